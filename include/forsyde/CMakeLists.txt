@@ -1,0 +1,7 @@
+add_subdirectory(Dialect/ForSyDe/IR)
+add_subdirectory(Dialect/ForSyDe/Transforms)
+add_subdirectory(Dialect/Plan/IR)
+add_subdirectory(Dialect/Plan/Transforms)
+add_subdirectory(Conversion/ForSyDeToPlan)
+add_subdirectory(Conversion/Functions)
+add_subdirectory(Conversion/PlanToKernels)

@@ -1,0 +1,76 @@
+//===- Passes.td - Users' functions for each target --------*- tablegen -*-===//
+
+#ifndef FORSYDE_CONVERSION_FUNCTIONS_PASSES_TD
+#define FORSYDE_CONVERSION_FUNCTIONS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def LowerFunctionsPass : Pass<"forsyde-lower-functions"> {
+  let summary = "Lower the bodies of functions to the llvm dialect";
+  let description = [{
+    Converts the functions and globals of a module or a `gpu.module`. Plans,
+    networks and `gpu` ops stay as they are, so the pass serves both for the
+    users' functions, before kernels are built, and for the kernels afterwards.
+
+    A `math` op becomes what Clang makes of the same function in C, never an
+    approximation of it:
+
+    ```
+    math.sin %x    ->  llvm.intr.sin(%x)
+    math.expm1 %x  ->  llvm.call @expm1f(%x)
+    ```
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::cf::ControlFlowDialect",
+                           "::mlir::LLVM::LLVMDialect"];
+}
+
+def InternalizePass : Pass<"forsyde-internalize", "::mlir::ModuleOp"> {
+  let summary = "Make the users' functions and variables local to the model";
+  let description = [{
+    Gives internal linkage to every `llvm.func` and `llvm.mlir.global` that has
+    a definition. Two models can then share a program whatever their functions
+    are called, and LLVM drops each function once it is inlined.
+  }];
+}
+
+def EnableFastMathPass : Pass<"forsyde-enable-fast-math"> {
+  let summary = "Let floating-point ops be regrouped, fused and approximated";
+  let description = [{
+    Sets every fast-math flag of the llvm dialect except `nnan` and `ninf`.
+    Models use infinities as ordinary values, for instance as the length of a
+    missing path, and those two flags would make such a model undefined.
+  }];
+}
+
+def VerifyDeviceCodePass
+    : Pass<"forsyde-verify-device-code", "::mlir::gpu::GPUModuleOp"> {
+  let summary = "Refuse what the NVPTX back end cannot compile";
+  let description = [{
+    The back end ends the process when it meets such code, and knows no source
+    line. The C front end already keeps these functions on the CPU; this pass
+    guards against a function that is wrongly declared portable in MLIR.
+  }];
+}
+
+def ConvertLibmToLibdevicePass
+    : Pass<"convert-libm-to-libdevice", "::mlir::gpu::GPUModuleOp"> {
+  let summary = "Replace the functions of <math.h> with their GPU forms";
+  let description = [{
+    Follows the table in `Support/MathFunctions.h`. What the GPU computes
+    exactly stays an intrinsic and needs no library. It is spelled as
+    `llvm.call_intrinsic`, because `convert-gpu-to-nvvm` refuses the named ops.
+
+    ```
+    llvm.intr.sqrt(%x)        ->  llvm.call_intrinsic "llvm.sqrt"(%x)
+    llvm.intr.sin(%x)         ->  llvm.call @__nv_sinf(%x)
+    llvm.intr.sin(%x) {afn}   ->  llvm.call @__nv_fast_sinf(%x)
+    llvm.call @erf(%x)        ->  llvm.call @__nv_erf(%x)
+    llvm.frem %x, %y          ->  llvm.call @__nv_fmodf(%x, %y)
+    ```
+
+    The back end's own `frem` divides and truncates, which is not exact.
+  }];
+}
+
+#endif // FORSYDE_CONVERSION_FUNCTIONS_PASSES_TD

@@ -1,0 +1,213 @@
+//===- ForSyDeBase.td - Dialect, types and attributes ------*- tablegen -*-===//
+
+#ifndef FORSYDE_DIALECT_FORSYDE_IR_FORSYDEBASE_TD
+#define FORSYDE_DIALECT_FORSYDE_IR_FORSYDEBASE_TD
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpBase.td"
+
+def ForSyDeDialect : Dialect {
+  let name = "forsyde";
+  let cppNamespace = "::forsyde";
+  let summary = "Synchronous process networks";
+  let description = [{
+    A network of processes joined by signals. A signal carries one token a
+    tick, and each op says what one tick means. Importers produce this dialect;
+    the planner turns it into the `plan` dialect, which says how many ticks and
+    lanes run together.
+
+    A module holds one public `forsyde.network`, the private networks that it
+    instantiates, and the functions that their processes call. A saved module
+    carries its format version in the attribute `forsyde.version`.
+  }];
+  let useDefaultAttributePrinterParser = 1;
+  let useDefaultTypePrinterParser = 1;
+  let hasOperationAttrVerify = 1;
+  let extraClassDeclaration = [{
+    static constexpr int64_t kFormatVersion = 1;
+    static constexpr ::llvm::StringLiteral kVersionAttrName = "forsyde.version";
+    /// On a network's argument or result: its PortAttr.
+    static constexpr ::llvm::StringLiteral kPortAttrName = "forsyde.port";
+    /// On an imported function: the C text that it was compiled from.
+    static constexpr ::llvm::StringLiteral kSourceAttrName = "forsyde.source";
+
+  private:
+    void registerAttributes();
+    void registerTypes();
+  }];
+}
+
+//===----------------------------------------------------------------------===//
+// Types
+//===----------------------------------------------------------------------===//
+
+def ForSyDe_SignalType : TypeDef<ForSyDeDialect, "Signal"> {
+  let mnemonic = "signal";
+  let summary = "signal";
+  let description = [{
+    One token a tick, each of `size` elements back to back. An element is `i1`
+    (stored as a byte), a signed `i8` to `i64`, an unsigned `ui8` to `ui64`,
+    `f32`, `f64`, `f80` or a record. Tokens are flat, so that any two shapes
+    with equal element counts connect: ports and accesses carry the shapes.
+
+    Inside a process, a token of one element has the element's type and any
+    other is a one-dimensional tensor.
+
+    ```mlir
+    !forsyde.signal<f32>
+    !forsyde.signal<1024xui8>
+    ```
+  }];
+  let parameters = (ins "int64_t":$size, "::mlir::Type":$elementType);
+  let builders = [
+    TypeBuilderWithInferredContext<(ins "int64_t":$size,
+                                        "::mlir::Type":$elementType), [{
+      return $_get(elementType.getContext(), size, elementType);
+    }]>
+  ];
+  let hasCustomAssemblyFormat = 1;
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    /// The type of one token inside a process.
+    ::mlir::Type getTokenType() const;
+    int64_t getTokenBytes() const;
+  }];
+}
+
+def ForSyDe_RecordType : TypeDef<ForSyDeDialect, "Record"> {
+  let mnemonic = "record";
+  let summary = "record";
+  let description = [{
+    An element with named fields and an explicit layout in bytes: a C struct.
+
+    ```mlir
+    !forsyde.record<"Point", size 8, align 4,
+                    [<"x" : f32 at 0>, <"y" : f32 at 4>]>
+    ```
+  }];
+  let parameters = (ins "::mlir::StringAttr":$name, "int64_t":$bytes,
+                        "int64_t":$alignment,
+                        ArrayRefParameter<"::forsyde::FieldAttr">:$fields);
+  let hasCustomAssemblyFormat = 1;
+  let genVerifyDecl = 1;
+}
+
+//===----------------------------------------------------------------------===//
+// Attributes
+//===----------------------------------------------------------------------===//
+
+class ForSyDe_Enum<string name, string summary, list<I32EnumCase> cases>
+    : I32Enum<name, summary, cases> {
+  let cppNamespace = "::forsyde";
+}
+
+def ForSyDe_Border : ForSyDe_Enum<"Border", "what lies beyond the lanes", [
+  I32EnumCase<"Clamp", 0, "clamp">, I32EnumCase<"Zero", 1, "zero">,
+  I32EnumCase<"Wrap", 2, "wrap">, I32EnumCase<"Mirror", 3, "mirror">]>;
+
+def ForSyDe_Purity : ForSyDe_Enum<"Purity", "what a function needs", [
+  I32EnumCase<"Portable", 0, "portable">, I32EnumCase<"Host", 1, "host">,
+  I32EnumCase<"Effects", 2, "effects">]>;
+
+class ForSyDe_Attr<string name, string attrMnemonic>
+    : AttrDef<ForSyDeDialect, name> {
+  let mnemonic = attrMnemonic;
+}
+
+def ForSyDe_PurityAttr : EnumAttr<ForSyDeDialect, ForSyDe_Purity, "purity">;
+
+def ForSyDe_FieldAttr : ForSyDe_Attr<"Field", "field"> {
+  let summary = "a field of a record";
+  let description = [{
+    The type is an element or, for an array, a tensor of elements of any rank.
+    The offset counts bytes.
+  }];
+  let parameters = (ins StringRefParameter<>:$name, "::mlir::Type":$fieldType,
+                        "int64_t":$offset);
+  let assemblyFormat = "`<` $name `:` $fieldType `at` $offset `>`";
+}
+
+def ForSyDe_PortAttr : ForSyDe_Attr<"Port", "port"> {
+  let summary = "how callers see an input, output or parameter";
+  let description = [{
+    `shape` gives a token's axes in data files; without it a token is a scalar
+    or one row. `c_type` spells a scalar element in the generated header where
+    the `<stdint.h>` name would be another type, as for `char` and `long long`.
+  }];
+  let parameters = (ins StringRefParameter<>:$name,
+                        OptionalArrayRefParameter<"int64_t">:$shape,
+                        OptionalParameter<"::mlir::StringAttr">:$cType);
+  let assemblyFormat = [{
+    `<` $name (`shape` ` ` `[` $shape^ `]`)? (`c_type` $cType^)? `>`
+  }];
+  let genVerifyDecl = 1;
+}
+
+def ForSyDe_LaneAccessAttr : ForSyDe_Attr<"LaneAccess", "lane"> {
+  let summary = "each lane reads its own piece";
+  let description = [{
+    The token is cut into equal consecutive pieces, one a lane, row-major.
+  }];
+}
+
+def ForSyDe_AxesAccessAttr : ForSyDe_Attr<"AxesAccess", "axes"> {
+  let summary = "each lane reads through an axis map";
+  let description = [{
+    The token has the given `shape`. For each of its axes, `axes` names the
+    lane axis that indexes it, or is -1 for all of it. Lane axes that are not
+    named broadcast. `#forsyde.axes<[1, 0] of [4, 3]>` transposes.
+  }];
+  let parameters = (ins ArrayRefParameter<"int64_t">:$axes,
+                        ArrayRefParameter<"int64_t">:$shape);
+  let assemblyFormat = "`<` `[` $axes `]` `of` ` ` `[` $shape `]` `>`";
+}
+
+def ForSyDe_WholeAccessAttr : ForSyDe_Attr<"WholeAccess", "whole"> {
+  let summary = "each lane reads the entire token";
+}
+
+def ForSyDe_WindowAccessAttr : ForSyDe_Attr<"WindowAccess", "window"> {
+  let summary = "each lane reads its neighbours' pieces";
+  let description = [{
+    The pieces of the lanes from offset `first` to offset `last` on each axis,
+    both included, row-major. Beyond the edge of `a b c`, `clamp` reads
+    `a a | a b c`, `zero` reads `0 0 | a b c`, `wrap` reads `b c | a b c` and
+    `mirror` reads `c b | a b c`.
+  }];
+  let parameters = (ins ArrayRefParameter<"int64_t">:$first,
+                        ArrayRefParameter<"int64_t">:$last,
+                        EnumParameter<ForSyDe_Border>:$border);
+  let assemblyFormat = [{
+    `<` `[` $first `]` `to` ` ` `[` $last `]` $border `>`
+  }];
+  let extraClassDeclaration = [{
+    /// The number of lanes in the window.
+    int64_t getNumPoints() const;
+  }];
+}
+
+def ForSyDe_HistoryAccessAttr : ForSyDe_Attr<"HistoryAccess", "history"> {
+  let summary = "each lane reads its own last pieces";
+  let description = [{
+    The lane's pieces of the last `ticks` ticks, oldest first and ending with
+    the present one. Pieces from before the first tick are zero.
+  }];
+  let parameters = (ins "int64_t":$ticks);
+  let assemblyFormat = "`<` $ticks `>`";
+}
+
+def ForSyDe_AccessArrayAttr : TypedArrayAttrBase<
+    AnyAttrOf<[ForSyDe_LaneAccessAttr, ForSyDe_AxesAccessAttr,
+               ForSyDe_WholeAccessAttr, ForSyDe_WindowAccessAttr,
+               ForSyDe_HistoryAccessAttr]>, "array of accesses">;
+
+// A token's value: a one-dimensional tensor of its elements or, when those are
+// records, of its bytes as i8.
+def ForSyDe_TokenAttr : ElementsAttrBase<
+    CPred<"::llvm::isa<::mlir::DenseElementsAttr>($_self)">, "token value"> {
+  let storageType = "::mlir::DenseElementsAttr";
+  let returnType = "::mlir::DenseElementsAttr";
+}
+
+#endif // FORSYDE_DIALECT_FORSYDE_IR_FORSYDEBASE_TD

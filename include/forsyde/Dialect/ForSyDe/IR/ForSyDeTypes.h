@@ -1,0 +1,48 @@
+//===- ForSyDeTypes.h - Dialect, types and attributes -----------*- C++ -*-===//
+
+#ifndef FORSYDE_DIALECT_FORSYDE_IR_FORSYDETYPES_H
+#define FORSYDE_DIALECT_FORSYDE_IR_FORSYDETYPES_H
+
+#include "mlir/IR/BuiltinAttributes.h"
+#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpImplementation.h"
+
+#include "forsyde/Dialect/ForSyDe/IR/ForSyDeDialect.h.inc"
+#include "forsyde/Dialect/ForSyDe/IR/ForSyDeEnums.h.inc"
+#define GET_ATTRDEF_CLASSES
+#include "forsyde/Dialect/ForSyDe/IR/ForSyDeAttrs.h.inc"
+#define GET_TYPEDEF_CLASSES
+#include "forsyde/Dialect/ForSyDe/IR/ForSyDeTypes.h.inc"
+
+namespace forsyde {
+
+/// Whether a signal can carry elements of `type`.
+bool isElementType(mlir::Type type);
+/// The distance between two elements in memory.
+int64_t getElementBytes(mlir::Type element);
+int64_t getElementAlignment(mlir::Type element);
+
+/// The signal whose tokens have the type `token` inside a process.
+SignalType getSignalOfToken(mlir::Type token);
+
+inline SignalType getSignalType(mlir::Value signal) {
+  return llvm::cast<SignalType>(signal.getType());
+}
+
+/// The value of a token whose image in memory is `bytes`. Missing bytes are
+/// zero, so a large token of zeros needs none.
+mlir::DenseElementsAttr getTokenAttr(SignalType type,
+                                     llvm::ArrayRef<char> bytes = {});
+/// The image in memory of a token's value; of a splat, just one element.
+llvm::SmallVector<char> getTokenImage(mlir::DenseElementsAttr value);
+
+/// Parses and prints `f32` or `4xf32`.
+mlir::ParseResult parseSizeAndElement(mlir::AsmParser &parser, int64_t &size,
+                                      mlir::Type &element);
+void printSizeAndElement(mlir::AsmPrinter &printer, int64_t size,
+                         mlir::Type element);
+
+} // namespace forsyde
+
+#endif // FORSYDE_DIALECT_FORSYDE_IR_FORSYDETYPES_H

@@ -1,0 +1,16 @@
+//===- Passes.h - Rewrites of plans -----------------------------*- C++ -*-===//
+
+#ifndef FORSYDE_DIALECT_PLAN_TRANSFORMS_PASSES_H
+#define FORSYDE_DIALECT_PLAN_TRANSFORMS_PASSES_H
+
+#include "mlir/Pass/Pass.h"
+
+namespace forsyde::plan {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "forsyde/Dialect/Plan/Transforms/Passes.h.inc"
+
+} // namespace forsyde::plan
+
+#endif // FORSYDE_DIALECT_PLAN_TRANSFORMS_PASSES_H

@@ -1,0 +1,189 @@
+/*===- Program.h - How a stub describes its plan to the runtime ---*- C -*-===*/
+
+#ifndef FORSYDE_RUNTIME_PROGRAM_H
+#define FORSYDE_RUNTIME_PROGRAM_H
+
+/* A stub has the text of both headers, and no include path. */
+#ifndef FORSYDE_RUNTIME_TYPES_H
+#include "forsyde/Runtime/Types.h"
+#endif
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef enum ForSyDeBufferKind {
+  ForSyDeInput,
+  ForSyDeOutput,
+  ForSyDeScratch,
+  ForSyDeState,
+  ForSyDeNext,
+  ForSyDeConstant,
+  ForSyDeParameter,
+  ForSyDeCounter
+} ForSyDeBufferKind;
+
+/* How a buffer is divided by lanes. Its memory is rows of `pieces` pieces. A
+   part owns the same stretch of each row, and reads `halo` more pieces on both
+   sides of it. Without pieces, every part needs all of the buffer. */
+typedef struct ForSyDeRows {
+  int64_t pieces, pieceBytes, halo;
+} ForSyDeRows;
+
+/* A `plan.buffer`. Buffers and kernels are known by their positions. */
+typedef struct ForSyDeBuffer {
+  ForSyDeBufferKind kind;
+  /* Where an instance on the GPU touches it, or a buffer that it swaps with. */
+  bool usedOnHost, usedOnDevice;
+  int64_t tokenBytes;
+  int32_t alignment;
+  /* Of a `next` buffer: its state. */
+  int32_t state;
+  const char *port;
+  /* Repeated to fill the token, which is zero without it. */
+  const char *initial;
+  int64_t initialBytes;
+  /* For the profile, where there is no `port`. */
+  const char *name;
+  ForSyDeRows rows;
+  /* The first tick of an overlap for which it has a token. */
+  int64_t firstTick;
+} ForSyDeBuffer;
+
+typedef enum ForSyDeSchedule {
+  ForSyDeParallel,
+  ForSyDeLanes,
+  ForSyDeSerial
+} ForSyDeSchedule;
+
+typedef void ForSyDeFunction(void *const *buffers, int64_t ticks,
+                             int64_t tickBegin, int64_t tickEnd,
+                             int64_t laneBegin, int64_t laneEnd);
+
+/* How a kernel touches one of its buffers. It never looks at later ticks. */
+typedef struct ForSyDeFootprint {
+  /* Unless it is 0, the buffer has a piece of this size for each item. An item
+     writes only its own, and reads at most `ahead` pieces further on. */
+  int64_t pieceBytes, ahead;
+  /* Whether this is an output that no later launch of the block writes. */
+  bool completes;
+} ForSyDeFootprint;
+
+/* A `plan.kernel`. It writes only the tokens of the ticks that it is given. */
+typedef struct ForSyDeKernel {
+  ForSyDeFunction *function;
+  /* If this points to more than 0, each call needs so many bytes to itself, and
+     finds their address after its buffers. */
+  const int64_t *localBytes;
+  /* Its name in the PTX; null unless it is a `device` kernel. */
+  const char *entry;
+  ForSyDeSchedule schedule;
+  int64_t lanes, cost, itemsPerThread, sharedBytes;
+  /* Those that it reads, then those that it writes. */
+  const int32_t *buffers;
+  int32_t numReads, numBuffers;
+  /* One for each buffer; null unless it is a `device` kernel that the program
+     launches just once a block. */
+  const ForSyDeFootprint *footprints;
+  const char *name;
+  /* The threads of a GPU block, or 0 to leave them to the runtime. */
+  int64_t blockSize;
+  /* The bytes that it has to read and write for each tick, and besides those
+     in each launch. */
+  int64_t tickBytes, launchBytes;
+  /* About how often the program launches it on a tick, and whether it takes
+     the ticks one by one. */
+  int64_t rounds;
+  bool eachTick;
+  /* If it is more than 1, each item is a GPU block of this many threads. */
+  int64_t team;
+  /* Whether an item may wait for earlier ones of its tick. */
+  bool ordered;
+  /* Whether a part runs only its own lanes, and `halo` more on both sides. */
+  bool isDivided;
+  int64_t halo;
+  /* The first tick of an overlap at which it reads nothing from before. */
+  int64_t firstTick;
+} ForSyDeKernel;
+
+/* A variable of the model's own functions. */
+typedef struct ForSyDeStatic {
+  void *address;
+  int64_t bytes;
+  bool isCourse;
+} ForSyDeStatic;
+
+/* How far a model that can end has come. It is one of the model's statics. */
+typedef struct ForSyDeCourse {
+  /* The ticks that have run, which the runtime advances after each block. */
+  int64_t tick;
+  /* The ticks that the model has. Its functions may lower this in a block. */
+  int64_t end;
+  /* Not null while the statics own heap memory or files. */
+  void (*release)(void);
+  /* Not empty once a function has failed. That lowers `end` too. */
+  char error[256];
+} ForSyDeCourse;
+
+/* The ways to divide a call into parts that need nothing of each other. */
+typedef struct ForSyDePartition {
+  bool byTicks, byLanes;
+  /* The ticks whose inputs settle the state, whatever it was before them. */
+  int64_t overlap;
+  /* Why not, for each way that is closed. */
+  const char *whyNotByTicks, *whyNotByLanes;
+} ForSyDePartition;
+
+typedef struct ForSyDeProgram {
+  const ForSyDeBuffer *buffers;
+  const ForSyDeKernel *kernels;
+  int32_t numBuffers, numKernels;
+  /* The `plan.program`. */
+  void (*runBlock)(forsyde_instance *instance, int64_t ticks);
+  /* Empty if the model was compiled for the CPU alone. */
+  const char *ptx;
+  /* Ends with a null address. */
+  const ForSyDeStatic *statics;
+  /* Where the runtime keeps what the program's instances have in common. */
+  struct ForSyDeShared **shared;
+  /* Whether the targets' results may differ in their last bits. */
+  bool isInexact;
+  /* Whether the model places a process on the GPU. */
+  bool wantsGpu;
+  ForSyDePartition partition;
+} ForSyDeProgram;
+
+/* The steps of `runBlock`. After a failure they do nothing. */
+void forsydeLaunch(forsyde_instance *instance, int32_t kernel,
+                   int64_t tickBegin, int64_t tickEnd);
+void forsydeSwap(forsyde_instance *instance, int32_t first, int32_t second);
+/* Whether a `plan.repeat` goes on. `counter` and `active` are -1 if absent. */
+bool forsydeBeginRound(forsyde_instance *instance, int64_t round,
+                       int32_t counter, int32_t active, int64_t tickBegin,
+                       int64_t tickEnd);
+
+/* The members of `forsyde_table`. */
+forsyde_status forsydeCreate(const ForSyDeProgram *program,
+                             forsyde_instance **result,
+                             const forsyde_options *options);
+forsyde_status forsydeRun(forsyde_instance *instance, int64_t ticks,
+                          void *const *arguments, int64_t *done);
+forsyde_status forsydeSet(forsyde_instance *instance, int32_t parameter,
+                          const void *value);
+forsyde_status forsydeReset(forsyde_instance *instance);
+const char *forsydeGetError(const forsyde_instance *instance);
+void forsydeDestroy(forsyde_instance *instance);
+int64_t forsydeGetStateBytes(const forsyde_instance *instance);
+forsyde_status forsydeSave(forsyde_instance *instance, void *state,
+                           int64_t bytes);
+forsyde_status forsydeLoad(forsyde_instance *instance, const void *state,
+                           int64_t bytes);
+forsyde_target forsydeGetTarget(const forsyde_instance *instance);
+const char *forsydeGetDevice(const forsyde_instance *instance);
+int64_t forsydeGetLaunches(const forsyde_instance *instance);
+const forsyde_activity *forsydeGetProfile(const forsyde_instance *instance,
+                                          int32_t index);
+forsyde_status forsydeUseStream(forsyde_instance *instance, void *stream);
+const char *forsydeGetDivision(const forsyde_instance *instance);
+extern const struct ForSyDePartTable forsydePartTable;
+
+#endif /* FORSYDE_RUNTIME_PROGRAM_H */

@@ -1,0 +1,35 @@
+//===- Estimate.h - What the runtime will do with a plan --------*- C++ -*-===//
+
+#ifndef FORSYDE_TARGET_STUB_ESTIMATE_H
+#define FORSYDE_TARGET_STUB_ESTIMATE_H
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace forsyde {
+
+/// What the runtime expects of a call before it has timed any, in seconds.
+struct Estimate {
+  /// `gpu` is infinite if no kernel can run there.
+  double cpu, gpu;
+  /// Paid once, before the first call on the GPU.
+  double start;
+  /// Whether the model has to stay on one target from a reset to the next.
+  bool keepsTarget;
+  /// Whether a `placement` overrules the estimate.
+  bool wantsGpu;
+};
+
+/// For a module with one `plan.program`, on a machine with 16 threads.
+Estimate estimateCall(mlir::ModuleOp plan, int64_t ticks, bool dataOnDevice);
+
+/// Whether calls can be divided among devices or ranks in each way, in words.
+struct Division {
+  std::string byTicks, byLanes;
+};
+
+/// For a module with one `plan.program`.
+Division describeDivision(mlir::ModuleOp plan);
+
+} // namespace forsyde
+
+#endif // FORSYDE_TARGET_STUB_ESTIMATE_H

@@ -1,0 +1,5 @@
+forsyde_add_library(ForSyDeFunctions
+  DeviceFunctions.cpp
+  LowerFunctions.cpp
+  LINK
+  ForSyDeSupport)

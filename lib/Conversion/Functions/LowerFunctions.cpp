@@ -1,0 +1,126 @@
+//===- LowerFunctions.cpp - Functions in the llvm dialect -----------------===//
+
+#include "forsyde/Conversion/Functions/Passes.h"
+#include "forsyde/Support/MathFunctions.h"
+#include "mlir/Conversion/ConvertToLLVM/ToLLVMInterface.h"
+#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Transforms/DialectConversion.h"
+
+namespace forsyde {
+#define GEN_PASS_DEF_ENABLEFASTMATHPASS
+#define GEN_PASS_DEF_INTERNALIZEPASS
+#define GEN_PASS_DEF_LOWERFUNCTIONSPASS
+#include "forsyde/Conversion/Functions/Passes.h.inc"
+} // namespace forsyde
+
+using namespace mlir;
+using namespace forsyde;
+
+static bool isInDialects(Operation *op, ArrayRef<StringRef> dialects) {
+  return llvm::is_contained(dialects, op->getName().getDialectNamespace());
+}
+
+namespace {
+
+/// Calls libm for a `math` op that LLVM has no intrinsic for. Upstream would
+/// write expm1 as exp(x) - 1, which loses every digit near zero.
+struct CallLibm : RewritePattern {
+  explicit CallLibm(MLIRContext *context)
+      : RewritePattern(MatchAnyOpTypeTag(), /*benefit=*/2, context) {}
+
+  LogicalResult matchAndRewrite(Operation *op,
+                                PatternRewriter &rewriter) const override {
+    if (!isInDialects(op, {"math"}))
+      return failure();
+    const MathFunction *function =
+        lookupMathFunction(op->getName().stripDialect());
+    Type type = op->getResult(0).getType();
+    if (!function || !function->intrinsic.empty() ||
+        !isa<Float32Type, Float64Type>(type))
+      return failure();
+
+    FailureOr<LLVM::LLVMFuncOp> callee = LLVM::lookupOrCreateFn(
+        rewriter, SymbolTable::getNearestSymbolTable(op),
+        (function->name + (type.isF32() ? "f" : "")).str(),
+        llvm::to_vector(op->getOperandTypes()), type);
+    if (failed(callee))
+      return failure();
+    rewriter.replaceOpWithNewOp<LLVM::CallOp>(op, *callee, op->getOperands());
+    return success();
+  }
+};
+
+struct LowerFunctions : forsyde::impl::LowerFunctionsPassBase<LowerFunctions> {
+  void runOnOperation() override {
+    MLIRContext *context = &getContext();
+    LLVMTypeConverter converter(context);
+    ConversionTarget target(*context);
+    target.markUnknownOpDynamicallyLegal([](Operation *op) {
+      return isInDialects(op, {"builtin", "gpu", "llvm", "nvvm"});
+    });
+
+    RewritePatternSet patterns(context);
+    patterns.add<CallLibm>(context);
+    populateSCFToControlFlowConversionPatterns(patterns);
+    arith::populateCeilFloorDivExpandOpsPatterns(patterns);
+    for (Dialect *dialect : context->getLoadedDialects())
+      if (auto *toLLVM = dyn_cast<ConvertToLLVMPatternInterface>(dialect))
+        toLLVM->populateConvertToLLVMConversionPatterns(target, converter,
+                                                        patterns);
+
+    SmallVector<Operation *> ops;
+    for (Operation &op : getOperation()->getRegion(0).getOps())
+      if (!isInDialects(&op, {"forsyde", "plan"}))
+        ops.push_back(&op);
+    if (failed(applyPartialConversion(ops, target, std::move(patterns))))
+      signalPassFailure();
+  }
+};
+
+struct Internalize : forsyde::impl::InternalizePassBase<Internalize> {
+  template <typename OpT>
+  void internalizeAll() {
+    for (OpT op : getOperation().getOps<OpT>()) {
+      // Appending globals, such as `llvm.used`, speak to LLVM itself.
+      if (!isDefinition(op) || op.getLinkage() == LLVM::Linkage::Appending)
+        continue;
+      op.setLinkage(LLVM::Linkage::Internal);
+      op.setVisibility_(LLVM::Visibility::Default);
+      op.removeComdatAttr();
+    }
+  }
+  static bool isDefinition(LLVM::LLVMFuncOp op) { return !op.isExternal(); }
+  static bool isDefinition(LLVM::GlobalOp op) {
+    return op.getValueOrNull() || op.getInitializerBlock();
+  }
+
+  void runOnOperation() override {
+    internalizeAll<LLVM::LLVMFuncOp>();
+    internalizeAll<LLVM::GlobalOp>();
+  }
+};
+
+struct EnableFastMath : forsyde::impl::EnableFastMathPassBase<EnableFastMath> {
+  void runOnOperation() override {
+    using LLVM::FastmathFlags;
+    auto flags = LLVM::FastmathFlagsAttr::get(
+        &getContext(), FastmathFlags::afn | FastmathFlags::arcp |
+                           FastmathFlags::contract | FastmathFlags::nsz |
+                           FastmathFlags::reassoc);
+    getOperation()->walk([&](LLVM::FastmathFlagsInterface op) {
+      if (llvm::any_of(op->getOperandTypes(), [](Type type) {
+            return isa<FloatType>(getElementTypeOrSelf(type));
+          }))
+        op->setAttr(op.getFastmathAttrName(), flags);
+    });
+  }
+};
+
+} // namespace

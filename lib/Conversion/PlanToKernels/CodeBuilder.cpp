@@ -1,0 +1,137 @@
+//===- CodeBuilder.cpp - Arithmetic, addresses and loops ------------------===//
+
+#include "CodeBuilder.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace forsyde;
+
+Value CodeBuilder::advance(Value pointer, Value index, int64_t stride) {
+  if (matchPattern(index, m_Zero()))
+    return pointer;
+  return LLVM::GEPOp::create(
+      *this, pointer.getType(), LLVM::LLVMArrayType::get(getI8Type(), stride),
+      pointer, ValueRange(castIndex(getI64Type(), index)),
+      LLVM::GEPNoWrapFlags::inbounds);
+}
+
+Value CodeBuilder::advance(Value pointer, int64_t bytes) {
+  if (bytes == 0)
+    return pointer;
+  return LLVM::GEPOp::create(*this, pointer.getType(), getI8Type(), pointer,
+                             ValueRange(constant(getI64Type(), bytes)),
+                             LLVM::GEPNoWrapFlags::inbounds);
+}
+
+Value CodeBuilder::load(Type type, Value pointer, int64_t alignment) {
+  return LLVM::LoadOp::create(*this, type, pointer, alignment);
+}
+
+void CodeBuilder::store(Value value, Value pointer, int64_t alignment) {
+  LLVM::StoreOp::create(*this, value, pointer, alignment);
+}
+
+Value CodeBuilder::constant(int64_t value) {
+  return constant(getIndexType(), value);
+}
+
+Value CodeBuilder::constant(Type type, int64_t value) {
+  IntegerAttr attr = getIntegerAttr(type, value);
+  Value &result = constants[attr];
+  if (!result) {
+    auto b = OpBuilder::atBlockBegin(&entry);
+    result = arith::ConstantOp::create(b, getLoc(), attr);
+  }
+  return result;
+}
+
+Value CodeBuilder::add(Value lhs, Value rhs) {
+  return createOrFold<arith::AddIOp>(lhs, rhs,
+                                     arith::IntegerOverflowFlags::nsw);
+}
+
+Value CodeBuilder::sub(Value lhs, Value rhs) {
+  return createOrFold<arith::SubIOp>(lhs, rhs,
+                                     arith::IntegerOverflowFlags::nsw);
+}
+
+Value CodeBuilder::mul(Value lhs, int64_t rhs) {
+  return createOrFold<arith::MulIOp>(lhs, constant(rhs),
+                                     arith::IntegerOverflowFlags::nsw);
+}
+
+Value CodeBuilder::div(Value lhs, int64_t rhs) {
+  return createOrFold<arith::DivUIOp>(lhs, constant(rhs));
+}
+
+Value CodeBuilder::rem(Value lhs, int64_t rhs) {
+  return createOrFold<arith::RemUIOp>(lhs, constant(rhs));
+}
+
+Value CodeBuilder::min(Value lhs, Value rhs) {
+  return createOrFold<arith::MinSIOp>(lhs, rhs);
+}
+
+Value CodeBuilder::max(Value lhs, Value rhs) {
+  return createOrFold<arith::MaxSIOp>(lhs, rhs);
+}
+
+Value CodeBuilder::equal(Value lhs, Value rhs) {
+  return createOrFold<arith::CmpIOp>(arith::CmpIPredicate::eq, lhs, rhs);
+}
+
+Value CodeBuilder::less(Value lhs, Value rhs) {
+  return createOrFold<arith::CmpIOp>(arith::CmpIPredicate::slt, lhs, rhs);
+}
+
+Value CodeBuilder::atMost(Value lhs, Value rhs) {
+  return createOrFold<arith::CmpIOp>(arith::CmpIPredicate::sle, lhs, rhs);
+}
+
+Value CodeBuilder::both(Value lhs, Value rhs) {
+  return createOrFold<arith::AndIOp>(lhs, rhs);
+}
+
+Value CodeBuilder::select(Value condition, Value ifTrue, Value ifFalse) {
+  return createOrFold<arith::SelectOp>(condition, ifTrue, ifFalse);
+}
+
+Value CodeBuilder::castIndex(Type type, Value value) {
+  return arith::IndexCastOp::create(*this, type, value);
+}
+
+void CodeBuilder::emitIf(Value condition, function_ref<void()> then,
+                         function_ref<void()> otherwise) {
+  auto op = scf::IfOp::create(*this, condition, static_cast<bool>(otherwise));
+  InsertionGuard guard(*this);
+  setInsertionPoint(op.thenYield());
+  then();
+  if (otherwise) {
+    setInsertionPoint(op.elseYield());
+    otherwise();
+  }
+}
+
+void CodeBuilder::emitFor(Value begin, Value end, int64_t step,
+                          function_ref<void(Value)> body) {
+  auto op = scf::ForOp::create(*this, begin, end, constant(step));
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(op.getBody());
+  body(op.getInductionVar());
+}
+
+void CodeBuilder::emitWhile(Value begin, Value end,
+                            function_ref<Value(Value)> body) {
+  Type type = begin.getType();
+  auto op = scf::WhileOp::create(*this, TypeRange(type), ValueRange(begin));
+  InsertionGuard guard(*this);
+  Value index =
+      createBlock(&op.getBefore(), {}, type, getLoc())->getArgument(0);
+  scf::ConditionOp::create(*this, less(index, end), index);
+  index = createBlock(&op.getAfter(), {}, type, getLoc())->getArgument(0);
+  scf::YieldOp::create(*this, body(index));
+}

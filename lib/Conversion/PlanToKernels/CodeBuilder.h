@@ -1,0 +1,59 @@
+//===- CodeBuilder.h - Arithmetic, addresses and loops ----------*- C++ -*-===//
+
+#ifndef FORSYDE_LIB_CONVERSION_PLANTOKERNELS_CODEBUILDER_H
+#define FORSYDE_LIB_CONVERSION_PLANTOKERNELS_CODEBUILDER_H
+
+#include "mlir/IR/Builders.h"
+
+namespace forsyde {
+
+/// Appends `arith`, `scf` and pointer ops to a function, in few words.
+class CodeBuilder : public mlir::ImplicitLocOpBuilder {
+protected:
+  using Value = mlir::Value;
+
+  CodeBuilder(mlir::Location loc, mlir::Block &entry)
+      : ImplicitLocOpBuilder(loc, &entry, entry.end()), entry(entry) {}
+
+  /// `pointer + index * stride`, in bytes.
+  Value advance(Value pointer, Value index, int64_t stride);
+  Value advance(Value pointer, int64_t bytes);
+  Value load(mlir::Type type, Value pointer, int64_t alignment);
+  void store(Value value, Value pointer, int64_t alignment);
+
+  // Arithmetic on indices, which never overflows. Operands of a division are
+  // not negative.
+  Value constant(int64_t value);
+  Value constant(mlir::Type type, int64_t value);
+  Value add(Value lhs, Value rhs);
+  Value add(Value lhs, int64_t rhs) { return add(lhs, constant(rhs)); }
+  Value sub(Value lhs, Value rhs);
+  Value mul(Value lhs, int64_t rhs);
+  Value div(Value lhs, int64_t rhs);
+  Value rem(Value lhs, int64_t rhs);
+  Value min(Value lhs, Value rhs);
+  Value max(Value lhs, Value rhs);
+  Value equal(Value lhs, Value rhs);
+  Value less(Value lhs, Value rhs);
+  Value atMost(Value lhs, Value rhs);
+  Value both(Value lhs, Value rhs);
+  Value select(Value condition, Value ifTrue, Value ifFalse);
+  Value castIndex(mlir::Type type, Value value);
+
+  void emitIf(Value condition, llvm::function_ref<void()> then,
+              llvm::function_ref<void()> otherwise = {});
+  void emitFor(Value begin, Value end, int64_t step,
+               llvm::function_ref<void(Value)> body);
+  /// `for (i = begin; i < end; i = body(i))`.
+  void emitWhile(Value begin, Value end, llvm::function_ref<Value(Value)> body);
+
+  mlir::Block &entry;
+
+private:
+  /// Each stands once, at the start of `entry`.
+  llvm::DenseMap<mlir::Attribute, Value> constants;
+};
+
+} // namespace forsyde
+
+#endif // FORSYDE_LIB_CONVERSION_PLANTOKERNELS_CODEBUILDER_H

@@ -1,0 +1,275 @@
+//===- Image.cpp - Images as tokens, a file a tick ------------------------===//
+
+#include "ImageCodecs.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Regex.h"
+
+#include <array>
+#include <cstring>
+
+using namespace forsyde::data;
+using llvm::Error;
+using llvm::Expected;
+using llvm::StringRef;
+using llvm::Twine;
+
+namespace {
+/// The names of a port's files: one name, or a pattern with `%d` or `%04d`.
+class FileNames {
+public:
+  explicit FileNames(StringRef path) : prefix(path) {
+    llvm::SmallVector<StringRef> parts;
+    isSequence =
+        llvm::Regex("^(.*)%(0[0-9]{1,2})?d([^/]*)$").match(path, &parts);
+    if (!isSequence)
+      return;
+    prefix = parts[1];
+    suffix = parts[3];
+    llvm::to_integer(parts[2], width, 10);
+  }
+
+  std::string operator[](int64_t tick) const {
+    if (!isSequence)
+      return prefix;
+    std::string number = llvm::itostr(first + tick);
+    number.insert(0, width - std::min(width, number.size()), '0');
+    return prefix + number + suffix;
+  }
+
+  /// Counts the files to read. A sequence starts at 0 or 1, and ends before
+  /// its first gap. A missing first file counts, so that opening it fails.
+  int64_t findFiles() {
+    using llvm::sys::fs::exists;
+    if (isSequence && !exists((*this)[0]) && exists((*this)[1]))
+      first = 1;
+    int64_t count = 1;
+    while (isSequence && exists((*this)[count]))
+      ++count;
+    return count;
+  }
+
+  bool isSequence = false;
+
+private:
+  std::string prefix, suffix;
+  size_t width = 0;
+  int64_t first = 0;
+};
+
+class ImageReader : public Reader {
+public:
+  ImageReader(StringRef path, Port port, Image layout)
+      : names(path), port(std::move(port)), layout(std::move(layout)),
+        numTicks(names.findFiles()) {}
+
+  /// Reads a tick's file, if its size suits the port.
+  Expected<Image> load(int64_t tick, bool withSamples);
+  int64_t getNumTicks() const override { return numTicks; }
+  Error read(char *tokens, int64_t ticks) override;
+  Error skip(int64_t ticks) override {
+    nextTick += ticks;
+    return Error::success();
+  }
+
+private:
+  FileNames names;
+  Port port;
+  Image layout;
+  int64_t numTicks;
+  int64_t nextTick = 0;
+};
+
+class ImageWriter : public Writer {
+public:
+  ImageWriter(StringRef path, Port port, Image layout, StagedFiles &files)
+      : names(path), port(std::move(port)), image(std::move(layout)),
+        files(files) {}
+
+  Error write(const char *tokens, int64_t ticks) override;
+  Error finish() override { return Error::success(); }
+
+private:
+  FileNames names;
+  Port port;
+  Image image;
+  StagedFiles &files;
+  int64_t nextTick = 0;
+};
+} // namespace
+
+/// The image that a token is. It has no rows if the port has fewer than two
+/// axes, and then no channels either unless its elements are pixels.
+static Expected<Image> getLayout(StringRef path, const Port &port) {
+  auto fail = [&](const Twine &problem) {
+    return makeFileError(path, port.description + ": " + problem);
+  };
+  std::optional<Element> sample = getUniformScalar(port.element);
+  if (!sample || sample->kind != Element::Unsigned || sample->bytes > 2)
+    return fail("an image holds uint8 or uint16, but the port has " +
+                port.element.str());
+
+  Image layout;
+  layout.white = sample->bytes == 1 ? 255 : 65535;
+  Shape shape = port.shape;
+  if (port.element.kind == Element::Record)
+    layout.channels = port.element.bytes / sample->bytes;
+  else if (shape.size() == 2)
+    layout.channels = 1;
+  else if (shape.size() == 3) {
+    layout.channels = shape.back();
+    shape.pop_back();
+  }
+  if (shape.size() > 2 || layout.channels > 4)
+    return fail("an image has rows, columns and up to four channels, but a "
+                "token has shape " +
+                toString(port.shape) + " of " + port.element.str());
+  if (shape.size() == 2) {
+    layout.rows = shape[0];
+    layout.columns = shape[1];
+  }
+  return layout;
+}
+
+static Expected<FileShape> readImageShape(StringRef path, StringRef description,
+                                          bool /*isOneToken*/) {
+  FileNames names(path);
+  names.findFiles();
+  Expected<PortFile> file = PortFile::open(names[0], description);
+  if (!file)
+    return file.takeError();
+  Expected<Image> image = decodeImage(*file, /*withSamples=*/false);
+  if (!image)
+    return image.takeError();
+  return FileShape{
+      FileShape::Image, {image->rows, image->columns, image->channels}, {}};
+}
+
+//===----------------------------------------------------------------------===//
+// Reading
+//===----------------------------------------------------------------------===//
+
+Expected<Image> ImageReader::load(int64_t tick, bool withSamples) {
+  Expected<PortFile> file = PortFile::open(names[tick], port.description);
+  if (!file)
+    return file.takeError();
+  Expected<Image> image = decodeImage(*file, withSamples);
+  if (!image)
+    return image;
+  Shape shape = {image->rows, image->columns};
+  if (!layout.channels)
+    shape.push_back(image->channels);
+  if (layout.rows ? shape == Shape{layout.rows, layout.columns}
+                  : getNumElements(shape) == getNumElements(port.shape))
+    return image;
+  return file->fail("a token has shape " + toString(port.shape) +
+                    ", but the image has " + Twine(image->rows) + " rows and " +
+                    Twine(image->columns) + " columns of " +
+                    Twine(image->channels) + "-channel pixels");
+}
+
+/// Stores an image with the given channels, in samples of type T.
+template <typename T>
+static void convert(const Image &image, int64_t channels, char *token) {
+  constexpr uint32_t kWhite = std::numeric_limits<T>::max();
+  auto scale = [&](uint32_t value) {
+    return (value * kWhite + image.white / 2) / image.white;
+  };
+  auto store = [&](uint32_t value) {
+    T sample = value;
+    std::memcpy(token, &sample, sizeof(T));
+    token += sizeof(T);
+  };
+  int64_t step = image.channels >= 3 ? 1 : 0;
+  for (size_t i = 0; i < image.samples.size(); i += image.channels) {
+    const uint16_t *pixel = &image.samples[i];
+    std::array rgb = {scale(pixel[0]), scale(pixel[step]),
+                      scale(pixel[2 * step])};
+    // Grey is ITU-R BT.601 luma, with weights that sum to 2^16.
+    if (channels <= 2)
+      store((19595 * rgb[0] + 38470 * rgb[1] + 7471 * rgb[2] + 32768) >> 16);
+    else
+      llvm::for_each(rgb, store);
+    if (channels % 2 == 0)
+      store(image.channels % 2 == 0 ? scale(pixel[image.channels - 1])
+                                    : kWhite);
+  }
+}
+
+Error ImageReader::read(char *tokens, int64_t ticks) {
+  for (int64_t tick = 0; tick < ticks; ++tick) {
+    Expected<Image> image = load(nextTick++, /*withSamples=*/true);
+    if (!image)
+      return image.takeError();
+    (layout.white == 255
+         ? convert<uint8_t>
+         : convert<uint16_t>)(*image,
+                              layout.channels ? layout.channels
+                                              : image->channels,
+                              tokens + tick * port.getTokenBytes());
+  }
+  return Error::success();
+}
+
+static Expected<std::unique_ptr<Reader>> openImageReader(StringRef path,
+                                                         const Port &port) {
+  Expected<Image> layout = getLayout(path, port);
+  if (!layout)
+    return layout.takeError();
+  auto reader = std::make_unique<ImageReader>(path, port, std::move(*layout));
+  for (int64_t tick = 0; tick < reader->getNumTicks(); ++tick)
+    if (Error error = reader->load(tick, /*withSamples=*/false).takeError())
+      return error;
+  return reader;
+}
+
+//===----------------------------------------------------------------------===//
+// Writing
+//===----------------------------------------------------------------------===//
+
+Error ImageWriter::write(const char *tokens, int64_t ticks) {
+  int64_t bytes = port.getTokenBytes();
+  for (int64_t tick = 0; tick < ticks; ++tick, tokens += bytes) {
+    if (image.white == 255) {
+      llvm::ArrayRef samples =
+          llvm::arrayRefFromStringRef({tokens, size_t(bytes)});
+      image.samples.assign(samples.begin(), samples.end());
+    } else {
+      image.samples.resize(bytes / 2);
+      std::memcpy(image.samples.data(), tokens, bytes);
+    }
+    Expected<PortFile> file =
+        PortFile::create(names[nextTick++], port.description, files);
+    if (!file)
+      return file.takeError();
+    if (Error error = encodeImage(*file, image))
+      return error;
+  }
+  return Error::success();
+}
+
+static Expected<std::unique_ptr<Writer>> openImageWriter(StringRef path,
+                                                         const Port &port,
+                                                         int64_t ticks,
+                                                         StagedFiles &files) {
+  auto fail = [&](const Twine &problem) {
+    return makeFileError(path, port.description + ": " + problem);
+  };
+  Expected<Image> layout = getLayout(path, port);
+  if (!layout)
+    return layout.takeError();
+  if (layout->rows == 0 || layout->columns == 0)
+    return fail("an image needs rows and columns, but a token has shape " +
+                toString(port.shape));
+  if (!canEncode(path, layout->channels))
+    return fail("a " + llvm::sys::path::extension(path) + " file cannot hold " +
+                Twine(layout->channels) + "-channel pixels; use .png or .pam");
+  if (ticks != 1 && !FileNames(path).isSequence)
+    return fail("an image holds one tick, but there are " + Twine(ticks) +
+                "; put %d in the name for a sequence");
+  return std::make_unique<ImageWriter>(path, port, std::move(*layout), files);
+}
+
+const Format forsyde::data::kImageFormat = {readImageShape, openImageReader,
+                                            openImageWriter};

@@ -1,0 +1,6 @@
+forsyde_add_library(ForSyDeIR
+  Canonicalize.cpp
+  ForSyDeDialect.cpp
+  ForSyDeOps.cpp
+  ForSyDeVerifiers.cpp
+  FuseLanes.cpp)

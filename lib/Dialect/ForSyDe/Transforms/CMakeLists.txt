@@ -1,0 +1,5 @@
+forsyde_add_library(ForSyDeTransforms
+  FlattenInstances.cpp
+  SplitSections.cpp
+  WrapFunctions.cpp
+  LINK ForSyDeIR)

@@ -1,0 +1,4 @@
+forsyde_add_library(ForSyDePlanIR
+  PlanOps.cpp
+  LINK
+  ForSyDeIR)

@@ -1,0 +1,404 @@
+//===- Model.cpp - A model on its way through the compiler ----------------===//
+
+#include "Model.h"
+
+#include "forsyde/Data/DataFile.h"
+#include "forsyde/Dialect/ForSyDe/IR/ForSyDeOps.h"
+#include "forsyde/Explain/Explain.h"
+#include "forsyde/Import/DataElement.h"
+#include "forsyde/Import/GraphML/ImportGraphML.h"
+#include "forsyde/Import/SystemC/ImportSystemC.h"
+#include "forsyde/Pipelines/Lowering.h"
+#include "forsyde/Pipelines/Planning.h"
+#include "forsyde/Pipelines/Registration.h"
+#include "forsyde/Target/Object/Object.h"
+#include "forsyde/Target/PTX/PTX.h"
+#include "forsyde/Target/Source/Source.h"
+#include "forsyde/Target/Stub/Stub.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassManager.h"
+#include "llvm/Support/SourceMgr.h"
+
+using namespace mlir;
+using namespace forsyde;
+using namespace forsyde::driver;
+using llvm::Error;
+using llvm::Expected;
+
+static Error reported() { return llvm::make_error<ReportedError>(); }
+
+/// Verifies only the result. Most passes cost less than the verifier does.
+static LogicalResult runPipeline(PassManager &pm, ModuleOp module) {
+  pm.enableVerifier(false);
+  return failed(pm.run(module)) ? failure() : verify(module);
+}
+
+struct Model::Compiler {
+  Compiler() {
+    DialectRegistry registry;
+    registerDialects(registry);
+    context.appendDialectRegistry(registry);
+    context.printOpOnDiagnostic(false);
+  }
+
+  /// Runs a pipeline and then a translation on a copy of the plan.
+  Expected<std::string>
+  lower(void (*buildPipeline)(OpPassManager &, const LoweringOptions &),
+        bool fastMath,
+        function_ref<FailureOr<std::string>(ModuleOp)> translate) {
+    OwningOpRef<ModuleOp> copy = module->clone();
+    PassManager pm(&context);
+    buildPipeline(pm, {fastMath});
+    if (failed(runPipeline(pm, *copy)))
+      return reported();
+    FailureOr<std::string> result = translate(*copy);
+    if (failed(result))
+      return reported();
+    return std::move(*result);
+  }
+
+  Expected<std::string>
+  print(function_ref<LogicalResult(ModuleOp, raw_ostream &)> translate) {
+    std::string text;
+    llvm::raw_string_ostream os(text);
+    if (failed(translate(*module, os)))
+      return reported();
+    return text;
+  }
+
+  MLIRContext context{MLIRContext::Threading::DISABLED};
+  llvm::SourceMgr sources;
+  SourceMgrDiagnosticHandler diagnostics{sources, &context};
+  OwningOpRef<ModuleOp> module;
+  /// How the module came from GraphML, if it did.
+  std::optional<ImportOptions> import;
+};
+
+Model::Model(const ModelOptions &options)
+    : options(options), compiler(std::make_unique<Compiler>()) {}
+
+Model::~Model() = default;
+
+//===----------------------------------------------------------------------===//
+// Loading
+//===----------------------------------------------------------------------===//
+
+static std::string describe(StringRef kind, StringRef name) {
+  return (kind + " '" + name + "'").str();
+}
+
+static Error checkInputs(const Bindings &files,
+                         const std::vector<std::string> &names, bool needsAll) {
+  if (Error error = checkNames(files, names, "input"))
+    return error;
+  for (const std::string &name : names)
+    if (needsAll && !files.count(name))
+      return refuse(describe("input", name) + " needs a file: -i " + name +
+                    "=FILE");
+  return Error::success();
+}
+
+/// What the files of inputs and parameters say of sizes, by the port's name.
+using FileShapes = std::map<std::string, data::FileShape>;
+
+static Error addDataShape(ImportOptions &import, FileShapes &files,
+                          StringRef kind, StringRef name, StringRef path) {
+  data::FileShape &file = files[name.str()];
+  bool isOneToken = kind == "parameter";
+  if (Error error = data::readShape(path, describe(kind, name), isOneToken)
+                        .moveInto(file))
+    return error;
+  import.dataShapes[name] = {llvm::to_vector(file.shape),
+                             file.kind != data::FileShape::Array || isOneToken,
+                             file.mayLackColumn};
+  return Error::success();
+}
+
+/// Where a file has plain numbers for a port of records, makes its last axis
+/// count records. Returns whether that changes anything.
+static bool countRecords(ImportOptions &import, const FileShapes &files,
+                         const NamedPort &port) {
+  auto found = files.find(port.name);
+  if (found == files.end() || port.element.kind != data::Element::Record)
+    return false;
+  const data::FileShape &file = found->second;
+  auto fields = static_cast<int64_t>(data::getScalars(port.element).size());
+  if (file.kind == data::FileShape::Image || !file.element.fields.empty() ||
+      file.shape.empty() || fields == 0 || file.shape.back() % fields != 0)
+    return false;
+  SmallVector<int64_t> &axes = import.dataShapes[port.name].axes;
+  if (file.kind == data::FileShape::Table)
+    axes.back() /= fields;
+  else
+    axes.pop_back();
+  return true;
+}
+
+Error Model::loadGraphML(const Bindings *inputFiles, bool needsAll) {
+  FailureOr<ModelOutline> outline =
+      readGraphMLOutline(compiler->sources, &compiler->context);
+  if (failed(outline))
+    return reported();
+  sizes = outline->sizes;
+  // A misspelt size would otherwise be reported as one without a value.
+  std::vector<std::string> names = sizes;
+  llvm::append_range(names, outline->parameters);
+  if (Error error = checkNames(options.settings, names, "size or parameter"))
+    return error;
+
+  ImportOptions &import = compiler->import.emplace();
+  FileShapes files;
+  import.name = options.name;
+  import.includeDirs = options.includeDirs;
+  import.macros = options.macros;
+  import.filesRead = options.filesRead;
+  for (const auto &[name, value] : options.settings) {
+    if (llvm::is_contained(sizes, name)) {
+      if (StringRef(value).getAsInteger(10, import.sizes[name]))
+        return refuse(describe("size", name) + " must be an integer, not '" +
+                      value + "'");
+    } else if (data::isDataFile(value)) {
+      if (Error error = addDataShape(import, files, "parameter", name, value))
+        return error;
+    }
+  }
+  if (inputFiles) {
+    if (Error error = checkInputs(*inputFiles, outline->inputs, needsAll))
+      return error;
+    for (const auto &[name, path] : *inputFiles)
+      if (Error error = addDataShape(import, files, "input", name, path))
+        return error;
+  }
+  auto importOnce = [&] {
+    compiler->module =
+        importGraphML(compiler->sources, &compiler->context, import);
+    return compiler->module ? findPorts() : reported();
+  };
+  if (Error error = importOnce())
+    return error;
+
+  // Only the compiled C tells which ports carry records, and it needs sizes.
+  bool hasChanged = false;
+  for (const NamedPort &port : llvm::concat<NamedPort>(inputs, parameterPorts))
+    hasChanged |= countRecords(import, files, port);
+  return hasChanged && !sizes.empty() ? importOnce() : Error::success();
+}
+
+Error Model::loadSystemC() {
+  SystemCOptions import = {options.name,          options.includeDirs,
+                           options.macros,        options.functions,
+                           options.initialValues, std::nullopt,
+                           options.filesRead};
+  if (auto rates = options.settings.find(kRatesSetting.str());
+      rates != options.settings.end()) {
+    if (rates->second != "swapped" && rates->second != "written")
+      return refuse(kRatesSetting + " must be 'swapped' or 'written', not '" +
+                    rates->second + "'");
+    import.hasSwappedRates = rates->second == "swapped";
+    sizes = {rates->first};
+  }
+  compiler->module =
+      importSystemC(compiler->sources, &compiler->context, import);
+  return compiler->module ? findPorts() : reported();
+}
+
+Error Model::loadMLIR() {
+  compiler->module =
+      parseSourceFile<ModuleOp>(compiler->sources, &compiler->context);
+  if (!compiler->module)
+    return reported();
+  FailureOr<NetworkOp> network = getTopNetwork(*compiler->module);
+  if (failed(network))
+    return reported();
+  if (network->getName() == options.name)
+    return findPorts();
+  SymbolTable symbols(*compiler->module);
+  Operation *other = symbols.lookup(options.name);
+  if ((other && failed(symbols.renameToUnique(other, {}))) ||
+      failed(symbols.rename(*network, options.name)))
+    return llvm::createStringError("cannot name the model " + options.name);
+  return findPorts();
+}
+
+static NamedPort getPort(StringRef kind, PortAttr port, Type type) {
+  auto signal = cast<SignalType>(type);
+  data::Shape shape = port.getShape();
+  if (shape.empty() && signal.getSize() != 1)
+    shape = {signal.getSize()};
+  return {{describe(kind, port.getName()),
+           getDataElement(signal.getElementType()), shape},
+          port.getName().str()};
+}
+
+Error Model::findPorts() {
+  FailureOr<NetworkOp> network = getTopNetwork(*compiler->module);
+  if (failed(network))
+    return reported();
+  inputs = outputs = parameterPorts = {};
+  for (auto [i, type] : llvm::enumerate(network->getArgumentTypes()))
+    inputs.push_back(getPort("input", network->getInputPort(i), type));
+  for (auto [i, type] : llvm::enumerate(network->getResultTypes()))
+    outputs.push_back(getPort("output", network->getOutputPort(i), type));
+  for (auto op : network->getOps<ParameterOp>())
+    parameterPorts.push_back(getPort("parameter", op.getPort(), op.getType()));
+  return Error::success();
+}
+
+Error Model::readParameters() {
+  std::vector<std::string> names = sizes;
+  for (const NamedPort &port : parameterPorts) {
+    names.push_back(port.name);
+    auto setting = options.settings.find(port.name);
+    if (setting == options.settings.end())
+      continue;
+    StringRef value = setting->second;
+    Expected<std::vector<char>> token = data::isDataFile(value)
+                                            ? data::readToken(value, port)
+                                            : data::parseToken(value, port);
+    if (!token)
+      return token.takeError();
+    parameters[port.name] = std::move(*token);
+  }
+  return checkNames(options.settings, names, "size or parameter");
+}
+
+Error Model::load(const Bindings *inputFiles, bool needsAll) {
+  auto buffer = llvm::MemoryBuffer::getFile(options.path);
+  if (!buffer)
+    return data::makeFileError(options.path, "cannot open the model: " +
+                                                 buffer.getError().message());
+  compiler->sources.AddNewSourceBuffer(std::move(*buffer), {});
+  bool isMLIR = StringRef(options.path).ends_with_insensitive(".mlir");
+  bool isSystemC = isSystemCModel(compiler->sources, &compiler->context);
+  if (!isSystemC &&
+      !(options.functions.empty() && options.initialValues.empty()))
+    return refuse(
+        "--bind and --initial are only for the XML of ForSyDe-SystemC");
+  if (Error error = isMLIR      ? loadMLIR()
+                    : isSystemC ? loadSystemC()
+                                : loadGraphML(inputFiles, needsAll))
+    return error;
+  if (Error error = readParameters())
+    return error;
+  if (Error error = specialize(*this))
+    return error;
+  return inputFiles ? checkInputs(*inputFiles, getNames(inputs), needsAll)
+                    : Error::success();
+}
+
+Error Model::reloadPlain() {
+  if (!compiler->import)
+    return Error::success();
+  // The user has seen the warnings and remarks.
+  ScopedDiagnosticHandler quiet(&compiler->context, [](Diagnostic &diagnostic) {
+    return success(diagnostic.getSeverity() != DiagnosticSeverity::Error);
+  });
+  compiler->import->isPlain = true;
+  compiler->module =
+      importGraphML(compiler->sources, &compiler->context, *compiler->import);
+  return compiler->module ? Error::success() : reported();
+}
+
+bool Model::isCXX() const {
+  return (*compiler->module)->hasAttr(kLanguageAttrName);
+}
+
+std::optional<int64_t> Model::getLength() const {
+  auto ticks = (*compiler->module)->getAttrOfType<IntegerAttr>(kTicksAttrName);
+  return ticks ? std::optional<int64_t>(
+                     ticks.getValue().getLimitedValue(INT64_MAX))
+               : std::nullopt;
+}
+
+void Model::adoptParameters() {
+  compiler->module->walk([&](ParameterOp op) {
+    auto token = parameters.find(op.getPort().getName().str());
+    if (token != parameters.end())
+      op.setInitialAttr(getTokenAttr(op.getType(), token->second));
+  });
+}
+
+std::vector<std::string>
+forsyde::driver::getNames(const std::vector<NamedPort> &ports) {
+  std::vector<std::string> names;
+  names.reserve(ports.size());
+  for (const NamedPort &port : ports)
+    names.push_back(port.name);
+  return names;
+}
+
+//===----------------------------------------------------------------------===//
+// Compiling
+//===----------------------------------------------------------------------===//
+
+ModuleOp Model::getModule() const { return *compiler->module; }
+
+void Model::setModule(OwningOpRef<ModuleOp> module) {
+  compiler->module = std::move(module);
+}
+
+std::string Model::emitMLIR() {
+  ModuleOp module = *compiler->module;
+  module->setAttr(
+      ForSyDeDialect::kVersionAttrName,
+      Builder(module).getI64IntegerAttr(ForSyDeDialect::kFormatVersion));
+  std::string text;
+  llvm::raw_string_ostream os(text);
+  module.print(os);
+  return text;
+}
+
+Expected<Explanation> Model::explain() {
+  FailureOr<Explanation> explanation =
+      forsyde::explain(*compiler->module, options.target == FORSYDE_TARGET_CPU);
+  if (failed(explanation))
+    return reported();
+  return std::move(*explanation);
+}
+
+Error Model::plan() {
+  PassManager pm(&compiler->context);
+  buildPlanningPipeline(pm);
+  return succeeded(runPipeline(pm, *compiler->module)) ? Error::success()
+                                                       : reported();
+}
+
+Expected<std::string> Model::emitPTX() {
+  return compiler->lower(buildPlanToNVVMPipeline, options.fastMath,
+                         translateToPTX);
+}
+
+Expected<std::string> Model::emitLLVM(StringRef ptx) {
+  return compiler->lower(
+      buildPlanToLLVMPipeline, options.fastMath, [&](ModuleOp module) {
+        return translateToLLVMIR(module, {options.name, ptx});
+      });
+}
+
+Expected<std::string> Model::emitObject(StringRef ptx, bool tuneForHost) {
+  return compiler->lower(
+      buildPlanToLLVMPipeline, options.fastMath, [&](ModuleOp module) {
+        return translateToObject(module, {options.name, ptx, tuneForHost});
+      });
+}
+
+Expected<std::string> Model::emitStub() {
+  return compiler->print(translateToStub);
+}
+
+Expected<std::string> Model::emitSource(bool asCUDA, llvm::StringRef path) {
+  SourceOptions source = {asCUDA ? SourceLanguage::CUDA : SourceLanguage::C,
+                          /*executeModel=*/false,
+                          options.fastMath,
+                          options.includeDirs,
+                          options.macros,
+                          path.str()};
+  return compiler->print([&](ModuleOp plan, raw_ostream &os) {
+    return translateToSource(plan, source, os);
+  });
+}
+
+Expected<std::string> Model::emitHeader() {
+  return compiler->print(translateToHeader);
+}

@@ -1,0 +1,111 @@
+//===- Model.h - A model on its way through the compiler --------*- C++ -*-===//
+
+#ifndef FORSYDE_LIB_DRIVER_MODEL_H
+#define FORSYDE_LIB_DRIVER_MODEL_H
+
+#include "Commands.h"
+#include "forsyde/Data/DataFile.h"
+
+#include <memory>
+
+namespace mlir {
+class ModuleOp;
+template <typename OpT>
+class OwningOpRef;
+} // namespace mlir
+
+namespace forsyde {
+struct Explanation;
+} // namespace forsyde
+
+namespace forsyde::driver {
+
+struct NamedPort : data::Port {
+  std::string name;
+};
+
+/// Prints MLIR's diagnostics as they arise, and then fails with ReportedError.
+class Model {
+public:
+  explicit Model(const ModelOptions &options);
+  Model(const Model &) = delete;
+  Model &operator=(const Model &) = delete;
+  ~Model();
+
+  /// Reads the model and the values of its parameters. Sizes are taken from
+  /// `inputFiles`, if given, which must name every input if `needsAll`.
+  llvm::Error load(const Bindings *inputFiles = nullptr, bool needsAll = true);
+
+  /// Loads the model again, with its C as written rather than simplified.
+  llvm::Error reloadPlain();
+
+  /// Whether its functions are C++, and need that language's library.
+  bool isCXX() const;
+  /// The ticks after which the model ends by itself, if it does: INT64_MAX if
+  /// only running it will tell.
+  std::optional<int64_t> getLength() const;
+
+  /// In the order of the C API.
+  const std::vector<NamedPort> &getInputs() const { return inputs; }
+  const std::vector<NamedPort> &getOutputs() const { return outputs; }
+  /// The token of each parameter that the options set.
+  const std::map<std::string, std::vector<char>> &getParameters() const {
+    return parameters;
+  }
+  /// Makes those tokens the parameters' defaults.
+  void adoptParameters();
+
+  const ModelOptions &getOptions() const { return options; }
+  mlir::ModuleOp getModule() const;
+  /// Has the methods below work on `module` instead. The ports stay the same.
+  void setModule(mlir::OwningOpRef<mlir::ModuleOp> module);
+
+  /// The network, in a form that `load` reads again. Only before `plan`.
+  std::string emitMLIR();
+
+  /// Only before `plan`.
+  llvm::Expected<Explanation> explain();
+
+  /// Must precede the methods below.
+  llvm::Error plan();
+  llvm::Expected<std::string> emitPTX();
+  llvm::Expected<std::string> emitLLVM(llvm::StringRef ptx);
+  llvm::Expected<std::string> emitObject(llvm::StringRef ptx, bool tuneForHost);
+  llvm::Expected<std::string> emitStub();
+  llvm::Expected<std::string> emitHeader();
+  llvm::Expected<std::string> emitSource(bool asCUDA, llvm::StringRef path);
+
+private:
+  struct Compiler;
+
+  llvm::Error loadGraphML(const Bindings *inputFiles, bool needsAll);
+  llvm::Error loadSystemC();
+  llvm::Error loadMLIR();
+  llvm::Error findPorts();
+  llvm::Error readParameters();
+
+  const ModelOptions &options;
+  std::unique_ptr<Compiler> compiler;
+  std::vector<std::string> sizes;
+  std::vector<NamedPort> inputs, outputs, parameterPorts;
+  std::map<std::string, std::vector<char>> parameters;
+};
+
+/// Marks the parameters that the options specialise, and fixes their values.
+llvm::Error specialize(Model &model);
+
+std::vector<std::string> getNames(const std::vector<NamedPort> &ports);
+
+struct InputFiles {
+  /// Null for an input that has no file.
+  std::vector<std::unique_ptr<data::Reader>> readers;
+  /// How many to run, if the options or the files say.
+  std::optional<int64_t> ticks;
+};
+
+llvm::Expected<InputFiles> openInputs(const Model &model,
+                                      const RunOptions &options);
+
+} // namespace forsyde::driver
+
+#endif // FORSYDE_LIB_DRIVER_MODEL_H

@@ -1,0 +1,124 @@
+//===- Mpi.cpp - This process as a rank of an MPI job ---------------------===//
+
+#include "Mpi.h"
+
+#include "llvm/Support/Signals.h"
+
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <dlfcn.h>
+#include <sched.h>
+#include <thread>
+
+using namespace forsyde::driver;
+
+/// The name that Open MPI's library has had since version 3.
+static constexpr const char *kLibrary = "libmpi.so.40";
+/// MPI_THREAD_FUNNELED and MPI_COMM_TYPE_SHARED.
+static constexpr int kFunneled = 1, kSameMachine = 0;
+
+namespace {
+/// Open MPI's handles are the addresses of its objects.
+using Handle = void *;
+
+struct Library {
+  Handle world, byte, bitwiseOr, noInfo;
+  int (*init)(int *argc, char ***argv, int wanted, int *provided);
+  int (*finalize)();
+  int (*abort)(Handle ranks, int status);
+  int (*getRank)(Handle ranks, int *rank);
+  int (*getSize)(Handle ranks, int *size);
+  int (*split)(Handle ranks, int by, int key, Handle info, Handle *result);
+  int (*broadcast)(void *data, int count, Handle type, int root, Handle ranks);
+  int (*reduce)(const void *own, void *result, int count, Handle type,
+                Handle operation, Handle ranks);
+  int (*beginBarrier)(Handle ranks, Handle *request);
+  int (*test)(Handle *request, int *isDone, void *status);
+
+  bool load();
+};
+} // namespace
+
+static Library mpi;
+static bool isInJob = false;
+
+bool Library::load() {
+  // Its plug-ins look for its symbols.
+  void *library = dlopen(kLibrary, RTLD_NOW | RTLD_GLOBAL);
+  auto find = [&](auto &member, const char *name) {
+    member = reinterpret_cast<std::remove_reference_t<decltype(member)>>(
+        dlsym(library, name));
+    return member != nullptr;
+  };
+  return library && find(world, "ompi_mpi_comm_world") &&
+         find(byte, "ompi_mpi_byte") && find(bitwiseOr, "ompi_mpi_op_bor") &&
+         find(noInfo, "ompi_mpi_info_null") && find(init, "MPI_Init_thread") &&
+         find(finalize, "MPI_Finalize") && find(abort, "MPI_Abort") &&
+         find(getRank, "MPI_Comm_rank") && find(getSize, "MPI_Comm_size") &&
+         find(split, "MPI_Comm_split_type") && find(broadcast, "MPI_Bcast") &&
+         find(reduce, "MPI_Allreduce") && find(beginBarrier, "MPI_Ibarrier") &&
+         find(test, "MPI_Test");
+}
+
+/// Runs at exit, and so after the error has been printed. Not every launcher
+/// would end the other ranks by itself.
+static void abortJob(int status, void *) {
+  if (!isInJob)
+    return;
+  llvm::sys::RunInterruptHandlers();
+  std::fflush(nullptr);
+  mpi.abort(mpi.world, status == 0 ? 1 : status);
+}
+
+llvm::Expected<MpiJob> MpiJob::join() {
+  if (!mpi.load())
+    return llvm::createStringError("--mpi needs Open MPI: " +
+                                   llvm::Twine(dlerror()));
+  int provided = 0;
+  mpi.init(nullptr, nullptr, kFunneled, &provided);
+  isInJob = true;
+  on_exit(abortJob, nullptr);
+  MpiJob job;
+  mpi.getRank(mpi.world, &job.rank);
+  mpi.getSize(mpi.world, &job.size);
+  job.lookAround();
+  return job;
+}
+
+void MpiJob::lookAround() {
+  Handle machine = nullptr;
+  int localSize = 1;
+  mpi.split(mpi.world, kSameMachine, rank, mpi.noInfo, &machine);
+  mpi.getRank(machine, &localRank);
+  mpi.getSize(machine, &localSize);
+  // A launcher may bind each rank to a core, to a socket or to nothing.
+  cpu_set_t own{}, all{};
+  sched_getaffinity(0, sizeof(own), &own);
+  mpi.reduce(&own, &all, sizeof(own), mpi.byte, mpi.bitwiseOr, machine);
+  numProcessors =
+      std::max(std::min(CPU_COUNT(&own), CPU_COUNT(&all) / localSize), 1);
+}
+
+void MpiJob::leave() {
+  waitForAll();
+  isInJob = false;
+  mpi.finalize();
+}
+
+void MpiJob::waitForAll() {
+  // MPI_Barrier would spin, on a processor that a busy rank could use.
+  Handle request = nullptr;
+  mpi.beginBarrier(mpi.world, &request);
+  int isDone = 0;
+  while (mpi.test(&request, &isDone, nullptr) == 0 && !isDone)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+std::string MpiJob::broadcast(std::string text) {
+  int length = static_cast<int>(text.size());
+  mpi.broadcast(&length, sizeof(length), mpi.byte, 0, mpi.world);
+  text.resize(length);
+  mpi.broadcast(text.data(), length, mpi.byte, 0, mpi.world);
+  return text;
+}

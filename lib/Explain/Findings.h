@@ -1,0 +1,59 @@
+//===- Findings.h - What became of each process -----------------*- C++ -*-===//
+
+#ifndef FORSYDE_LIB_EXPLAIN_FINDINGS_H
+#define FORSYDE_LIB_EXPLAIN_FINDINGS_H
+
+#include "forsyde/Dialect/Plan/IR/PlanOps.h"
+#include "llvm/ADT/MapVector.h"
+#include <deque>
+
+namespace forsyde::explanation {
+
+struct Kernel;
+
+/// A process or a port of the flattened network.
+struct Process {
+  enum class Role : uint8_t { Port, Wire, Function };
+
+  std::string id;
+  /// As a model spells it.
+  llvm::StringRef type;
+  Role role;
+  /// Its place in the network.
+  size_t number;
+  llvm::SmallVector<Process *, 1> readers = {};
+  /// The first of those that canonicalization merged it with.
+  Process *leader = nullptr;
+  llvm::SmallVector<const Kernel *, 1> kernels = {};
+};
+
+using Processes = llvm::SmallVector<Process *>;
+
+struct Kernel {
+  plan::KernelOp op;
+  plan::LaunchOp launch;
+  bool onDevice;
+  Processes processes;
+  std::string whyHost = {};
+  /// The processes whose results it stores for other kernels, by reason.
+  llvm::MapVector<llvm::StringRef, Processes> whyStored = {};
+};
+
+struct Findings {
+  mlir::ModuleOp plan;
+  std::deque<Process> processes;
+  /// In the order of the program.
+  std::deque<Kernel> kernels;
+  /// Of an SDF model; see kPeriodAttrName.
+  mlir::DictionaryAttr period = {};
+};
+
+/// The ids, or some of them and a count if there are more than `limit`.
+std::string listProcesses(llvm::ArrayRef<Process *> processes, size_t limit);
+
+std::string writeReport(Findings &findings, bool cpuOnly);
+std::string drawGraph(Findings &findings);
+
+} // namespace forsyde::explanation
+
+#endif // FORSYDE_LIB_EXPLAIN_FINDINGS_H

@@ -1,0 +1,290 @@
+//===- Report.cpp - The text of forsyde explain ---------------------------===//
+
+#include "Findings.h"
+#include "forsyde/Dialect/ForSyDe/IR/Overrides.h"
+#include "forsyde/Target/Stub/Estimate.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+#include <cmath>
+
+using namespace mlir;
+using namespace forsyde;
+using namespace forsyde::explanation;
+using llvm::formatv;
+
+constexpr size_t kMaxListed = 8;
+
+static std::string countOf(uint64_t count, StringRef one, StringRef many) {
+  return formatv("{0:N} {1}", count, count == 1 ? one : many);
+}
+
+static std::string formatBytes(double bytes) {
+  if (bytes < 1e3)
+    return formatv("{0} B", int64_t(bytes));
+  const char *unit = "kMGT";
+  while ((bytes /= 1e3) >= 1e3 && unit[1] != 0)
+    ++unit;
+  return formatv("{0:F1} {1}B", bytes, *unit);
+}
+
+static std::string formatSeconds(double seconds) {
+  if (seconds < 1e-3)
+    return formatv("{0:F1} us", seconds * 1e6);
+  if (seconds < 1)
+    return formatv("{0:F1} ms", seconds * 1e3);
+  return formatv("{0:F1} s", seconds);
+}
+
+std::string explanation::listProcesses(ArrayRef<Process *> processes,
+                                       size_t limit) {
+  auto join = [](ArrayRef<Process *> some) {
+    return llvm::join(
+        llvm::map_range(some, [](Process *one) { return StringRef(one->id); }),
+        ", ");
+  };
+  if (processes.size() <= limit)
+    return join(processes);
+  return formatv("{0}, ..., {1} ({2:N} in all)",
+                 join(processes.take_front(limit - 1)), processes.back()->id,
+                 processes.size());
+}
+
+namespace {
+class Report {
+public:
+  Report(Findings &findings, bool cpuOnly)
+      : findings(findings), cpuOnly(cpuOnly), symbols(findings.plan) {}
+  std::string write();
+
+private:
+  void writePeriod();
+  void writeKernel(Kernel &kernel);
+  void writeDivision();
+  void writeEstimates();
+  void writeBuffers(StringRef label, ArrayAttr names);
+  void writeLine(StringRef label, const Twine &line) {
+    os << formatv("  {0,-11}", label) << line << '\n';
+  }
+  double getBytesPerTick(Kernel &kernel);
+
+  Findings &findings;
+  bool cpuOnly;
+  SymbolTable symbols;
+  std::string text;
+  llvm::raw_string_ostream os{text};
+};
+} // namespace
+
+/// How often a tick runs the kernel, at most.
+static uint64_t getRounds(plan::LaunchOp launch) {
+  uint64_t rounds = 1;
+  for (Operation *op = launch; op; op = op->getParentOp())
+    if (auto loop = dyn_cast<plan::RepeatOp>(op))
+      rounds = llvm::SaturatingMultiply(rounds, loop.getCount());
+  return rounds;
+}
+
+static std::string describeTime(Kernel &kernel) {
+  plan::KernelOp op = kernel.op;
+  std::string time = "all ticks at once";
+  if (kernel.launch->getParentOfType<plan::EachTickOp>())
+    time = "one launch a tick, since a tick must end before the next starts";
+  else if (op.getSchedule() == plan::Schedule::Serial)
+    time = "tick by tick and lane by lane, on one thread";
+  else if (op.getSchedule() == plan::Schedule::Lanes)
+    time = "each lane takes its ticks in order, and keeps its own state";
+  else if (op.getBefore() && op.getBefore()->front() != 0)
+    time += formatv("; a tick looks up to {0:N} back", op.getBefore()->front());
+  if (auto loop = kernel.launch->getParentOfType<plan::RepeatOp>())
+    time += formatv("; in a loop of {0}{1}", loop.getActive() ? "up to " : "",
+                    countOf(getRounds(kernel.launch), "round", "rounds"));
+  if (op.getRounds() > 1)
+    time += formatv("; a launch runs {0} iterations", op.getRounds());
+  return time;
+}
+
+static std::string describeThreads(plan::KernelOp op) {
+  if (op.getTeam() > 1)
+    return formatv(
+        "each lane is a tile, which {0} take together{1}", op.getTeam(),
+        op.getRounds() > 1
+            ? formatv(" through {0} iterations", op.getRounds()).str()
+            : "");
+  std::string threads =
+      "each takes " + countOf(op.getItemsPerThread(), "lane or tick",
+                              "neighbouring lanes or ticks");
+  if (op.getTeam() > 1)
+    threads =
+        formatv("{0} share the work of a lane, which is a tile", op.getTeam());
+  else if (op.getSchedule() == plan::Schedule::Lanes)
+    threads = "one a lane, which loads " +
+              countOf(op.getItemsPerThread(), "tick", "ticks") + " at a time";
+  if (op.getStripRows() > 1)
+    threads += formatv(", in {0} rows", op.getStripRows());
+  if (op.getSharedBytes() != 0)
+    threads += formatv(", through {0} of shared memory",
+                       formatBytes(double(op.getSharedBytes())));
+  if (auto block = op->getAttrOfType<IntegerAttr>(kBlockAttrName))
+    threads += formatv("; {0} a block", block.getInt());
+  return threads;
+}
+
+void Report::writeBuffers(StringRef label, ArrayAttr names) {
+  for (auto name : names.getAsRange<FlatSymbolRefAttr>()) {
+    auto buffer = symbols.lookup<plan::BufferOp>(name.getAttr());
+    plan::BufferKind kind = buffer.getKind();
+    writeLine(
+        std::exchange(label, ""),
+        formatv("{0} ({1}, {2}{3})",
+                buffer.getPort() ? buffer.getPort()->getName()
+                                 : buffer.getSymName(),
+                kind == plan::BufferKind::Next ? "state" : stringifyEnum(kind),
+                formatBytes(double(buffer.getType().getTokenBytes())),
+                buffer.isPerTick() ? " a tick" : ""));
+  }
+}
+
+double Report::getBytesPerTick(Kernel &kernel) {
+  double bytes = 0;
+  for (FlatSymbolRefAttr name : kernel.op.getBuffers())
+    if (auto buffer = symbols.lookup<plan::BufferOp>(name.getAttr());
+        buffer.isPerTick())
+      bytes += double(buffer.getType().getTokenBytes());
+  return bytes * double(getRounds(kernel.launch));
+}
+
+namespace {
+/// A row of kPeriodAttrName, which a user may have edited in a saved model.
+struct Row {
+  StringRef getText(StringRef key) const {
+    auto text = cells.getAs<StringAttr>(key);
+    return text ? text.getValue() : "";
+  }
+  uint64_t getNumber(StringRef key) const {
+    auto number = cells.getAs<IntegerAttr>(key);
+    return number ? number.getValue().getLimitedValue() : 0;
+  }
+
+  DictionaryAttr cells;
+};
+} // namespace
+
+void Report::writePeriod() {
+  auto getRows = [&](StringRef key) {
+    SmallVector<Row> rows;
+    if (auto table = findings.period.getAs<ArrayAttr>(key))
+      for (Attribute row : table)
+        if (auto cells = dyn_cast<DictionaryAttr>(row))
+          rows.push_back({cells});
+    return rows;
+  };
+  os << "\nRepetition vector; a tick is one period\n"
+     << formatv("  {0,11}  {1}\n", "firings", "actor");
+  for (Row actor : getRows("actors"))
+    os << formatv("  {0,11:N}  {1}: {2}\n", actor.getNumber("firings"),
+                  actor.getText("name"), actor.getText("manner"));
+  for (Row cycle : getRows("cycles"))
+    os << "A cycle runs as " << cycle.getText("schedule") << ".\n";
+
+  constexpr const char *kColumns = "  {0,11}{1,10}{2,10}  {3}\n";
+  os << "\nBuffers, unless fusion removes them\n"
+     << formatv(kColumns, "tokens", "initial", "size", "channel");
+  for (Row channel : getRows("channels")) {
+    uint64_t tokens = channel.getNumber("tokens");
+    uint64_t initial = channel.getNumber("initial");
+    double bytes =
+        double(channel.getNumber("bytes")) * double(tokens + initial);
+    os << formatv(kColumns, formatv("{0:N}", tokens), formatv("{0:N}", initial),
+                  bytes == 0 ? "varies" : formatBytes(bytes),
+                  channel.getText("name"));
+  }
+}
+
+void Report::writeKernel(Kernel &kernel) {
+  plan::KernelOp op = kernel.op;
+  os << "\nKernel " << op.getSymName() << '\n';
+  writeLine("processes", kernel.processes.empty()
+                             ? "none; it copies to an output"
+                             : listProcesses(kernel.processes, kMaxListed));
+  if (kernel.onDevice)
+    writeLine("place", "GPU");
+  else if (cpuOnly)
+    writeLine("place", "CPU");
+  else
+    writeLine("place", "CPU, since " + (kernel.whyHost.empty()
+                                            ? "a GPU thread could not hold its "
+                                              "buffers or private memory"
+                                            : kernel.whyHost));
+  writeLine("lanes",
+            formatv("{0:$[ x ]@[N]}", llvm::make_range(op.getShape().begin(),
+                                                       op.getShape().end())));
+  writeLine("time", describeTime(kernel));
+  if (kernel.onDevice)
+    writeLine("threads", describeThreads(op));
+  writeBuffers("reads", op.getReads());
+  writeBuffers("writes", op.getWrites());
+  for (auto &[why, processes] : kernel.whyStored)
+    writeLine("not fused", listProcesses(processes, kMaxListed) + ": " + why);
+}
+
+void Report::writeDivision() {
+  Division division = describeDivision(findings.plan);
+  os << "\nDivision among devices or ranks\n";
+  writeLine("by ticks", division.byTicks);
+  writeLine("by lanes", division.byLanes);
+}
+
+void Report::writeEstimates() {
+  Estimate first = estimateCall(findings.plan, 1, /*dataOnDevice=*/false);
+  if (cpuOnly || std::isinf(first.gpu))
+    return;
+  auto writeRow = [&](auto... cells) {
+    os << formatv("  {0,9}{1,12}{2,12}{3,26}\n", cells...);
+  };
+  os << "\nEstimated time of a call\n";
+  writeRow("ticks", "CPU", "GPU", "GPU, with its data there");
+  for (int64_t ticks : {1, 1000, 1000000}) {
+    Estimate host = estimateCall(findings.plan, ticks, /*dataOnDevice=*/false);
+    writeRow(
+        formatv("{0:N}", ticks).str(), formatSeconds(host.cpu),
+        formatSeconds(host.gpu),
+        formatSeconds(
+            estimateCall(findings.plan, ticks, /*dataOnDevice=*/true).gpu));
+  }
+  if (first.wantsGpu)
+    os << "The model's placement has --target=auto take the GPU.\n";
+  else
+    os << "--target=auto takes the GPU once that saves the "
+       << formatSeconds(first.start) << " of starting it.\n";
+  if (first.keepsTarget)
+    os << "The model calls inexact functions, so it keeps its first target.\n";
+}
+
+std::string Report::write() {
+  Processes unused;
+  size_t numProcesses = 0;
+  for (Process &process : findings.processes) {
+    numProcesses += process.role != Process::Role::Port;
+    if (process.role == Process::Role::Function && !process.leader)
+      unused.push_back(&process);
+  }
+  double bytes = 0;
+  for (Kernel &kernel : findings.kernels)
+    bytes += getBytesPerTick(kernel);
+  os << countOf(numProcesses, "process", "processes") << " in "
+     << countOf(findings.kernels.size(), "kernel", "kernels")
+     << ". A tick moves up to " << formatBytes(bytes) << ".\n";
+  if (!unused.empty())
+    os << "No output depends on " << listProcesses(unused, kMaxListed) << ".\n";
+  if (findings.period)
+    writePeriod();
+  for (Kernel &kernel : findings.kernels)
+    writeKernel(kernel);
+  writeDivision();
+  writeEstimates();
+  return text;
+}
+
+std::string explanation::writeReport(Findings &findings, bool cpuOnly) {
+  return Report(findings, cpuOnly).write();
+}

@@ -1,0 +1,12 @@
+forsyde_add_library(ForSyDeImportC
+  CodeAnalysis.cpp
+  Elements.cpp
+  Frontend.cpp
+  Lowering.cpp
+  Purity.cpp
+  Restate.cpp
+  RestateForCXX.cpp
+  TranslationUnit.cpp
+  LINK
+  ForSyDeIR
+  ForSyDeSupport)

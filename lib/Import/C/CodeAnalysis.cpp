@@ -1,0 +1,391 @@
+//===- CodeAnalysis.cpp - What the code of a declaration does -------------===//
+
+#include "CodeAnalysis.h"
+#include "forsyde/Support/MathFunctions.h"
+#include "clang/AST/ASTContext.h"
+#include "clang/AST/Expr.h"
+#include "clang/Basic/Builtins.h"
+#include "clang/Basic/SourceManager.h"
+#include "llvm/IR/ConstantRange.h"
+
+using namespace clang;
+using namespace forsyde;
+using namespace forsyde::c;
+using llvm::ConstantRange;
+
+void c::walk(const Stmt *root, llvm::function_ref<void(const Stmt *)> visit) {
+  SmallVector<const Stmt *> worklist = {root};
+  while (!worklist.empty()) {
+    if (const Stmt *statement = worklist.pop_back_val()) {
+      visit(statement);
+      llvm::append_range(worklist, statement->children());
+    }
+  }
+}
+
+const Stmt *c::getCode(const Decl *decl) {
+  if (const auto *variable = dyn_cast<VarDecl>(decl))
+    return variable->getInit();
+  const auto *function = dyn_cast<FunctionDecl>(decl);
+  return function && function->doesThisDeclarationHaveABody()
+             ? function->getBody()
+             : nullptr;
+}
+
+const Decl *c::getDefinition(const Decl *decl) {
+  if (const auto *function = dyn_cast<FunctionDecl>(decl))
+    return function->getDefinition();
+  const auto *variable = dyn_cast<VarDecl>(decl);
+  if (!variable)
+    return decl;
+  return variable->getDefinition()
+             ? variable->getDefinition()
+             : const_cast<VarDecl *>(variable->getMostRecentDecl())
+                   ->getActingDefinition();
+}
+
+void c::forEachReference(const Decl *decl,
+                         llvm::function_ref<void(const Decl *)> visit) {
+  walk(getCode(decl), [&](const Stmt *statement) {
+    if (const auto *reference = dyn_cast<DeclRefExpr>(statement))
+      visit(reference->getDecl());
+  });
+}
+
+void c::reach(const Decl *root, Decls &reached) {
+  size_t next = reached.size();
+  auto add = [&](const Decl *decl) {
+    const auto *variable = dyn_cast<VarDecl>(decl);
+    if (isa<FunctionDecl>(decl) || (variable && variable->hasGlobalStorage()))
+      if (const Decl *definition = getDefinition(decl))
+        reached.insert(definition);
+  };
+  add(root);
+  while (next != reached.size())
+    forEachReference(reached[next++], add);
+}
+
+void c::forEachFieldName(const Decl *decl,
+                         llvm::function_ref<void(SourceLocation)> visit) {
+  if (isa<FieldDecl>(decl))
+    visit(decl->getLocation());
+  if (const auto *scope = dyn_cast<DeclContext>(decl))
+    for (const Decl *inner : scope->decls())
+      forEachFieldName(inner, visit);
+
+  const Stmt *code = getCode(decl);
+  if (const auto *assertion = dyn_cast<StaticAssertDecl>(decl))
+    code = assertion->getAssertExpr();
+  else if (const auto *constant = dyn_cast<EnumConstantDecl>(decl))
+    code = constant->getInitExpr();
+  walk(code, [&](const Stmt *statement) {
+    if (const auto *member = dyn_cast<MemberExpr>(statement))
+      visit(member->getMemberLoc());
+    else if (const auto *offset = dyn_cast<OffsetOfExpr>(statement))
+      for (unsigned i = 0; i != offset->getNumComponents(); ++i)
+        visit(offset->getComponent(i).getEndLoc());
+  });
+}
+
+const FunctionDecl *c::findProcessFunction(ArrayRef<const Decl *> decls,
+                                           StringRef symbol) {
+  llvm::DenseSet<const Decl *> called;
+  for (const Decl *decl : decls)
+    forEachReference(decl, [&](const Decl *target) {
+      if (!declaresSameEntity(target, decl))
+        called.insert(target->getCanonicalDecl());
+    });
+  const FunctionDecl *best = nullptr;
+  std::tuple<bool, bool, bool> bestRank;
+  for (const Decl *decl : decls) {
+    const auto *function = dyn_cast<FunctionDecl>(decl);
+    if (!function || !getCode(function))
+      continue;
+    std::tuple rank = {symbol.starts_with(function->getName()),
+                       !called.contains(function->getCanonicalDecl()),
+                       !function->isStatic()};
+    if (!best || rank > bestRank)
+      std::tie(best, bestRank) = std::tie(function, rank);
+  }
+  return best;
+}
+
+static const VarDecl *getVariable(const Expr *expr) {
+  const auto *reference = dyn_cast<DeclRefExpr>(expr->IgnoreParenImpCasts());
+  return reference ? dyn_cast<VarDecl>(reference->getDecl()) : nullptr;
+}
+
+//===----------------------------------------------------------------------===//
+// What device code lacks
+//===----------------------------------------------------------------------===//
+
+/// nvcc drops device code on complex numbers without a word.
+static StringRef findObstacle(QualType type) {
+  const clang::Type *element = type->getBaseElementTypeUnsafe();
+  if (element->isAnyComplexType())
+    return "complex numbers";
+  if (element->isVectorType())
+    return "vector types";
+  if (element->isSpecificBuiltinType(BuiltinType::LongDouble))
+    return "long double";
+  if (type->isVariablyModifiedType())
+    return "a variable-length array";
+  if (const RecordDecl *record = element->getAsRecordDecl())
+    for (const FieldDecl *field : record->fields())
+      if (StringRef found = findObstacle(field->getType()); !found.empty())
+        return found;
+  return {};
+}
+
+static bool isInDeviceLibrary(StringRef name) {
+  static constexpr StringRef kBuiltins[] = {
+      "expect",   "huge_val", "huge_valf",  "inf",   "inff",
+      "isfinite", "isinf",    "isinf_sign", "isnan", "nan",
+      "nanf",     "signbit",  "unreachable"};
+  static constexpr StringRef kOthers[] = {"abs",    "labs",  "llabs", "memcpy",
+                                          "memset", "isinf", "isnan"};
+  if (name.consume_front("__builtin_"))
+    return llvm::is_contained(kBuiltins, name) || name.starts_with("clz") ||
+           name.starts_with("ctz") || name.starts_with("popcount");
+  // The macros of <tgmath.h> call these.
+  name.consume_front("__tg_");
+  return llvm::is_contained(kOthers, name) ||
+         (lookupMathFunction(name) && !name.starts_with("roundeven"));
+}
+
+std::string c::findDeviceObstacle(const Decl *decl) {
+  const SourceManager &sources = decl->getASTContext().getSourceManager();
+  std::string obstacle;
+  walk(getCode(decl), [&](const Stmt *statement) {
+    const auto *expr = dyn_cast<Expr>(statement);
+    if (!expr || !obstacle.empty())
+      return;
+    obstacle = findObstacle(expr->getType()).str();
+    const auto *call = dyn_cast<CallExpr>(expr);
+    const FunctionDecl *callee = call ? call->getDirectCallee() : nullptr;
+    if (callee &&
+        (!callee->isDefined() ||
+         sources.isInSystemHeader(callee->getLocation())) &&
+        !isInDeviceLibrary(callee->getName()))
+      obstacle = "'" + callee->getName().str() + "'";
+  });
+  return obstacle;
+}
+
+//===----------------------------------------------------------------------===//
+// Signed overflow
+//===----------------------------------------------------------------------===//
+
+static bool isWideSigned(QualType type, const ASTContext &ast) {
+  return type->isSignedIntegerType() && ast.getIntWidth(type) >= 32;
+}
+
+static bool isRingOperation(BinaryOperatorKind kind) {
+  return llvm::is_contained(
+      {BO_Add, BO_Sub, BO_Mul, BO_AddAssign, BO_SubAssign, BO_MulAssign}, kind);
+}
+
+namespace {
+/// Bounds the integers of one function, so that the text of most indices,
+/// counters and pixel arithmetic can stay as it is.
+class Overflows {
+public:
+  explicit Overflows(const Decl *decl);
+  void find(const Stmt *statement, bool isIndex = false);
+
+  llvm::DenseSet<const Stmt *> found;
+  /// Whether anything but a sum or product takes an integer without bounds.
+  bool isObserved = false;
+
+private:
+  /// Wide enough for the product of any two values.
+  static constexpr unsigned kBits = 260;
+
+  ConstantRange getLimits(QualType type) const {
+    auto all = ConstantRange::getFull(ast.getIntWidth(type));
+    return type->isSignedIntegerOrEnumerationType() ? all.signExtend(kBits)
+                                                    : all.zeroExtend(kBits);
+  }
+  /// Its values if it were computed without overflow.
+  ConstantRange getExact(const Expr *expr);
+  ConstantRange getRange(const Expr *expr);
+  void boundCounter(const ForStmt *loop);
+  bool mayOverflow(const Expr *expr);
+  void noteObserver(const Stmt *statement);
+
+  const ASTContext &ast;
+  llvm::DenseMap<const VarDecl *, unsigned> numWrites;
+  llvm::DenseMap<const VarDecl *, ConstantRange> variables;
+  llvm::DenseMap<const Expr *, ConstantRange> ranges;
+  llvm::DenseSet<const Stmt *> steps;
+};
+} // namespace
+
+Overflows::Overflows(const Decl *decl) : ast(decl->getASTContext()) {
+  walk(getCode(decl), [&](const Stmt *statement) {
+    const auto *binary = dyn_cast<BinaryOperator>(statement);
+    const auto *unary = dyn_cast<UnaryOperator>(statement);
+    if (binary && binary->isAssignmentOp())
+      ++numWrites[getVariable(binary->getLHS())];
+    else if (unary && (unary->isIncrementDecrementOp() ||
+                       unary->getOpcode() == UO_AddrOf))
+      ++numWrites[getVariable(unary->getSubExpr())];
+  });
+}
+
+ConstantRange Overflows::getExact(const Expr *expr) {
+  expr = expr->IgnoreParens();
+  if (Expr::EvalResult constant;
+      !isa<BinaryOperator>(expr) && expr->EvaluateAsInt(constant, ast))
+    return {constant.Val.getInt().extend(kBits)};
+  if (const auto *cast = dyn_cast<CastExpr>(expr))
+    return getRange(cast->getSubExpr());
+  if (auto known = variables.find(getVariable(expr)); known != variables.end())
+    return known->second;
+  if (const auto *choice = dyn_cast<ConditionalOperator>(expr))
+    return getRange(choice->getTrueExpr())
+        .unionWith(getRange(choice->getFalseExpr()), ConstantRange::Signed);
+  if (const auto *unary = dyn_cast<UnaryOperator>(expr);
+      unary && unary->getOpcode() == UO_Minus)
+    return ConstantRange(llvm::APInt(kBits, 0))
+        .sub(getRange(unary->getSubExpr()));
+  if (const auto *call = dyn_cast<CallExpr>(expr);
+      call && call->getBuiltinCallee() == Builtin::BIabs)
+    return getRange(call->getArg(0)).abs();
+
+  const auto *binary = dyn_cast<BinaryOperator>(expr);
+  if (!binary)
+    return ConstantRange::getFull(kBits);
+  if (binary->isComparisonOp() || binary->isLogicalOp())
+    return {llvm::APInt(kBits, 0), llvm::APInt(kBits, 2)};
+  ConstantRange lhs = getRange(binary->getLHS());
+  ConstantRange rhs = getRange(binary->getRHS());
+  switch (binary->getOpcode()) {
+  case BO_Add:
+    return lhs.add(rhs);
+  case BO_Sub:
+    return lhs.sub(rhs);
+  case BO_Mul:
+    return lhs.multiply(rhs);
+  case BO_Div:
+    return lhs.sdiv(rhs);
+  case BO_Rem:
+    return lhs.srem(rhs);
+  case BO_Shl:
+    return lhs.shl(rhs);
+  case BO_Shr:
+    return lhs.ashr(rhs);
+  case BO_And:
+    return lhs.binaryAnd(rhs);
+  default:
+    return ConstantRange::getFull(kBits);
+  }
+}
+
+ConstantRange Overflows::getRange(const Expr *expr) {
+  if (!expr->getType()->isIntegerType())
+    return ConstantRange::getFull(kBits);
+  if (auto known = ranges.find(expr); known != ranges.end())
+    return known->second;
+  ConstantRange exact = getExact(expr);
+  ConstantRange limits = getLimits(expr->getType());
+  return ranges.try_emplace(expr, limits.contains(exact) ? exact : limits)
+      .first->second;
+}
+
+/// Knows `for (int i = a; i < b; i++)`, and the same downwards.
+void Overflows::boundCounter(const ForStmt *loop) {
+  const auto *init = dyn_cast_if_present<DeclStmt>(loop->getInit());
+  const auto *test = dyn_cast_if_present<BinaryOperator>(loop->getCond());
+  const auto *step = dyn_cast_if_present<UnaryOperator>(loop->getInc());
+  if (!init || !test || !step || !test->isRelationalOp() ||
+      !step->isIncrementDecrementOp())
+    return;
+  const VarDecl *counter = getVariable(step->getSubExpr());
+  bool isUpward = test->getOpcode() == BO_LT || test->getOpcode() == BO_LE;
+  if (!llvm::is_contained(init->decls(), counter) || !counter->hasInit() ||
+      counter != getVariable(test->getLHS()) || numWrites[counter] != 1 ||
+      isUpward != step->isIncrementOp())
+    return;
+  steps.insert(step);
+  variables.try_emplace(
+      counter, getRange(counter->getInit())
+                   .unionWith(getRange(test->getRHS()), ConstantRange::Signed));
+}
+
+bool Overflows::mayOverflow(const Expr *expr) {
+  if (const auto *update = dyn_cast<CompoundAssignOperator>(expr))
+    return isRingOperation(update->getOpcode()) &&
+           isWideSigned(update->getType(), ast) &&
+           isWideSigned(update->getComputationResultType(), ast);
+  const auto *binary = dyn_cast<BinaryOperator>(expr);
+  const auto *unary = dyn_cast<UnaryOperator>(expr);
+  bool isArithmetic = (binary && isRingOperation(binary->getOpcode()) &&
+                       binary->getLHS()->getType()->isIntegerType()) ||
+                      (unary && (unary->getOpcode() == UO_Minus ||
+                                 unary->isIncrementDecrementOp()));
+  return isArithmetic && isWideSigned(expr->getType(), ast) &&
+         !steps.contains(expr) &&
+         !getLimits(expr->getType()).contains(getExact(expr));
+}
+
+void Overflows::noteObserver(const Stmt *statement) {
+  const auto *binary = dyn_cast<BinaryOperator>(statement);
+  const auto *unary = dyn_cast<UnaryOperator>(statement);
+  const auto *cast = dyn_cast<CastExpr>(statement);
+  const auto *call = dyn_cast<CallExpr>(statement);
+  if (isa<ParenExpr, ReturnStmt, DeclStmt, CompoundStmt, InitListExpr,
+          ArraySubscriptExpr, ForStmt>(statement) ||
+      (binary && (isRingOperation(binary->getOpcode()) ||
+                  binary->getOpcode() == BO_Assign)) ||
+      (unary && unary->getOpcode() == UO_Minus) ||
+      (cast && cast->getCastKind() == CK_LValueToRValue) ||
+      (call && !call->getBuiltinCallee()))
+    return;
+  for (const Stmt *child : statement->children()) {
+    const auto *operand = dyn_cast_if_present<Expr>(child);
+    isObserved |= operand && operand->isPRValue() &&
+                  isWideSigned(operand->getType(), ast) &&
+                  getRange(operand) == getLimits(operand->getType());
+  }
+}
+
+void Overflows::find(const Stmt *statement, bool isIndex) {
+  if (!statement)
+    return;
+  if (const auto *loop = dyn_cast<ForStmt>(statement))
+    boundCounter(loop);
+  if (const auto *locals = dyn_cast<DeclStmt>(statement))
+    for (const Decl *decl : locals->decls())
+      if (const auto *local = dyn_cast<VarDecl>(decl);
+          local && local->hasInit() && numWrites[local] == 0)
+        variables.try_emplace(local, getRange(local->getInit()));
+  const auto *expr = dyn_cast<Expr>(statement);
+  if (expr && !isIndex && mayOverflow(expr))
+    found.insert(expr);
+  noteObserver(statement);
+
+  // A sum that overflows is no valid subscript.
+  const auto *subscript = dyn_cast<ArraySubscriptExpr>(statement);
+  const auto *binary = dyn_cast<BinaryOperator>(statement);
+  isIndex &= isa<ParenExpr>(statement) ||
+             (binary && isRingOperation(binary->getOpcode()));
+  for (const Stmt *child : statement->children())
+    find(child, isIndex || (subscript && child == subscript->getIdx()));
+}
+
+llvm::DenseSet<const Stmt *> c::findOverflows(ArrayRef<const Decl *> decls,
+                                              bool isObserved) {
+  llvm::DenseSet<const Stmt *> all;
+  for (const Decl *decl : decls) {
+    if (!isa<FunctionDecl>(decl))
+      continue;
+    Overflows overflows(decl);
+    overflows.find(getCode(decl));
+    all.insert_range(overflows.found);
+    isObserved |= overflows.isObserved;
+  }
+  if (!isObserved)
+    all.clear();
+  return all;
+}

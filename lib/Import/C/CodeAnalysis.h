@@ -1,0 +1,48 @@
+//===- CodeAnalysis.h - What the code of a declaration does -----*- C++ -*-===//
+
+#ifndef FORSYDE_LIB_IMPORT_C_CODEANALYSIS_H
+#define FORSYDE_LIB_IMPORT_C_CODEANALYSIS_H
+
+#include "clang/AST/Decl.h"
+#include "llvm/ADT/SetVector.h"
+
+namespace forsyde::c {
+
+using Decls = llvm::SetVector<const clang::Decl *>;
+
+/// Visits `root` and all within it, each before its parts.
+void walk(const clang::Stmt *root,
+          llvm::function_ref<void(const clang::Stmt *)> visit);
+
+/// The body of a function or the initialiser of a variable, if it has one.
+const clang::Stmt *getCode(const clang::Decl *decl);
+
+/// The definition that a reference leads to, or null for one of a library.
+const clang::Decl *getDefinition(const clang::Decl *decl);
+void forEachReference(const clang::Decl *decl,
+                      llvm::function_ref<void(const clang::Decl *)> visit);
+/// Adds the functions and the lasting variables that `root` needs, and itself.
+void reach(const clang::Decl *root, Decls &reached);
+
+/// Visits each place within `decl` that declares or names a field.
+void forEachFieldName(const clang::Decl *decl,
+                      llvm::function_ref<void(clang::SourceLocation)> visit);
+
+/// The process function among the definitions of a text. The importer chose one
+/// that no other calls, and named the symbol after it.
+const clang::FunctionDecl *
+findProcessFunction(llvm::ArrayRef<const clang::Decl *> decls,
+                    llvm::StringRef symbol);
+
+/// What nvcc cannot compile for a GPU in `decl` itself; empty if nothing.
+std::string findDeviceObstacle(const clang::Decl *decl);
+
+/// The signed operations of `decls` that may overflow. None if the code only
+/// adds and multiplies their results and `isObserved` is false: nvcc then has
+/// nothing to conclude from assuming that they do not.
+llvm::DenseSet<const clang::Stmt *>
+findOverflows(llvm::ArrayRef<const clang::Decl *> decls, bool isObserved);
+
+} // namespace forsyde::c
+
+#endif // FORSYDE_LIB_IMPORT_C_CODEANALYSIS_H

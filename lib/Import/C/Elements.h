@@ -1,0 +1,32 @@
+//===- Elements.h - C types and values on signals ---------------*- C++ -*-===//
+
+#ifndef FORSYDE_LIB_IMPORT_C_ELEMENTS_H
+#define FORSYDE_LIB_IMPORT_C_ELEMENTS_H
+
+#include "forsyde/Import/C/Frontend.h"
+#include "clang/AST/Type.h"
+
+namespace clang {
+class APValue;
+} // namespace clang
+
+namespace forsyde::c {
+
+using ErrorEmitter = llvm::function_ref<mlir::InFlightDiagnostic()>;
+
+/// Fails if a signal cannot carry `type`.
+mlir::FailureOr<Element> convertElement(clang::QualType type,
+                                        const clang::ASTContext &ast,
+                                        mlir::MLIRContext *context,
+                                        ErrorEmitter emitError);
+
+/// Stores the image in memory of `value` from `offset` on, growing `bytes` no
+/// further than needed. Fails on an address.
+mlir::LogicalResult storeValue(const clang::APValue &value,
+                               clang::QualType type,
+                               const clang::ASTContext &ast, size_t offset,
+                               std::vector<char> &bytes);
+
+} // namespace forsyde::c
+
+#endif // FORSYDE_LIB_IMPORT_C_ELEMENTS_H

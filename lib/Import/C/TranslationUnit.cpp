@@ -1,0 +1,588 @@
+//===- TranslationUnit.cpp - Clang, fed piece by piece --------------------===//
+//
+// The main file is empty. Each snippet is entered like an included file and
+// parsed up to the main file's end, so that an unclosed brace or comment cannot
+// spill into the next one.
+//
+// C has one file scope. To give each function's text its own, its declarations
+// are taken out of name lookup once it is parsed, as clang-repl's undo does.
+//
+//===----------------------------------------------------------------------===//
+
+#include "TranslationUnit.h"
+#include "CodeRecorder.h"
+#include "mlir/IR/Diagnostics.h"
+#include "clang/AST/ASTContext.h"
+#include "clang/AST/Attr.h"
+#include "clang/AST/DeclContextInternals.h"
+#include "clang/Basic/DiagnosticLex.h"
+#include "clang/Basic/DiagnosticSema.h"
+#include "clang/CodeGen/ModuleBuilder.h"
+#include "clang/Driver/CreateInvocationFromArgs.h"
+#include "clang/Frontend/CompilerInstance.h"
+#include "clang/Frontend/FrontendAction.h"
+#include "clang/Lex/HeaderSearch.h"
+#include "clang/Lex/Preprocessor.h"
+#include "clang/Parse/Parser.h"
+#include "clang/Sema/Sema.h"
+#include "llvm/Demangle/Demangle.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace clang;
+using namespace forsyde;
+using namespace forsyde::c;
+using mlir::FailureOr;
+
+namespace {
+
+/// Sets Clang up for code generation, and leaves the parsing to us.
+struct SetUpAction : ASTFrontendAction {
+  explicit SetUpAction(llvm::LLVMContext &context) : context(context) {}
+
+  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler,
+                                                 StringRef file) override {
+    if (compiler.getLangOpts().CPlusPlus) {
+      auto consumer = std::make_unique<CodeRecorder>();
+      recorder = consumer.get();
+      return consumer;
+    }
+    auto consumer = CreateLLVMCodeGen(compiler, "model", context);
+    generator = consumer.get();
+    return consumer;
+  }
+
+  llvm::LLVMContext &context;
+  CodeGenerator *generator = nullptr;
+  /// For C++, instead.
+  CodeRecorder *recorder = nullptr;
+};
+
+struct MacroChange {
+  IdentifierInfo *name;
+  SourceLocation loc;
+  /// Null if the name was no macro before.
+  MacroInfo *previous;
+};
+
+struct MacroRecorder : PPCallbacks {
+  explicit MacroRecorder(std::vector<MacroChange> &changes)
+      : changes(changes) {}
+
+  void MacroDefined(const Token &name,
+                    const MacroDirective *directive) override {
+    const auto *previous =
+        dyn_cast_if_present<DefMacroDirective>(directive->getPrevious());
+    record(name, previous ? previous->getInfo() : nullptr);
+  }
+  void MacroUndefined(const Token &name, const MacroDefinition &definition,
+                      const MacroDirective *directive) override {
+    record(name, definition.getMacroInfo());
+  }
+  void record(const Token &name, const MacroInfo *previous) {
+    changes.push_back({name.getIdentifierInfo(), name.getLocation(),
+                       const_cast<MacroInfo *>(previous)});
+  }
+
+  std::vector<MacroChange> &changes;
+};
+
+/// Lets the preprocessor come to the end of the main file any number of times.
+/// Its incremental mode does that, but must be off at all other times, because
+/// in C it also makes Sema keep local names visible after their block.
+struct MainFileKeeper : PPCallbacks {
+  explicit MainFileKeeper(Preprocessor &preprocessor)
+      : preprocessor(preprocessor) {
+    preprocessor.setTokenWatcher([&](const Token &) {
+      preprocessor.enableIncrementalProcessing(false);
+    });
+  }
+
+  void LexedFileChanged(FileID file, LexedFileChangeReason,
+                        SrcMgr::CharacteristicKind, FileID,
+                        SourceLocation) override {
+    preprocessor.enableIncrementalProcessing(
+        file == preprocessor.getSourceManager().getMainFileID());
+  }
+
+  Preprocessor &preprocessor;
+};
+
+class ClangUnit final : public TranslationUnit, DiagnosticConsumer {
+public:
+  ClangUnit(mlir::StringAttr file, llvm::LLVMContext &context)
+      : fileLoc(mlir::FileLineColLoc::get(file, 1, 1)), action(context) {}
+  ~ClangUnit() override;
+
+  mlir::LogicalResult start(const c::FrontendOptions &options,
+                            const CXXOptions *cxx);
+
+  ASTContext &getASTContext() override { return compiler->getASTContext(); }
+  Preprocessor &getPreprocessor() override {
+    return compiler->getPreprocessor();
+  }
+  FailureOr<Decls> parse(const Snippet &snippet) override;
+  void generateCode(ArrayRef<Decl *> decls) override;
+  FailureOr<Decls> parseInScope(const Snippet &snippet) override;
+  bool isInSnippet(const Decl *decl) override;
+  void closeScope() override;
+  NamedDecl *lookup(StringRef name) override;
+  bool isList(StringRef text) override;
+  StringRef getTypeName(QualType type) override;
+  mlir::Location locate(SourceLocation loc) override;
+  mlir::Location locate(StringRef file, unsigned line,
+                        unsigned column) override;
+  std::unique_ptr<llvm::Module>
+  takeModule(llvm::function_ref<void(llvm::Module &)> prune) override;
+
+private:
+  /// Where the characters of a snippet's buffer came from.
+  struct Origin {
+    SourceText text;
+    size_t prefixSize;
+  };
+
+  void HandleDiagnostic(DiagnosticsEngine::Level level,
+                        const Diagnostic &info) override;
+  /// Emits the pending message, and says whether all is well so far.
+  mlir::LogicalResult flushDiagnostics();
+  bool isInScope(SourceLocation loc);
+  void restoreMacros();
+  void hide(NamedDecl *decl);
+  mlir::LogicalResult checkDefined(const llvm::GlobalValue &symbol,
+                                   CodeGenerator &generator);
+
+  mlir::FileLineColLoc fileLoc;
+  std::set<std::string> *filesRead = nullptr;
+  SetUpAction action;
+  std::unique_ptr<CompilerInstance> compiler;
+  std::unique_ptr<Parser> parser;
+
+  llvm::DenseMap<FileID, Origin> origins;
+  llvm::StringMap<FileID> buffers;
+  FileID lastFile;
+  std::string subject;
+  /// The message to which Clang may yet add notes.
+  std::optional<mlir::InFlightDiagnostic> pending;
+
+  FileID scopeFile;
+  /// The last declaration before the open scope.
+  Decl *scopeStart = nullptr;
+  std::vector<MacroChange> macroChanges;
+  llvm::DenseMap<QualType, TypedefDecl *> typedefs;
+};
+
+} // namespace
+
+//===----------------------------------------------------------------------===//
+// Life cycle
+//===----------------------------------------------------------------------===//
+
+static std::vector<std::string> getArguments(const c::FrontendOptions &options,
+                                             bool isCXX) {
+  StringRef folder = llvm::sys::path::parent_path(options.file.getValue());
+  std::vector<std::string> arguments = {
+      "clang", "-resource-dir", options.resourceDir, "-fPIC",
+      // Without -O2, every function would be marked as not to be optimised.
+      "-O2", "-fno-stack-protector", "-U_FORTIFY_SOURCE",
+      // The arithmetic that docs/numbers.md promises.
+      "-fwrapv", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing",
+      // The full rules for infinities need a library that a GPU lacks.
+      "-fcomplex-arithmetic=improved",
+      // A snippet is an included file, whose pragmas end with it.
+      "-Wno-pragma-pack",
+      // Only to locate ops and remarks.
+      "-gline-tables-only", "-fdebug-compilation-dir=.",
+      // Part of a value would be lost.
+      "-Werror=excess-initializers", "-iquote",
+      folder.empty() ? "." : folder.str()};
+  if (isCXX)
+    arguments.insert(arguments.end(),
+                     {"-xc++", "-std=gnu++17", "-I", CXXOptions::kFolder.str(),
+                      // The runtime lets one thread at a time at the variables.
+                      "-fno-threadsafe-statics", "-Xclang",
+                      "-mno-constructor-aliases", "-fno-sized-deallocation",
+                      // What GCC, which most models were built with, lets pass.
+                      "-Wno-c++11-narrowing", "-Wno-register", "-w"});
+  else
+    // No other unit could hold the definition of an `inline` function.
+    arguments.insert(arguments.end(), {"-xc", "-std=gnu17", "-fgnu89-inline"});
+  for (const std::string &dir : options.includeDirs)
+    arguments.insert(arguments.end(), {"-I", dir});
+  for (const std::string &macro : options.macros)
+    arguments.insert(arguments.end(), {"-D", macro});
+  arguments.emplace_back("-");
+  return arguments;
+}
+
+mlir::LogicalResult ClangUnit::start(const c::FrontendOptions &options,
+                                     const CXXOptions *cxx) {
+  filesRead = options.filesRead;
+  std::vector<std::string> arguments = getArguments(options, cxx != nullptr);
+  DiagnosticOptions driverOptions;
+  CreateInvocationOptions invocationOptions;
+  invocationOptions.Diags = CompilerInstance::createDiagnostics(
+      *llvm::vfs::getRealFileSystem(), driverOptions, this,
+      /*ShouldOwnClient=*/false);
+  std::shared_ptr<CompilerInvocation> invocation = createInvocation(
+      llvm::map_to_vector(arguments, [](auto &text) { return text.c_str(); }),
+      invocationOptions);
+  if (failed(flushDiagnostics()) || !invocation)
+    return mlir::emitError(fileLoc, "cannot start Clang");
+  invocation->getFrontendOpts().DisableFree = false;
+  invocation->getCodeGenOpts().DisableFree = false;
+
+  compiler = std::make_unique<CompilerInstance>(invocation);
+  auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(
+      llvm::vfs::getRealFileSystem());
+  if (cxx) {
+    auto own = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
+    for (auto [name, text] : cxx->headers)
+      own->addFile(CXXOptions::kFolder + "/" + name, /*ModificationTime=*/0,
+                   llvm::MemoryBuffer::getMemBufferCopy(
+                       ("#pragma GCC system_header\n" + text).str()));
+    files->pushOverlay(own);
+  }
+  compiler->createVirtualFileSystem(files);
+  compiler->createDiagnostics(this, /*ShouldOwnClient=*/false);
+  // f2cc's models call sqrtf and the like without including anything.
+  compiler->getDiagnostics().setSeverity(
+      diag::ext_implicit_lib_function_decl_c99, diag::Severity::Ignored, {});
+  compiler->getDiagnostics().setSeverity(diag::warn_pp_undef_identifier,
+                                         diag::Severity::Warning, {});
+  FrontendInputFile mainFile(llvm::MemoryBufferRef("", "<model>"),
+                             cxx ? Language::CXX : Language::C);
+  if (!compiler->createTarget() || !action.BeginSourceFile(*compiler, mainFile))
+    return mlir::emitError(fileLoc, "cannot start Clang");
+
+  Preprocessor &preprocessor = compiler->getPreprocessor();
+  preprocessor.addPPCallbacks(std::make_unique<MainFileKeeper>(preprocessor));
+  preprocessor.addPPCallbacks(std::make_unique<MacroRecorder>(macroChanges));
+  compiler->createSema(TU_Complete, nullptr);
+  parser = std::make_unique<Parser>(preprocessor, compiler->getSema(),
+                                    /*SkipFunctionBodies=*/cxx != nullptr);
+  if (cxx)
+    action.recorder->skipsBody = [this, skips = cxx->skipsBody](Decl *decl) {
+      return skips(decl, parser->getCurToken().getLocation());
+    };
+  preprocessor.EnterMainSourceFile();
+  parser->Initialize();
+  return flushDiagnostics();
+}
+
+ClangUnit::~ClangUnit() {
+  if (!parser)
+    return;
+  parser.reset();
+  action.EndSourceFile();
+}
+
+std::unique_ptr<TranslationUnit>
+TranslationUnit::create(const c::FrontendOptions &options,
+                        llvm::LLVMContext &context, const CXXOptions *cxx) {
+  auto unit = std::make_unique<ClangUnit>(options.file, context);
+  if (failed(unit->start(options, cxx)))
+    return nullptr;
+  return unit;
+}
+
+/// Nothing but the C library is linked with a model.
+mlir::LogicalResult ClangUnit::checkDefined(const llvm::GlobalValue &symbol,
+                                            CodeGenerator &generator) {
+  if (!symbol.isDeclaration() || symbol.use_empty())
+    return mlir::success();
+  const Decl *decl = generator.GetDeclForMangledName(symbol.getName());
+  if (!decl || llvm::any_of(decl->redecls(), [&](const Decl *other) {
+        return other->hasAttr<BuiltinAttr>() ||
+               compiler->getSourceManager().isInSystemHeader(
+                   other->getLocation());
+      }))
+    return mlir::success();
+  return mlir::emitError(locate(decl->getLocation()))
+         << "'" << llvm::demangle(symbol.getName())
+         << "' is declared but never defined; define it, or include the "
+            "library header that declares it";
+}
+
+std::unique_ptr<llvm::Module>
+ClangUnit::takeModule(llvm::function_ref<void(llvm::Module &)> prune) {
+  subject.clear();
+  std::unique_ptr<CodeGenerator> fresh;
+  if (action.recorder) {
+    compiler->getSema().ActOnEndOfTranslationUnitFragment(
+        TUFragmentKind::Normal);
+    fresh = CreateLLVMCodeGen(*compiler, "model", action.context);
+    fresh->Initialize(getASTContext());
+    action.recorder->replay(*fresh);
+  } else {
+    compiler->getSema().ActOnEndOfTranslationUnit();
+  }
+  CodeGenerator &generator = fresh ? *fresh : *action.generator;
+  generator.HandleTranslationUnit(getASTContext());
+  if (failed(flushDiagnostics()))
+    return nullptr;
+  if (prune)
+    prune(*generator.GetModule());
+  for (llvm::GlobalValue &symbol : generator.GetModule()->global_values())
+    if (failed(checkDefined(symbol, generator)))
+      return nullptr;
+  const SourceManager &sources = compiler->getSourceManager();
+  if (filesRead)
+    for (auto file = sources.fileinfo_begin(); file != sources.fileinfo_end();
+         ++file)
+      if (!file->first.getName().starts_with(CXXOptions::kFolder))
+        filesRead->insert(file->first.getName().str());
+  return generator.ReleaseModule();
+}
+
+//===----------------------------------------------------------------------===//
+// Diagnostics
+//===----------------------------------------------------------------------===//
+
+mlir::Location ClangUnit::locate(SourceLocation loc) {
+  if (loc.isInvalid())
+    return fileLoc;
+  SourceManager &sources = compiler->getSourceManager();
+  loc = sources.getFileLoc(loc);
+  auto [file, offset] = sources.getDecomposedLoc(loc);
+  // What is missing at the end of a snippet is found in the main file.
+  if (file == sources.getMainFileID() && lastFile.isValid())
+    std::tie(file, offset) =
+        sources.getDecomposedLoc(sources.getLocForEndOfFile(lastFile));
+
+  auto origin = origins.find(file);
+  if (origin == origins.end()) {
+    PresumedLoc place = sources.getPresumedLoc(loc);
+    return mlir::FileLineColLoc::get(fileLoc.getContext(), place.getFilename(),
+                                     place.getLine(), place.getColumn());
+  }
+  const auto &[text, prefixSize] = origin->second;
+  if (offset < prefixSize || text.trimmed().empty())
+    return text.getLoc();
+  return text.locate(std::min(offset - prefixSize, text.str().rtrim().size()));
+}
+
+mlir::Location ClangUnit::locate(StringRef file, unsigned line,
+                                 unsigned column) {
+  auto buffer = buffers.find(file);
+  if (buffer == buffers.end())
+    return mlir::FileLineColLoc::get(fileLoc.getContext(), file, line, column);
+  return locate(compiler->getSourceManager().translateLineCol(
+      buffer->second, std::max(line, 1U), std::max(column, 1U)));
+}
+
+void ClangUnit::HandleDiagnostic(DiagnosticsEngine::Level level,
+                                 const Diagnostic &info) {
+  SmallString<128> message;
+  if (info.getID() == diag::warn_pp_undef_identifier) {
+    // `#if` takes any name for 0, which is a mistake if it has another value.
+    const IdentifierInfo *name = info.getArgIdentifier(0);
+    if (!isa_and_present<EnumConstantDecl>(lookup(name->getName())))
+      return;
+    level = DiagnosticsEngine::Error;
+    message = {"'#if' cannot see the constant '", name->getName(),
+               "'; use 'if'"};
+  } else {
+    info.FormatDiagnostic(message);
+  }
+  DiagnosticConsumer::HandleDiagnostic(level, info);
+  mlir::Location loc = locate(info.getLocation());
+  if (level == DiagnosticsEngine::Note) {
+    if (pending)
+      pending->attachNote(loc) << Twine(message);
+    return;
+  }
+  pending.emplace(level >= DiagnosticsEngine::Error ? mlir::emitError(loc)
+                                                    : mlir::emitWarning(loc));
+  *pending << subject + (subject.empty() ? "" : ": ") + message;
+}
+
+mlir::LogicalResult ClangUnit::flushDiagnostics() {
+  pending.reset();
+  return mlir::success(getNumErrors() == 0);
+}
+
+//===----------------------------------------------------------------------===//
+// Parsing
+//===----------------------------------------------------------------------===//
+
+FailureOr<TranslationUnit::Decls> ClangUnit::parse(const Snippet &snippet) {
+  SourceManager &sources = compiler->getSourceManager();
+  SourceLocation includeLoc =
+      sources.getLocForStartOfFile(sources.getMainFileID());
+  std::string name = "<text " + std::to_string(buffers.size()) + ">";
+  lastFile = sources.createFileID(
+      llvm::MemoryBuffer::getMemBufferCopy(snippet.prefix +
+                                               snippet.text.str().str() + "\n" +
+                                               snippet.suffix + "\n",
+                                           name),
+      SrcMgr::C_User, /*LoadedID=*/0, /*LoadedOffset=*/0, includeLoc);
+  buffers[name] = lastFile;
+  origins.try_emplace(lastFile, Origin{snippet.text, snippet.prefix.size()});
+  subject = snippet.subject.str();
+
+  compiler->getPreprocessor().EnterSourceFile(lastFile, nullptr, includeLoc);
+  parser->ConsumeToken();
+  Decls decls;
+  while (parser->getCurToken().isNot(tok::eof)) {
+    Parser::DeclGroupPtrTy group;
+    auto state = Sema::ModuleImportState::NotACXX20Module;
+    parser->ParseTopLevelDecl(group, state);
+    if (group)
+      for (Decl *decl : group.get())
+        decls.push_back(decl);
+  }
+  if (failed(flushDiagnostics()))
+    return mlir::failure();
+  return decls;
+}
+
+void ClangUnit::generateCode(ArrayRef<Decl *> decls) {
+  for (Decl *decl : decls)
+    compiler->getASTConsumer().HandleTopLevelDecl(DeclGroupRef(decl));
+}
+
+NamedDecl *ClangUnit::lookup(StringRef name) {
+  Sema &sema = compiler->getSema();
+  return sema.LookupSingleName(sema.TUScope, &getASTContext().Idents.get(name),
+                               {}, Sema::LookupOrdinaryName);
+}
+
+bool ClangUnit::isList(StringRef text) {
+  const MacroInfo *macro = compiler->getPreprocessor().getMacroInfo(
+      &getASTContext().Idents.get(text.take_while(
+          [](char c) { return llvm::isAlnum(c) || c == '_'; })));
+  if (macro && !macro->tokens_empty())
+    return macro->getReplacementToken(0).isOneOf(tok::l_brace,
+                                                 tok::string_literal);
+  // The lexer skips comments.
+  std::string buffer = text.str();
+  Lexer lexer({}, compiler->getLangOpts(), buffer.data(), buffer.data(),
+              buffer.data() + buffer.size());
+  Token first;
+  lexer.LexFromRawLexer(first);
+  return first.isOneOf(tok::l_brace, tok::string_literal);
+}
+
+StringRef ClangUnit::getTypeName(QualType type) {
+  if (const auto *builtin = type->getAs<BuiltinType>())
+    return builtin->getName(getASTContext().getPrintingPolicy());
+  TypedefDecl *&decl = typedefs[type.getCanonicalType()];
+  if (!decl) {
+    decl = getASTContext().buildImplicitTypedef(
+        type, "__forsyde_type_" + std::to_string(typedefs.size()));
+    Sema &sema = compiler->getSema();
+    sema.PushOnScopeChains(decl, sema.TUScope, /*AddToContext=*/false);
+  }
+  return decl->getName();
+}
+
+//===----------------------------------------------------------------------===//
+// Scopes
+//===----------------------------------------------------------------------===//
+
+FailureOr<TranslationUnit::Decls>
+ClangUnit::parseInScope(const Snippet &snippet) {
+  if (!scopeStart)
+    scopeStart = *getASTContext().getTranslationUnitDecl()->decls_begin();
+  while (Decl *next = scopeStart->getNextDeclInContext())
+    scopeStart = next;
+  macroChanges.clear();
+
+  Sema &sema = compiler->getSema();
+  Sema::FPFeaturesStateRAII keepFloatPragmas(sema);
+  llvm::SaveAndRestore keepPacking(sema.AlignPackStack.CurrentValue);
+  FailureOr<Decls> decls = parse(snippet);
+  scopeFile = lastFile;
+  restoreMacros();
+  return decls;
+}
+
+/// A header that will not be read again has to stay visible.
+bool ClangUnit::isInScope(SourceLocation loc) {
+  SourceManager &sources = compiler->getSourceManager();
+  HeaderSearch &headers = compiler->getPreprocessor().getHeaderSearchInfo();
+  loc = sources.getExpansionLoc(loc);
+  while (loc.isValid() && !sources.isInSystemHeader(loc)) {
+    FileID file = sources.getFileID(loc);
+    if (file == scopeFile)
+      return true;
+    OptionalFileEntryRef header = sources.getFileEntryRefForID(file);
+    if (!header || headers.isFileMultipleIncludeGuarded(*header))
+      return false;
+    loc = sources.getIncludeLoc(file);
+  }
+  return false;
+}
+
+bool ClangUnit::isInSnippet(const Decl *decl) {
+  SourceManager &sources = compiler->getSourceManager();
+  return sources.isInFileID(sources.getExpansionLoc(decl->getLocation()),
+                            scopeFile);
+}
+
+void ClangUnit::restoreMacros() {
+  Preprocessor &preprocessor = compiler->getPreprocessor();
+  for (auto [name, loc, previous] : llvm::reverse(macroChanges)) {
+    if (!isInScope(loc))
+      continue;
+    if (previous)
+      preprocessor.appendDefMacroDirective(name, previous, loc);
+    else
+      preprocessor.appendMacroDirective(
+          name, new (preprocessor.getPreprocessorAllocator())
+                    UndefMacroDirective(loc));
+  }
+}
+
+void ClangUnit::hide(NamedDecl *decl) {
+  Sema &sema = compiler->getSema();
+  if (decl->getIdentifier() && sema.TUScope->isDeclScope(decl)) {
+    sema.TUScope->RemoveDecl(decl);
+    sema.IdResolver.RemoveDecl(decl);
+  }
+  // Enumerators and nested tags have file scope too.
+  if (auto *tag = dyn_cast<TagDecl>(decl))
+    for (Decl *member : tag->decls())
+      if (auto *named = dyn_cast<NamedDecl>(member))
+        hide(named);
+}
+
+static bool definesSymbol(const Decl *decl) {
+  if (const auto *function = dyn_cast<FunctionDecl>(decl))
+    return function->doesThisDeclarationHaveABody();
+  const auto *variable = dyn_cast<VarDecl>(decl);
+  return variable &&
+         variable->isThisDeclarationADefinition() != VarDecl::DeclarationOnly;
+}
+
+void ClangUnit::closeScope() {
+  SmallVector<NamedDecl *> definitions;
+  for (Decl *decl = scopeStart->getNextDeclInContext(); decl;
+       decl = decl->getNextDeclInContext()) {
+    auto *named = dyn_cast<NamedDecl>(decl);
+    // What a header or the prelude declares too stays shared.
+    if (!named || !llvm::all_of(decl->redecls(), [&](const Decl *other) {
+          return isInScope(other->getLocation());
+        }))
+      continue;
+    hide(named);
+    if (definesSymbol(named))
+      definitions.push_back(named);
+  }
+  // Declarations inside function bodies are remembered apart.
+  ASTContext &context = getASTContext();
+  if (StoredDeclsMap *map = context.getExternCContextDecl()->getLookupPtr())
+    map->clear();
+
+  for (NamedDecl *definition : definitions) {
+    IdentifierInfo &symbol = context.Idents.get(
+        (definition->getName().split('.').first + "." + Twine(buffers.size()))
+            .str());
+    for (Decl *decl : definition->redecls()) {
+      cast<NamedDecl>(decl)->setDeclName(&symbol);
+      decl->dropAttr<BuiltinAttr>();
+    }
+  }
+}

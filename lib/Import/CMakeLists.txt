@@ -1,0 +1,3 @@
+add_subdirectory(C)
+add_subdirectory(GraphML)
+add_subdirectory(SystemC)

@@ -1,0 +1,19 @@
+# The archive, so that the package needs no expat.
+find_library(EXPAT_LIBRARY NAMES libexpat.a expat)
+find_package(EXPAT REQUIRED)
+
+forsyde_add_library(ForSyDeImportGraphML
+  Builder.cpp
+  Elaborate.cpp
+  ImportGraphML.cpp
+  InferSizes.cpp
+  InferTypes.cpp
+  Reader.cpp
+  Sizes.cpp
+  Tokens.cpp
+  Vocabulary.cpp
+  Xml.cpp
+  LINK
+  ForSyDeData
+  ForSyDeImportC
+  EXPAT::EXPAT)

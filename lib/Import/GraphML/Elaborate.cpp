@@ -1,0 +1,446 @@
+//===- Elaborate.cpp - From keys to the processes of the dialect ----------===//
+
+#include "Model.h"
+#include "forsyde/Dialect/ForSyDe/IR/Overrides.h"
+#include "mlir/IR/Builders.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSwitch.h"
+#include <queue>
+
+using namespace mlir;
+using namespace forsyde;
+using namespace forsyde::graphml;
+
+/// Each is an op. A longer delay line is better written as a history.
+static constexpr int64_t kMaxDelays = 65536;
+
+static bool isMachine(Kind kind) {
+  return llvm::is_contained(
+      {Kind::Scanl, Kind::Scanld, Kind::Moore, Kind::Mealy, Kind::Source},
+      kind);
+}
+
+//===----------------------------------------------------------------------===//
+// Keys
+//===----------------------------------------------------------------------===//
+
+namespace {
+
+/// Reads the keys of a process or a port. After the first error, which the
+/// caller learns from `finish`, it reports no more and returns nothing.
+class KeyReader {
+public:
+  template <typename Owner>
+  KeyReader(const Owner &owner, const Sizes &sizes)
+      : keys(owner.keys), loc(owner.loc), owner(owner.describe()),
+        sizes(sizes) {}
+
+  const SourceText *getText(StringRef key) const {
+    return isValid ? keys.lookup(key) : nullptr;
+  }
+  const SourceText *require(StringRef key) {
+    if (!keys.lookup(key))
+      refuse(key, "is missing");
+    return getText(key);
+  }
+  std::optional<Shape> getShape(StringRef key) {
+    return get(key, &Sizes::evaluateShape);
+  }
+  std::optional<int64_t> getSize(StringRef key) {
+    return get(key, &Sizes::evaluateSize);
+  }
+  void getWindow(Shape &first, Shape &last) {
+    if (const SourceText *text = require("window"))
+      isValid = succeeded(
+          sizes.evaluateWindow(*text, describe("window"), first, last));
+  }
+  /// A number of times, from 1 to `limit`.
+  int64_t getCount(StringRef key, int64_t limit) {
+    int64_t count = require(key) ? getSize(key).value_or(1) : 1;
+    if (count < 1 || count > limit)
+      refuse(key,
+             "must be from 1 to " + Twine(limit) + ", not " + Twine(count));
+    return count;
+  }
+  /// The position among `words` of the key's value.
+  std::optional<size_t> getChoice(StringRef key, ArrayRef<StringRef> words);
+
+  void refuse(StringRef key, const Twine &problem) {
+    const SourceText *text = keys.lookup(key);
+    if (std::exchange(isValid, false))
+      emitError(text ? text->getLoc() : loc)
+          << owner << ": the key '" << key << "' " << problem;
+  }
+  LogicalResult finish() const { return success(isValid); }
+
+private:
+  std::string describe(StringRef key) const {
+    return owner + ", key '" + key.str() + "'";
+  }
+  template <typename T>
+  std::optional<T> get(StringRef key,
+                       FailureOr<T> (Sizes::*evaluate)(const SourceText &,
+                                                       StringRef) const) {
+    const SourceText *text = getText(key);
+    if (!text)
+      return std::nullopt;
+    std::optional<T> value = (sizes.*evaluate)(*text, describe(key));
+    isValid = value.has_value();
+    return value;
+  }
+
+  const Keys &keys;
+  Location loc;
+  std::string owner;
+  const Sizes &sizes;
+  bool isValid = true;
+};
+
+} // namespace
+
+std::optional<size_t> KeyReader::getChoice(StringRef key,
+                                           ArrayRef<StringRef> words) {
+  const SourceText *text = getText(key);
+  if (!text)
+    return std::nullopt;
+  for (auto [index, word] : llvm::enumerate(words))
+    if (word.equals_insensitive(text->trimmed()))
+      return index;
+  refuse(key, "must be " + llvm::join(words.drop_back(), ", ") + " or " +
+                  words.back() + ", not '" + text->trimmed() + "'");
+  return std::nullopt;
+}
+
+static void readAxes(KeyReader &keys, size_t rank, Shape &axes) {
+  const SourceText *text = keys.getText("axes");
+  SmallVector<StringRef> words;
+  if (text)
+    llvm::SplitString(text->str(), words, " \t\n\r,");
+  for (StringRef word : words) {
+    size_t axis = 0;
+    if (word != "*" && (word.getAsInteger(10, axis) || axis >= rank))
+      keys.refuse("axes", "takes '*' and lane axes from 0 to " +
+                              Twine(rank - 1) + ", not '" + word + "'");
+    axes.push_back(word == "*" ? -1 : static_cast<int64_t>(axis));
+  }
+}
+
+static void readWindow(KeyReader &keys, size_t rank, Access &access) {
+  keys.getWindow(access.first, access.last);
+  if (access.first.size() != rank)
+    keys.refuse("window",
+                "needs an entry for each of the " + Twine(rank) + " lane axes");
+  Shape extents;
+  for (auto [first, last] : llvm::zip(access.first, access.last))
+    extents.push_back(last - first + 1);
+  access.pieces = getNumElements(extents);
+  access.border = static_cast<Border>(
+      keys.getChoice("border", {"clamp", "zero", "wrap", "mirror"})
+          .value_or(0));
+}
+
+static void readAccess(KeyReader &keys, size_t rank, Access &access) {
+  constexpr std::array kKinds = {Access::Lane, Access::Whole, Access::Window,
+                                 Access::History};
+  if (auto choice =
+          keys.getChoice("access", {"lane", "whole", "window", "history"}))
+    access.kind = kKinds[*choice];
+  else if (keys.getText("window"))
+    access.kind = Access::Window;
+  else if (keys.getText("history"))
+    access.kind = Access::History;
+
+  auto allowOnly = [&](StringRef key, Access::Kind kind, StringRef name) {
+    if (keys.getText(key) && access.kind != kind)
+      keys.refuse(key, "goes only with the access '" + name + "'");
+  };
+  allowOnly("axes", Access::Lane, "lane");
+  allowOnly("window", Access::Window, "window");
+  allowOnly("border", Access::Window, "window");
+  allowOnly("history", Access::History, "history");
+
+  readAxes(keys, rank, access.axes);
+  if (!access.axes.empty())
+    access.kind = Access::Axes;
+  if (access.kind == Access::Window)
+    readWindow(keys, rank, access);
+  if (access.kind == Access::History)
+    access.pieces = keys.getCount("history", INT32_MAX);
+}
+
+static LogicalResult readPort(Port &port, const Graph &graph,
+                              const Sizes &sizes) {
+  KeyReader keys(port, sizes);
+  port.shape = keys.getShape("shape");
+  port.arraySize = keys.getSize("array_size");
+  size_t rank = port.process->lanes.size();
+  if (port.isInput && rank > 0)
+    readAccess(keys, rank, port.access);
+  else
+    for (StringRef key : {"access", "axes", "window", "border", "history"})
+      if (keys.getText(key))
+        keys.refuse(key, "is for an in port of a process with lanes, such as "
+                         "a ParallelMapSY");
+  if (port.access.kind == Access::History && graph.loop)
+    keys.refuse("history", "cannot be used inside loop '" + graph.loop->id +
+                               "', which runs within one tick");
+  return keys.finish();
+}
+
+static void readLanes(KeyReader &keys, StringRef key, Process &process) {
+  if (keys.require(key))
+    process.lanes = keys.getShape(key).value_or(Shape());
+  if (process.lanes.size() > 3)
+    keys.refuse(key, "takes one to three sizes");
+}
+
+static void readOverrides(KeyReader &keys, const Graph &graph,
+                          Process &process) {
+  Builder builder(process.loc.getContext());
+  NamedAttrList overrides(graph.parent ? graph.parent->overrides : nullptr);
+  if (std::optional<size_t> choice = keys.getChoice("placement", kPlacements))
+    overrides.set(kPlacementAttrName,
+                  builder.getStringAttr(kPlacements[*choice]));
+  if (std::optional<size_t> choice = keys.getChoice("memory", kMemories))
+    overrides.set(kMemoryAttrName, builder.getStringAttr(kMemories[*choice]));
+  if (std::optional<int64_t> threads = keys.getSize("block")) {
+    if (!isValidBlock(*threads))
+      keys.refuse("block",
+                  "must be " + kValidBlocks + ", not " + Twine(*threads));
+    overrides.set(kBlockAttrName, builder.getI64IntegerAttr(*threads));
+  }
+  process.overrides = overrides.getDictionary(builder.getContext());
+}
+
+static LogicalResult readProcess(Process &process, const Graph &graph,
+                                 const Sizes &sizes) {
+  Kind kind = process.kind;
+  auto isOneOf = [&](std::initializer_list<Kind> kinds) {
+    return llvm::is_contained(kinds, kind);
+  };
+  bool hasState = isMachine(kind) || isOneOf({Kind::Delay, Kind::DelayN});
+  bool isFold = isOneOf({Kind::Reduce, Kind::Prefix, Kind::Scatter});
+  if (hasState && graph.loop)
+    return process.emitError()
+           << "a delay or state machine cannot be inside loop '"
+           << graph.loop->id << "', which runs within one tick";
+
+  KeyReader keys(process, sizes);
+  if (isOneOf({Kind::Map, Kind::ParallelMap}) || isFold || isMachine(kind))
+    process.functionText = keys.require("procfun_arg");
+  if (isOneOf({Kind::Moore, Kind::Mealy}))
+    keys.require("output_function");
+  process.initialText = hasState || kind == Kind::Constant
+                            ? keys.require("initial_value")
+                            : keys.getText("initial_value");
+  if (isFold)
+    process.isAssociative =
+        keys.getChoice("associative", {"false", "true", "0", "1"}).value_or(0) %
+        2;
+
+  if (kind == Kind::ParallelMap ||
+      (isMachine(kind) && keys.getText("num_processes")))
+    readLanes(keys, "num_processes", process);
+  if (kind == Kind::Index) {
+    readLanes(keys, "shape", process);
+    if (process.lanes.size() != process.outputs.size())
+      keys.refuse("shape", "needs one size for each out port");
+    if (llvm::any_of(process.lanes, [](int64_t n) { return n > INT32_MAX; }))
+      keys.refuse("shape", "has an axis whose coordinates do not fit an int");
+  } else if (keys.getText("shape")) {
+    emitWarning(keys.getText("shape")->getLoc())
+        << process.describe() << ": 'shape' is ignored here; put it on a port";
+  }
+  if (kind == Kind::DelayN)
+    process.count = keys.getCount("count", kMaxDelays);
+  if (kind == Kind::Iterate)
+    process.count = keys.getCount("count", INT32_MAX);
+  if (isMachine(kind))
+    process.stateSize = keys.getSize("state_size");
+  readOverrides(keys, graph, process);
+  if (failed(keys.finish()))
+    return failure();
+
+  for (Port *port : process.getPorts())
+    if (failed(readPort(*port, graph, sizes)))
+      return failure();
+  bool isWholeState = !isMachine(kind) || process.lanes.empty();
+  if (process.initialText && !process.outputs.empty() && isWholeState &&
+      !isOneOf({Kind::Moore, Kind::Mealy}))
+    if (const std::optional<Shape> &shape = process.outputs[0]->shape)
+      process.rowShape.assign(shape->begin() + 1, shape->end());
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// Processes that stand for several
+//===----------------------------------------------------------------------===//
+
+namespace {
+
+/// Rewrites the processes of one graph. Out ports are moved, never replaced,
+/// so that their readers stay connected.
+struct Expander {
+  void expandMachine(Process &machine);
+  void expandDelays(Process &last);
+  void addScatterBase(Process &scatter);
+
+  /// A process that is part of `whole`, with its initial value.
+  Process &addPart(const Process &whole, Kind kind, const Twine &suffix) {
+    Process &part =
+        model.addProcess(graph, kind, whole.id + "." + suffix, whole.loc);
+    part.lanes = whole.lanes;
+    part.overrides = whole.overrides;
+    part.initialText = whole.initialText;
+    part.rowShape = whole.rowShape;
+    return part;
+  }
+  Port &addOutput(Process &process, StringRef name) {
+    return model.addPort(process, /*isInput=*/false, name, process.loc);
+  }
+  /// Adds an in port before the others.
+  Port &prependInput(Process &process, StringRef name, Port &source) {
+    Port &port = model.addPort(process, /*isInput=*/true, name, process.loc);
+    port.source = &source;
+    std::rotate(process.inputs.begin(), process.inputs.end() - 1,
+                process.inputs.end());
+    return port;
+  }
+  static void moveOutputs(Process &from, Process &to) {
+    to.outputs = std::exchange(from.outputs, {});
+    for (Port *port : to.outputs)
+      port->process = &to;
+  }
+
+  Model &model;
+  Graph &graph;
+};
+
+} // namespace
+
+/// The node itself becomes the map of the next-state function:
+///
+///   inputs --> next --> delay --+--> output function (Moore, Mealy)
+///               ^---------------+
+void Expander::expandMachine(Process &machine) {
+  Kind kind = machine.kind;
+  machine.kind = machine.lanes.empty() ? Kind::Map : Kind::ParallelMap;
+  Process &delay = addPart(machine, Kind::Delay, "state");
+  Process *output = nullptr;
+  std::optional<int64_t> stateSize;
+  if (kind == Kind::Moore || kind == Kind::Mealy) {
+    output = &addPart(machine, machine.kind, "output");
+    output->functionText = machine.keys.lookup("output_function");
+    moveOutputs(machine, *output);
+  } else {
+    stateSize = std::exchange(machine.outputs[0]->arraySize, std::nullopt);
+    if (kind != Kind::Scanl)
+      moveOutputs(machine, delay);
+  }
+  if (machine.stateSize)
+    stateSize = machine.stateSize;
+
+  if (kind == Kind::Mealy)
+    for (const Port *input : machine.inputs) {
+      Port &twin =
+          model.addPort(*output, /*isInput=*/true, input->name, input->loc);
+      twin.source = input->source;
+      twin.arraySize = input->arraySize;
+      twin.access = input->access;
+      twin.shape = input->shape;
+    }
+
+  if (machine.outputs.empty())
+    addOutput(machine, "next state");
+  if (delay.outputs.empty())
+    addOutput(delay, "state");
+  machine.outputs[0]->arraySize = stateSize;
+  prependInput(delay, "next state", *machine.outputs[0]);
+  prependInput(machine, "state", *delay.outputs[0]).arraySize = stateSize;
+  if (output)
+    prependInput(*output, "state", *delay.outputs[0]).arraySize = stateSize;
+}
+
+void Expander::expandDelays(Process &last) {
+  last.kind = Kind::Delay;
+  Port &input = *last.inputs[0];
+  for (int64_t number = 1; number < last.count; ++number) {
+    Process &delay = addPart(last, Kind::Delay, Twine(number));
+    prependInput(delay, "in", *input.source);
+    input.source = &addOutput(delay, "out");
+  }
+}
+
+void Expander::addScatterBase(Process &scatter) {
+  if (scatter.inputs.size() == 2)
+    prependInput(scatter, "base",
+                 addOutput(addPart(scatter, Kind::Constant, "base"), "out"));
+}
+
+//===----------------------------------------------------------------------===//
+// Order
+//===----------------------------------------------------------------------===//
+
+/// Sorts producers before their readers, and otherwise keeps the file's order.
+/// A cycle is entered at a delay; the verifier reports one that has none.
+static void sortTopologically(std::vector<Process *> &processes) {
+  DenseMap<const Process *, SmallVector<unsigned, 2>> readers;
+  std::vector<size_t> waitsFor;
+  std::priority_queue<unsigned, std::vector<unsigned>, std::greater<>> ready;
+  std::vector<unsigned> entries;
+  for (auto [index, process] : llvm::enumerate(processes)) {
+    for (const Port *input : process->inputs)
+      readers[input->source->process].push_back(index);
+    waitsFor.push_back(process->inputs.size());
+    if (process->inputs.empty())
+      ready.push(index);
+    if (process->kind == Kind::Delay)
+      entries.push_back(index);
+  }
+  llvm::append_range(entries, llvm::seq<unsigned>(processes.size()));
+
+  std::vector<Process *> sorted;
+  for (auto entry = entries.begin(); sorted.size() < processes.size();) {
+    for (; ready.empty(); ++entry)
+      if (std::exchange(waitsFor[*entry], 0) != 0)
+        ready.push(*entry);
+    sorted.push_back(processes[ready.top()]);
+    ready.pop();
+    for (unsigned reader : readers[sorted.back()])
+      if (waitsFor[reader] > 1)
+        --waitsFor[reader];
+      else if (std::exchange(waitsFor[reader], 0) == 1)
+        ready.push(reader);
+  }
+  processes = std::move(sorted);
+}
+
+LogicalResult graphml::elaborate(Model &model) {
+  int64_t numProcesses = 0;
+  for (const Graph &graph : model.graphs)
+    for (Process *process : graph.processes) {
+      if (failed(readProcess(*process, graph, model.sizes)))
+        return failure();
+      numProcesses += process->kind == Kind::DelayN ? process->count : 1;
+      if (numProcesses > kMaxFlatProcesses)
+        return process->emitError()
+               << "the model has more than " << kMaxFlatProcesses
+               << " processes; write equal ones as a ParallelMapSY, and a "
+                  "long delay line as a history";
+    }
+
+  for (Graph &graph : model.graphs) {
+    Expander expander{model, graph};
+    for (Process *process : std::exchange(graph.processes, {})) {
+      graph.processes.push_back(process);
+      if (isMachine(process->kind))
+        expander.expandMachine(*process);
+      else if (process->kind == Kind::DelayN)
+        expander.expandDelays(*process);
+      else if (process->kind == Kind::Scatter)
+        expander.addScatterBase(*process);
+    }
+    sortTopologically(graph.processes);
+  }
+  return success();
+}

@@ -1,0 +1,58 @@
+//===- Inference.h - The types and sizes of signals -------------*- C++ -*-===//
+
+#ifndef FORSYDE_LIB_IMPORT_GRAPHML_INFERENCE_H
+#define FORSYDE_LIB_IMPORT_GRAPHML_INFERENCE_H
+
+#include "Tokens.h"
+#include "llvm/ADT/EquivalenceClasses.h"
+
+namespace forsyde::graphml {
+
+/// Ports that must agree on a value. The first port to state it settles it.
+template <typename T>
+class PortClasses {
+public:
+  struct Class {
+    T value = {};
+    const Port *origin = nullptr;
+  };
+
+  /// Starts with the ports that carry the same tokens joined.
+  explicit PortClasses(const Model &model) : classes(model.ports.size()) {
+    for (const Port &port : model.ports) {
+      sets.insert(port.index);
+      for (const Port *other : {port.source, port.feeds})
+        if (other)
+          join(port, *other);
+    }
+  }
+
+  /// Must come before any value is set.
+  void join(const Port &a, const Port &b) { sets.unionSets(a.index, b.index); }
+  unsigned getIndex(const Port &port) const {
+    return sets.getLeaderValue(port.index);
+  }
+  Class &operator[](const Port &port) { return classes[getIndex(port)]; }
+
+private:
+  llvm::EquivalenceClasses<unsigned> sets;
+  std::vector<Class> classes;
+};
+
+inline bool isMap(const Process &process) {
+  return process.kind == Kind::Map || process.kind == Kind::ParallelMap;
+}
+
+/// Each port of a map, with the function's view of it.
+inline auto getOperands(const Process &map) {
+  return llvm::zip(map.getPorts(),
+                   llvm::concat<const c::Operand>(map.function->inputs,
+                                                  map.function->outputs));
+}
+
+/// Sets the `size`, `shape` and `callSize` of each port, given its `element`.
+mlir::LogicalResult inferSizes(Model &model, TokenReader &tokens);
+
+} // namespace forsyde::graphml
+
+#endif // FORSYDE_LIB_IMPORT_GRAPHML_INFERENCE_H

@@ -1,0 +1,493 @@
+//===- Reader.cpp - Nodes, ports and edges --------------------------------===//
+
+#include "Model.h"
+#include "Vocabulary.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringMap.h"
+#include <map>
+
+using namespace mlir;
+using namespace forsyde;
+using namespace forsyde::graphml;
+
+//===----------------------------------------------------------------------===//
+// Model
+//===----------------------------------------------------------------------===//
+
+std::string Port::describe() const {
+  return process->describe() + ", port '" + name + "'";
+}
+
+InFlightDiagnostic Port::emitError() const {
+  return mlir::emitError(loc) << describe() << ": ";
+}
+
+std::string Port::getOuterName() const {
+  if (process->inputs.size() + process->outputs.size() == 1)
+    return process->id;
+  return process->id + "." + name;
+}
+
+InFlightDiagnostic Process::emitError() const {
+  return mlir::emitError(loc) << describe() << ": ";
+}
+
+Process &Model::addProcess(Graph &graph, Kind kind, const Twine &id,
+                           LocationAttr loc) {
+  Process &process = processes.emplace_back();
+  process.id = id.str();
+  process.loc = loc;
+  process.kind = kind;
+  graph.processes.push_back(&process);
+  return process;
+}
+
+Port &Model::addPort(Process &process, bool isInput, const Twine &name,
+                     LocationAttr loc) {
+  Port &port = ports.emplace_back();
+  port.name = name.str();
+  port.loc = loc;
+  port.process = &process;
+  port.index = ports.size() - 1;
+  port.isInput = isInput;
+  if (isInput)
+    process.inputs.push_back(&port);
+  else
+    process.outputs.push_back(&port);
+  return port;
+}
+
+std::vector<Process *> Model::getProcesses() const {
+  std::vector<Process *> all;
+  for (const Graph &graph : graphs)
+    llvm::append_range(all, graph.processes);
+  return all;
+}
+
+//===----------------------------------------------------------------------===//
+// Reader
+//===----------------------------------------------------------------------===//
+
+static constexpr unsigned kMaxNesting = 64;
+
+namespace {
+
+struct Edge {
+  /// The port that it names at its target, or else at its source.
+  std::optional<StringRef> getPort(bool isInput) const;
+
+  const XmlElement *element;
+  bool isDirected;
+  Keys keys;
+};
+
+/// The edges that enter and leave a node.
+struct Incidence {
+  SmallVector<const Edge *, 1> in, out;
+};
+
+class Reader {
+public:
+  explicit Reader(Model &model)
+      : model(model), declarations(model.document.front()) {}
+  LogicalResult read();
+
+private:
+  using Nodes = llvm::StringMap<Process *>;
+
+  LogicalResult readGraph(const XmlElement &element, Graph &graph,
+                          unsigned depth);
+  FailureOr<Process *> readNode(const XmlElement &element, Graph &graph,
+                                const llvm::StringMap<Incidence> &incidence,
+                                unsigned depth);
+  LogicalResult implyPorts(Process &process, ArrayRef<const Edge *> edges,
+                           bool isInput);
+  LogicalResult readPorts(const XmlElement &element, Process &process);
+  LogicalResult readBody(const XmlElement &element, Process &process,
+                         const Graph &outer, unsigned depth);
+  LogicalResult bindUnlistedPorts(Process &process);
+  LogicalResult readFeeds(Process &process);
+  FailureOr<Port *> readEnd(const Edge &edge, const Nodes &nodes, bool isInput);
+  LogicalResult readEdges(ArrayRef<Edge> edges, const Graph &graph,
+                          const Nodes &nodes);
+
+  Model &model;
+  KeyDeclarations declarations;
+  DenseMap<std::pair<const Process *, StringRef>, Port *> portsByName;
+};
+
+} // namespace
+
+/// Whether a port's name makes it an in port or an out port.
+static std::optional<bool> isInputName(StringRef name) {
+  StringRef word = name.substr(name.rfind('_') + 1).rtrim("0123456789");
+  if (word != "in" && word != "out")
+    return std::nullopt;
+  return word == "in";
+}
+
+static StringRef getEndName(bool isInput) {
+  return isInput ? "target" : "source";
+}
+
+std::optional<StringRef> Edge::getPort(bool isInput) const {
+  StringRef key = isInput ? "targetport" : "sourceport";
+  if (std::optional<StringRef> name = element->getAttribute(key))
+    return name;
+  if (const SourceText *name = keys.lookup(key))
+    return name->trimmed();
+  return std::nullopt;
+}
+
+/// NetworkX, Gephi and yEd write no `port` elements. A node without any has
+/// those that its edges name, in the order of the names.
+LogicalResult Reader::implyPorts(Process &process, ArrayRef<const Edge *> edges,
+                                 bool isInput) {
+  auto byName = [](StringRef a, StringRef b) {
+    return a.compare_numeric(b) < 0;
+  };
+  std::map<StringRef, SmallVector<const Edge *>, decltype(byName)> ends(byName);
+  for (const Edge *edge : edges) {
+    if (!edge->isDirected)
+      return emitError(edge->element->loc)
+             << process.describe() << ": the node declares no ports, so its "
+             << "edges need a direction; save the graph as a directed one";
+    if (std::optional<StringRef> name = edge->getPort(isInput))
+      ends[*name].push_back(edge);
+  }
+  if (ends.empty() && !edges.empty()) {
+    if (edges.size() > 1 && (isInput || process.kind == Kind::Unzip))
+      return process.emitError()
+             << "the order of the node's " << edges.size()
+             << (isInput ? " inputs" : " outputs") << " is not known; give "
+             << "each edge a '" << getEndName(isInput) << "port', such as "
+             << (isInput ? "'in1' and 'in2'" : "'out1' and 'out2'");
+    ends[isInput ? "in" : "out"].assign(edges);
+  }
+
+  for (const auto &[name, users] : ends) {
+    Port &port = model.addPort(process, isInput, name, users[0]->element->loc);
+    if (!portsByName.try_emplace({&process, port.name}, &port).second)
+      return port.emitError() << "edges both enter and leave this port";
+    // These two keys describe the signal, and the others how it is read.
+    for (const Edge *edge : users)
+      for (auto [key, text] : edge->keys.entries)
+        if (isInput || key == "type" || key == "shape" ||
+            (key == "array_size" && process.kind == Kind::InPort))
+          port.keys.entries.emplace_back(key, text);
+  }
+  return success();
+}
+
+LogicalResult Reader::readPorts(const XmlElement &element, Process &process) {
+  llvm::StringMap<Port *> innerPorts;
+  if (process.body)
+    for (Port *port :
+         llvm::concat<Port *>(process.body->inputs, process.body->outputs))
+      innerPorts[port->getOuterName()] = port;
+
+  for (const XmlElement *child : element.select("port")) {
+    auto emitError = [&] {
+      return mlir::emitError(child->loc) << process.describe() << ": ";
+    };
+    StringRef name = child->getAttribute("name").value_or("");
+    if (name.empty())
+      return emitError() << "a port needs a 'name'";
+    Port *inner = innerPorts.lookup(name);
+    if (process.body && !inner)
+      return emitError() << "port '" << name << "' is not named after an "
+                         << "InPort or OutPort of the nested graph";
+    std::optional<bool> isInput = inner ? !inner->isInput : isInputName(name);
+    if (!isInput)
+      return emitError() << "the name of port '" << name
+                         << "' gives no direction; end it in 'in' or 'out', "
+                            "as in 'in', 'out2' or 'left_in'";
+
+    Port &port = model.addPort(process, *isInput, name, child->loc);
+    if (failed(declarations.read(*child, port.keys)))
+      return failure();
+    port.inner = inner;
+    if (!portsByName.try_emplace({&process, port.name}, &port).second)
+      return emitError() << "two ports are named '" << name << "'";
+  }
+  return success();
+}
+
+/// Deals with the inner ports that the node has no port for.
+LogicalResult Reader::bindUnlistedPorts(Process &process) {
+  bool isLoop = process.kind == Kind::Iterate;
+  for (Port *inner :
+       llvm::concat<Port *>(process.body->inputs, process.body->outputs)) {
+    std::string name = inner->getOuterName();
+    Port *port = portsByName.lookup({&process, name});
+    if (isLoop && !inner->isInput && name == "iteration") {
+      if (port)
+        return port->emitError() << "the loop counts its iterations itself; "
+                                    "remove this port";
+      process.iteration = inner;
+      continue;
+    }
+    bool isStop = isLoop && inner->isInput && name == "stop";
+    bool feeds = inner->isInput && inner->process->keys.lookup("feeds");
+    if (!port && !isStop && !feeds)
+      return process.emitError()
+             << "no port is named '" << name << "', for that "
+             << (inner->isInput ? "OutPort" : "InPort")
+             << " of the nested graph";
+    if (!port) {
+      port = &model.addPort(process, /*isInput=*/false, name, inner->loc);
+      port->inner = inner;
+    }
+    if (isStop)
+      process.stop = port;
+  }
+  return success();
+}
+
+LogicalResult Reader::readFeeds(Process &process) {
+  DenseSet<const Port *> fed;
+  for (Port *port : process.outputs) {
+    const Process &inner = *port->inner->process;
+    const SourceText *text = inner.keys.lookup("feeds");
+    if (!text)
+      continue;
+    auto emitError = [&] {
+      return mlir::emitError(text->getLoc()) << inner.describe() << ": ";
+    };
+    port->feeds = portsByName.lookup({&process, text->trimmed()});
+    if (!port->feeds || !port->feeds->isInput)
+      return emitError() << "'feeds' names '" << text->trimmed()
+                         << "', which is not an input of loop '" << process.id
+                         << "'";
+    if (!fed.insert(port->feeds).second)
+      return emitError() << "another output feeds '" << text->trimmed()
+                         << "' too";
+  }
+  return success();
+}
+
+LogicalResult Reader::readBody(const XmlElement &element, Process &process,
+                               const Graph &outer, unsigned depth) {
+  const XmlElement *nested = element.selectFirst("graph");
+  if (!nested)
+    return process.emitError() << "the nested 'graph' is missing";
+  if (depth == kMaxNesting)
+    return process.emitError()
+           << "graphs are nested over " << kMaxNesting << " deep";
+  Keys keys;
+  if (failed(declarations.read(*nested, keys)))
+    return failure();
+  for (const XmlElement *data : nested->select("data"))
+    for (auto [name, text] : keys.entries)
+      if (text == &data->text)
+        return emitError(data->loc)
+               << "'" << name << "' belongs to the outermost graph";
+
+  Graph &body = model.graphs.emplace_back();
+  body.parent = &process;
+  body.loop = process.kind == Kind::Iterate ? &process : outer.loop;
+  process.body = &body;
+  if (failed(readGraph(*nested, body, depth + 1)) ||
+      failed(readPorts(element, process)) ||
+      failed(bindUnlistedPorts(process)) || failed(readFeeds(process)))
+    return failure();
+
+  // From here on, the graph's ports are in the order of the node's.
+  body.inputs.clear();
+  body.outputs.clear();
+  for (Port *port : process.inputs) {
+    port->inner->source = port;
+    body.inputs.push_back(port->inner);
+  }
+  for (Port *port : process.outputs) {
+    port->source = port->inner;
+    body.outputs.push_back(port->inner);
+  }
+  return success();
+}
+
+FailureOr<Process *>
+Reader::readNode(const XmlElement &element, Graph &graph,
+                 const llvm::StringMap<Incidence> &incidence, unsigned depth) {
+  StringRef id = element.getAttribute("id").value_or("");
+  if (id.empty())
+    return emitError(element.loc, "a node needs an 'id'");
+  Process &process = model.addProcess(graph, Kind::Map, id, element.loc);
+  if (failed(declarations.read(element, process.keys)))
+    return failure();
+  FailureOr<const ProcessType *> found = findType(process);
+  if (failed(found))
+    return failure();
+  const ProcessType &type = **found;
+  process.kind = type.kind;
+
+  if (type.kind == Kind::Parameter && graph.parent)
+    return process.emitError() << "a Parameter belongs to the outermost "
+                                  "graph; pass it in through a port";
+  if (process.keys.lookup("feeds") &&
+      (type.kind != Kind::OutPort || !graph.loop || graph.loop != graph.parent))
+    return process.emitError()
+           << "'feeds' is for an OutPort directly inside an iterateSY";
+  bool isNested = type.kind == Kind::Composite || type.kind == Kind::Iterate;
+  if (failed(isNested ? readBody(element, process, graph, depth)
+                      : readPorts(element, process)))
+    return failure();
+  if (!isNested && !element.selectFirst("port")) {
+    Incidence edges = incidence.lookup(id);
+    if (failed(implyPorts(process, edges.in, /*isInput=*/true)) ||
+        failed(implyPorts(process, edges.out, /*isInput=*/false)))
+      return failure();
+  }
+  if (failed(type.checkPorts(process)))
+    return failure();
+  return &process;
+}
+
+FailureOr<Port *> Reader::readEnd(const Edge &edge, const Nodes &nodes,
+                                  bool isInput) {
+  StringRef end = getEndName(isInput);
+  Location loc = edge.element->loc;
+  StringRef direction = isInput ? "in" : "out";
+  std::optional<StringRef> id = edge.element->getAttribute(end);
+  if (!id)
+    return emitError(loc) << "an edge needs a '" << end << "'";
+  Process *process = nodes.lookup(*id);
+  if (!process)
+    return emitError(loc) << "the edge's " << end << " '" << *id
+                          << "' is not a node of this graph";
+
+  auto emitError = [&] {
+    return mlir::emitError(loc) << process->describe() << ": ";
+  };
+  std::optional<StringRef> name = edge.getPort(isInput);
+  if (!name) {
+    ArrayRef<Port *> ports =
+        isInput ? ArrayRef(process->inputs) : ArrayRef(process->outputs);
+    // A loop's `stop` and `feeds` outputs need not be among the node's ports.
+    ports = ports.take_while([&](Port *port) {
+      return portsByName.contains({process, port->name});
+    });
+    if (ports.size() == 1)
+      return ports.front();
+    return emitError() << "the edge needs a '" << end << "port', as the node "
+                       << "has " << ports.size() << " " << direction
+                       << " ports";
+  }
+  Port *port = portsByName.lookup({process, *name});
+  if (!port)
+    return emitError() << "there is no port '" << *name << "'";
+  if (port->isInput != isInput)
+    return emitError() << "the edge's " << end << " '" << *name
+                       << "' is not an " << direction << " port";
+  return port;
+}
+
+LogicalResult Reader::readEdges(ArrayRef<Edge> edges, const Graph &graph,
+                                const Nodes &nodes) {
+  DenseSet<const Port *> connected;
+  for (const Edge &edge : edges) {
+    FailureOr<Port *> from = readEnd(edge, nodes, /*isInput=*/false);
+    FailureOr<Port *> to =
+        succeeded(from) ? readEnd(edge, nodes, /*isInput=*/true) : from;
+    if (failed(to))
+      return failure();
+    if ((*to)->source)
+      return emitError(edge.element->loc)
+             << (*to)->describe() << ": an in port takes one edge, and "
+             << (*to)->source->describe() << " leads here already";
+    (*to)->source = *from;
+    connected.insert_range(std::array{*from, *to});
+  }
+
+  bool allConnected = true;
+  for (const Process *process : graph.processes)
+    for (const Port *port : process->getPorts())
+      if (!connected.contains(port) && process->kind != Kind::Index &&
+          portsByName.contains({process, port->name})) {
+        port->emitError() << "the port is not connected";
+        allConnected = false;
+      }
+  return success(allConnected);
+}
+
+LogicalResult Reader::readGraph(const XmlElement &element, Graph &graph,
+                                unsigned depth) {
+  graph.loc = element.loc;
+  if (const XmlElement *hyperedge = element.selectFirst("hyperedge"))
+    return emitError(hyperedge->loc, "write a hyperedge as several edges");
+  bool isDirected = element.getAttribute("edgedefault") != "undirected";
+  std::vector<Edge> edges;
+  for (const XmlElement *edge : element.select("edge")) {
+    std::optional<StringRef> own = edge->getAttribute("directed");
+    edges.push_back({edge, own ? own != "false" : isDirected, {}});
+    if (failed(declarations.read(*edge, edges.back().keys)))
+      return failure();
+  }
+  llvm::StringMap<Incidence> incidence;
+  for (const Edge &edge : edges) {
+    if (auto source = edge.element->getAttribute("source"))
+      incidence[*source].out.push_back(&edge);
+    if (auto target = edge.element->getAttribute("target"))
+      incidence[*target].in.push_back(&edge);
+  }
+
+  Nodes nodes;
+  for (const XmlElement *node : element.select("node")) {
+    FailureOr<Process *> process = readNode(*node, graph, incidence, depth);
+    if (failed(process))
+      return failure();
+    auto [first, isNew] = nodes.try_emplace((*process)->id, *process);
+    if (isNew)
+      continue;
+    InFlightDiagnostic error = (*process)->emitError()
+                               << "two nodes have this id";
+    error.attachNote(first->second->loc) << "the first is here";
+    return error;
+  }
+  if (failed(readEdges(edges, graph, nodes)))
+    return failure();
+
+  // f2cc's order of arguments.
+  std::vector<Process *> byId = graph.processes;
+  llvm::sort(byId, [](Process *a, Process *b) { return a->id < b->id; });
+  for (const Process *process : byId) {
+    if (process->kind == Kind::InPort)
+      llvm::append_range(graph.inputs, process->outputs);
+    if (process->kind == Kind::OutPort)
+      llvm::append_range(graph.outputs, process->inputs);
+  }
+  return success();
+}
+
+LogicalResult Reader::read() {
+  const XmlElement &root = model.document.front();
+  if (root.name != "graphml")
+    return emitError(root.loc)
+           << "expected the element 'graphml', not '" << root.name << "'";
+  const XmlElement *graph = root.selectFirst("graph");
+  if (!graph)
+    return emitError(root.loc, "the file has no 'graph'");
+  if (failed(declarations.checkLanguage(*graph)))
+    return failure();
+
+  if (failed(declarations.read(*graph, model.keys)))
+    return failure();
+  if (const SourceText *sizes = model.keys.lookup("sizes"))
+    if (failed(model.sizes.declare(*sizes)))
+      return failure();
+  if (failed(readGraph(*graph, model.graphs.emplace_back(), /*depth=*/0)))
+    return failure();
+
+  // A function without outputs is there for its side effects.
+  if (llvm::none_of(model.graphs.front().processes, [](Process *process) {
+        return process->outputs.empty() && !process->inputs.empty();
+      }))
+    return emitError(graph->loc, "the model has no output; add an OutPort");
+  return success();
+}
+
+LogicalResult graphml::readModel(StringRef contents, Model &model) {
+  if (failed(parseXml(contents, model.file, model.document)))
+    return failure();
+  return Reader(model).read();
+}

@@ -1,0 +1,436 @@
+//===- Sizes.cpp - Named sizes and their expressions ----------------------===//
+
+#include "Sizes.h"
+#include "forsyde/Import/GraphML/ImportGraphML.h"
+#include "mlir/IR/Diagnostics.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/CheckedArithmetic.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace forsyde;
+using namespace forsyde::graphml;
+
+int64_t graphml::getNumElements(ArrayRef<int64_t> shape) {
+  int64_t product = 1;
+  for (int64_t size : shape)
+    product = std::min(llvm::checkedMul(product, size).value_or(INT64_MAX),
+                       kMaxElements + 1);
+  return product;
+}
+
+static bool isWordCharacter(char c) { return llvm::isAlnum(c) || c == '_'; }
+
+static bool isName(StringRef word) {
+  return !word.empty() && (llvm::isAlpha(word[0]) || word[0] == '_');
+}
+
+//===----------------------------------------------------------------------===//
+// Parsing
+//===----------------------------------------------------------------------===//
+
+namespace {
+
+/// Reads a list of expressions. A name must be among `sizes`.
+class ListParser {
+public:
+  ListParser(const SourceText &text, StringRef subject, const Sizes &sizes)
+      : text(text), subject(subject), sizes(sizes), rest(text.trimmed()) {}
+
+  /// Moves to the next item, if there is one.
+  bool hasItem() {
+    consume(',');
+    rest = rest.ltrim();
+    return !rest.empty();
+  }
+  bool consume(char c) {
+    if (!rest.ltrim().starts_with(c))
+      return false;
+    rest = rest.ltrim().drop_front();
+    return true;
+  }
+  StringRef consumeWord() {
+    StringRef word = rest.ltrim().take_while(isWordCharacter);
+    rest = rest.ltrim().drop_front(word.size());
+    return word;
+  }
+  FailureOr<Expression> parseExpression();
+  FailureOr<SmallVector<Expression, 1>> parseAll();
+
+  InFlightDiagnostic emitError(StringRef at) const {
+    return mlir::emitError(text.locate(at)) << subject.str() << ": ";
+  }
+
+private:
+  static constexpr unsigned kMaxDepth = 64;
+
+  LogicalResult parseSum(unsigned depth);
+  LogicalResult parseProduct(unsigned depth);
+  LogicalResult parseFactor(unsigned depth);
+  /// Returns the operator, or nothing if none of `operators` comes next.
+  StringRef consumeOperator(StringRef operators);
+
+  const SourceText &text;
+  StringRef subject;
+  const Sizes &sizes;
+  StringRef rest;
+  Expression current;
+};
+
+} // namespace
+
+StringRef ListParser::consumeOperator(StringRef operators) {
+  StringRef next = rest.ltrim().take_front();
+  if (next.empty() || !operators.contains(next))
+    return {};
+  consume(next[0]);
+  return next;
+}
+
+LogicalResult ListParser::parseFactor(unsigned depth) {
+  if (depth > kMaxDepth)
+    return emitError(rest) << "the expression is nested too deeply";
+  if (StringRef sign = consumeOperator("+-"); !sign.empty()) {
+    current.terms.push_back({"0", 0});
+    if (failed(parseFactor(depth + 1)))
+      return failure();
+    current.terms.push_back({sign});
+    return success();
+  }
+  if (consume('(')) {
+    if (failed(parseSum(depth + 1)))
+      return failure();
+    if (!consume(')'))
+      return emitError(rest) << "expected ')'";
+    return success();
+  }
+
+  Expression::Term term{consumeWord()};
+  if (isName(term.spelling)) {
+    if (!sizes.getAll().contains(term.spelling))
+      return emitError(term.spelling)
+             << "unknown size '" << term.spelling.str()
+             << "'; the graph's 'sizes' must declare it first";
+  } else if (rest.starts_with('.') ||
+             term.spelling.getAsInteger(10, term.number)) {
+    return emitError(term.spelling)
+           << "expected a decimal integer of at most 63 bits or a named size "
+           << "in '" << text.trimmed().str() << "'";
+  }
+  current.terms.push_back(term);
+  return success();
+}
+
+LogicalResult ListParser::parseProduct(unsigned depth) {
+  if (failed(parseFactor(depth)))
+    return failure();
+  for (StringRef op; !(op = consumeOperator("*/%")).empty();) {
+    if (failed(parseFactor(depth)))
+      return failure();
+    current.terms.push_back({op});
+  }
+  return success();
+}
+
+LogicalResult ListParser::parseSum(unsigned depth) {
+  if (failed(parseProduct(depth)))
+    return failure();
+  // `-1:1 -1:1` is two items, while `N-1` and `N - 1` are one.
+  auto startsItem = [&] {
+    StringRef next = rest.ltrim();
+    return depth == 0 && next.size() < rest.size() && next.size() > 1 &&
+           next[0] == '-' && !llvm::isSpace(next[1]);
+  };
+  for (StringRef op; !startsItem() && !(op = consumeOperator("+-")).empty();) {
+    if (failed(parseProduct(depth)))
+      return failure();
+    current.terms.push_back({op});
+  }
+  return success();
+}
+
+FailureOr<Expression> ListParser::parseExpression() {
+  StringRef start = rest.ltrim();
+  current = {};
+  if (failed(parseSum(0)))
+    return failure();
+  current.spelling = start.drop_back(rest.size()).str();
+  current.loc = text.locate(start);
+  // `65,536` must not pass for a list of two sizes.
+  StringRef group = rest.substr(1).take_while(isWordCharacter);
+  if (rest.starts_with(',') && llvm::isDigit(current.spelling.back()) &&
+      group.size() == 3 && llvm::all_of(group, llvm::isDigit))
+    return emitError(start) << "'" << current.spelling << "," << group
+                            << "' could be one number or two; remove the "
+                               "comma, or put a space after it";
+  return current;
+}
+
+FailureOr<SmallVector<Expression, 1>> ListParser::parseAll() {
+  SmallVector<Expression, 1> items;
+  do {
+    FailureOr<Expression> item = parseExpression();
+    if (failed(item))
+      return failure();
+    items.push_back(*item);
+  } while (hasItem());
+  return items;
+}
+
+LogicalResult Sizes::declare(const SourceText &text) {
+  ListParser parser(text, "'sizes'", *this);
+  while (parser.hasItem()) {
+    StringRef name = parser.consumeWord();
+    if (!isName(name))
+      return parser.emitError(name) << "expected a name, as in 'H W N=100'";
+    if (sizes.contains(name))
+      return parser.emitError(name) << "'" << name << "' is declared twice";
+    Size size;
+    size.loc = cast<FileLineColLoc>(text.locate(name));
+    if (parser.consume('=')) {
+      size.byDefault = parser.parseExpression();
+      if (!size.byDefault)
+        return failure();
+    }
+    sizes[name] = size;
+  }
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// Evaluation
+//===----------------------------------------------------------------------===//
+
+static std::optional<int64_t> apply(char op, int64_t left, int64_t right) {
+  if (op == '+')
+    return llvm::checkedAdd(left, right);
+  if (op == '-')
+    return llvm::checkedSub(left, right);
+  if (op == '*')
+    return llvm::checkedMul(left, right);
+  if (right == 0 || (left == INT64_MIN && right == -1))
+    return std::nullopt;
+  return op == '/' ? left / right : left % right;
+}
+
+std::optional<int64_t> Sizes::tryEvaluate(const Expression &expression) const {
+  SmallVector<int64_t> stack;
+  for (auto [spelling, number] : expression.terms) {
+    std::optional<int64_t> value = number;
+    if (isName(spelling)) {
+      value = sizes.find(spelling)->second.value;
+    } else if (!llvm::isDigit(spelling[0])) {
+      int64_t right = stack.pop_back_val();
+      value = apply(spelling[0], stack.pop_back_val(), right);
+    }
+    if (!value)
+      return std::nullopt;
+    stack.push_back(*value);
+  }
+  return stack.back();
+}
+
+FailureOr<int64_t> Sizes::evaluate(const Expression &expression,
+                                   StringRef subject) const {
+  if (std::optional<int64_t> value = tryEvaluate(expression))
+    return *value;
+  return emitError(expression.loc)
+         << subject.str() << ": '" << expression.spelling
+         << "' overflows or divides by zero";
+}
+
+FailureOr<Shape> Sizes::evaluateShape(const SourceText &text,
+                                      StringRef subject) const {
+  auto items = ListParser(text, subject, *this).parseAll();
+  if (failed(items))
+    return failure();
+  Shape shape;
+  for (const Expression &item : *items) {
+    FailureOr<int64_t> size = evaluate(item, subject);
+    if (failed(size))
+      return failure();
+    if (*size < 0)
+      return emitError(item.loc)
+             << subject.str() << ": a size cannot be negative, but '"
+             << item.spelling << "' is " << *size;
+    shape.push_back(*size);
+  }
+  if (getNumElements(llvm::filter_to_vector(
+          shape, [](int64_t size) { return size != 0; })) > kMaxElements)
+    return emitError(text.getLoc())
+           << subject.str() << ": '" << text.trimmed().str()
+           << "' is over the limit of 2^40 elements";
+  return shape;
+}
+
+FailureOr<int64_t> Sizes::evaluateSize(const SourceText &text,
+                                       StringRef subject) const {
+  FailureOr<Shape> shape = evaluateShape(text, subject);
+  if (failed(shape))
+    return failure();
+  if (shape->size() != 1)
+    return emitError(text.getLoc()) << subject.str() << ": expected one size, "
+                                    << "not '" << text.trimmed().str() << "'";
+  return shape->front();
+}
+
+LogicalResult Sizes::evaluateWindow(const SourceText &text, StringRef subject,
+                                    Shape &first, Shape &last) const {
+  ListParser parser(text, subject, *this);
+  auto parseValue = [&]() -> FailureOr<int64_t> {
+    FailureOr<Expression> item = parser.parseExpression();
+    if (failed(item))
+      return failure();
+    FailureOr<int64_t> value = evaluate(*item, subject);
+    if (succeeded(value) && (*value < -kMaxElements || *value > kMaxElements))
+      return parser.emitError(text.trimmed()) << *value << " is too large";
+    return value;
+  };
+  while (parser.hasItem()) {
+    FailureOr<int64_t> from = parseValue();
+    bool isRange = parser.consume(':');
+    FailureOr<int64_t> to = succeeded(from) && isRange ? parseValue() : from;
+    if (failed(to))
+      return failure();
+    if (isRange && *from > *to)
+      return parser.emitError(text.trimmed())
+             << "the offsets " << *from << ":" << *to << " go backwards";
+    if (!isRange && (*from < 1 || *from % 2 == 0))
+      return parser.emitError(text.trimmed())
+             << "a centred window has a positive odd size, not " << *from
+             << "; otherwise give offsets, as in '-1:2'";
+    first.push_back(isRange ? *from : -(*from / 2));
+    last.push_back(isRange ? *to : *to / 2);
+  }
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// Binding
+//===----------------------------------------------------------------------===//
+
+bool Sizes::bind(StringRef name, int64_t value) {
+  auto *size = sizes.find(name);
+  if (size == sizes.end())
+    return false;
+  size->second.value = value;
+  return true;
+}
+
+LogicalResult Sizes::addData(const SourceText &text, const DataShape &data,
+                             StringRef subject) {
+  auto axes = ListParser(text, subject, *this).parseAll();
+  if (failed(axes))
+    return failure();
+  ArrayRef<int64_t> token = data.axes;
+  if (!data.isOneToken && token.size() > 1 && token.size() != axes->size())
+    token = token.drop_front();
+
+  std::string both = llvm::formatv(
+      "{0}: data of shape ({1:$[, ]}) does not fit the shape '{2}'", subject,
+      llvm::make_range(data.axes.begin(), data.axes.end()), text.trimmed());
+  // An image's channels, or a struct's fields, may be a further last axis.
+  bool matchesAxes = token.size() == axes->size() ||
+                     (std::min(token.size(), axes->size()) > 1) ||
+                     (!data.isOneToken && token.size() == axes->size() + 1);
+  if (!matchesAxes) {
+    equations.push_back({*axes, getNumElements(token), both});
+  } else {
+    for (auto [axis, size] : llvm::zip(*axes, token))
+      equations.push_back({{axis}, size, both});
+    for (size_t axis = token.size(); axis < axes->size(); ++axis)
+      absent.push_back({{(*axes)[axis]}, 0, both});
+  }
+  if (data.mayLackColumn) {
+    doubtful.push_back(equations.back());
+    doubtful.back().subject = subject;
+    equations.pop_back();
+  }
+  return success();
+}
+
+SmallVector<StringRef> Sizes::getUnknowns(const Equation &equation) const {
+  llvm::SetVector<StringRef, SmallVector<StringRef>> unknowns;
+  for (const Expression &factor : equation.factors)
+    for (const Expression::Term &term : factor.terms)
+      if (isName(term.spelling) && !sizes.find(term.spelling)->second.value)
+        unknowns.insert(term.spelling);
+  return unknowns.takeVector();
+}
+
+LogicalResult Sizes::solve(const Equation &equation, bool &progress) {
+  SmallVector<StringRef> unknowns = getUnknowns(equation);
+  if (unknowns.size() != 1)
+    return success();
+
+  // A token grows with the sizes that it names, so bisect.
+  auto productAt = [&](int64_t guess) {
+    bind(unknowns[0], guess);
+    Shape shape;
+    for (const Expression &factor : equation.factors)
+      shape.push_back(
+          std::max<int64_t>(tryEvaluate(factor).value_or(INT64_MAX), 0));
+    return getNumElements(shape);
+  };
+  int64_t solution =
+      *llvm::partition_point(llvm::seq(kMaxElements), [&](int64_t guess) {
+        return productAt(guess) < equation.value;
+      });
+  progress = true;
+  if (productAt(solution) == equation.value)
+    return success();
+  return emitError(equation.factors[0].loc)
+         << equation.subject << " for any value of '" << unknowns[0] << "'";
+}
+
+LogicalResult Sizes::solve() {
+  // The sizes declared last are the first to fall back on their defaults.
+  auto bindDefault = [&] {
+    for (auto &[name, size] : llvm::reverse(sizes))
+      if (!size.value && size.byDefault) {
+        size.value = tryEvaluate(*size.byDefault);
+        if (size.value)
+          return true;
+      }
+    return false;
+  };
+  for (bool progress = true; progress;) {
+    progress = false;
+    for (const Equation &equation : equations)
+      if (failed(solve(equation, progress)))
+        return failure();
+    if (progress)
+      continue;
+    for (const Equation &equation : doubtful)
+      if (SmallVector<StringRef> unknowns = getUnknowns(equation);
+          !unknowns.empty())
+        return emitError(equation.factors[0].loc)
+               << equation.subject << ": the data's first row ends in a "
+               << "separator, which may or may not be an empty column; remove "
+               << "it, add a header, or use --set " << unknowns[0] << "=VALUE";
+    progress = bindDefault();
+  }
+
+  for (const Equation &equation : absent)
+    if (!getUnknowns(equation).empty())
+      return emitError(equation.factors[0].loc)
+             << equation.subject << ", which has more axes";
+  for (const Equation &equation : equations)
+    if (SmallVector<StringRef> unknowns = getUnknowns(equation);
+        !unknowns.empty())
+      return emitError(equation.factors[0].loc)
+             << equation.subject
+             << " in just one way; give the data those axes, or use --set "
+             << unknowns[0] << "=VALUE";
+  for (const auto &[name, size] : sizes) {
+    if (size.value)
+      continue;
+    if (size.byDefault)
+      return evaluate(*size.byDefault, "'sizes'");
+    return emitError(size.loc)
+           << "size '" << name << "' has no value; give it one with --set "
+           << name << "=VALUE, or a default as in '" << name << "=100'";
+  }
+  return success();
+}

@@ -1,0 +1,40 @@
+//===- Tokens.h - Initial values --------------------------------*- C++ -*-===//
+
+#ifndef FORSYDE_LIB_IMPORT_GRAPHML_TOKENS_H
+#define FORSYDE_LIB_IMPORT_GRAPHML_TOKENS_H
+
+#include "Model.h"
+
+namespace forsyde::graphml {
+
+/// Whether the process emits an initial value of its own.
+inline bool hasInitialValue(const Process &process) {
+  return llvm::is_contained({Kind::Delay, Kind::Constant, Kind::Parameter},
+                            process.kind);
+}
+
+/// Reads the `initial_value` of a process that has one.
+class TokenReader {
+public:
+  TokenReader(const Model &model, c::Frontend &frontend)
+      : model(model), frontend(frontend) {}
+
+  /// The element type that the value suggests; null if it suggests none.
+  mlir::FailureOr<const c::Element *> suggestElement(const Process &process);
+  /// Likewise its shape, once the element type is known.
+  mlir::FailureOr<std::optional<Shape>> suggestShape(const Process &process);
+  /// The token, once its type, size and shape are known.
+  mlir::FailureOr<mlir::DenseElementsAttr> read(const Process &process);
+
+private:
+  /// The file that the value names, if any.
+  std::optional<std::string> getPath(const Process &process) const;
+  mlir::FailureOr<mlir::DenseElementsAttr> readC(const Process &process);
+
+  const Model &model;
+  c::Frontend &frontend;
+};
+
+} // namespace forsyde::graphml
+
+#endif // FORSYDE_LIB_IMPORT_GRAPHML_TOKENS_H

@@ -1,0 +1,30 @@
+foreach(name course forsyde support)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+    Headers/${name}.hpp)
+  file(READ Headers/${name}.hpp text)
+  file(CONFIGURE OUTPUT ${name}.inc CONTENT "R\"C(@text@)C\"\n" @ONLY)
+endforeach()
+
+forsyde_add_library(ForSyDeImportSystemC
+  Actors.cpp
+  Code.cpp
+  Constructors.cpp
+  Course.cpp
+  Frontend.cpp
+  Functions.cpp
+  ImportSystemC.cpp
+  Reader.cpp
+  SY.cpp
+  Schedule.cpp
+  SDF.cpp
+  Stale.cpp
+  Steps.cpp
+  Types.cpp
+  UserHeaders.cpp
+  Values.cpp
+  Variables.cpp
+  Workspace.cpp
+  LINK
+  ForSyDeImportGraphML)
+target_include_directories(ForSyDeImportSystemC SYSTEM PRIVATE
+  ${CMAKE_CURRENT_BINARY_DIR})

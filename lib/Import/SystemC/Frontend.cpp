@@ -1,0 +1,501 @@
+//===- Frontend.cpp - Compile the C++ of a model --------------------------===//
+
+#include "Frontend.h"
+#include "../C/Lowering.h"
+#include "Code.h"
+#include "Course.h"
+#include "Types.h"
+#include "Values.h"
+#include "Workspace.h"
+#include "forsyde/Import/C/Words.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "clang/AST/Decl.h"
+#include "clang/Basic/CharInfo.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace forsyde;
+using namespace forsyde::systemc;
+using llvm::ArrayRef;
+using llvm::formatv;
+using llvm::StringRef;
+using llvm::Twine;
+using mlir::LogicalResult;
+
+namespace {
+
+struct AdapterEntry : Adapter {
+  c::Function function;
+  bool isProbe = false;
+  bool mayTrap = false;
+};
+
+/// What a probe, which processes share, means for one of them.
+struct Verdict : Adapter {
+  const AdapterEntry *probe = nullptr;
+  const Process *process = nullptr;
+};
+
+struct ConstantEntry : Constant {
+  const TokenType *type = nullptr;
+  const Process *process = nullptr;
+  /// Of a plain one.
+  std::string symbol;
+};
+
+class ClangFrontend final : public Frontend, public Workspace {
+public:
+  ClangFrontend(const Network &network, const SystemCOptions &options)
+      : Workspace(network, options), context(network.loc.getContext()),
+        limits(network.processes.size(), kEndless), mayStop(limits.size()) {}
+
+  const TokenType *getType(const Port &port) override { return addType(port); }
+  const TokenType *getType(const Twine &text, const Process &process) override {
+    return addType(text, {process.loc, process.describe(), Scope::Generated});
+  }
+  const Callee *getCallee(const Process &process, StringRef key) override;
+  const Constant *getConstant(const Process &process, StringRef key,
+                              const TokenType *type, bool isList) override;
+  const Constant *getDefault(const TokenType *type,
+                             const Process &process) override;
+  void declare(const Twine &code) override {
+    parse(code, {network.loc, "", Scope::Generated});
+  }
+  std::string addVariable(const Twine &type, const Twine &arguments) override;
+  const Adapter *addAdapter(const Process &process, ArrayRef<Tokens> inputs,
+                            ArrayRef<Tokens> outputs, const Twine &body,
+                            const Callee *callee) override;
+  std::string markStale(const Twine &pointer, Tokens tokens) override {
+    masks.push_back(getDataBytes(tokens));
+    return formatv("forsyde_stale({0}, {1});\n", pointer, masks.size() - 1);
+  }
+  LogicalResult analyze() override;
+  std::string guard(const Process &process, const Twine &statements,
+                    unsigned step, bool isLate) override;
+  void setLimit(const Process &process, int64_t firings) override {
+    limits[process.index] = firings;
+  }
+  mlir::OwningOpRef<mlir::ModuleOp> finish() override;
+
+private:
+  const std::string *findFunctionBinding(const Process &process, StringRef key);
+  const Constant *addConstant(const Value &value, const TokenType *type,
+                              bool isList, const Process &process, Scope scope);
+  void giveVerdicts();
+  void warnOfBlankVariables(llvm::Module &code,
+                            ArrayRef<c::Function *> functions);
+  /// The simplified code of the probes, or of the other adapters.
+  std::unique_ptr<llvm::Module>
+  compile(bool ofProbes, llvm::SmallVectorImpl<c::Function *> &functions);
+
+  mlir::MLIRContext *context;
+  llvm::StringMap<Callee> callees;
+  std::deque<ConstantEntry> constants;
+  llvm::DenseMap<const TokenType *, const Constant *> defaults;
+  std::deque<AdapterEntry> adapters;
+  llvm::StringMap<const AdapterEntry *> adapterOfText;
+  std::deque<Verdict> verdicts;
+  std::deque<c::Element> elements;
+  std::vector<llvm::BitVector> masks;
+  /// By process; see planCourse.
+  std::vector<int64_t> limits;
+  std::vector<bool> mayStop;
+  /// By process and step.
+  std::map<std::pair<unsigned, unsigned>, size_t> counters;
+};
+
+} // namespace
+
+std::unique_ptr<Frontend> Frontend::create(const Network &network,
+                                           const SystemCOptions &options) {
+  auto frontend = std::make_unique<ClangFrontend>(network, options);
+  if (failed(checkBindings(network, options)) || failed(frontend->start()))
+    return nullptr;
+  return frontend;
+}
+
+//===----------------------------------------------------------------------===//
+// Functions and values
+//===----------------------------------------------------------------------===//
+
+/// Without `.ns` or `.od`, a binding for a state machine replaces the function
+/// of the same name, or else the one that the XML does not settle.
+const std::string *ClangFrontend::findFunctionBinding(const Process &process,
+                                                      StringRef key) {
+  const std::string *exact =
+      findBinding(options.functions, getBindingName(process.name, key));
+  const std::string *bare = findBinding(options.functions, process.name);
+  if (exact || !bare)
+    return exact;
+  auto getScore = [&](StringRef which) {
+    StringRef name = process.getArgument(which)->value;
+    return std::pair(llvm::is_contained(getWords(*bare), name),
+                     !declarations->isUnique(name, process, which));
+  };
+  auto own = getScore(key),
+       other = getScore(key == "_ns_func" ? "_od_func" : "_ns_func");
+  if (own == other && key == "_ns_func") {
+    process.emitError() << "it has two functions; bind " << process.name
+                        << ".ns or " << process.name << ".od";
+    hasFailed = true;
+  }
+  return own > other ? bare : nullptr;
+}
+
+const Callee *ClangFrontend::getCallee(const Process &process, StringRef key) {
+  const std::string *bound = findFunctionBinding(process, key);
+  if (hasFailed)
+    return nullptr;
+  if (bound && !clang::isValidAsciiIdentifier(*bound)) {
+    auto [entry, isNew] = callees.try_emplace(*bound);
+    if (isNew) {
+      entry->second = {makeName("function"), *bound, process.loc};
+      parse(formatv("static const auto {0} = {1}\n;", entry->second.expression,
+                    *bound),
+            {process.loc, process.describe() + ", --bind",
+             Scope::FileWithMacros});
+    }
+    return hasFailed ? nullptr : &entry->second;
+  }
+  auto names =
+      bound ? llvm::SmallVector<StringRef, 2>{*bound} : getNames(process, key);
+  StringRef name = declarations->isUnique(names.front(), process, key)
+                       ? names.front()
+                       : names.back();
+  mlir::FailureOr<Callee> callee =
+      declarations->findFunction(name, process, key);
+  if (failed(callee))
+    return nullptr;
+  return &callees.try_emplace(callee->expression, *callee).first->second;
+}
+
+const Constant *ClangFrontend::addConstant(const Value &value,
+                                           const TokenType *type, bool isList,
+                                           const Process &process,
+                                           Scope scope) {
+  ConstantEntry &constant = constants.emplace_back();
+  constant.type = type;
+  constant.process = &process;
+  constant.count = static_cast<int64_t>(value.tokens.size());
+  std::string name = makeName("value"), list = llvm::join(value.tokens, ",\n");
+  Place place = {process.loc, process.describe() + ", initial value", scope};
+  if (type->isPlain()) {
+    constant.expression = constant.symbol = name;
+    // C++ has no empty array.
+    parse(isList ? formatv("FORSYDE_ENTRY const {0} {1}[{2}] = {{{3}};",
+                           type->name, name,
+                           std::max<int64_t>(constant.count, 1), list)
+                       .str()
+                 : formatv("FORSYDE_ENTRY const {0} {1} = {2};", type->name,
+                           name, list)
+                       .str(),
+          place);
+  } else {
+    constant.expression = name + "()";
+    parse(formatv("static const auto &{0}() {{\n  static const {1} value{2};\n "
+                  " return value;\n}",
+                  name, isList ? "std::vector<" + type->name + ">" : type->name,
+                  isList ? "{" + list + "}" : " = " + list),
+          place);
+  }
+  return hasFailed ? nullptr : &constant;
+}
+
+const Constant *ClangFrontend::getConstant(const Process &process,
+                                           StringRef key, const TokenType *type,
+                                           bool isList) {
+  const Argument &argument = *process.getArgument(key);
+  const std::string *given = findBinding(options.initialValues, process.name);
+  StringRef text = given ? *given : argument.value;
+  std::optional<Value> value = readValue(text, *type, isList, given != nullptr);
+  std::string remedy = "--initial " + process.name + "=VALUE";
+  if (!value) {
+    constexpr size_t kShown = 40;
+    mlir::emitError(argument.loc)
+        << process.describe() << ": '" << text.take_front(kShown)
+        << (text.size() > kShown ? "..." : "") << "' is not "
+        << (isList ? "a list, as [a, b], of" : "a value of") << " type '"
+        << type->spelling << "'" << (given ? "" : "; give it with " + remedy);
+    return nullptr;
+  }
+  if (value->lost)
+    mlir::emitWarning(argument.loc)
+        << process.describe() << ": the XML has lost the value of a '"
+        << value->lost->spelling << "' in " << key
+        << ", so its default is used; give it with " << remedy;
+  else if (!value->rounded.empty())
+    mlir::emitWarning(argument.loc)
+        << process.describe() << ": the XML keeps six digits, so "
+        << value->rounded << " in " << key
+        << " may be rounded; give the exact value with " << remedy;
+  return addConstant(*value, type, isList, process,
+                     given ? Scope::FileWithMacros : Scope::File);
+}
+
+const Constant *ClangFrontend::getDefault(const TokenType *type,
+                                          const Process &process) {
+  const Constant *&constant = defaults[type];
+  if (!constant)
+    constant = addConstant({{type->name + "()"}, "", nullptr}, type,
+                           /*isList=*/false, process, Scope::File);
+  return constant;
+}
+
+//===----------------------------------------------------------------------===//
+// Adapters
+//===----------------------------------------------------------------------===//
+
+std::string ClangFrontend::addVariable(const Twine &type,
+                                       const Twine &arguments) {
+  std::string name = makeName("variable");
+  declare(formatv("FORSYDE_STATIC static Variable<{0}> {1}_storage;\n"
+                  "static {0} &{1}() {{\n"
+                  "  using T = {0};\n"
+                  "  return {1}_storage.get([](void *place) {{ ::new (place) "
+                  "T({2}); });\n}",
+                  type, name, arguments));
+  return name + "()";
+}
+
+std::string ClangFrontend::guard(const Process &process,
+                                 const Twine &statements, unsigned step,
+                                 bool isLate) {
+  size_t counter = counters.try_emplace({process.index, step}, counters.size())
+                       .first->second;
+  int64_t lag = process.kind == Kind::Source ? 1 : process.getInitialTokens();
+  return formatv("fire({0}, {1}, {2}, [&] {{\n{3}\n})", process.index, counter,
+                 isLate ? lag : 0, statements);
+}
+
+const Adapter *ClangFrontend::addAdapter(const Process &process,
+                                         ArrayRef<Tokens> inputs,
+                                         ArrayRef<Tokens> outputs,
+                                         const Twine &body,
+                                         const Callee *callee) {
+  llvm::SmallVector<std::string> parameters;
+  std::string key, casts;
+  for (auto [prefix, list] :
+       {std::pair("in", inputs), std::pair("out", outputs)})
+    for (auto [index, tokens] : llvm::enumerate(list)) {
+      StringRef qualifier = prefix == StringRef("in") ? "const " : "";
+      parameters.push_back(
+          formatv("{0}void *__restrict {1}{2}_", qualifier, prefix, index));
+      casts += formatv("auto *{0}{1} = static_cast<{2}{3} *>({0}{1}_);\n",
+                       prefix, index, qualifier, tokens.type->name);
+      key += std::to_string(tokens.count) + " ";
+    }
+  std::string text =
+      formatv("({0}) {{\n{1}{2}\n}", llvm::join(parameters, ", "), casts, body);
+  const AdapterEntry *&known =
+      adapterOfText[(callee ? "probe " : "") + key + text];
+  auto getResult = [&]() -> const Adapter * {
+    if (callee)
+      return &verdicts.emplace_back(Verdict{*known, known, &process});
+    return known;
+  };
+  if (known)
+    return getResult();
+
+  AdapterEntry &adapter = adapters.emplace_back();
+  adapter.inputs.assign(inputs);
+  adapter.outputs.assign(outputs);
+  adapter.isProbe = callee != nullptr;
+  c::Function &function = adapter.function;
+  function.symbol = makeName("adapter");
+  function.name = callee ? callee->name : process.name;
+  function.loc = callee ? callee->loc : process.loc;
+  function.source = callee ? callee->name : function.symbol;
+  function.isQuiet =
+      !callee || process.outputs.empty() || process.kind == Kind::FileSource;
+  for (auto [list, operands] :
+       {std::pair<ArrayRef<Tokens>, llvm::SmallVectorImpl<c::Operand> *>(
+            inputs, &function.inputs),
+        {outputs, &function.outputs}})
+    for (Tokens tokens : list)
+      operands->emplace_back().element = &elements.emplace_back(
+          c::Element{tokens.type->element, "", nullptr, nullptr});
+  parse("FORSYDE_ENTRY void " + function.symbol + text,
+        {process.loc, process.describe(), Scope::Generated},
+        /*isKept=*/!callee);
+  known = &adapter;
+  return getResult();
+}
+
+//===----------------------------------------------------------------------===//
+// Code
+//===----------------------------------------------------------------------===//
+
+void ClangFrontend::warnOfBlankVariables(llvm::Module &code,
+                                         ArrayRef<c::Function *> functions) {
+  llvm::SetVector<const clang::NamedDecl *> used;
+  for (const c::Function *function : functions)
+    for (llvm::GlobalValue *symbol :
+         getReached(code.getFunction(function->symbol),
+                    code.getFunction("forsyde_construct")))
+      used.insert(declarations->getBlankVariables().lookup(symbol->getName()));
+  for (StringRef text : llvm::make_second_range(options.initialValues))
+    for (const auto &entry : declarations->getBlankVariables())
+      if (llvm::is_contained(getWords(text), entry.second->getName()))
+        used.insert(entry.second);
+  for (const clang::NamedDecl *decl : used)
+    if (decl && headers.isInSkippedBody(decl->getName()))
+      mlir::emitWarning(unit->locate(decl->getLocation()))
+          << "'" << decl->getName()
+          << "' has no initialiser, and the module that may set it does not "
+             "run here";
+}
+
+std::unique_ptr<llvm::Module>
+ClangFrontend::compile(bool ofProbes,
+                       llvm::SmallVectorImpl<c::Function *> &functions) {
+  std::vector<std::string> roots;
+  for (AdapterEntry &adapter : adapters)
+    if (adapter.isProbe == ofProbes) {
+      functions.push_back(&adapter.function);
+      roots.push_back(adapter.function.symbol);
+    }
+  if (ofProbes)
+    for (const ConstantEntry &constant : constants)
+      roots.push_back(constant.symbol);
+  return hasFailed ? nullptr : unit->takeModule([&](llvm::Module &code) {
+    closeModule(code, roots);
+  });
+}
+
+LogicalResult ClangFrontend::analyze() {
+  llvm::SmallVector<c::Function *> probes;
+  std::unique_ptr<llvm::Module> code = compile(/*ofProbes=*/true, probes);
+  if (!code)
+    return mlir::failure();
+  auto late = getReached(code->getFunction("forsyde_construct"));
+  for (ConstantEntry &constant : constants) {
+    llvm::GlobalVariable *variable =
+        constant.symbol.empty() ? nullptr
+                                : code->getNamedGlobal(constant.symbol);
+    if (!variable)
+      continue;
+    std::optional<std::vector<char>> image = getImage(*variable);
+    if (!image || (!variable->isConstant() && late.contains(variable)))
+      return constant.process->emitError()
+             << "its initial value cannot be computed while compiling";
+    constant.bytes = std::move(*image);
+    constant.bytes.resize(
+        constant.type->getSignal(constant.count).getTokenBytes());
+    variable->setLinkage(llvm::GlobalValue::InternalLinkage);
+  }
+
+  auto probed = llvm::make_filter_range(
+      adapters, [](const AdapterEntry &it) { return it.isProbe; });
+  for (AdapterEntry &probe : probed)
+    probe.mayStop =
+        llvm::any_of(getReached(code->getFunction(probe.function.symbol)),
+                     [](llvm::GlobalValue *symbol) {
+                       return llvm::is_contained(
+                           {"forsyde_wait", "forsyde_stop"}, symbol->getName());
+                     });
+  // Remarks should name these as the user does.
+  for (auto [symbol, name] : {std::pair("forsyde_wait", "sc_core::wait"),
+                              std::pair("forsyde_stop", "sc_core::sc_stop")})
+    if (llvm::Function *function = code->getFunction(symbol)) {
+      function->deleteBody();
+      function->setName(name);
+    }
+  auto isUserFile = [&](StringRef file) { return headers.isUserFile(file); };
+  simplify(*code, isUserFile);
+  // LLVM turns a loop of two rounds into one on a flag, which hides its index.
+  c::runPipeline(*code, "function(loop-unroll<O3;no-partial;no-peeling;no-"
+                        "runtime;full-unroll-max=2>,instsimplify)");
+  for (AdapterEntry &probe : probed)
+    probe.readsStale =
+        readsStale(*code->getFunction(probe.function.symbol), masks);
+  if (llvm::Function *marker = code->getFunction("forsyde_stale"))
+    for (llvm::User *call : llvm::make_early_inc_range(marker->users()))
+      llvm::cast<llvm::Instruction>(call)->eraseFromParent();
+  c::runPipeline(*code,
+                 "function(sroa,instcombine<no-verify-fixpoint>),globalopt");
+  if (failed(c::classifyFunctions(
+          *code, probes, [&](StringRef file, unsigned line, unsigned column) {
+            return unit->locate(file, line, column);
+          })))
+    return mlir::failure();
+  for (AdapterEntry &probe : probed) {
+    probe.purity = probe.function.purity;
+    probe.mayTrap = mayTrap(*code->getFunction(probe.function.symbol));
+    probe.isAssociative =
+        isAssociative(*code->getFunction(probe.function.symbol));
+  }
+  giveVerdicts();
+  return mlir::success();
+}
+
+/// A pure process simply runs on where the simulator's would have ended, on
+/// tokens that nothing will look at. That must not crash.
+void ClangFrontend::giveVerdicts() {
+  for (const Process &process : network.processes)
+    mayStop[process.index] =
+        process.getArgument("_func") || process.getArgument("_ns_func");
+  for (const Verdict &verdict : verdicts)
+    mayStop[verdict.process->index] = verdict.process->kind == Kind::FileSource;
+  for (const Verdict &verdict : verdicts)
+    if (verdict.probe->mayStop)
+      mayStop[verdict.process->index] = true;
+
+  Course course = planCourse(network, limits, mayStop, /*numCounters=*/0);
+  llvm::DenseSet<const AdapterEntry *> reported;
+  for (Verdict &verdict : verdicts) {
+    const AdapterEntry &probe = *verdict.probe;
+    static_cast<Adapter &>(verdict) = static_cast<const Adapter &>(probe);
+    if (!probe.mayTrap || !course.mayOverrun[verdict.process->index])
+      continue;
+    verdict.purity = Purity::Effects;
+    if (probe.purity == Purity::Portable && reported.insert(&probe).second)
+      mlir::emitRemark(probe.function.loc)
+          << "function '" << probe.function.name
+          << "' runs on the CPU, in order, because it could crash if it "
+          << "ran on after its input has ended";
+  }
+}
+
+mlir::OwningOpRef<mlir::ModuleOp> ClangFrontend::finish() {
+  Course course = planCourse(network, limits, mayStop, counters.size());
+  if (!counters.empty() || course.ticks != kEndless)
+    addCourse(course.tables);
+  llvm::SmallVector<c::Function *> functions;
+  std::unique_ptr<llvm::Module> code = compile(/*ofProbes=*/false, functions);
+  if (!code)
+    return nullptr;
+  warnOfBlankVariables(*code, functions);
+  bool mayEndSooner =
+      code->getFunction("forsyde_wait") || code->getFunction("forsyde_stop");
+
+  simplify(*code, [&](StringRef file) { return headers.isUserFile(file); });
+  for (const c::Function *function : functions)
+    constructBefore(*code->getFunction(function->symbol));
+  mlir::OwningOpRef<mlir::ModuleOp> module = c::lowerFunctions(
+      std::move(code), functions, options.name, /*isPlain=*/false,
+      [&](StringRef file, unsigned line, unsigned column) {
+        return unit->locate(file, line, column);
+      },
+      context);
+  if (!module)
+    return nullptr;
+  for (AdapterEntry &adapter : adapters)
+    if (!adapter.isProbe) {
+      adapter.symbol = adapter.function.symbol;
+      adapter.purity = adapter.function.purity;
+    }
+
+  // The runtime needs the variable even if no function does.
+  if (mlir::Operation *list = module->lookupSymbol("llvm.compiler.used"))
+    list->erase();
+  if (auto variable = module->lookupSymbol<mlir::LLVM::GlobalOp>(kCourseSymbol))
+    variable.setPublic();
+  mlir::Builder builder(context);
+  (*module)->setAttr(ForSyDeDialect::kSourceAttrName,
+                     builder.getStringAttr(source));
+  (*module)->setAttr(kLanguageAttrName, builder.getStringAttr("c++"));
+  if (course.ticks != kEndless || mayEndSooner)
+    (*module)->setAttr(kTicksAttrName, builder.getI64IntegerAttr(course.ticks));
+  return module;
+}

@@ -1,0 +1,201 @@
+//===- Functions.cpp - What a model's headers define ----------------------===//
+
+#include "Functions.h"
+#include "../C/CodeAnalysis.h"
+#include "clang/AST/ASTContext.h"
+#include "clang/AST/DeclTemplate.h"
+#include "clang/AST/ExprCXX.h"
+#include "clang/AST/Mangle.h"
+#include "clang/Basic/SourceManager.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace clang;
+using namespace forsyde;
+using namespace forsyde::systemc;
+
+static constexpr size_t kMaxListed = 40;
+
+std::string systemc::getBindingName(StringRef process, StringRef key) {
+  return (process + (key == "_ns_func"   ? ".ns"
+                     : key == "_od_func" ? ".od"
+                                         : ""))
+      .str();
+}
+
+static bool isTail(StringRef tail, StringRef name) {
+  return name.consume_back(tail) && (name.empty() || name.ends_with("."));
+}
+
+const std::string *
+systemc::findBinding(const std::map<std::string, std::string> &bindings,
+                     StringRef name) {
+  for (; !name.empty(); name = name.split('.').second)
+    if (auto found = bindings.find(name.str()); found != bindings.end())
+      return &found->second;
+  return nullptr;
+}
+
+mlir::LogicalResult systemc::checkBindings(const Network &network,
+                                           const SystemCOptions &options) {
+  auto check = [&](StringRef flag, const auto &bindings, StringRef what,
+                   ArrayRef<StringRef> keys) -> mlir::LogicalResult {
+    llvm::SetVector<std::string, std::vector<std::string>,
+                    std::set<std::string>>
+        names;
+    for (const Process &process : network.processes)
+      for (StringRef key : keys)
+        if (process.getArgument(key)) {
+          names.insert(process.name);
+          names.insert(getBindingName(process.name, key));
+        }
+    for (StringRef given : llvm::make_first_range(bindings))
+      if (llvm::none_of(names,
+                        [&](StringRef name) { return isTail(given, name); }))
+        return mlir::emitError(network.loc)
+               << flag << ": no process '" << given << "' has " << what
+               << (names.empty() ? "" : "; these have: ")
+               << llvm::join(names.getArrayRef().take_front(kMaxListed), ", ")
+               << (names.size() > kMaxListed ? ", ..." : "");
+    return mlir::success();
+  };
+  return mlir::success(
+      succeeded(check("--bind", options.functions, "a function",
+                      {"_func", "_ns_func", "_od_func"})) &&
+      succeeded(
+          check("--initial", options.initialValues, "an initial value",
+                {"init_val", "init_st", "init_res", "def_val", "in_vec"})));
+}
+
+Declarations::Declarations(c::TranslationUnit &unit) : unit(unit) {
+  read(unit.getASTContext().getTranslationUnitDecl());
+}
+
+void Declarations::read(const DeclContext *scope) {
+  ASTContext &ast = unit.getASTContext();
+  const SourceManager &sources = ast.getSourceManager();
+  for (const Decl *decl : scope->decls()) {
+    if (decl->isImplicit() ||
+        sources.isInSystemHeader(sources.getExpansionLoc(decl->getLocation())))
+      continue;
+    if (isa<NamespaceDecl, LinkageSpecDecl, CXXRecordDecl>(decl))
+      read(cast<DeclContext>(decl));
+    const auto *named = dyn_cast<NamedDecl>(decl);
+    if (!named || !named->getIdentifier())
+      continue;
+    const FunctionDecl *function = decl->getAsFunction();
+    if (const auto *variable = dyn_cast<VarDecl>(decl)) {
+      QualType type = variable->getType();
+      const CXXRecordDecl *record = type->getAsCXXRecordDecl();
+      const auto *made =
+          dyn_cast_if_present<CXXConstructExpr>(variable->getInit());
+      if (type->isFunctionPointerType() ||
+          (record && (record->isLambda() || (record->isInStdNamespace() &&
+                                             record->getName() == "function"))))
+        functions.push_back(named);
+      else if (!variable->getInit() || (made && made->getNumArgs() == 0))
+        blankVariables[ASTNameGenerator(ast).getName(variable)] = named;
+    } else if (function && function->getName() == "get_type_name" &&
+               function->getTemplateSpecializationArgs()) {
+      c::walk(function->getBody(), [&](const Stmt *statement) {
+        if (const auto *name = dyn_cast<clang::StringLiteral>(statement))
+          types[name->getString()] =
+              function->getTemplateSpecializationArgs()->get(0).getAsType();
+      });
+    } else if (function && decl->isCanonicalDecl() &&
+               !function->isCXXInstanceMember() &&
+               !function->isFunctionTemplateSpecialization()) {
+      functions.push_back(named);
+    }
+  }
+}
+
+/// The number of parameters of the function that is the argument `key`.
+static unsigned getArity(const Process &process, StringRef key) {
+  switch (process.kind) {
+  case Kind::Comb:
+    return process.inputs.size() + 1;
+  case Kind::Sink:
+    return 1;
+  case Kind::DpReduce:
+  case Kind::DpScan:
+  case Kind::Mealy:
+    return 3;
+  default:
+    return key == "_ns_func" ? 3 : 2;
+  }
+}
+
+static bool mayTake(const NamedDecl *decl, unsigned arity) {
+  const FunctionDecl *function = decl->getAsFunction();
+  return !function || (function->getMinRequiredArguments() <= arity &&
+                       arity <= function->getNumParams());
+}
+
+static std::string getQualifiedName(const NamedDecl *decl) {
+  PrintingPolicy policy = decl->getASTContext().getPrintingPolicy();
+  policy.SuppressUnwrittenScope = true;
+  std::string name;
+  llvm::raw_string_ostream os(name);
+  decl->printQualifiedName(os, policy);
+  return name;
+}
+
+SmallVector<const NamedDecl *> Declarations::getMatches(StringRef name,
+                                                        unsigned arity) const {
+  SmallVector<const NamedDecl *> matches =
+      llvm::filter_to_vector(functions, [&](const NamedDecl *decl) {
+        return decl->getName() == name;
+      });
+  auto fits = [&](const NamedDecl *decl) { return mayTake(decl, arity); };
+  if (llvm::any_of(matches, fits))
+    llvm::erase_if(matches, std::not_fn(fits));
+  return matches;
+}
+
+bool Declarations::isUnique(StringRef name, const Process &process,
+                            StringRef key) const {
+  auto matches = getMatches(name, getArity(process, key));
+  return matches.size() == 1 && !isa<FunctionTemplateDecl>(matches[0]);
+}
+
+mlir::FailureOr<Callee> Declarations::findFunction(StringRef name,
+                                                   const Process &process,
+                                                   StringRef key) const {
+  unsigned arity = getArity(process, key);
+  auto matches = getMatches(name, arity);
+  if (isUnique(name, process, key)) {
+    const FunctionDecl *function = matches[0]->getAsFunction();
+    const NamedDecl *decl = function && function->isDefined()
+                                ? function->getDefinition()
+                                : matches[0];
+    return Callee{"::" + getQualifiedName(decl), name.str(),
+                  unit.locate(decl->getLocation())};
+  }
+
+  mlir::InFlightDiagnostic error =
+      mlir::emitError(process.getArgument(key)->loc)
+      << process.describe() << ": ";
+  StringRef scope;
+  if (matches.size() == 1) {
+    error << "'" << name << "' is a template, whose arguments the XML lacks";
+  } else if (!matches.empty()) {
+    scope = "::";
+    error << "several functions are named '" << name << "'";
+  } else {
+    error << "no header has a function '" << name << "'";
+    matches = llvm::filter_to_vector(functions, [&](const NamedDecl *decl) {
+      const FunctionDecl *function = decl->getAsFunction();
+      return mayTake(decl, arity) &&
+             (!function || function->getReturnType()->isVoidType());
+    });
+  }
+  if (functions.empty())
+    return error << "; name the folder of the model's headers with -I";
+  error << "; choose one with --bind " << getBindingName(process.name, key)
+        << "=FUNCTION";
+  for (const NamedDecl *decl : matches)
+    error.attachNote(unit.locate(decl->getLocation()))
+        << "candidate: " << scope << getQualifiedName(decl)
+        << (isa<FunctionTemplateDecl>(decl) ? "<...>" : "");
+  return error;
+}

@@ -1,0 +1,78 @@
+//===- UserHeaders.h - The headers of a model -------------------*- C++ -*-===//
+//
+// The XML names functions but no files, and a header may rely on those that
+// were included before it. So each is reached as the user's build reaches it:
+// from an outermost header.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FORSYDE_LIB_IMPORT_SYSTEMC_USERHEADERS_H
+#define FORSYDE_LIB_IMPORT_SYSTEMC_USERHEADERS_H
+
+#include "clang/Basic/SourceLocation.h"
+#include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/StringSet.h"
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace clang {
+class Decl;
+class Preprocessor;
+} // namespace clang
+
+namespace forsyde::systemc {
+
+/// What <systemc.h> adds to <systemc>, which <forsyde.hpp> stands in for.
+constexpr llvm::StringLiteral kSystemCHeader =
+    "using namespace sc_core; using namespace sc_dt; using std::cerr, "
+    "std::cin, std::cout, std::dec, std::endl, std::flush, std::fstream, "
+    "std::hex, std::ifstream, std::ios, std::istream, std::ofstream, "
+    "std::ostream;";
+
+/// The names of the headers in `folders` to include, so as to reach those that
+/// mention any of `functions` or `others`. If none mentions some function, all
+/// are reached, since that one has another name.
+std::vector<std::string> chooseHeaders(llvm::ArrayRef<std::string> folders,
+                                       const llvm::StringSet<> &functions,
+                                       const llvm::StringSet<> &others);
+
+/// Watches the user's files being parsed.
+class UserHeaders {
+public:
+  /// Must outlive the parse.
+  void watch(clang::Preprocessor &preprocessor);
+  /// Whether to skip the body at `start`, since it builds or runs the network.
+  bool skipsBody(clang::Decl *function, clang::SourceLocation start);
+
+  bool isUserFile(llvm::StringRef name) const { return files.contains(name); }
+  /// Whether a skipped body has that identifier.
+  bool isInSkippedBody(llvm::StringRef name) const {
+    return skippedWords.contains(name);
+  }
+  const std::set<std::string> &getMacros() const { return macros; }
+  /// All that was read as one text, without the skipped bodies.
+  std::string flatten() const;
+
+private:
+  struct Callbacks;
+  /// Replaces a stretch of a file by `text` and then the file `inner`.
+  struct Edit {
+    unsigned end;
+    llvm::StringRef text;
+    clang::FileID inner = {};
+  };
+  void flatten(clang::FileID file, std::string &text) const;
+
+  clang::Preprocessor *preprocessor = nullptr;
+  std::vector<clang::FileID> outermost;
+  /// By file and offset.
+  llvm::DenseMap<clang::FileID, std::map<unsigned, Edit>> edits;
+  llvm::StringSet<> files, skippedWords;
+  std::set<std::string> macros;
+};
+
+} // namespace forsyde::systemc
+
+#endif // FORSYDE_LIB_IMPORT_SYSTEMC_USERHEADERS_H

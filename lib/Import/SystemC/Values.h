@@ -1,0 +1,26 @@
+//===- Values.h - From a printed token to C++ -------------------*- C++ -*-===//
+
+#ifndef FORSYDE_LIB_IMPORT_SYSTEMC_VALUES_H
+#define FORSYDE_LIB_IMPORT_SYSTEMC_VALUES_H
+
+#include "Frontend.h"
+
+namespace forsyde::systemc {
+
+struct Value {
+  /// An expression for each token.
+  std::vector<std::string> tokens;
+  /// The first number that has as many digits as a stream prints, if any.
+  std::string rounded;
+  /// The first type whose value cannot be read back, and is taken as `T()`.
+  const TokenType *lost = nullptr;
+};
+
+/// Reads what the library prints for a token of `type`, or for a list of them.
+/// If `isUsers`, any part may be an expression of C++ instead.
+std::optional<Value> readValue(llvm::StringRef text, const TokenType &type,
+                               bool isList, bool isUsers);
+
+} // namespace forsyde::systemc
+
+#endif // FORSYDE_LIB_IMPORT_SYSTEMC_VALUES_H

@@ -1,0 +1,13 @@
+forsyde_add_library(ForSyDePipelines
+  Lowering.cpp
+  Planning.cpp
+  RegisterDialects.cpp
+  RegisterPasses.cpp
+  LINK
+  ForSyDeFunctions
+  ForSyDeIR
+  ForSyDePlanIR
+  ForSyDePlanToKernels
+  ForSyDePlanTransforms
+  ForSyDeToPlan
+  ForSyDeTransforms)

@@ -1,0 +1,64 @@
+//===- RegisterPasses.cpp - The passes that we use ------------------------===//
+
+#include "forsyde/Conversion/ForSyDeToPlan/Passes.h"
+#include "forsyde/Conversion/Functions/Passes.h"
+#include "forsyde/Conversion/PlanToKernels/Passes.h"
+#include "forsyde/Dialect/ForSyDe/Transforms/Passes.h"
+#include "forsyde/Dialect/Plan/Transforms/Passes.h"
+#include "forsyde/Pipelines/Lowering.h"
+#include "forsyde/Pipelines/Planning.h"
+#include "forsyde/Pipelines/Registration.h"
+#include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
+#include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
+#include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
+#include "mlir/Pass/PassRegistry.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+using namespace forsyde;
+
+namespace {
+struct TargetPipelineOptions : PassPipelineOptions<TargetPipelineOptions> {
+  Option<bool> fastMath{
+      *this, "fast-math",
+      llvm::cl::desc("Let floating-point operations be regrouped, fused and "
+                     "approximated")};
+};
+} // namespace
+
+static void registerTargetPipeline(StringRef name, StringRef description,
+                                   void (*lower)(OpPassManager &,
+                                                 const LoweringOptions &)) {
+  PassPipelineRegistration<TargetPipelineOptions> registration(
+      name, description,
+      [lower](OpPassManager &pm, const TargetPipelineOptions &options) {
+        buildPlanningPipeline(pm);
+        lower(pm, {options.fastMath});
+      });
+}
+
+void forsyde::registerPasses() {
+  registerNetworkPasses();
+  registerForSyDeToPlanPasses();
+  plan::registerPlanPasses();
+  registerPlanToKernelsPasses();
+  registerFunctionPasses();
+
+  PassPipelineRegistration<> planning("forsyde-plan-pipeline",
+                                      "Turn a network into its plan",
+                                      buildPlanningPipeline);
+  registerTargetPipeline("forsyde-to-llvm-pipeline",
+                         "Lower a network to CPU kernels in the llvm dialect",
+                         buildPlanToLLVMPipeline);
+  registerTargetPipeline("forsyde-to-nvvm-pipeline",
+                         "Lower a network to GPU kernels in the nvvm dialect",
+                         buildPlanToNVVMPipeline);
+
+  registerCanonicalizerPass();
+  registerCSEPass();
+  registerSymbolDCEPass();
+  // Upstream registers its conversions in one header, which includes them all.
+  registerPass([] { return createConvertGpuOpsToNVVMOps(); });
+  registerPass([] { return createConvertMathToFuncs(); });
+  registerPass([] { return createReconcileUnrealizedCastsPass(); });
+}

@@ -1,0 +1,12 @@
+forsyde_add_library(ForSyDeReference
+  ExposeSignals.cpp
+  Functions.cpp
+  Instrument.cpp
+  Judge.cpp
+  Machine.cpp
+  Monitor.cpp
+  Nudges.cpp
+  LINK
+  ForSyDeData
+  ForSyDeIR
+  ForSyDeImportGraphML)

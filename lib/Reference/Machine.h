@@ -1,0 +1,145 @@
+//===- Machine.h - Runs a network a process at a time -----------*- C++ -*-===//
+
+#ifndef FORSYDE_LIB_REFERENCE_MACHINE_H
+#define FORSYDE_LIB_REFERENCE_MACHINE_H
+
+#include "Functions.h"
+#include "forsyde/Dialect/ForSyDe/IR/ForSyDeOps.h"
+
+#include <deque>
+
+namespace forsyde::reference {
+
+struct Process;
+
+/// A signal, with its token of the present tick.
+struct Signal : Token {
+  /// Null for an input of the network or of a loop's body.
+  Process *producer = nullptr;
+};
+
+/// A network or a loop's body, with a process for each one in each instance.
+struct Graph {
+  std::vector<Signal *> inputs, outputs;
+  /// The processes' results, in the order of `exposeSignals`.
+  std::vector<Signal *> signals;
+  /// In the order in which they run.
+  std::vector<Process *> processes;
+};
+
+/// The region of a map or a fold.
+struct Body {
+  struct Call {
+    CompiledCall compiled;
+    /// Its arguments then its results, as indices into `tokens`.
+    llvm::SmallVector<unsigned> tokens;
+    size_t numInputs;
+  };
+
+  const Token &getResult(size_t index) const { return tokens[results[index]]; }
+
+  /// The region's arguments, then the results of each call.
+  std::vector<Token> tokens;
+  std::vector<Call> calls;
+  llvm::SmallVector<unsigned> results;
+};
+
+struct Process {
+  mlir::Operation *op = nullptr;
+  /// With the names of the instances around it: `left.gain`.
+  std::string name;
+  int64_t number = 0;
+  /// Where its results start among the signals of its graph.
+  size_t firstSignal = 0;
+  bool hasEffects = false;
+  llvm::SmallVector<Signal *> inputs, outputs;
+
+  /// A map's lanes, if it has several.
+  llvm::ArrayRef<int64_t> shape;
+  int64_t numLanes = 1;
+  Body body;
+  /// For each input, the tokens that a delay or a history access has kept.
+  llvm::SmallVector<char *> past;
+  std::unique_ptr<Graph> loop;
+};
+
+/// Some elements back to back, which a fold takes from left to right.
+using Row = std::vector<char>;
+
+/// Methods that fail have either reported why, or left that to `takeFault`.
+class Machine {
+public:
+  /// Sees a graph before its processes run, and each process after it has.
+  struct Observer {
+    virtual ~Observer() = default;
+    virtual mlir::LogicalResult start(Graph &graph) { return mlir::success(); }
+    virtual mlir::LogicalResult finish(Process &process) {
+      return mlir::success();
+    }
+    /// The observer of the bodies of this one's loops.
+    virtual Observer &getInner() { return *this; }
+  };
+
+  Machine(mlir::ModuleOp module, Functions functions, Monitor &monitor,
+          Position &position);
+
+  Graph &getTop() { return top; }
+  const std::deque<Process> &getProcesses() const { return processes; }
+
+  mlir::LogicalResult run(int64_t ticks, Streams inputs, Streams outputs,
+                          Observer &observer);
+  /// `inner` sees the body.
+  mlir::LogicalResult runLoop(Process &loop, Observer &inner);
+  /// Leaves the lane's results in the map's body.
+  mlir::LogicalResult runLane(Process &map, int64_t lane);
+  /// `result` may be either operand.
+  mlir::LogicalResult apply(Process &fold, const char *left, const char *right,
+                            char *result);
+  /// The rows of a fold's input. A scatter has one for each element.
+  static std::vector<Row> getRows(const Process &fold);
+
+  /// Why a function has failed, if that is what the last failure was.
+  std::optional<Fault> takeFault() { return std::exchange(fault, {}); }
+
+private:
+  struct Scope;
+
+  Token allocate(SignalType type, int64_t copies = 1);
+  Signal *addSignal(mlir::Value value, Process *producer);
+  Graph build(mlir::Block &block, const std::string &prefix);
+  void addProcesses(Scope &scope, const std::string &prefix, Graph &graph,
+                    std::vector<std::pair<Process *, Scope *>> &added);
+  void prepare(Process &process, const std::string &prefix);
+  Body buildBody(mlir::Block &block);
+
+  mlir::LogicalResult runGraph(Graph &graph, Observer &observer);
+  mlir::LogicalResult runProcess(Process &process, Observer &observer);
+  mlir::LogicalResult runBody(Body &body);
+  mlir::LogicalResult runMap(Process &map);
+  mlir::LogicalResult runRows(Process &fold, int64_t length, bool keepsAll);
+  mlir::LogicalResult runScatter(Process &scatter);
+  void gather(Process &map, unsigned input, int64_t lane);
+
+  mlir::SymbolTable symbols;
+  Functions functions;
+  Monitor &monitor;
+  Position &position;
+  std::optional<Fault> fault;
+
+  llvm::BumpPtrAllocator memory;
+  llvm::DenseMap<mlir::Type, std::unique_ptr<Layout>> layouts;
+  std::deque<Signal> signals;
+  std::deque<Process> processes;
+  Graph top;
+};
+
+/// The row-major coordinates of `lane`.
+std::array<int64_t, 3> getCoordinates(llvm::ArrayRef<int64_t> shape,
+                                      int64_t lane);
+
+/// The value of a number, which a `long double` holds exactly.
+long double readScalar(const data::Scalar &scalar, const char *element);
+
+} // namespace forsyde::reference
+
+#endif // FORSYDE_LIB_REFERENCE_MACHINE_H

@@ -1,0 +1,298 @@
+//===- DeviceLaunch.c - Loading and launching GPU kernels -----------------===//
+
+#include "Device.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+  WarpSize = 32,
+  /// The arguments of a kernel that follow its buffers.
+  RangeParameters = 5,
+  /// Our limit on a card with a watchdog, which allows two seconds or more.
+  WatchdogMicroseconds = 500000,
+  /// Assumed until a kernel has been timed; far below any card's speed.
+  OperationsPerMicrosecond = 5000,
+};
+
+//===----------------------------------------------------------------------===//
+// Loading
+//===----------------------------------------------------------------------===//
+
+static bool loadModule(Device *device, const char *ptx) {
+  char log[320] = "";
+  int options[] = {CudaErrorLog, CudaErrorLogBytes};
+  void *values[] = {log, (void *)(sizeof(log) - 1)};
+  void *module = NULL;
+  int result =
+      device->cuda.cuModuleLoadDataEx(&module, ptx, 2, options, values);
+  const char *reason = forsydeDescribeResult(&device->cuda, result);
+  switch (result) {
+  case CudaSuccess:
+    device->module = module;
+    return true;
+  case CudaUnsupportedPtx:
+    return forsydeFail(device->error, FORSYDE_UNAVAILABLE,
+                       "the CUDA driver is too old for the model's PTX: %s",
+                       reason);
+  case CudaNoJitCompiler:
+    return forsydeFail(device->error, FORSYDE_UNAVAILABLE,
+                       "the CUDA driver cannot compile PTX: %s", reason);
+  default:
+    return forsydeFail(device->error,
+                       result == CudaOutOfMemory ? FORSYDE_OUT_OF_MEMORY
+                                                 : FORSYDE_DEVICE_ERROR,
+                       "cannot load the model's PTX: %s%s%s", reason,
+                       log[0] ? "\n" : "", log);
+  }
+}
+
+/// 0 if the runtime may choose.
+static int64_t getFixedBlockSize(const ForSyDeKernel *kernel) {
+  return kernel->team > 1 ? kernel->team : kernel->blockSize;
+}
+
+/// Takes the size that keeps most threads resident. Of equals, a middling one
+/// is best: a large block holds its place until its slowest warp ends.
+static bool chooseBlockSize(Device *device, const ForSyDeKernel *kernel,
+                            DeviceKernel *loaded) {
+  static const int sizes[] = {256, 128, 512, 64, WarpSize};
+  int maxThreads = 0;
+  if (!CUDA_CALL(device, cuFuncGetAttribute, &maxThreads, CudaMaxThreads,
+                 loaded->function))
+    return false;
+  if (getFixedBlockSize(kernel)) {
+    loaded->blockSize = getFixedBlockSize(kernel);
+    return (loaded->blockSize <= maxThreads &&
+            kernel->sharedBytes * loaded->blockSize <=
+                device->maxSharedBytes) ||
+           forsydeFail(device->error, FORSYDE_UNAVAILABLE,
+                       "the kernel '%s' does not fit %s in blocks of %" PRId64
+                       " threads",
+                       kernel->name, device->name, loaded->blockSize);
+  }
+  int mostResident = 0;
+  for (size_t i = 0; i < sizeof(sizes) / sizeof(*sizes); ++i) {
+    int64_t sharedBytes = kernel->sharedBytes * sizes[i];
+    if (sizes[i] > maxThreads || sharedBytes > device->maxSharedBytes)
+      continue;
+    int blocks = 0;
+    if (!CUDA_CALL(device, cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks,
+                   loaded->function, sizes[i], sharedBytes))
+      return false;
+    if (blocks * sizes[i] > mostResident) {
+      mostResident = blocks * sizes[i];
+      loaded->blockSize = sizes[i];
+    }
+  }
+  return mostResident > 0 || forsydeFail(device->error, FORSYDE_UNAVAILABLE,
+                                         "the kernel '%s' does not fit %s",
+                                         kernel->name, device->name);
+}
+
+static int64_t getItemsPerThread(const ForSyDeKernel *kernel) {
+  return kernel->schedule == ForSyDeParallel ? kernel->itemsPerThread : 1;
+}
+
+/// Keeps a quota above one block a multiprocessor, since less is no quicker.
+static void setQuota(const Device *device, const ForSyDeKernel *kernel,
+                     DeviceKernel *loaded, double items) {
+  int64_t threads =
+      device->multiprocessors * loaded->blockSize / max(kernel->team, 1);
+  int64_t least = kernel->schedule == ForSyDeParallel
+                      ? threads * kernel->itemsPerThread
+                      : min(threads, kernel->lanes);
+  loaded->quota = items < 0x1p62 ? max((int64_t)items, least) : INT64_MAX;
+}
+
+static bool setTimeLimit(Device *device, int64_t limitMicroseconds) {
+  int hasWatchdog = 0;
+  if (!CUDA_CALL(device, cuDeviceGetAttribute, &hasWatchdog, CudaHasTimeLimit,
+                 device->handle))
+    return false;
+  if (limitMicroseconds == 0 && hasWatchdog)
+    limitMicroseconds = WatchdogMicroseconds;
+  device->limitMicroseconds = limitMicroseconds;
+  return (limitMicroseconds == 0 && !device->timesAll) ||
+         (CUDA_CALL(device, cuEventCreate, &device->start, 0) &&
+          CUDA_CALL(device, cuEventCreate, &device->stop, 0));
+}
+
+bool forsydeLoadKernels(Device *device, const ForSyDeProgram *program,
+                        const forsyde_options *options) {
+  device->timesAll = options->profile != 0;
+  device->kernels = calloc(program->numKernels, sizeof(DeviceKernel));
+  device->parameters =
+      (void **)calloc(program->numBuffers + RangeParameters, sizeof(void *));
+  if (!device->kernels || !device->parameters)
+    return forsydeFail(device->error, FORSYDE_OUT_OF_MEMORY,
+                       "out of host memory");
+  if (!loadModule(device, program->ptx) ||
+      !setTimeLimit(device, options->launch_limit_us))
+    return false;
+
+  double operations =
+      (double)device->limitMicroseconds * OperationsPerMicrosecond;
+  for (int32_t i = 0; i < program->numKernels; ++i) {
+    const ForSyDeKernel *kernel = &program->kernels[i];
+    DeviceKernel *loaded = &device->kernels[i];
+    if (!kernel->entry)
+      continue;
+    if (!CUDA_CALL(device, cuModuleGetFunction, &loaded->function,
+                   device->module, kernel->entry) ||
+        !chooseBlockSize(device, kernel, loaded))
+      return false;
+    loaded->quota = INT64_MAX;
+    if (device->limitMicroseconds)
+      setQuota(device, kernel, loaded,
+               operations / (double)max(kernel->cost, 1));
+  }
+  return true;
+}
+
+void forsydeUnloadKernels(Device *device) {
+  if (device->module)
+    CUDA_CALL(device, cuModuleUnload, device->module);
+  if (device->start)
+    CUDA_CALL(device, cuEventDestroy, device->start);
+  if (device->stop)
+    CUDA_CALL(device, cuEventDestroy, device->stop);
+  free(device->kernels);
+  free((void *)device->parameters);
+  device->module = device->start = device->stop = NULL;
+  device->kernels = NULL;
+  device->parameters = NULL;
+}
+
+//===----------------------------------------------------------------------===//
+// Launching
+//===----------------------------------------------------------------------===//
+
+/// The items from `begin` up to `end` of a block of `ticks`. They are counted
+/// through the `lanes` lanes that start at `firstLane`.
+typedef struct Items {
+  int64_t ticks, firstLane, lanes, begin, end;
+} Items;
+
+/// Where the first launch on the items ends.
+static int64_t cutLaunch(const Device *device, const ForSyDeKernel *kernel,
+                         const DeviceKernel *loaded, Items items) {
+  int64_t begin = items.begin;
+  int64_t end = items.end;
+  if (kernel->team > 1)
+    return begin + min(end - begin, min(device->maxGrid, loaded->quota));
+  int64_t maxThreads = device->maxGrid * loaded->blockSize;
+  if (kernel->schedule == ForSyDeParallel) {
+    // Whole warps, which is what the kernels' wide accesses need.
+    int64_t perWarp = kernel->itemsPerThread * WarpSize;
+    int64_t first = begin - (begin % perWarp);
+    int64_t warps = min(maxThreads / WarpSize, loaded->quota / perWarp);
+    return first + min(end - first, warps * perWarp);
+  }
+  // Whole ticks if one fits, so that all lanes run side by side.
+  int64_t lanes = items.lanes;
+  int64_t lane = begin % lanes;
+  int64_t maxLanes = min(maxThreads, loaded->quota);
+  if (lane == 0 && lanes <= min(maxLanes, end - begin))
+    return begin + alignDown(min(end - begin, loaded->quota), lanes);
+  return begin + min(min(lanes - lane, end - begin),
+                     max(alignDown(maxLanes, WarpSize), 1));
+}
+
+static bool launchItems(Device *device, const ForSyDeKernel *kernel,
+                        const DeviceKernel *loaded, void **buffers,
+                        Items items) {
+  int64_t begin = items.begin;
+  int64_t end = items.end;
+  Range range = getFlatRange(items.ticks, items.lanes, begin, end);
+  range.laneBegin += items.firstLane;
+  range.laneEnd += items.firstLane;
+  int64_t perThread = getItemsPerThread(kernel);
+  int64_t threads = kernel->schedule == ForSyDeParallel
+                        ? divideCeil(end, perThread) - (begin / perThread)
+                        : range.laneEnd - range.laneBegin;
+  threads *= max(kernel->team, 1);
+  // Few threads spread evenly over the multiprocessors only in small blocks.
+  int64_t blockSize = loaded->blockSize;
+  while (!getFixedBlockSize(kernel) && blockSize > WarpSize &&
+         threads < 4 * blockSize * device->multiprocessors &&
+         divideCeil(threads, blockSize / 2) <= device->maxGrid)
+    blockSize /= 2;
+
+  void **parameter = device->parameters;
+  for (int32_t i = 0; i < kernel->numBuffers; ++i)
+    *parameter++ = (void *)&buffers[i];
+  *parameter++ = &range.ticks;
+  *parameter++ = &range.tickBegin;
+  *parameter++ = &range.tickEnd;
+  *parameter++ = &range.laneBegin;
+  *parameter = &range.laneEnd;
+  device->busy = true;
+  ++device->launches;
+  return CUDA_CALL(device, cuLaunchKernel, loaded->function,
+                   divideCeil(threads, blockSize), 1, 1, blockSize, 1, 1,
+                   kernel->sharedBytes * blockSize, device->stream,
+                   device->parameters, NULL);
+}
+
+/// Waits for the launch since the event `start`, and gives its time.
+static bool timeLaunch(Device *device, double *seconds) {
+  float milliseconds = 0;
+  if (!CUDA_CALL(device, cuEventRecord, device->stop, device->stream) ||
+      !forsydeWaitForDevice(device) ||
+      !CUDA_CALL(device, cuEventElapsedTime, &milliseconds, device->start,
+                 device->stop))
+    return false;
+  *seconds = milliseconds / 1e3;
+  device->seconds += *seconds;
+  return true;
+}
+
+/// Learns from a launch of `items`. Later items may be dearer, so the quota
+/// aims at a quarter of the limit and at most doubles.
+static void adaptQuota(const Device *device, const ForSyDeKernel *kernel,
+                       DeviceKernel *loaded, int64_t items, double seconds) {
+  double share = seconds * 1e6 / (double)device->limitMicroseconds;
+  double fitting = (double)items * (share < 0.125 ? 2 : 0.25 / share);
+  // A short last piece that was quick says nothing against the quota.
+  if (share > 0.25 || fitting > (double)loaded->quota)
+    setQuota(device, kernel, loaded, fitting);
+}
+
+static bool launchInPieces(Device *device, const ForSyDeKernel *kernel,
+                           DeviceKernel *loaded, void **buffers, Items items) {
+  // Timing costs a round trip, which work within the quota is spared.
+  bool adapts = items.end - items.begin > loaded->quota;
+  bool timed = adapts || device->timesAll;
+  while (items.begin < items.end) {
+    Items piece = items;
+    piece.end = cutLaunch(device, kernel, loaded, items);
+    double seconds = 0;
+    if ((timed &&
+         !CUDA_CALL(device, cuEventRecord, device->start, device->stream)) ||
+        !launchItems(device, kernel, loaded, buffers, piece) ||
+        (timed && !timeLaunch(device, &seconds)))
+      return false;
+    if (adapts)
+      adaptQuota(device, kernel, loaded, piece.end - piece.begin, seconds);
+    items.begin = piece.end;
+  }
+  return true;
+}
+
+bool forsydeLaunchOnDevice(Device *device, const ForSyDeKernel *kernel,
+                           DeviceKernel *loaded, void **buffers, int64_t ticks,
+                           int64_t begin, int64_t end) {
+  return launchInPieces(device, kernel, loaded, buffers,
+                        (Items){ticks, 0, kernel->lanes, begin, end});
+}
+
+bool forsydeLaunchLanesOnDevice(Device *device, const ForSyDeKernel *kernel,
+                                DeviceKernel *loaded, void **buffers,
+                                Range range) {
+  int64_t lanes = range.laneEnd - range.laneBegin;
+  return launchInPieces(device, kernel, loaded, buffers,
+                        (Items){range.ticks, range.laneBegin, lanes,
+                                range.tickBegin * lanes,
+                                range.tickEnd * lanes});
+}

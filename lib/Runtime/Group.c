@@ -1,0 +1,301 @@
+//===- Group.c - Dividing calls among several devices ---------------------===//
+
+#include "Group.h"
+
+#include "Part.h"
+#include "Profile.h"
+#include "Team.h"
+
+#include <errno.h>
+#include <semaphore.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MaxDevices = 1024 };
+
+typedef struct Member {
+  struct Group *group;
+  forsyde_instance *instance;
+  ForSyDePart part;
+  /// Room for the arguments of its part.
+  void **arguments;
+  pthread_t thread;
+  bool hasThread;
+  sem_t start;
+} Member;
+
+typedef struct Group {
+  /// Of the present call.
+  void *const *arguments;
+  int32_t numArguments, size;
+  int64_t *tokenBytes;
+  bool isClosing;
+  sem_t finished;
+  /// The first is the leader, which runs on the caller's thread.
+  Member members[];
+} Group;
+
+static void await(sem_t *semaphore) {
+  while (sem_wait(semaphore) != 0 && errno == EINTR)
+    ;
+}
+
+//===----------------------------------------------------------------------===//
+// One member
+//===----------------------------------------------------------------------===//
+
+static void *const *getArguments(Member *member, int64_t tick) {
+  const Group *group = member->group;
+  for (int32_t i = 0; i < group->numArguments; ++i)
+    if (group->tokenBytes[i] > 0)
+      member->arguments[i] =
+          (char *)group->arguments[i] + (tick * group->tokenBytes[i]);
+  return member->arguments;
+}
+
+/// Leaves the state on the host, if the leader is going to take any of it.
+static void runMember(Member *member) {
+  forsyde_instance *instance = member->instance;
+  ForSyDePart part = member->part;
+  if (!forsydePrime(instance, part,
+                    getArguments(member, part.tickBegin - part.overlap)))
+    return;
+  forsydeRunPart(instance, part, part.tickEnd - part.tickBegin,
+                 getArguments(member, part.tickBegin));
+  if (part.isByLanes || part.index == part.count - 1)
+    forsydeFetchState(instance);
+}
+
+static void *serve(void *data) {
+  Member *member = data;
+  for (await(&member->start); !member->group->isClosing;
+       await(&member->start)) {
+    if (forsydeBeginCall(member->instance))
+      runMember(member);
+    forsydeEndCall(member->instance);
+    sem_post(&member->group->finished);
+  }
+  return NULL;
+}
+
+static bool adoptFailure(forsyde_instance *leader, const Member *member) {
+  const forsyde_instance *instance = member->instance;
+  return instance->error.status == FORSYDE_OK ||
+         forsydeFail(&leader->error, instance->error.status,
+                     "on CUDA device %d: %s", instance->options.device,
+                     instance->error.message);
+}
+
+//===----------------------------------------------------------------------===//
+// Creating and destroying
+//===----------------------------------------------------------------------===//
+
+bool forsydeReadDevices(forsyde_options *options, Error *error) {
+  if (options->num_devices == 0)
+    return true;
+  if (options->num_devices < 0 || options->num_devices > MaxDevices ||
+      !options->devices)
+    return forsydeFail(error, FORSYDE_INVALID_ARGUMENT,
+                       "the option devices must point to num_devices "
+                       "ordinals, from 1 to %d of them",
+                       MaxDevices);
+  for (int64_t i = 0; i < options->num_devices; ++i)
+    if (options->devices[i] < 0)
+      return forsydeFail(error, FORSYDE_INVALID_ARGUMENT,
+                         "there is no CUDA device %d", options->devices[i]);
+  options->device = options->devices[0];
+  return true;
+}
+
+static bool failForMemory(forsyde_instance *leader) {
+  return forsydeFail(&leader->error, FORSYDE_OUT_OF_MEMORY,
+                     "out of host memory");
+}
+
+static bool startMember(forsyde_instance *leader, Member *member,
+                        int32_t ordinal) {
+  forsyde_options options = leader->options;
+  options.size = sizeof(options);
+  options.device = ordinal;
+  options.stream = NULL;
+  options.num_devices = 0;
+  forsyde_status status =
+      forsydeCreate(leader->program, &member->instance, &options);
+  if (status != FORSYDE_OK)
+    return forsydeFail(&leader->error, status, "on CUDA device %d: %s", ordinal,
+                       forsydeGetError(NULL));
+  member->hasThread = pthread_create(&member->thread, NULL, serve, member) == 0;
+  return member->hasThread ||
+         forsydeFail(&leader->error, FORSYDE_OUT_OF_MEMORY,
+                     "cannot start a thread for CUDA device %d", ordinal);
+}
+
+static bool startGroup(forsyde_instance *leader) {
+  const ForSyDeProgram *program = leader->program;
+  forsyde_options *options = &leader->options;
+  Group *group = leader->group =
+      calloc(1, sizeof(Group) + (options->num_devices * sizeof(Member)));
+  if (!group)
+    return failForMemory(leader);
+  sem_init(&group->finished, 0, 0);
+  group->tokenBytes = calloc(program->numBuffers + 1, sizeof(int64_t));
+  if (!group->tokenBytes)
+    return failForMemory(leader);
+  for (const ForSyDeBuffer *port;
+       (port = forsydeFindArgument(program, group->numArguments));)
+    group->tokenBytes[group->numArguments++] = port->tokenBytes;
+
+  // No part may move to the CPU, whose results can differ from the others'.
+  options->target = FORSYDE_TARGET_GPU;
+  options->threads = (int32_t)max(
+      forsydeGetTeamSize(options->threads) / options->num_devices, 1);
+  for (int32_t i = 0; i < options->num_devices; ++i) {
+    Member *member = &group->members[group->size++];
+    member->group = group;
+    sem_init(&member->start, 0, 0);
+    member->arguments =
+        (void **)calloc(group->numArguments + 1, sizeof(void *));
+    if (!member->arguments)
+      return failForMemory(leader);
+    if (i == 0)
+      member->instance = leader;
+    else if (!startMember(leader, member, options->devices[i]))
+      return false;
+  }
+  return true;
+}
+
+bool forsydeCreateGroup(forsyde_instance *leader) {
+  const forsyde_options *options = &leader->options;
+  const ForSyDePartition *partition = forsydeGetPartition(leader->program);
+  if (options->num_devices <= 1)
+    return true;
+  if (!leader->onGpu) {
+    forsydeExplainUndivided(leader, leader->whyNotGpu.message);
+    return true;
+  }
+  for (int64_t i = 1; i < options->num_devices; ++i)
+    if (!forsydeCheckOrdinal(&leader->device, options->devices[i]))
+      return false;
+  if (partition->byTicks || partition->byLanes)
+    return startGroup(leader);
+  forsydeExplainPart(leader, (ForSyDePart){.count = 1});
+  return true;
+}
+
+void forsydeDestroyGroup(Group *group) {
+  if (!group)
+    return;
+  group->isClosing = true;
+  for (int32_t i = 0; i < group->size; ++i) {
+    Member *member = &group->members[i];
+    if (member->hasThread) {
+      sem_post(&member->start);
+      pthread_join(member->thread, NULL);
+    }
+    if (i > 0)
+      forsydeDestroy(member->instance);
+    sem_destroy(&member->start);
+    free((void *)member->arguments);
+  }
+  sem_destroy(&group->finished);
+  free(group->tokenBytes);
+  free(group);
+}
+
+//===----------------------------------------------------------------------===//
+// A call
+//===----------------------------------------------------------------------===//
+
+/// Gives an idle member the leader's parameters and, unless an overlap is going
+/// to renew it, the state.
+static bool brief(forsyde_instance *leader, Member *member) {
+  forsyde_instance *instance = member->instance;
+  if (instance->needsReset && forsydeReset(instance) != FORSYDE_OK)
+    return adoptFailure(leader, member);
+  for (int32_t i = 0; i < leader->program->numBuffers; ++i) {
+    const Buffer *from = &leader->buffers[i];
+    Buffer *to = &instance->buffers[i];
+    bool isState = from->info->kind == ForSyDeState && member->part.isByLanes;
+    if (from->info->tokenBytes == 0 ||
+        !(isState || to->version != from->version))
+      continue;
+    memcpy(to->storage.data[OnHost], from->storage.data[OnHost],
+           from->info->tokenBytes);
+    forsydeMarkReplaced(to);
+    to->version = from->version;
+  }
+  return true;
+}
+
+/// Takes the state that a member owns after the call.
+static void collectState(forsyde_instance *leader, const Member *member) {
+  ForSyDePart part = member->part;
+  if (!part.isByLanes && part.index < part.count - 1)
+    return;
+  for (int32_t i = 0; i < leader->program->numBuffers; ++i) {
+    Buffer *to = &leader->buffers[i];
+    if (to->info->kind != ForSyDeState)
+      continue;
+    forsydeCopyBand(to->storage.data[OnHost],
+                    member->instance->buffers[i].storage.data[OnHost],
+                    to->info->tokenBytes, forsydeGetBand(to->info, part));
+    forsydeMarkReplaced(to);
+  }
+}
+
+static void collectFigures(forsyde_instance *leader, forsyde_instance *member) {
+  leader->device.launches += member->device.launches;
+  member->device.launches = 0;
+  if (leader->profile)
+    forsydeMoveProfile(leader->program, leader->profile, member->profile);
+}
+
+static bool hasDeviceArgument(const forsyde_instance *instance) {
+  for (int32_t i = 0; i < instance->program->numBuffers; ++i)
+    if (instance->buffers[i].argument &&
+        instance->buffers[i].argumentSide == OnDevice)
+      return true;
+  return false;
+}
+
+int64_t forsydeRunOnGroup(forsyde_instance *leader, int64_t ticks,
+                          void *const *arguments) {
+  Group *group = leader->group;
+  Member *members = group->members;
+  if (hasDeviceArgument(leader)) {
+    forsydeExplainUndivided(leader, "an argument is in device memory");
+    return forsydeRunBound(leader, ticks);
+  }
+  for (int32_t i = 0; i < group->size; ++i)
+    members[i].part = forsydeGetPart(leader->program, ticks, i, group->size);
+  ForSyDePart first = members[0].part;
+  forsydeExplainPart(leader, first);
+  if (first.count == 1)
+    return forsydeRunBound(leader, ticks);
+
+  // The caller's stream may still be filling the inputs.
+  if (!(first.isByLanes ? forsydeFetchState(leader)
+                        : forsydeWaitForDevice(&leader->device)))
+    return 0;
+  for (int32_t i = 1; i < first.count; ++i)
+    if (!brief(leader, &members[i]))
+      return 0;
+  group->arguments = arguments;
+  for (int32_t i = 1; i < first.count; ++i)
+    sem_post(&members[i].start);
+  runMember(&members[0]);
+  for (int32_t i = 1; i < first.count; ++i)
+    await(&group->finished);
+
+  for (int32_t i = 1; i < first.count; ++i) {
+    collectFigures(leader, members[i].instance);
+    if (adoptFailure(leader, &members[i]) && leader->error.status == FORSYDE_OK)
+      collectState(leader, &members[i]);
+  }
+  if (leader->error.status == FORSYDE_OK)
+    return ticks;
+  // Whatever the reason, other parts have written their outputs.
+  leader->error.status = FORSYDE_DEVICE_ERROR;
+  return 0;
+}

@@ -1,0 +1,150 @@
+//===- HostLaunch.c - Spreading a kernel over OpenMP threads --------------===//
+
+#include "HostLaunch.h"
+
+#include "Team.h"
+
+#include <fenv.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+  /// The operations that outweigh waking a team, and handing out a chunk.
+  TeamOperations = 1 << 17,
+  ChunkOperations = 1 << 14,
+  /// Chunks of cheap items are multiples of this, so that they fill vectors
+  /// and threads do not share cache lines.
+  Granule = 32,
+  /// Costlier items gain less from a warm cache than from an even load.
+  MaxCheapOperations = 512,
+  MaxShares = 64,
+  CacheLineBytes = 64,
+};
+
+/// A stretch of chunks that one thread begins with. From launch to launch that
+/// thread meets the same data, which its cache may still hold.
+typedef struct Share {
+  _Alignas(CacheLineBytes) _Atomic int64_t next;
+  int64_t end;
+} Share;
+
+/// Work that threads take in chunks: of items for a `parallel` kernel, and of
+/// lanes for a `lanes` kernel.
+typedef struct Job {
+  const ForSyDeKernel *kernel;
+  void *const *buffers;
+  Range range;
+  int64_t chunk;
+  int numShares;
+  Share *shares;
+} Job;
+
+static void call(const ForSyDeKernel *kernel, void *const *buffers,
+                 Range range) {
+  kernel->function(buffers, range.ticks, range.tickBegin, range.tickEnd,
+                   range.laneBegin, range.laneEnd);
+}
+
+static void takeChunks(const Job *job, void *const *buffers, Share *share) {
+  // Looking first spares the cache line of a share that is used up.
+  while (atomic_load_explicit(&share->next, memory_order_relaxed) <
+         share->end) {
+    int64_t begin = atomic_fetch_add_explicit(&share->next, job->chunk,
+                                              memory_order_relaxed);
+    if (begin >= share->end)
+      break;
+    int64_t end = min(begin + job->chunk, share->end);
+    Range range = job->range;
+    if (job->kernel->schedule == ForSyDeParallel) {
+      range = getFlatRange(range.ticks, job->kernel->lanes, begin, end);
+    } else {
+      range.laneBegin = begin;
+      range.laneEnd = end;
+    }
+    call(job->kernel, buffers, range);
+  }
+}
+
+/// The buffers and fresh locals, in one allocation. Null if there is no room.
+static void **addLocals(const Job *job) {
+  int32_t count = job->kernel->numBuffers;
+  void **buffers = (void **)malloc(((count + 1) * sizeof(void *)) +
+                                   getLocalBytes(job->kernel));
+  if (!buffers)
+    return NULL;
+  memcpy((void *)buffers, (const void *)job->buffers, count * sizeof(void *));
+  buffers[count] = (void *)(buffers + count + 1);
+  return buffers;
+}
+
+/// Takes the thread's own share, then helps with the others.
+static void takeShares(void *data) {
+  const Job *job = data;
+  int own = forsydeGetThreadNumber();
+  void **withLocals = NULL;
+  if (own != 0 && getLocalBytes(job->kernel) > 0) {
+    withLocals = addLocals(job);
+    // The first thread has its memory, and will take what the others leave.
+    if (!withLocals)
+      return;
+  }
+  // The caller's own parallel regions may have left this thread in any mode.
+  femode_t mode;
+  fegetmode(&mode);
+  fesetmode(FE_DFL_MODE);
+  for (int i = 0; i < job->numShares; ++i)
+    takeChunks(job, withLocals ? withLocals : job->buffers,
+               &job->shares[(own + i) % job->numShares]);
+  fesetmode(&mode);
+  free((void *)withLocals);
+}
+
+/// Runs the kernel on a team, unless there is too little to share.
+static bool runOnTeam(const ForSyDeKernel *kernel, void *const *buffers,
+                      Range range, int threads) {
+  int64_t lanes = range.laneEnd - range.laneBegin;
+  int64_t items = (range.tickEnd - range.tickBegin) * lanes;
+  int64_t cost = max(kernel->cost, 1);
+  double operations = (double)items * (double)cost;
+  if (kernel->schedule == ForSyDeSerial || threads == 1 ||
+      operations < TeamOperations)
+    return false;
+  int team = forsydeGetTeamSize(threads);
+  if (team == 1 || operations < (double)team * ChunkOperations)
+    return false;
+
+  // Many chunks even out uneven items. Lanes are cut less finely, since each
+  // chunk strides through all the ticks.
+  bool isFlat = kernel->schedule == ForSyDeParallel;
+  int64_t begin =
+      range.laneBegin + (isFlat ? range.tickBegin * kernel->lanes : 0);
+  int64_t count = isFlat ? items : lanes;
+  int64_t chunk = isFlat ? max(count / (team * 16), ChunkOperations / cost)
+                         : divideCeil(count, team * 2);
+  int64_t granule =
+      chunk >= Granule || cost * Granule < ChunkOperations ? Granule : 1;
+  chunk = divideCeil(max(chunk, 1), granule) * granule;
+  // An item that waits must find all earlier ones taken up.
+  if (kernel->ordered)
+    chunk = 1;
+  if (chunk >= count)
+    return false;
+  int numShares =
+      kernel->ordered || cost > MaxCheapOperations ? 1 : min(team, MaxShares);
+  Share shares[MaxShares];
+  int64_t chunks = divideCeil(count, chunk);
+  for (int i = 0; i < numShares; ++i) {
+    atomic_init(&shares[i].next, begin + chunks * i / numShares * chunk);
+    shares[i].end = begin + min(chunks * (i + 1) / numShares * chunk, count);
+  }
+  Job job = {kernel, buffers, range, chunk, numShares, shares};
+  forsydeRunOnTeam(team, takeShares, &job);
+  return true;
+}
+
+void forsydeLaunchOnHost(const ForSyDeKernel *kernel, void *const *buffers,
+                         Range range, int threads) {
+  if (!runOnTeam(kernel, buffers, range, threads))
+    call(kernel, buffers, range);
+}

@@ -1,0 +1,189 @@
+//===- Part.c - An instance's share of a call -----------------------------===//
+
+#include "Part.h"
+
+#include <stdio.h>
+#include <string.h>
+
+//===----------------------------------------------------------------------===//
+// Dividing
+//===----------------------------------------------------------------------===//
+
+const ForSyDePartition *forsydeGetPartition(const ForSyDeProgram *program) {
+  static const char reason[] = "the model can end by itself";
+  static const ForSyDePartition closed = {.whyNotByTicks = reason,
+                                          .whyNotByLanes = reason};
+  const ForSyDePartition *partition = &program->partition;
+  for (const ForSyDeStatic *it = program->statics; it->address; ++it)
+    if (it->isCourse && (partition->byTicks || partition->byLanes))
+      return &closed;
+  return partition;
+}
+
+/// Ticks are the better cut, since their data lies together. But few of them
+/// come out uneven, and an overlap is work done twice.
+static bool prefersLanes(const ForSyDePartition *partition, int64_t ticks,
+                         int32_t count) {
+  int64_t even = ticks / count;
+  int64_t excess = (ticks % count != 0) + partition->overlap;
+  return partition->byLanes && (!partition->byTicks || excess > even / 8);
+}
+
+ForSyDePart forsydeGetPart(const ForSyDeProgram *program, int64_t ticks,
+                           int32_t index, int32_t count) {
+  const ForSyDePartition *partition = forsydeGetPartition(program);
+  if (count > 1 && prefersLanes(partition, ticks, count))
+    return (ForSyDePart){index, count, 0, ticks, .isByLanes = true};
+  // The first part holds the overlap of the second.
+  int64_t most = partition->byTicks ? ticks / max(partition->overlap, 1) : 1;
+  count = (int32_t)max(min(count, most), 1);
+  return (ForSyDePart){index,
+                       count,
+                       getShare(ticks, min(index, count), count),
+                       getShare(ticks, min(index + 1, count), count),
+                       index > 0 && index < count ? partition->overlap : 0,
+                       false};
+}
+
+void forsydeExplainUndivided(forsyde_instance *instance, const char *reason) {
+  (void)snprintf(instance->division, sizeof(instance->division),
+                 "not divided, since %.480s", reason);
+}
+
+void forsydeExplainPart(forsyde_instance *instance, ForSyDePart part) {
+  const ForSyDePartition *partition = forsydeGetPartition(instance->program);
+  char *text = instance->division;
+  size_t room = sizeof(instance->division);
+  const char *byTicks =
+      partition->byTicks ? "there are too few ticks" : partition->whyNotByTicks;
+  if (part.count > 1)
+    (void)snprintf(text, room, "divided by %s into %d parts",
+                   part.isByLanes ? "lanes" : "ticks", part.count);
+  else if (strcmp(byTicks, partition->whyNotByLanes) == 0)
+    forsydeExplainUndivided(instance, byTicks);
+  else
+    (void)snprintf(text, room, "not divided, since %s, and %s", byTicks,
+                   partition->whyNotByLanes);
+}
+
+typedef struct Stretch {
+  int64_t begin, end;
+} Stretch;
+
+/// A part's own of `count` lanes or pieces, with a halo.
+static Stretch getStretch(ForSyDePart part, int64_t count, int64_t halo) {
+  return (Stretch){
+      max(getShare(count, part.index, part.count) - halo, 0),
+      min(getShare(count, part.index + 1, part.count) + halo, count)};
+}
+
+ForSyDeBand forsydeGetBand(const ForSyDeBuffer *buffer, ForSyDePart part) {
+  ForSyDeRows rows = buffer->rows;
+  bool isInput = buffer->kind == ForSyDeInput;
+  if (!part.isByLanes || rows.pieces == 0) {
+    // What every part computes belongs to the first.
+    bool hasAll = !part.isByLanes || isInput || part.index == 0;
+    return (ForSyDeBand){buffer->tokenBytes, 0,
+                         hasAll ? buffer->tokenBytes : 0};
+  }
+  Stretch pieces = getStretch(part, rows.pieces, isInput ? rows.halo : 0);
+  return (ForSyDeBand){rows.pieces * rows.pieceBytes,
+                       pieces.begin * rows.pieceBytes,
+                       pieces.end * rows.pieceBytes};
+}
+
+bool forsydeNarrowRange(const forsyde_instance *instance,
+                        const ForSyDeKernel *kernel, Range *range) {
+  if (instance->omission == OmitsPast) {
+    range->tickBegin = max(range->tickBegin, kernel->firstTick);
+  } else if (kernel->isDivided) {
+    Stretch lanes = getStretch(instance->part, kernel->lanes, kernel->halo);
+    range->laneBegin = lanes.begin;
+    range->laneEnd = lanes.end;
+  }
+  return range->tickBegin < range->tickEnd && range->laneBegin < range->laneEnd;
+}
+
+//===----------------------------------------------------------------------===//
+// Running
+//===----------------------------------------------------------------------===//
+
+static void setOmission(forsyde_instance *instance, Omission omission) {
+  instance->omission = omission;
+  for (int32_t i = 0; i < instance->program->numBuffers; ++i) {
+    Buffer *buffer = &instance->buffers[i];
+    buffer->band = omission == OmitsLanes && isArgument(buffer)
+                       ? forsydeGetBand(buffer->info, instance->part)
+                       : (ForSyDeBand){0};
+    buffer->isPrivate = omission != OmitsNothing &&
+                        buffer->info->kind == ForSyDeOutput &&
+                        buffer->used[OnHost];
+  }
+}
+
+static int64_t runOmitting(forsyde_instance *instance, Omission omission,
+                           int64_t ticks, void *const *arguments) {
+  setOmission(instance, omission);
+  int64_t done = ticks > 0 && forsydeBindArguments(instance, ticks, arguments)
+                     ? forsydeRunBound(instance, ticks)
+                     : 0;
+  setOmission(instance, OmitsNothing);
+  return done;
+}
+
+bool forsydePrime(forsyde_instance *instance, ForSyDePart part,
+                  void *const *arguments) {
+  runOmitting(instance, OmitsPast, part.overlap, arguments);
+  return instance->error.status == FORSYDE_OK;
+}
+
+int64_t forsydeRunPart(forsyde_instance *instance, ForSyDePart part,
+                       int64_t ticks, void *const *arguments) {
+  instance->part = part;
+  return runOmitting(instance, part.isByLanes ? OmitsLanes : OmitsNothing,
+                     ticks, arguments);
+}
+
+const ForSyDeBuffer *forsydeFindArgument(const ForSyDeProgram *program,
+                                         int32_t position) {
+  for (ForSyDeBufferKind kind = ForSyDeInput; kind <= ForSyDeOutput; ++kind)
+    for (int32_t i = 0; i < program->numBuffers; ++i)
+      if (program->buffers[i].kind == kind && position-- == 0)
+        return &program->buffers[i];
+  return NULL;
+}
+
+//===----------------------------------------------------------------------===//
+// The table
+//===----------------------------------------------------------------------===//
+
+static ForSyDePart divide(forsyde_instance *instance, int64_t ticks,
+                          int32_t index, int32_t count) {
+  ForSyDePart part = forsydeGetPart(instance->program, ticks, index, count);
+  if (count > 1)
+    forsydeExplainPart(instance, part);
+  return part;
+}
+
+static ForSyDeBand getBand(const forsyde_instance *instance, ForSyDePart part,
+                           int32_t argument) {
+  return forsydeGetBand(forsydeFindArgument(instance->program, argument), part);
+}
+
+static forsyde_status prime(forsyde_instance *instance, ForSyDePart part,
+                            void *const *arguments) {
+  if (forsydeBeginCall(instance) && forsydeCheckUsable(instance))
+    forsydePrime(instance, part, arguments);
+  return forsydeEndCall(instance);
+}
+
+static forsyde_status run(forsyde_instance *instance, ForSyDePart part,
+                          int64_t ticks, void *const *arguments,
+                          int64_t *done) {
+  *done = forsydeBeginCall(instance) && forsydeCheckUsable(instance)
+              ? forsydeRunPart(instance, part, ticks, arguments)
+              : 0;
+  return forsydeEndCall(instance);
+}
+
+const ForSyDePartTable forsydePartTable = {divide, getBand, prime, run};

@@ -1,0 +1,37 @@
+//===- Part.h - An instance's share of a call ---------------------*- C -*-===//
+
+#ifndef FORSYDE_LIB_RUNTIME_PART_H
+#define FORSYDE_LIB_RUNTIME_PART_H
+
+#include "Instance.h"
+
+/// The program's own, unless each part would count ticks towards an end.
+const ForSyDePartition *forsydeGetPartition(const ForSyDeProgram *program);
+
+/// Divides `ticks` among at most `count` parts, and gives one of them.
+ForSyDePart forsydeGetPart(const ForSyDeProgram *program, int64_t ticks,
+                           int32_t index, int32_t count);
+
+/// Set the instance's `division`.
+void forsydeExplainPart(forsyde_instance *instance, ForSyDePart part);
+void forsydeExplainUndivided(forsyde_instance *instance, const char *reason);
+
+/// What a part reads of an input, or owns of any other buffer.
+ForSyDeBand forsydeGetBand(const ForSyDeBuffer *buffer, ForSyDePart part);
+
+/// Takes what the present call omits from a kernel's range. Returns whether
+/// anything is left.
+bool forsydeNarrowRange(const forsyde_instance *instance,
+                        const ForSyDeKernel *kernel, Range *range);
+
+/// Within a call, these do what the members of ForSyDePartTable do.
+bool forsydePrime(forsyde_instance *instance, ForSyDePart part,
+                  void *const *arguments);
+int64_t forsydeRunPart(forsyde_instance *instance, ForSyDePart part,
+                       int64_t ticks, void *const *arguments);
+
+/// The buffer of the argument at that position, or null after the last.
+const ForSyDeBuffer *forsydeFindArgument(const ForSyDeProgram *program,
+                                         int32_t position);
+
+#endif // FORSYDE_LIB_RUNTIME_PART_H

@@ -1,0 +1,26 @@
+//===- Profile.h - The time of each kernel and copy ---------------*- C -*-===//
+
+#ifndef FORSYDE_LIB_RUNTIME_PROFILE_H
+#define FORSYDE_LIB_RUNTIME_PROFILE_H
+
+#include "forsyde/Runtime/Program.h"
+
+/// Seconds since some moment, on a clock that never jumps.
+double forsydeNow(void);
+
+/// An activity for each side of each kernel, and then of each buffer. Null if
+/// memory has run out; otherwise for `free`.
+forsyde_activity *forsydeCreateProfile(const ForSyDeProgram *program);
+
+/// Adds one profile's figures to another's, and clears them.
+void forsydeMoveProfile(const ForSyDeProgram *program, forsyde_activity *to,
+                        forsyde_activity *from);
+
+static inline void addActivity(forsyde_activity *activity, int64_t count,
+                               int64_t bytes, double seconds) {
+  activity->count += count;
+  activity->bytes += bytes;
+  activity->seconds += seconds;
+}
+
+#endif // FORSYDE_LIB_RUNTIME_PROFILE_H

@@ -1,0 +1,56 @@
+//===- Statics.h - Each instance's own static variables -----------*- C -*-===//
+//
+// A model's functions find their variables at fixed addresses. Instances take
+// turns to have their values there; the others' wait in copies.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FORSYDE_LIB_RUNTIME_STATICS_H
+#define FORSYDE_LIB_RUNTIME_STATICS_H
+
+#include "Error.h"
+#include "Range.h"
+#include "forsyde/Runtime/Program.h"
+
+typedef struct Statics {
+  /// Null if there are no variables, and then the functions below do nothing.
+  const ForSyDeProgram *program;
+  int64_t bytes;
+  char *copy;
+  /// Among the variables, if the model can end. Only use it under the lock.
+  ForSyDeCourse *course;
+} Statics;
+
+bool forsydeCreateStatics(Statics *statics, const ForSyDeProgram *program,
+                          Error *error);
+void forsydeDestroyStatics(Statics *statics);
+
+/// Puts this instance's values in place, and keeps others out until unlocked.
+void forsydeLockStatics(Statics *statics);
+void forsydeUnlockStatics(Statics *statics);
+
+static inline int64_t getTicksLeft(const Statics *statics) {
+  const ForSyDeCourse *course = statics->course;
+  return course ? max(course->end - course->tick, 0) : INT64_MAX;
+}
+
+/// After a block: how many of its ticks came before the model's end.
+static inline int64_t advanceCourse(Statics *statics, int64_t ticks) {
+  ticks = min(ticks, getTicksLeft(statics));
+  if (statics->course)
+    statics->course->tick += ticks;
+  return ticks;
+}
+
+/// Fails if a function has, or if a call `fellShort` of its ticks.
+void forsydeCheckCourse(const ForSyDeCourse *course, bool fellShort,
+                        Error *error);
+
+/// These take the lock themselves. An image has `bytes` bytes, and is of use
+/// only if the variables are plain.
+bool forsydeCheckStaticsArePlain(Statics *statics, Error *error);
+void forsydeResetStatics(Statics *statics);
+void forsydeSaveStatics(Statics *statics, char *image);
+void forsydeLoadStatics(Statics *statics, const char *image);
+
+#endif // FORSYDE_LIB_RUNTIME_STATICS_H

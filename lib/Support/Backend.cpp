@@ -1,0 +1,133 @@
+//===- Backend.cpp - LLVM's optimiser and code generator ------------------===//
+
+#include "forsyde/Support/Backend.h"
+#include "FoldTables.h"
+#include "OutlineCalls.h"
+#include "mlir/IR/Diagnostics.h"
+#include "mlir/IR/Operation.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/IPO/AlwaysInliner.h"
+
+using namespace forsyde;
+
+/// The most instructions that forcing one function inline may add. Beyond it
+/// a call costs little next to the body, and compile time would suffer.
+static constexpr uint64_t kInlineBudget = 50'000;
+
+Backend::Backend(mlir::Location loc)
+    : loc(loc), context(std::make_unique<llvm::LLVMContext>()) {
+  // LLVM's own handler prints warnings, and exits on an error.
+  context->setDiagnosticHandlerCallBack(
+      [](const llvm::DiagnosticInfo *info, void *opaque) {
+        if (info->getSeverity() != llvm::DS_Error)
+          return;
+        std::string message;
+        llvm::raw_string_ostream stream(message);
+        llvm::DiagnosticPrinterRawOStream printer(stream);
+        info->print(printer);
+        auto *self = static_cast<Backend *>(opaque);
+        mlir::emitError(self->loc) << llvm::StringRef(message).trim();
+        self->hasErrors = true;
+      },
+      this);
+}
+
+Backend::~Backend() = default;
+
+std::unique_ptr<Backend> Backend::create(mlir::Operation *op,
+                                         llvm::StringRef triple,
+                                         llvm::StringRef cpu,
+                                         llvm::StringRef features) {
+  std::string error;
+  const llvm::Target *target =
+      llvm::TargetRegistry::lookupTarget(llvm::Triple(triple), error);
+  if (!target) {
+    mlir::emitError(op->getLoc()) << error;
+    return nullptr;
+  }
+
+  std::unique_ptr<Backend> backend(new Backend(op->getLoc()));
+  llvm::TargetOptions options;
+  // Only an op's own `contract` flag may fuse a multiplication and an addition.
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  backend->machine.reset(target->createTargetMachine(
+      llvm::Triple(triple), cpu, features, options, llvm::Reloc::PIC_,
+      /*CM=*/std::nullopt, llvm::CodeGenOptLevel::Aggressive));
+
+  // The translation folds addresses, so it needs the layout beforehand.
+  op->setAttr(
+      "llvm.data_layout",
+      mlir::StringAttr::get(
+          op->getContext(),
+          backend->machine->createDataLayout().getStringRepresentation()));
+  backend->module =
+      mlir::translateModuleToLLVMIR(op, *backend->context, "forsyde");
+  if (!backend->module)
+    return nullptr;
+  backend->module->setTargetTriple(backend->machine->getTargetTriple());
+  // Line tables have served their purpose, which is to locate our errors.
+  llvm::StripDebugInfo(*backend->module);
+  return backend;
+}
+
+mlir::LogicalResult
+Backend::optimize(llvm::ModulePassManager first, llvm::ModulePassManager last,
+                  llvm::function_ref<void(llvm::PassBuilder &)> extend) {
+  // Simplifying thousands of functions just before they vanish is wasted time.
+  if (outlineLongRuns(*module))
+    first.addPass(llvm::AlwaysInlinerPass());
+  // A call in a kernel's loop stops the vectoriser, and forces its arguments
+  // into memory, so LLVM's usual thresholds are far too low here.
+  for (llvm::Function &function : *module) {
+    uint64_t growth =
+        uint64_t{function.getInstructionCount()} * function.getNumUses();
+    if (function.hasLocalLinkage() && growth <= kInlineBudget &&
+        !function.hasFnAttribute(llvm::Attribute::NoInline))
+      function.addFnAttr(llvm::Attribute::AlwaysInline);
+  }
+
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PipelineTuningOptions tuning;
+  tuning.SLPVectorization = true;
+  llvm::PassBuilder builder(machine.get(), tuning);
+  registerTablePasses(*module, builder);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  if (extend)
+    extend(builder);
+  first.run(*module, modules);
+  builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3)
+      .run(*module, modules);
+  last.run(*module, modules);
+  return mlir::failure(hasErrors);
+}
+
+mlir::FailureOr<std::string> Backend::emit(llvm::CodeGenFileType type) {
+  llvm::SmallString<0> bytes;
+  llvm::raw_svector_ostream stream(bytes);
+  {
+    // The last bytes are written when the passes are destroyed.
+    llvm::legacy::PassManager passes;
+    if (machine->addPassesToEmitFile(passes, stream, nullptr, type))
+      return mlir::emitError(loc) << "LLVM cannot write code for "
+                                  << machine->getTargetTriple().str();
+    passes.run(*module);
+  }
+  if (hasErrors)
+    return mlir::failure();
+  return std::string(bytes);
+}

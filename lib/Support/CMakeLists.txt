@@ -1,0 +1,6 @@
+forsyde_add_library(ForSyDeSupport
+  Backend.cpp
+  FoldTables.cpp
+  Installation.cpp
+  MathFunctions.cpp
+  OutlineCalls.cpp)

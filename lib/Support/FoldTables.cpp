@@ -1,0 +1,354 @@
+//===- FoldTables.cpp - Specialise code to its parameters -----------------===//
+
+#include "FoldTables.h"
+
+#include "forsyde/Support/MathFunctions.h"
+#include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/OptimizationRemarkEmitter.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/Analysis/UniformityAnalysis.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/NVPTXAddrSpace.h"
+#include "llvm/Transforms/IPO/GlobalDCE.h"
+#include "llvm/Transforms/InstCombine/InstCombine.h"
+#include "llvm/Transforms/Scalar/EarlyCSE.h"
+#include "llvm/Transforms/Scalar/SCCP.h"
+#include "llvm/Transforms/Scalar/SROA.h"
+#include "llvm/Transforms/Scalar/SimplifyCFG.h"
+#include "llvm/Transforms/Utils/LCSSA.h"
+#include "llvm/Transforms/Utils/LoopSimplify.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+#include "llvm/Transforms/Utils/UnrollLoop.h"
+
+using namespace llvm;
+using namespace forsyde;
+
+/// The instructions that unrolling may add to a function. A GPU has to fetch
+/// them from its instruction cache. On a CPU each may be several vectors, and
+/// takes far longer to compile.
+constexpr uint64_t kDeviceGrowth = 6144;
+constexpr uint64_t kHostGrowth = 512;
+/// A loop that reads no table gains only its branches, which soon cease to
+/// count.
+constexpr unsigned kMaxPlainRounds = 32;
+constexpr uint64_t kConstantMemoryBytes = 65536;
+
+constexpr const char *kTableMark = "forsyde.table";
+constexpr const char *kCountedMark = "forsyde.counted";
+
+static bool isTable(const Value *value) {
+  const auto *global = dyn_cast<GlobalVariable>(value);
+  return global && global->hasMetadata(kTableMark);
+}
+
+/// The address that `op` reads, if it is a load or a copy.
+static Value *getSource(Instruction &op) {
+  if (auto *copy = dyn_cast<MemTransferInst>(&op))
+    return copy->getRawSource();
+  auto *load = dyn_cast<LoadInst>(&op);
+  return load ? load->getPointerOperand() : nullptr;
+}
+
+//===----------------------------------------------------------------------===//
+// Keeping the bits
+//===----------------------------------------------------------------------===//
+
+/// LLVM would compute `sinf` of a constant in `double`, and make a product of
+/// `powf(x, 2)`. Neither always gives the bits of the call.
+static void fenceMathCalls(Function &function) {
+  for (Instruction &op : instructions(function)) {
+    auto *call = dyn_cast<CallInst>(&op);
+    Function *callee = call ? call->getCalledFunction() : nullptr;
+    if (!callee || !callee->isDeclaration() || !isa<FPMathOperator>(call) ||
+        call->hasApproxFunc())
+      continue;
+    const MathFunction *known = lookupMathFunction(callee->getName());
+    // `long double` has functions of its own.
+    if (known ? known->kind == MathFunction::Native : callee->isIntrinsic())
+      continue;
+    for (Use &argument : call->args())
+      if (argument->getType()->isFPOrFPVectorTy() && !isa<Constant>(argument))
+        argument = IRBuilder<>(call).CreateArithmeticFence(argument,
+                                                           argument->getType());
+  }
+}
+
+/// Whether `value` is computed from literals alone.
+static bool isLiteral(Value *value) {
+  SetVector<Value *> slice;
+  slice.insert(value);
+  for (size_t i = 0; i < slice.size(); ++i) {
+    auto *op = dyn_cast<Instruction>(slice[i]);
+    auto *call = dyn_cast<CallInst>(slice[i]);
+    if (call ? call->arg_empty() : isa<Argument, PHINode, LoadInst>(slice[i]))
+      return false;
+    if (op)
+      slice.insert_range(op->operand_values());
+  }
+  return true;
+}
+
+/// libdevice builds on approximate instructions. Given a constant, the driver
+/// would compute those itself, and need not round as the GPU does. So their
+/// operands take in a zero that it cannot see: our grids have only one axis.
+static void fenceApproximations(Function &function) {
+  for (Instruction &op : instructions(function)) {
+    auto *call = dyn_cast<CallInst>(&op);
+    if (!call)
+      continue;
+    auto *assembly = dyn_cast<InlineAsm>(call->getCalledOperand());
+    StringRef name = assembly ? assembly->getAsmString()
+                              : call->getCalledOperand()->getName();
+    if (!name.contains(".approx") && !name.contains("div.full"))
+      continue;
+    for (Use &operand : call->args()) {
+      Type *type = operand->getType();
+      if (!(type->isFloatTy() || type->isDoubleTy()) || isLiteral(operand))
+        continue;
+      IRBuilder<> b(call);
+      Type *bits = b.getIntNTy(type->getScalarSizeInBits());
+      Value *zero =
+          b.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_ctaid_z, {});
+      // The upper half of a `double` is all that some instructions read.
+      if (type->isDoubleTy())
+        zero = b.CreateShl(b.CreateZExt(zero, bits), 32);
+      operand = b.CreateBitCast(
+          b.CreateXor(b.CreateBitCast(operand, bits), zero), type);
+    }
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// Folding
+//===----------------------------------------------------------------------===//
+
+static bool pointsIntoTable(Value *address) {
+  return address && isTable(getUnderlyingObjectAggressive(address));
+}
+
+/// Marks the loops whose length a table gives, while that can still be seen.
+static void markCountedLoops(Function &function,
+                             FunctionAnalysisManager &analyses) {
+  auto &evolution = analyses.getResult<ScalarEvolutionAnalysis>(function);
+  auto isFromTable = [](const SCEV *term) {
+    const auto *unknown = dyn_cast<SCEVUnknown>(term);
+    return unknown &&
+           pointsIntoTable(getLoadStorePointerOperand(unknown->getValue()));
+  };
+  for (Loop *loop :
+       analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder()) {
+    const SCEV *count = evolution.getBackedgeTakenCount(loop);
+    if (!isa<SCEVCouldNotCompute>(count) &&
+        SCEVExprContains(count, isFromTable))
+      addStringMetadataToLoop(loop, kCountedMark, 1);
+  }
+}
+
+/// Whether the loop itself advances an address within a table.
+static bool walksTable(Loop &loop, ScalarEvolution &evolution) {
+  auto advances = [&](const SCEV *term) {
+    const auto *recurrence = dyn_cast<SCEVAddRecExpr>(term);
+    return recurrence && recurrence->getLoop() == &loop;
+  };
+  for (BasicBlock *block : loop.blocks())
+    for (Instruction &op : *block)
+      if (Value *address = getSource(op);
+          pointsIntoTable(address) &&
+          SCEVExprContains(evolution.getSCEV(address), advances))
+        return true;
+  return false;
+}
+
+namespace {
+/// Unrolls the loops of one function, from the inside out.
+class Unroller {
+public:
+  Unroller(Function &function, FunctionAnalysisManager &analyses,
+           uint64_t &budget)
+      : function(function), analyses(analyses), budget(budget),
+        loops(analyses.getResult<LoopAnalysis>(function)),
+        evolution(analyses.getResult<ScalarEvolutionAnalysis>(function)) {}
+
+  /// Takes at most one level of each nest, since the size of the next is known
+  /// only after simplifying. Returns whether it changed anything.
+  bool run() { return visit(loops.getTopLevelLoops()); }
+
+private:
+  bool visit(ArrayRef<Loop *> siblings) {
+    bool hasChanged = false;
+    // A copy, since unrolling changes the list.
+    for (Loop *loop : to_vector(siblings))
+      hasChanged |= visit(loop->getSubLoops()) || unroll(*loop);
+    return hasChanged;
+  }
+
+  bool unroll(Loop &loop) {
+    UnrollLoopOptions options{};
+    options.Count = evolution.getSmallConstantMaxTripCount(&loop);
+    if (options.Count == 0)
+      return false;
+    bool isWanted = (options.Count <= kMaxPlainRounds &&
+                     getBooleanLoopAttribute(&loop, kCountedMark)) ||
+                    walksTable(loop, evolution);
+    uint64_t growth = 0;
+    for (BasicBlock *block : loop.blocks())
+      growth += block->size() * uint64_t{options.Count - 1};
+    if (growth > budget || !isWanted ||
+        UnrollLoop(&loop, options, &loops, &evolution,
+                   &analyses.getResult<DominatorTreeAnalysis>(function),
+                   &analyses.getResult<AssumptionAnalysis>(function),
+                   &analyses.getResult<TargetIRAnalysis>(function),
+                   /*ORE=*/nullptr,
+                   /*PreserveLCSSA=*/true) == LoopUnrollResult::Unmodified)
+      return false;
+    budget -= growth;
+    return true;
+  }
+
+  Function &function;
+  FunctionAnalysisManager &analyses;
+  uint64_t &budget;
+  LoopInfo &loops;
+  ScalarEvolution &evolution;
+};
+
+struct FoldTablesPass : PassInfoMixin<FoldTablesPass> {
+  PreservedAnalyses run(Module &module, ModuleAnalysisManager &modules) {
+    for (GlobalVariable &global : module.globals())
+      if (isTable(&global))
+        global.setExternallyInitialized(false);
+
+    bool isDevice = module.getTargetTriple().isNVPTX();
+    FunctionPassManager simplify;
+    simplify.addPass(SCCPPass());
+    simplify.addPass(InstCombinePass());
+    simplify.addPass(SROAPass(SROAOptions::ModifyCFG));
+    simplify.addPass(EarlyCSEPass(/*UseMemorySSA=*/true));
+    simplify.addPass(SimplifyCFGPass());
+    simplify.addPass(LoopSimplifyPass());
+    simplify.addPass(LCSSAPass());
+    FunctionAnalysisManager &analyses =
+        modules.getResult<FunctionAnalysisManagerModuleProxy>(module)
+            .getManager();
+    for (Function &function : module) {
+      if (function.isDeclaration())
+        continue;
+      if (isDevice)
+        fenceApproximations(function);
+      else
+        fenceMathCalls(function);
+      markCountedLoops(function, analyses);
+      // What an earlier round folded away is there for the next to spend.
+      uint64_t limit = function.getInstructionCount() +
+                       (isDevice ? kDeviceGrowth : kHostGrowth);
+      uint64_t budget = 0;
+      do {
+        analyses.invalidate(function, PreservedAnalyses::none());
+        simplify.run(function, analyses);
+        budget =
+            limit - std::min<uint64_t>(function.getInstructionCount(), limit);
+      } while (Unroller(function, analyses, budget).run());
+    }
+    return PreservedAnalyses::none();
+  }
+};
+} // namespace
+
+//===----------------------------------------------------------------------===//
+// Constant memory
+//===----------------------------------------------------------------------===//
+
+/// Constant memory serves a warp one address at a time, so a lookup by each
+/// thread's own data is up to 32 times as slow there as in global memory.
+static bool isReadUniformly(GlobalVariable &table,
+                            FunctionAnalysisManager &analyses) {
+  SetVector<Value *> addresses;
+  addresses.insert(&table);
+  for (size_t i = 0; i < addresses.size(); ++i) {
+    for (Use &use : addresses[i]->uses()) {
+      User *user = use.getUser();
+      if (isa<GEPOperator, PHINode, SelectInst>(user)) {
+        addresses.insert(user);
+      } else if (auto *load = dyn_cast<LoadInst>(user)) {
+        if (analyses.getResult<UniformityInfoAnalysis>(*load->getFunction())
+                .isDivergentUse(use))
+          return false;
+      } else if (!isa<ICmpInst>(user)) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+namespace {
+struct PlaceTablesPass : PassInfoMixin<PlaceTablesPass> {
+  PreservedAnalyses run(Module &module, ModuleAnalysisManager &modules) {
+    FunctionAnalysisManager &analyses =
+        modules.getResult<FunctionAnalysisManagerModuleProxy>(module)
+            .getManager();
+    auto getBytes = [&](GlobalVariable &global) {
+      return alignTo(
+          module.getDataLayout().getTypeAllocSize(global.getValueType()),
+          global.getAlign().valueOrOne());
+    };
+    uint64_t used = 0;
+    SmallVector<GlobalVariable *> tables;
+    for (GlobalVariable &global : module.globals()) {
+      if (global.getAddressSpace() == NVPTXAS::ADDRESS_SPACE_CONST)
+        used += getBytes(global);
+      else if (isTable(&global) && isReadUniformly(global, analyses))
+        tables.push_back(&global);
+    }
+    for (GlobalVariable *table : tables) {
+      if (used + getBytes(*table) > kConstantMemoryBytes)
+        continue;
+      used += getBytes(*table);
+      auto *moved = new GlobalVariable(
+          module, table->getValueType(), /*isConstant=*/true,
+          table->getLinkage(), table->getInitializer(), "", table,
+          GlobalValue::NotThreadLocal, NVPTXAS::ADDRESS_SPACE_CONST);
+      moved->copyAttributesFrom(table);
+      moved->takeName(table);
+      table->replaceAllUsesWith(
+          ConstantExpr::getAddrSpaceCast(moved, table->getType()));
+      table->eraseFromParent();
+    }
+    return PreservedAnalyses::none();
+  }
+};
+} // namespace
+
+void forsyde::registerTablePasses(Module &module, PassBuilder &builder) {
+  bool hasTables = false;
+  for (GlobalVariable &global : module.globals()) {
+    if (!global.isConstant() || !global.isExternallyInitialized())
+      continue;
+    global.setMetadata(kTableMark, MDNode::get(module.getContext(), {}));
+    hasTables = true;
+  }
+  if (!hasTables)
+    return;
+  // A CPU's vectoriser needs the inner loops gone.
+  if (!module.getTargetTriple().isNVPTX())
+    return builder.registerOptimizerEarlyEPCallback(
+        [](ModulePassManager &passes, auto...) {
+          passes.addPass(FoldTablesPass());
+        });
+  // A GPU gets them last. Otherwise LLVM would hoist from an outer loop a value
+  // for each of the unrolled rounds, and so run out of registers.
+  builder.registerOptimizerLastEPCallback(
+      [](ModulePassManager &passes, auto...) {
+        passes.addPass(FoldTablesPass());
+        passes.addPass(GlobalDCEPass());
+        passes.addPass(PlaceTablesPass());
+      });
+}

@@ -1,0 +1,11 @@
+forsyde_add_library(ForSyDeTargetObject
+  LaneAnalysis.cpp
+  LaneCosts.cpp
+  NarrowIntegers.cpp
+  Object.cpp
+  Versions.cpp
+  WidenItems.cpp
+  WidenMasks.cpp
+  LINK
+  ForSyDePlanIR
+  ForSyDeSupport)

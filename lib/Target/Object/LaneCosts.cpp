@@ -1,0 +1,128 @@
+//===- LaneCosts.cpp - Whether and how wide to vectorise ------------------===//
+
+#include "LaneCosts.h"
+#include "llvm/Analysis/IVDescriptors.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
+
+#include <cmath>
+
+using namespace llvm;
+using namespace forsyde;
+
+/// The rounds of a loop whose length is unknown.
+constexpr unsigned kUsualRounds = 32;
+/// How much longer than the average lane the slowest stays in a loop.
+constexpr double kSlowestLane = 1.5;
+/// The margin by which vector code must win, since the rest are guesses.
+constexpr double kMinGain = 1.25;
+
+// LLVM's tables count throughput, in units of a simple instruction. An item's
+// own operations mostly wait for each other, so these latencies count too.
+constexpr double kFloatCost = 4;
+constexpr double kDivisionCost = 32;
+/// The mispredictions of a scalar branch that depends on the item.
+constexpr double kBranchCost = 8;
+constexpr double kExitCost = 2;
+
+SmallVector<Instruction *> LaneCosts::getInnerVectorOps() const {
+  SmallVector<Instruction *> ops;
+  for (Loop *loop : lanes.items)
+    for (BasicBlock *block : loop->blocks())
+      for (Instruction &op : *block)
+        if (!lanes.getStride(&op))
+          ops.push_back(&op);
+  return ops;
+}
+
+unsigned LaneCosts::chooseWidth() const {
+  // Other wide integers are mostly indices, which gathers narrow again.
+  unsigned bits = 32;
+  for (Instruction *op : getInnerVectorOps())
+    if (isa<PHINode>(op) || op->getType()->isFloatingPointTy())
+      bits = std::max(bits, op->getType()->getScalarSizeInBits());
+  return kVectorsPerValue *
+         target.getRegisterBitWidth(TargetTransformInfo::RGK_FixedWidthVector) /
+         bits;
+}
+
+bool LaneCosts::shouldMaskTail() const {
+  // A mask on each access of an inner loop costs more than a scalar tail.
+  return none_of(getInnerVectorOps(), IsaPred<LoadInst, StoreInst>);
+}
+
+double LaneCosts::getCost(Instruction &op) const {
+  InstructionCost cost =
+      target.getInstructionCost(&op, TargetTransformInfo::TCK_RecipThroughput);
+  if (!cost.isValid())
+    return HUGE_VAL;
+  double latency = 0;
+  if (op.getOpcode() == Instruction::FDiv ||
+      (op.isIntDivRem() && !isa<Constant>(op.getOperand(1))))
+    latency = kDivisionCost;
+  else if (op.isBinaryOp() && op.getType()->isFPOrFPVectorTy())
+    latency = kFloatCost;
+  return std::max<double>(cost.getValue(), latency);
+}
+
+double LaneCosts::getRounds(Loop &loop) const {
+  if (unsigned rounds = evolution.getSmallConstantTripCount(&loop))
+    return rounds;
+  unsigned limit = evolution.getSmallConstantMaxTripCount(&loop);
+  return limit ? std::min(limit, kUsualRounds) : kUsualRounds;
+}
+
+double LaneCosts::getVectorRounds(Loop &loop) const {
+  return getRounds(loop) * (lanes.isCounted(loop) ? 1 : kSlowestLane);
+}
+
+double LaneCosts::getScalarRounds(Loop &loop) const {
+  auto isNoObstacle = [&](PHINode &phi) {
+    RecurrenceDescriptor reduction;
+    return (evolution.isSCEVable(phi.getType()) &&
+            isa<SCEVAddRecExpr>(evolution.getSCEV(&phi))) ||
+           (RecurrenceDescriptor::isReductionPHI(&phi, &loop, reduction) &&
+            !reduction.hasExactFPMath());
+  };
+  double rounds = getRounds(loop);
+  if (!loop.isInnermost() || !loop.getExitingBlock() ||
+      !evolution.hasLoopInvariantBackedgeTakenCount(&loop) ||
+      !all_of(loop.getHeader()->phis(), isNoObstacle))
+    return rounds;
+  // LLVM can vectorise such a loop by itself, and then needs no gathers.
+  return std::max(rounds * kVectorsPerValue / chooseWidth(), 1.0);
+}
+
+double LaneCosts::getScalarCost() const {
+  DenseMap<BasicBlock *, double> frequencies;
+  double cost = 0;
+  for (BasicBlock *block : lanes.blocks) {
+    Loop *loop = lanes.loops.getLoopFor(block);
+    auto countArms = [&](BasicBlock *from) {
+      return count_if(successors(from),
+                      [&](BasicBlock *to) { return loop->contains(to); });
+    };
+    double often = 1;
+    if (loop != &lanes.items || block != loop->getHeader()) {
+      BasicBlock *fork = lanes.getFork(block);
+      often = frequencies[fork];
+      // Arms are equally likely, but a loop is seldom skipped.
+      if (block == loop->getHeader())
+        often *= getScalarRounds(*loop);
+      else if (!lanes.isJoin(block) && none_of(*loop, [&](Loop *inner) {
+                 return inner->getLoopPreheader() == block;
+               }))
+        often /= countArms(fork);
+    }
+    frequencies[block] = often;
+    for (Instruction &op : *block)
+      cost += often * getCost(op);
+    if (!lanes.isUniform(block->getTerminator()))
+      cost += often * (countArms(block) > 1 ? kBranchCost : kExitCost);
+  }
+  return cost;
+}
+
+bool LaneCosts::isProfitable(double vectorCostPerItem) const {
+  return vectorCostPerItem * kMinGain <= getScalarCost();
+}

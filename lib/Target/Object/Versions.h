@@ -1,0 +1,24 @@
+//===- Versions.h - Kernels for each kind of processor ----------*- C++ -*-===//
+
+#ifndef FORSYDE_LIB_TARGET_OBJECT_VERSIONS_H
+#define FORSYDE_LIB_TARGET_OBJECT_VERSIONS_H
+
+#include "llvm/IR/PassManager.h"
+
+namespace forsyde {
+
+/// Copies x86-64 kernels for AVX2 and for AVX-512, and has each entry point
+/// call the best copy that the processor and the operating system support:
+///
+///   K.loops(...)   ->   has(avx512) ? K.loops.avx512(...)
+///                       : has(avx2) ? K.loops.avx2(...) : K.loops(...)
+///
+/// The users' functions must have been inlined, since no callee is copied.
+struct AddVersionsPass : llvm::PassInfoMixin<AddVersionsPass> {
+  llvm::PreservedAnalyses run(llvm::Module &module,
+                              llvm::ModuleAnalysisManager &analyses);
+};
+
+} // namespace forsyde
+
+#endif // FORSYDE_LIB_TARGET_OBJECT_VERSIONS_H

@@ -1,0 +1,6 @@
+forsyde_add_library(ForSyDeTargetPTX
+  PTX.cpp
+  SpeculateLoops.cpp
+  UnrollArrays.cpp
+  LINK
+  ForSyDeSupport)

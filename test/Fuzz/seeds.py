@@ -1,0 +1,58 @@
+"""usage: seeds.py FOLDER
+
+Fills data, graphml and systemc in FOLDER with files for the fuzzers to start from.
+"""
+
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+root = Path(__file__).resolve().parents[2]
+data, graphml = (Path(sys.argv[1], name) for name in ("data", "graphml"))
+data.mkdir(parents=True, exist_ok=True)
+graphml.mkdir(exist_ok=True)
+
+grid = np.arange(24).reshape(2, 4, 3)
+point = [("x", "<f4"), ("y", "u1", 2)]
+for k, dtype in enumerate(["?", "u1", ">u2", "<i8", "<f4", ">c8", point]):
+    np.save(data / f"{k}.npy", grid.astype(dtype))
+    np.save(data / f"{k}f.npy", np.asfortranarray(grid.astype(dtype)))
+image = Image.fromarray(grid.astype(np.uint8))
+for mode in ("1", "L", "P", "LA", "RGB", "RGBA"):
+    image.convert(mode).save(data / f"{mode}.png")
+for mode in ("1", "L", "RGB"):
+    image.convert(mode).save(data / f"{mode}.ppm")
+tables = ["1\n2\n", 'x,y[0],y[1]\r\n"1.5",2,3\r\n\r\n# note\n', "1,5;-2e3\n", "true\t0"]
+for k, table in enumerate(tables):
+    (data / f"{k}.csv").write_text(table, "utf-8")
+    (data / f"{k}w.csv").write_text(table, "utf-16")
+
+# Some tests hold many models. Sizes get defaults, as nothing else binds them.
+for k, path in enumerate(
+    [*root.glob("examples/**/*.graphml"), *root.glob("test/**/*.graphml")]
+):
+    text = path.read_text(errors="replace")
+    for j, model in enumerate(re.findall("<graphml.*?</graphml>", text, re.DOTALL)):
+        sized = re.sub(
+            r'(?<="sizes">)[\w ]+(?=<)',
+            lambda m: m[0].replace(" ", "=3 ") + "=4",
+            model,
+        )
+        (graphml / f"{k}-{j}.graphml").write_text(sized)
+
+systemc = Path(sys.argv[1], "systemc")
+systemc.mkdir(exist_ok=True)
+for path in root.glob("examples/*/*.xml"):
+    shutil.copy(path, systemc)
+sys.path.append(str(root / "test/Integration/Dataflow"))
+from dataflow import Export  # noqa: E402
+from test_random_sdf import export, grow  # noqa: E402
+
+for seed in range(20):
+    network = Export()
+    export(grow(seed, tightness=2), 3, network)
+    (systemc / f"{seed}.xml").write_text(str(network))

@@ -1,0 +1,5 @@
+add_subdirectory(f2cc)
+add_subdirectory(forsyde)
+add_subdirectory(forsyde-opt)
+add_subdirectory(forsyde-static)
+add_subdirectory(forsyde-translate)

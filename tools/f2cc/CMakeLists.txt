@@ -1,0 +1,1 @@
+forsyde_add_tool(f2cc f2cc.cpp)

@@ -1,0 +1,1 @@
+forsyde_add_tool(forsyde-opt forsyde-opt.cpp)

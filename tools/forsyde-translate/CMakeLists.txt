@@ -1,0 +1,1 @@
+forsyde_add_tool(forsyde-translate forsyde-translate.cpp)
