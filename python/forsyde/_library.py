@@ -1,0 +1,175 @@
+"""Calls a compiled model through the untyped table of its C API."""
+
+import ctypes
+import json
+import operator
+import weakref
+from collections.abc import Sequence
+from ctypes import CFUNCTYPE, POINTER, c_char_p, c_int32, c_int64, c_uint32, c_void_p
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from ._arrays import PER_THREAD_STREAM, Stream
+from ._compiler import Target
+from ._errors import Error
+from ._port import Port
+
+_TARGETS: list[Target] = ["auto", "cpu", "gpu"]
+_OK, _ENDED = 0, 5
+_FAILURES = {1: ValueError, 2: MemoryError}
+_dlclose = CFUNCTYPE(c_int32, c_void_p)(("dlclose", ctypes.CDLL(None)))
+
+
+class _COptions(ctypes.Structure):
+    _fields_ = (
+        ("size", c_uint32),
+        ("target", c_int32),
+        ("device", c_int32),
+        ("threads", c_int32),
+        ("stream", c_void_p),
+        ("launch_limit_us", c_int64),
+        ("expected_ticks", c_int64),
+        ("profile", c_int64),
+        ("devices", POINTER(c_int32)),
+        ("num_devices", c_int64),
+    )
+
+
+# A CFUNCTYPE releases the GIL for the length of its call.
+class _CTable(ctypes.Structure):
+    _fields_ = (
+        ("version", c_int32),
+        ("ports", c_char_p),
+        ("create", CFUNCTYPE(c_int32, POINTER(c_void_p), POINTER(_COptions))),
+        ("run", CFUNCTYPE(c_int32, c_void_p, c_int64, c_void_p, POINTER(c_int64))),
+        ("set", CFUNCTYPE(c_int32, c_void_p, c_int32, c_void_p)),
+        ("reset", CFUNCTYPE(c_int32, c_void_p)),
+        ("error", CFUNCTYPE(c_char_p, c_void_p)),
+        ("destroy", CFUNCTYPE(None, c_void_p)),
+        ("state_bytes", CFUNCTYPE(c_int64, c_void_p)),
+        ("save", CFUNCTYPE(c_int32, c_void_p, c_void_p, c_int64)),
+        ("load", CFUNCTYPE(c_int32, c_void_p, c_void_p, c_int64)),
+        ("target", CFUNCTYPE(c_int32, c_void_p)),
+        ("device", c_void_p),
+        ("launches", c_void_p),
+        ("profile", c_void_p),
+        ("use_stream", CFUNCTYPE(c_int32, c_void_p, c_void_p)),
+        ("division", CFUNCTYPE(c_char_p, c_void_p)),
+    )
+
+
+@dataclass(frozen=True)
+class Options:
+    target: Target
+    # Empty until the caller names some, or gives an array on one.
+    devices: tuple[int, ...]
+    threads: int
+
+    @classmethod
+    def gather(
+        cls, target: Target, devices: Sequence[int] | None, threads: int | None
+    ) -> Self:
+        ordinals = () if devices is None else tuple(map(operator.index, devices))
+        if devices is not None and not ordinals:
+            raise ValueError("devices names no device")
+        if not all(0 <= number < 2**31 for number in (*ordinals, threads or 0)):
+            raise ValueError("devices and threads must be small, and not negative")
+        return cls(target, ordinals, threads or 0)
+
+
+class Library:
+    """A compiled model, which is unloaded when this goes."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            code = ctypes.CDLL(str(path))
+        except OSError as error:
+            raise Error(
+                f"cannot load the compiled model: {error}; TMPDIR must name a folder "
+                "from which code may run"
+            ) from None
+        # At exit, a daemon thread may still be in a call.
+        weakref.finalize(self, _dlclose, code._handle).atexit = False
+        find_table = code.model_table
+        find_table.restype = POINTER(_CTable)
+        self.table: _CTable = find_table().contents
+        ports = json.loads(self.table.ports)
+        self.inputs, self.outputs, self.parameters = (
+            {entry["name"]: Port._read(kind, entry) for entry in ports[f"{kind}s"]}
+            for kind in ("input", "output", "parameter")
+        )
+
+    def destroy(self, instance: c_void_p) -> None:
+        self.table.destroy(instance)
+
+
+class Handle:
+    """An instance of the C API, which goes when this does."""
+
+    def __init__(self, library: Library, options: Options) -> None:
+        self.library = library
+        self.options = options
+        self._table = library.table
+        self._pointer = c_void_p()
+        self._stream: Stream | None = None
+        # The `static` variables in the state may point into these.
+        self._earlier: set[Library] = set()
+        fields = _COptions(
+            size=ctypes.sizeof(_COptions),
+            target=_TARGETS.index(options.target),
+            threads=options.threads,
+        )
+        if count := len(options.devices):
+            fields.devices = (c_int32 * count)(*options.devices)
+            fields.num_devices = count
+        self._check(self._table.create(self._pointer, fields))
+        # The bound method keeps the library loaded until it has been called.
+        weakref.finalize(self, library.destroy, self._pointer).atexit = False
+
+    def _check(self, status: int) -> None:
+        if status not in (_OK, _ENDED):
+            message = self._table.error(self._pointer).decode(errors="replace")
+            raise _FAILURES.get(status, Error)(message)
+
+    def _use(self, stream: Stream | None) -> None:
+        if (stream and stream.handle) != (self._stream and self._stream.handle):
+            self._check(self._table.use_stream(self._pointer, stream and stream.handle))
+        self._stream = stream
+
+    def run(self, ticks: int, addresses: list[int], stream: Stream | None) -> int:
+        """Returns how many ticks ran."""
+        self._use(stream)
+        done = c_int64()
+        arguments = (c_void_p * len(addresses))(*addresses)
+        try:
+            self._check(self._table.run(self._pointer, ticks, arguments, done))
+        finally:
+            # To the next caller's thread, this handle would mean another stream.
+            if stream and stream.handle == PER_THREAD_STREAM:
+                self._use(None)
+        return done.value
+
+    def set(self, name: str, address: int) -> None:
+        index = list(self.library.parameters).index(name)
+        self._check(self._table.set(self._pointer, index, address))
+
+    def reset(self) -> None:
+        self._check(self._table.reset(self._pointer))
+        self._earlier = set()
+
+    def count_state_bytes(self) -> int:
+        return int(self._table.state_bytes(self._pointer))
+
+    def take_state(self, other: "Handle") -> None:
+        state = ctypes.create_string_buffer(other.count_state_bytes())
+        other._check(other._table.save(other._pointer, state, len(state)))
+        self._check(self._table.load(self._pointer, state, len(state)))
+        self._earlier = other._earlier | {other.library}
+
+    def get_target(self) -> Target:
+        target: int = self._table.target(self._pointer)
+        return _TARGETS[target]
+
+    def get_division(self) -> str:
+        return str(self._table.division(self._pointer).decode(errors="replace"))

@@ -1,0 +1,443 @@
+"""Builds networks from the ForSyDe process constructors."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Literal, TypedDict, Unpack
+
+import numpy as np
+
+from ._compiler import Outline, Source, StrPath
+from ._graphml import encode, write_network
+from ._model import Model
+from ._origin import Origin
+from ._signal import Feedback, Keys, Process, Signal, check_signal
+from ._spelling import (
+    Element,
+    Shape,
+    Token,
+    spell_element,
+    spell_shape,
+    spell_token,
+    split_shape,
+)
+
+
+class Options(TypedDict, total=False):
+    """What every process takes: its name in messages, and the planner's overrides."""
+
+    name: str
+    placement: Literal["cpu", "gpu"]
+    block: int
+    memory: Literal["shared", "constant", "global"]
+
+
+def _guess_name(function: str | None) -> str | None:
+    """A label for the process: most likely, the name of its function."""
+    if function is None or function.isidentifier():
+        return function
+    names = re.findall(r"[\w*]\s+\**(\w+)\s*\([^;{}]*\)\s*\{", function)
+    keywords = ("if", "for", "while", "switch")
+    return next((name for name in reversed(names) if name not in keywords), None)
+
+
+class Network(Model):
+    """A process network. Each method adds a process and returns its output.
+
+    `sizes` declares named sizes, as in "H W N=100". `prelude` is C that every function
+    sees. Headers are found beside the calling script, then in `include_dirs`.
+    """
+
+    def __init__(
+        self,
+        name: str = "network",
+        *,
+        sizes: str | Sequence[str] = "",
+        prelude: str = "",
+        include_dirs: Iterable[StrPath] = (),
+    ) -> None:
+        self._name = name
+        self._sizes = split_shape(sizes)
+        self._prelude = prelude
+        self._origin = Origin.capture()
+        self._folder = self._origin.find_folder()
+        self._include_dirs = [self._folder, *map(os.path.abspath, include_dirs)]
+        self._processes: list[Process] = []
+
+    # Ports and sources
+
+    def input(
+        self, name: str, element: "Element | None" = None, shape: Shape | None = None
+    ) -> Signal:
+        """`element` is a C type or a NumPy scalar type, and `shape` one token's."""
+        _, port = self._describe_token(None, element, shape)
+        return self._add("InPort", (), [port], {"name": name})
+
+    def output(self, name: str, signal: Signal, *, feeds: str | None = None) -> None:
+        """In the body of a loop, `feeds` names the input whose next value this is."""
+        self._add("OutPort", [signal], 0, {"name": name}, feeds=feeds)
+
+    def parameter(
+        self,
+        name: str,
+        default: "Token | None" = None,
+        element: "Element | None" = None,
+        shape: Shape | None = None,
+    ) -> Signal:
+        """The token that the caller last set."""
+        value, port = self._describe_token(default, element, shape)
+        return self._add("Parameter", (), [port], {"name": name}, initial_value=value)
+
+    def constantSY(
+        self,
+        token: Token,
+        element: "Element | None" = None,
+        shape: Shape | None = None,
+        **options: Unpack[Options],
+    ) -> Signal:
+        """The same token at every tick: C text, numbers or an array."""
+        value, port = self._describe_token(token, element, shape)
+        return self._add("constantSY", (), [port], options, initial_value=value)
+
+    def indexSY(self, shape: Shape, **options: Unpack[Options]) -> Signal:
+        """For each axis an output, with every lane's coordinate."""
+        rank = len(split_shape(shape))
+        return self._add("indexSY", (), rank, options, shape=spell_shape(shape))
+
+    def feedback(self) -> Feedback:
+        """A signal to read now, and to `close` once its process exists."""
+        return Feedback(self, None)
+
+    # Processes without state
+
+    def mapSY(
+        self,
+        function: str,
+        *inputs: Signal,
+        outputs: int = 1,
+        **options: Unpack[Options],
+    ) -> Signal:
+        """Applies the function to the tokens of any number of inputs."""
+        return self._add("mapSY", inputs, outputs, options, procfun_arg=function)
+
+    def parallelmapSY(
+        self,
+        function: str,
+        *inputs: Signal,
+        lanes: Shape,
+        outputs: int = 1,
+        **options: Unpack[Options],
+    ) -> Signal:
+        """Applies the function once a lane."""
+        keys = {"procfun_arg": function, "num_processes": spell_shape(lanes)}
+        return self._add("ParallelMapSY", inputs, outputs, options, **keys)
+
+    def zipSY(self, *inputs: Signal, **options: Unpack[Options]) -> Signal:
+        """Concatenates the tokens."""
+        return self._add("zipSY", inputs, 1, options)
+
+    def unzipSY(
+        self, signal: Signal, pieces: int | Sequence[Shape], **options: Unpack[Options]
+    ) -> Signal:
+        """Cuts the token into that many pieces, or into pieces of these shapes."""
+        if isinstance(pieces, Sequence):
+            shapes = split_shape(pieces) if isinstance(pieces, str) else pieces
+            ports: list[Keys] = [{"shape": spell_shape(shape)} for shape in shapes]
+            return self._add("unzipSY", [signal], ports, options)
+        return self._add("unzipSY", [signal], pieces, options)
+
+    def reduceSY(
+        self,
+        function: str,
+        signal: Signal,
+        *,
+        associative: bool = False,
+        **options: Unpack[Options],
+    ) -> Signal:
+        """Folds the last axis from the left."""
+        keys = _describe_fold(function, associative)
+        return self._add("reduceSY", [signal], 1, options, **keys)
+
+    def prefixSY(
+        self,
+        function: str,
+        signal: Signal,
+        *,
+        associative: bool = False,
+        **options: Unpack[Options],
+    ) -> Signal:
+        """Every partial result of folding the last axis from the left."""
+        keys = _describe_fold(function, associative)
+        return self._add("prefixSY", [signal], 1, options, **keys)
+
+    def scatterSY(
+        self,
+        function: str,
+        indices: Signal,
+        values: Signal,
+        *,
+        shape: Shape | None = None,
+        initial: "Token | Signal | None" = None,
+        associative: bool = False,
+        **options: Unpack[Options],
+    ) -> Signal:
+        """Starts from `initial`, and folds each value into the element at its index."""
+        inputs = [indices, values]
+        if isinstance(initial, Signal):
+            inputs, initial = [initial, *inputs], None
+        value, port = self._describe_token(initial, shape=shape)
+        keys = _describe_fold(function, associative)
+        return self._add(
+            "scatterSY", inputs, [port], options, initial_value=value, **keys
+        )
+
+    # Processes with state
+
+    def delaySY(
+        self,
+        initial: Token,
+        signal: Signal,
+        *,
+        count: int | str = 1,
+        **options: Unpack[Options],
+    ) -> Signal:
+        """The token of `count` ticks ago, and until then `initial`."""
+        value, port = self._describe_token(initial)
+        if count == 1:
+            return self._add("delaySY", [signal], [port], options, initial_value=value)
+        keys = {"initial_value": value, "count": str(count)}
+        return self._add("delaynSY", [signal], [port], options, **keys)
+
+    def scanlSY(
+        self,
+        next_state: str,
+        initial: Token,
+        *inputs: Signal,
+        lanes: Shape | None = None,
+        state_size: int | str | None = None,
+        **options: Unpack[Options],
+    ) -> Signal:
+        """A state machine that emits its new state."""
+        keys = _describe_machine(next_state, initial, lanes, state_size)
+        return self._add("scanlSY", inputs, 1, options, **keys)
+
+    def scanldSY(
+        self,
+        next_state: str,
+        initial: Token,
+        *inputs: Signal,
+        lanes: Shape | None = None,
+        state_size: int | str | None = None,
+        **options: Unpack[Options],
+    ) -> Signal:
+        """A state machine that emits its old state."""
+        keys = _describe_machine(next_state, initial, lanes, state_size)
+        return self._add("scanldSY", inputs, 1, options, **keys)
+
+    def sourceSY(
+        self,
+        next_state: str,
+        initial: Token,
+        *,
+        lanes: Shape | None = None,
+        state_size: int | str | None = None,
+        **options: Unpack[Options],
+    ) -> Signal:
+        """A state machine without inputs, which emits its old state."""
+        keys = _describe_machine(next_state, initial, lanes, state_size)
+        return self._add("sourceSY", (), 1, options, **keys)
+
+    def mooreSY(
+        self,
+        next_state: str,
+        output: str,
+        initial: Token,
+        *inputs: Signal,
+        lanes: Shape | None = None,
+        state_size: int | str | None = None,
+        outputs: int = 1,
+        **options: Unpack[Options],
+    ) -> Signal:
+        """A state machine whose output is a function of its old state."""
+        keys = _describe_machine(next_state, initial, lanes, state_size, output)
+        return self._add("mooreSY", inputs, outputs, options, **keys)
+
+    def mealySY(
+        self,
+        next_state: str,
+        output: str,
+        initial: Token,
+        *inputs: Signal,
+        lanes: Shape | None = None,
+        state_size: int | str | None = None,
+        outputs: int = 1,
+        **options: Unpack[Options],
+    ) -> Signal:
+        """A state machine whose output is a function of its old state and inputs."""
+        keys = _describe_machine(next_state, initial, lanes, state_size, output)
+        return self._add("mealySY", inputs, outputs, options, **keys)
+
+    # Hierarchy
+
+    def composite(
+        self, network: "Network", *inputs: Signal, **options: Unpack[Options]
+    ) -> Signal:
+        """A copy of another network, with its ports in the order of their making."""
+        return self._nest("Composite", network, inputs, options)
+
+    def iterateSY(
+        self,
+        body: "Network",
+        count: int | str,
+        *inputs: Signal,
+        **options: Unpack[Options],
+    ) -> Signal:
+        """Runs `body` on its own result, up to `count` times within each tick."""
+        return self._nest("iterateSY", body, inputs, options, count=str(count))
+
+    def save(self, path: StrPath) -> None:
+        """Writes the network as GraphML."""
+        Path(path).write_bytes(encode(write_network(self, Path(path).parent)))
+
+    def __repr__(self) -> str:
+        return f"<forsyde.Network {self._name!r}>"
+
+    def _get_source(self) -> Source:
+        folders = dict.fromkeys(path for n in self._walk() for path in n._include_dirs)
+        sizes = list(self._gather_sizes())
+        return Source(
+            write_network(self),
+            [f"-I{folder}" for folder in folders],
+            Outline(sizes, self._get_names("InPort"), self._get_names("Parameter")),
+        )
+
+    def _gather_sizes(self) -> dict[str, str | None]:
+        """The defaults of the sizes, which nested networks share by name."""
+        sizes: dict[str, str | None] = {}
+        for network in self._walk():
+            for item in network._sizes:
+                name, mark, default = (part.strip() for part in item.partition("="))
+                known = sizes.setdefault(name, None)
+                if mark and known not in (None, default):
+                    raise ValueError(
+                        f"{network._origin}: size '{name}' has the defaults {known} "
+                        f"and {default}; nested networks share their sizes by name"
+                    )
+                sizes[name] = default if mark else known
+        return sizes
+
+    def _describe_token(
+        self,
+        token: "Token | None",
+        element: "Element | None" = None,
+        shape: Shape | None = None,
+    ) -> tuple[str | None, Keys]:
+        """The initial value and the keys of the out port."""
+        text, port = spell_token(token)
+        if shape is not None and (own := port.get("shape")):
+            # C would pad an array that turns out too short for that shape.
+            port["array_size"] = own.replace(" ", "*")
+            # An axis that is a size without a default takes the array's length.
+            axes, lengths = split_shape(shape), own.split()
+            if len(axes) == len(lengths):
+                defaults = {a: f"{a}={n}" for a, n in zip(axes, lengths, strict=True)}
+                self._sizes = [defaults.get(item, item) for item in self._sizes]
+        given = {"type": spell_element(element), "shape": spell_shape(shape)}
+        return text, port | {key: value for key, value in given.items() if value}
+
+    def _get_names(self, kind: str) -> list[str]:
+        return [process.name for process in self._processes if process.kind == kind]
+
+    def _walk(self) -> Iterator["Network"]:
+        yield self
+        for body in dict.fromkeys(process.body for process in self._processes):
+            if body:
+                yield from body._walk()
+
+    def _add(
+        self,
+        kind: str,
+        inputs: Sequence[Signal],
+        outputs: int | Sequence[Keys],
+        options: Options,
+        /,
+        **keys: str | None,
+    ) -> Signal:
+        for key, value in options.items():
+            if key not in Options.__optional_keys__:
+                raise TypeError(f"{kind} takes no argument {key!r}")
+            if key != "name" and value is not None:
+                keys[key] = str(value)
+        for key, text in keys.items():
+            if not isinstance(text, str | None):
+                raise TypeError(
+                    f"{kind} needs text as {key}, not {type(text).__name__}"
+                )
+        name = options.get("name")
+        is_port = kind in ("InPort", "OutPort", "Parameter")
+        if (is_port or name is not None) and not (isinstance(name, str) and name):
+            raise TypeError(f"{kind} needs a name, not {name!r}")
+        ports = outputs if isinstance(outputs, Sequence) else [{}] * outputs
+        process = Process(
+            kind,
+            name or _guess_name(keys.get("procfun_arg")) or kind,
+            bool(name),
+            keys,
+            {f"in{k}": check_signal(x, self) for k, x in enumerate(inputs, 1)},
+            {f"out{k}": port for k, port in enumerate(ports, 1)},
+        )
+        self._processes.append(process)
+        return Signal(self, process)
+
+    def _nest(
+        self,
+        kind: str,
+        body: "Network",
+        inputs: Sequence[Signal],
+        options: Options,
+        /,
+        **keys: str | None,
+    ) -> Signal:
+        if not isinstance(body, Network):
+            raise TypeError(f"{kind} needs a Network, not {type(body).__name__}")
+        if self in body._walk():
+            raise ValueError("a network cannot contain itself")
+        names = body._get_names("InPort")
+        if kind == "iterateSY" and "iteration" in names:
+            names.remove("iteration")
+        if len(names) != len(inputs):
+            raise TypeError(
+                f"network '{body._name}' has the inputs {names}, "
+                f"but is given {len(inputs)}"
+            )
+        result = self._add(kind, inputs, 0, options, **keys)
+        process = self._processes[-1]
+        process.name = options.get("name") or body._name
+        process.inputs = dict(zip(names, inputs, strict=True))
+        process.outputs = {name: {} for name in body._get_names("OutPort")}
+        process.body = body
+        return result
+
+
+def _describe_fold(function: str, associative: bool) -> Keys:
+    return {"procfun_arg": function, "associative": "true" if associative else None}
+
+
+def _describe_machine(
+    next_state: str,
+    initial: Token,
+    lanes: Shape | None,
+    state_size: int | str | None,
+    output: str | None = None,
+) -> Keys:
+    if not isinstance(initial, str) and np.ndim(initial) > 0:
+        initial = np.ravel(initial) if isinstance(initial, np.ndarray) else initial
+        state_size = state_size or np.size(initial)
+    return {
+        "procfun_arg": next_state,
+        "output_function": output,
+        "initial_value": spell_token(initial)[0],
+        "num_processes": spell_shape(lanes),
+        "state_size": spell_shape(state_size),
+    }

@@ -1,0 +1,212 @@
+"""The ports of a compiled model, and the arrays that fit them."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from ._arrays import Array, DType
+
+
+def _read_dtype(spelling: Any) -> DType:
+    if isinstance(spelling, str):
+        return np.dtype(spelling)
+    if isinstance(spelling, list):
+        return np.dtype((_read_dtype(spelling[0]), tuple(spelling[1])))
+    formats = [_read_dtype(field) for field in spelling["formats"]]
+    spelling = spelling | {"formats": formats}
+    dtype: DType = np.dtype(spelling)
+    # The compiler describes a complex number as a struct.
+    is_complex = dtype.names == ("re", "im") and all(f.kind == "f" for f in formats)
+    return np.dtype(f"c{dtype.itemsize}") if is_complex and _get_row(dtype) else dtype
+
+
+def _list_numbers(dtype: DType, offset: int = 0) -> list[tuple[DType, int, int]]:
+    """The runs of numbers in an element: their type, offset and length."""
+    if dtype.subdtype:
+        inner, count = dtype.subdtype[0], math.prod(dtype.subdtype[1])
+        if inner.kind not in "Vc":
+            return [(inner, offset, count)]
+        parts = [(inner, offset + k * inner.itemsize) for k in range(count)]
+    elif dtype.fields:
+        parts = [(field[0], offset + field[1]) for field in dtype.fields.values()]
+    elif dtype.kind == "c":
+        return [(np.dtype(f"f{dtype.itemsize // 2}"), offset, 2)]
+    else:
+        return [(dtype, offset, 1)]
+    return [run for part in parts for run in _list_numbers(*part)]
+
+
+def _get_row(dtype: DType) -> tuple[DType, int] | None:
+    """The type and count of a struct's numbers, if it is laid out as an array."""
+    runs = _list_numbers(dtype) if dtype.kind in "Vc" else []
+    end = 0
+    for number, offset, count in runs:
+        if number != runs[0][0] or offset != end:
+            return None
+        end += count * number.itemsize
+    return (
+        (runs[0][0], end // runs[0][0].itemsize) if 0 < end == dtype.itemsize else None
+    )
+
+
+def _is_equivalent(given: DType, wanted: DType) -> bool:
+    """Whether they differ only in layout and byte order."""
+    if given.shape or wanted.shape:
+        return given.shape == wanted.shape and _is_equivalent(given.base, wanted.base)
+    if given.names and wanted.kind == "c":
+        wanted = _split_complex(wanted)
+    if given.names and wanted.names:
+        return set(given.names) == set(wanted.names) and all(
+            _is_equivalent(given[name], wanted[name]) for name in wanted.names
+        )
+    return given.newbyteorder("=") == wanted
+
+
+def _split_complex(dtype: DType) -> DType:
+    return np.dtype([(name, f"f{dtype.itemsize // 2}") for name in ("re", "im")])
+
+
+def _assign(target: Any, source: Any) -> None:
+    """Copies fields by name, where NumPy would go by position."""
+    if not source.dtype.names:
+        target[...] = source
+        return
+    if target.dtype.kind == "c":
+        target = target.view(_split_complex(target.dtype))
+    for name in source.dtype.names:
+        _assign(target[name], source[name])
+
+
+def _cast(numbers: Any, dtype: DType) -> Any:
+    """An array of Python's numbers as `dtype`. A struct takes the last axis."""
+    if dtype.names:
+        runs = _list_numbers(dtype)
+        total = sum(count for _, _, count in runs)
+        if numbers.shape[-1:] != (total,):
+            raise ValueError(f"a struct is a row of {total} numbers")
+        rows = np.zeros((*numbers.shape[:-1], dtype.itemsize), np.uint8)
+        for number, offset, count in runs:
+            field = _cast(numbers[..., :count], number).view(np.uint8)
+            rows[..., offset : offset + count * number.itemsize] = field
+            numbers = numbers[..., count:]
+        return rows.view(dtype)[..., 0]
+    if any(isinstance(number, str | bytes | None) for number in numbers.flat):
+        raise TypeError("it holds more than numbers")
+    if dtype.kind != "c" and any(
+        isinstance(number, complex | np.complexfloating) for number in numbers.flat
+    ):
+        raise TypeError(f"a complex number does not fit {dtype}")
+    if dtype.kind in "iub":
+        least = int(np.iinfo(dtype).min) if dtype.kind == "i" else 0
+        most = 1 if dtype.kind == "b" else int(np.iinfo(dtype).max)
+        for number in numbers.flat:
+            if number != int(number) or not least <= number <= most:
+                raise ValueError(f"{number} does not fit {dtype}")
+    with np.errstate(all="ignore", over="raise"):
+        return numbers.astype(dtype, order="C")
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input, output or parameter. `shape` is that of one token."""
+
+    dtype: DType
+    shape: tuple[int, ...]
+    _label: str = field(repr=False)
+    _alignment: int = field(repr=False)
+
+    @classmethod
+    def _read(cls, kind: str, entry: dict[str, Any]) -> Self:
+        dtype, label = _read_dtype(entry["dtype"]), f"{kind} '{entry['name']}'"
+        return cls(dtype, tuple(entry["shape"]), label, entry["alignment"])
+
+    def _get_plain_row(self) -> tuple[DType, int]:
+        """A struct for libraries that have none: its numbers, or else its bytes."""
+        return _get_row(self.dtype) or (np.dtype(np.uint8), self.dtype.itemsize)
+
+    def _count_elements(self, array: Array) -> tuple[int, ...]:
+        """The array's shape, in elements of the port."""
+        dtype = array.dtype
+        if dtype == self.dtype or _is_equivalent(dtype, self.dtype):
+            return array.shape
+        choices = str(self.dtype)
+        if self.dtype.kind in "Vc":
+            number, count = self._get_plain_row()
+            if (dtype, array.shape[-1:]) == (number, (count,)):
+                return array.shape[:-1]
+            if (
+                dtype.kind == "c"
+                and dtype.isnative
+                and _get_row(dtype) == (number, count)
+            ):
+                return array.shape
+            choices += f", or {number} with a last axis of {count},"
+        raise TypeError(f"{self._label} needs {choices} and is given {dtype}")
+
+    def _fits(self, shape: tuple[int, ...]) -> bool:
+        # The compiler calls a row of one element a scalar.
+        return self.shape in (shape, shape[1:]) or (self.shape, shape[1:]) == ((), (1,))
+
+    def _count_ticks(self, shape: tuple[int, ...]) -> int | None:
+        """None for a single token, which has no axis of ticks."""
+        if not self._fits(shape):
+            stream = ", ".join(["ticks", *map(str, self.shape)])
+            raise ValueError(
+                f"{self._label} needs the shape ({stream}), or {self.shape} for one "
+                f"tick, and is given {shape}"
+            )
+        return None if shape == self.shape else shape[0]
+
+    def _is_layout_of(self, array: Array) -> bool:
+        """For an array that fits: whether the model can use its memory as it is."""
+        dtype = array.dtype
+        return (
+            (dtype == self.dtype or (dtype.isnative and not dtype.names))
+            and array.is_contiguous()
+            and array.get_address() % self._alignment == 0
+        )
+
+    def _pack(self, array: Array) -> Array:
+        """The array itself if the model can read it, and otherwise a copy."""
+        if self._is_layout_of(array):
+            return array
+        if isinstance(array.value, np.ndarray):
+            is_own = _is_equivalent(array.dtype, self.dtype)
+            dtype = self.dtype if is_own else array.dtype
+            copy = array.create(array.shape, dtype, self._alignment)
+            _assign(copy.value, array.value)
+            return copy
+        if array.dtype.names:
+            raise TypeError(
+                f"{self._label} needs structs on a device to be contiguous, and laid "
+                f"out as {self.dtype}"
+            )
+        return array.copy()
+
+    def _allocate(self, like: Array, ticks: int | None) -> Array:
+        dtype, shape = self.dtype, self.shape if ticks is None else (ticks, *self.shape)
+        if dtype.kind == "V" and not like.has_structs:
+            dtype, count = self._get_plain_row()
+            shape += (count,)
+        return like.create(shape, dtype, self._alignment)
+
+    def _convert_token(self, value: Any) -> Array:
+        """A parameter's value in host memory, with the port's own dtype and shape."""
+        array = self._adopt(value)
+        shape = self._count_elements(array)
+        if shape != self.shape and (self.shape, shape) != ((), (1,)):
+            raise ValueError(
+                f"{self._label} needs the shape {self.shape}, and is given {shape}"
+            )
+        return Array(np.ndarray(self.shape, self.dtype, self._pack(array).value))
+
+    def _adopt(self, value: Any) -> Array:
+        """Gives Python's numbers, which have no dtype, the port's."""
+        if not isinstance(value, int | float | complex | list | tuple | range):
+            return Array.wrap(value)
+        try:
+            return Array(_cast(np.array(value, dtype=object), self.dtype))
+        except (ArithmeticError, TypeError, ValueError) as error:
+            raise ValueError(f"{self._label} cannot take this value: {error}") from None
