@@ -1,0 +1,19 @@
+#include "parallel_map.h"
+#include <stdio.h>
+
+int main(void) {
+  const int in1[5][8] = {{-6, 2, -7, 13, -7, 2, -6, -8},
+                         {1, 9, 0, -3, 0, 9, 1, -1},
+                         {8, -7, 7, 4, 7, -7, 8, 6},
+                         {-8, 0, 14, 11, 14, 0, -8, 13},
+                         {-1, 7, -2, -5, -2, 7, -1, -3}};
+  for (int t = 0; t < 5; t++) {
+    int out1[4] = {0};
+    executeModel(in1[t], out1);
+    printf("t%d:", t);
+    for (int k = 0; k < 4; k++)
+      printf(" %ld", (long)out1[k]);
+    printf("\n");
+  }
+  return 0;
+}

@@ -1,0 +1,102 @@
+#!/usr/bin/python3
+"""Tries the random networks of a range of seeds, and shrinks those that fail."""
+
+import argparse
+import collections
+import concurrent.futures
+import functools
+import itertools
+import os
+import shutil
+import sys
+from pathlib import Path
+
+# For graphs.py and harness.py.
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+
+from shrink import shrink
+from trial import GROUP, WAYS, Runner, Trial, make_trial
+
+# Every model meets the reference, and one in so many goes each of the other ways.
+SHARE = 12
+
+
+def choose_ways(seeds):
+    turn = seeds[0] // GROUP % SHARE
+    return WAYS[: 1 + (turn % 4 == 0)] + {1: ["unfused"], 2: ["source"]}.get(turn, [])
+
+
+def reduce(runner, trial, way):
+    """The least network, and then the shortest stream, that still fails."""
+    network = shrink(
+        trial.network, lambda n: runner.find_fault(Trial(n, trial.calls), way)
+    )
+    for ticks in (1, 2, 3, trial.ticks):
+        if runner.find_fault(Trial(network, [ticks]), way):
+            return Trial(network, [ticks])
+    return Trial(network, trial.calls)
+
+
+def try_group(options, seeds):
+    """Returns the ways in which the seeds agreed, and a report of the others."""
+    runner = Runner(options.program, options.target)
+    trial, agreed, report = make_trial(seeds, options.cut), [], ""
+    for way in options.way or (["divided"] if options.cut else choose_ways(seeds)):
+        fault = runner.find_fault(trial, way)
+        if not fault:
+            agreed.append(way)
+            continue
+        folder = options.keep / f"{seeds[0]}-{options.target}-{way}"
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "commands.sh").unlink(missing_ok=True)
+        least = trial if options.no_shrink else reduce(runner, trial, way)
+        fault = runner.find_fault(least, way, folder) or fault
+        report += f"seeds {seeds[0]}:{seeds[-1] + 1} fail, see {folder}\n{fault}\n"
+    return agreed, report
+
+
+def parse_seeds(text):
+    first, end = map(int, text.split(":"))
+    if not 0 <= first < end:
+        raise ValueError
+    return range(first, end)
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("seeds", type=parse_seeds, help="FIRST:END, one network for each")
+    add("--target", choices=["cpu", "gpu"], default="cpu")
+    add("--jobs", type=int, default=os.cpu_count())
+    add("--way", choices=WAYS, action="append", help="take every model this way")
+    add("--cut", choices=["ticks", "lanes"], help="try networks that divide so")
+    add("--bin", help="the folder of forsyde (default: the PATH, or build/bin)")
+    add("--keep", type=Path, default="failures", help="the folder for failed models")
+    add("--no-shrink", action="store_true", help="keep failed models whole")
+    options = parser.parse_args(arguments)
+    build = Path(__file__).resolve().parents[3] / "build/bin"
+    search = options.bin or f"{os.environ['PATH']}{os.pathsep}{build}"
+    if not (program := shutil.which("forsyde", path=search)):
+        parser.error("cannot find forsyde; name its folder with --bin")
+    options.program = Path(program).absolute()
+
+    # No model is seen twice, and they would evict the user's own.
+    os.environ["FORSYDE_CACHE_SIZE"] = "0"
+    groups = [
+        list(g) for _, g in itertools.groupby(options.seeds, lambda s: s // GROUP)
+    ]
+    counts, failures = collections.Counter(), 0
+    with concurrent.futures.ProcessPoolExecutor(options.jobs) as pool:
+        results = pool.map(functools.partial(try_group, options), groups)
+        for seeds, (agreed, report) in zip(groups, results, strict=True):
+            counts.update(dict.fromkeys(agreed, len(seeds)))
+            failures += bool(report)
+            print(report, end="", flush=True)
+    tally = ", ".join(f"{way} {counts[way]}" for way in WAYS)
+    print(f"Networks that agree on the {options.target.upper()}: {tally}.")
+    print(f"{failures} of {len(groups)} models failed.")
+    return int(failures > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,177 @@
+"""The ways to run a network and judge its results."""
+
+import dataclasses
+import itertools
+import os
+import random
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from generator import generate
+from harness import MPIRUN
+from network import Network
+
+# So many networks share a model, as starting the compiler costs as much as one.
+GROUP = 5
+WAYS = ["reference", "library", "unfused", "source", "divided"]
+
+
+class Fault(Exception):
+    pass
+
+
+@dataclasses.dataclass(frozen=True)
+class Trial:
+    """A model, and the lengths of the calls that make up its stream."""
+
+    network: Network
+    calls: list
+
+    @property
+    def ticks(self):
+        return sum(self.calls)
+
+
+def make_trial(seeds, cut=None):
+    """The seeds lie in one group, which has one scale and one number of ticks."""
+    draw = random.Random(f"group {seeds[0] // GROUP}")
+    scale = draw.choice(["small"] * 7 + ["medium"] * 5 + ["large"])
+    scale = {"ticks": "small", "lanes": "medium"}.get(cut, scale)
+    network = sum((generate(seed, scale, cut) for seed in seeds), Network([], {}))
+    if cut:
+        return Trial(network, [301 if cut == "ticks" else 7])
+    ticks = max(2, min(draw.choice([3, 11, 11, 45, 140]), 500_000 // network.work))
+    cuts = sorted([0, ticks, *draw.choices(range(ticks), k=draw.randrange(4))])
+    return Trial(network, [end - start for start, end in itertools.pairwise(cuts)])
+
+
+def save_inputs(trial, folder):
+    """Returns the options that name the files."""
+    options = [f"--ticks={trial.ticks}"]
+    for name, tokens in trial.network.make_inputs(trial.ticks).items():
+        np.save(folder / f"{name}.npy", tokens)
+        options += ["-i", f"{name}={name}.npy"]
+    return options
+
+
+def judge(network, outputs, expected):
+    for name, token in network.outputs.items():
+        actual = outputs[name]
+        wrong = np.argwhere(token.element.find_differences(actual, expected[name]))
+        if len(wrong):
+            tick, index = wrong[0]
+            raise Fault(
+                f"output '{name}', tick {tick}, element {index}: "
+                f"{actual[tick, index]}, not {expected[name][tick, index]}"
+            )
+
+
+@dataclasses.dataclass(frozen=True)
+class Runner:
+    """Each of the `WAYS` works in a folder with the model, and may raise a Fault."""
+
+    program: Path
+    target: str
+
+    def find_fault(self, trial, way, folder=None):
+        """Returns what went wrong, if anything. A given folder keeps the files."""
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = folder or Path(scratch)
+            (folder / "model.graphml").write_text(str(trial.network))
+            try:
+                getattr(self, way)(trial, folder)
+            except Fault as fault:
+                return str(fault)
+        return None
+
+    def execute(self, folder, *command):
+        command = list(map(str, command))
+        # Threads that spin would take the cores from the other jobs.
+        env = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1", **os.environ}
+        with (folder / "commands.sh").open("a") as log:
+            print(shlex.join(command), file=log)
+        try:
+            return subprocess.run(
+                command,
+                cwd=folder,
+                env=env,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                errors="replace",
+                timeout=600,
+                check=True,
+            ).stdout
+        except subprocess.SubprocessError as error:
+            raise Fault(f"{error}\n{error.output}") from None
+
+    def forsyde(self, folder, *arguments):
+        return self.execute(folder, self.program, *arguments, f"--target={self.target}")
+
+    def reference(self, trial, folder):
+        """`forsyde check`: the reference simulator against the compiled model."""
+        options = save_inputs(trial, folder)
+        verdict = self.forsyde(folder, "check", "model.graphml", *options)
+        # No function here rounds freely.
+        if "bit for bit" not in verdict:
+            raise Fault(verdict)
+
+    def library(self, trial, folder):
+        self.forsyde(folder, "compile", "model.graphml")
+        self.compare(trial, folder)
+
+    def unfused(self, trial, folder):
+        self.forsyde(
+            folder, "compile", "model.graphml", "--emit=mlir", "-o", "whole.mlir"
+        )
+        split = ["--forsyde-split-sections", "whole.mlir", "-o", "model.mlir"]
+        self.execute(folder, self.program.with_name("forsyde-opt"), *split)
+        self.forsyde(folder, "compile", "model.mlir")
+        self.compare(trial, folder)
+
+    def source(self, trial, folder):
+        host = ["-O1", "-fPIC", "-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing"]
+        if self.target == "cpu":
+            language, file = "c", "model.c"
+            build = ["cc", *host]
+        else:
+            language, file = "cuda", "model.cu"
+            toolkit = os.environ.get("CUDA_HOME", "/usr/local/cuda")
+            nvcc = shutil.which("nvcc", path=f"{toolkit}/bin") or "nvcc"
+            build = [nvcc, "-arch=native", "-fmad=false", "-Xcompiler", ",".join(host)]
+        self.forsyde(
+            folder, "compile", "model.graphml", f"--emit={language}", "-o", file
+        )
+        self.execute(folder, *build, "-shared", file, "-o", "libmodel.so", "-lm")
+        self.compare(trial, folder)
+
+    def divided(self, trial, folder):
+        """Three ranks, or three parts of a GPU. Keeps the run's report.txt."""
+        run = [self.program, "run", "model.graphml", *save_inputs(trial, folder)]
+        for name in trial.network.outputs:
+            run += ["-o", f"{name}={name}.out.npy"]
+        if self.target == "cpu":
+            report = self.execute(folder, *MPIRUN, "-n", 3, *run, "--mpi")
+        else:
+            report = self.execute(folder, *run, "--target=gpu", "--devices=0,0,0")
+        (folder / "report.txt").write_text(report)
+        expected = trial.network.simulate(trial.ticks)
+        outputs = {
+            name: np.load(folder / f"{name}.out.npy").reshape(tokens.shape)
+            for name, tokens in expected.items()
+        }
+        judge(trial.network, outputs, expected)
+
+    def compare(self, trial, folder):
+        """Runs libmodel.so against NumPy, which shares nothing with the product."""
+        network = trial.network
+        expected = network.simulate(trial.ticks)
+        np.savez(folder / "inputs.npz", **network.make_inputs(trial.ticks))
+        np.savez(folder / "expected.npz", **expected)
+        stream = [sys.executable, Path(__file__).with_name("stream.py"), self.target]
+        self.execute(folder, *stream, *trial.calls)
+        judge(network, np.load(folder / "outputs.npz"), expected)

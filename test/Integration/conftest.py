@@ -1,0 +1,145 @@
+"""Options and fixtures of the tests that run whole models."""
+
+import contextlib
+import ctypes
+import functools
+import itertools
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import xml.etree.ElementTree as ET
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import ROOT, Forsyde  # noqa: E402
+
+
+def pytest_addoption(parser):
+    add = parser.getgroup("forsyde").addoption
+    add("--bin", help="the folder of forsyde (default: the PATH, or build/bin)")
+    add("--target", choices=["cpu", "gpu"], help="only the tests of this target")
+    add(
+        "--sanitizer",
+        choices=["memcheck", "racecheck"],
+        help="run GPU programs under this tool of compute-sanitizer",
+    )
+    add("--large", action="store_true", help="also the tests marked large")
+    add("--jobs", type=int, default=1, help="share the tests among N processes")
+    add("--claims", type=Path, help="the folder in which those processes claim tests")
+
+
+def pytest_cmdline_main(config):
+    jobs = config.option.jobs
+    if jobs <= 1 or config.option.claims:
+        return None
+    with tempfile.TemporaryDirectory() as folder:
+        reports = [Path(folder, f"{shard}.xml") for shard in range(jobs)]
+        shards = []
+        for report in reports:
+            command = [sys.executable, "-m", "pytest", *config.invocation_params.args]
+            command += [f"--claims={folder}", f"--junitxml={report}"]
+            command += [f"--basetemp={report.with_suffix('')}"]
+            with report.with_suffix(".log").open("w") as log:
+                shards.append(subprocess.Popen(command, stdout=log, stderr=log))
+        # An interrupt reaches the processes too, and they still report.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        statuses = set()
+        for shard, report in zip(shards, reports, strict=True):
+            statuses.add(shard.wait())
+            print(report.with_suffix(".log").read_text(), end="", flush=True)
+        merged = ET.Element("testsuites")
+        for report in filter(Path.exists, reports):
+            merged.extend(ET.parse(report).getroot())
+    if config.option.xmlpath:
+        ET.ElementTree(merged).write(config.option.xmlpath)
+    total, failed, errors, skipped = (
+        sum(int(suite.get(key)) for suite in merged)
+        for key in ("tests", "failures", "errors", "skipped")
+    )
+    print(f"{total} tests: {failed + errors} failed, {skipped} skipped")
+    return max(statuses, key=abs)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    def is_wanted(item):
+        target = "gpu" if item.get_closest_marker("gpu") else "cpu"
+        return config.option.target in (None, target) and (
+            config.option.large or not item.get_closest_marker("large")
+        )
+
+    items[:] = filter(is_wanted, items)
+
+
+def pytest_runtestloop(session):
+    """Has each process of --jobs take the next test that no other has taken."""
+    option = session.config.option
+    is_broken = session.testsfailed and not option.continue_on_collection_errors
+    if not option.claims or option.collectonly or is_broken:
+        return None
+
+    def claim():
+        for number, item in enumerate(session.items):
+            with contextlib.suppress(FileExistsError):
+                (option.claims / f"{number}.claim").touch(exist_ok=False)
+                yield item
+        yield None
+
+    # Fixtures are torn down according to the test that comes next.
+    for item, following in itertools.pairwise(claim()):
+        item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+        if session.shouldfail or session.shouldstop:
+            break
+    return True
+
+
+@functools.cache
+def has_gpu():
+    try:
+        cuda = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    return cuda.cuInit(0) == 0
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not has_gpu():
+        pytest.skip("unsupported: there is no GPU")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keeps the tests away from the user's own cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FORSYDE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("FORSYDE_CACHE_SIZE", raising=False)
+        yield
+
+
+@pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
+def target(request):
+    return request.param
+
+
+@pytest.fixture
+def forsyde(request, tmp_path):
+    """The program, working in the test's temporary folder."""
+    option = request.config.option
+    search = option.bin or f"{os.environ['PATH']}{os.pathsep}{ROOT / 'build/bin'}"
+    program = shutil.which("forsyde", path=search)
+    if not program:
+        pytest.exit("cannot find forsyde; name its folder with --bin", returncode=1)
+    on_gpu = request.node.get_closest_marker("gpu")
+    return Forsyde(Path(program).absolute(), tmp_path, on_gpu and option.sanitizer)
+
+
+@pytest.fixture
+def run(forsyde, target):
+    """Forsyde.run on each target."""
+    return functools.partial(forsyde.run, target=target)

@@ -1,0 +1,298 @@
+"""Data files, against what NumPy, Pillow and OpenCV write and read."""
+
+import io
+import struct
+import zlib
+
+import cv2
+import numpy as np
+import pytest
+from graphs import Graph, wire
+from harness import make_noise
+from PIL import Image
+
+PRELUDE = """
+typedef struct { uint8_t r, g, b; } Pixel;
+typedef struct { float x, y; } Point;
+typedef struct { char tag; Point at; double w[2]; int16_t n; } Mixed;
+"""
+POINT = [("x", "<f4"), ("y", "<f4")]
+MIXED = [("tag", "i1"), ("at", POINT), ("w", "<f8", 2), ("n", "<i2")]
+
+
+def as_npy(array, version=None):
+    file = io.BytesIO()
+    np.lib.format.write_array(file, array, version)
+    return file.getvalue()
+
+
+def as_image(image, kind="PNG", **options):
+    file = io.BytesIO()
+    image.save(file, kind, **options)
+    return file.getvalue()
+
+
+def as_interlaced_png(grey):
+    def chunk(body):
+        return (
+            struct.pack(">I", len(body) - 4)
+            + body
+            + struct.pack(">I", zlib.crc32(body))
+        )
+
+    adam7 = [(0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4)]
+    adam7 += [(2, 0, 4, 2), (0, 1, 2, 2), (1, 0, 2, 1)]
+    rows = [row for y, x, dy, dx in adam7 for row in grey[y::dy, x::dx] if row.size]
+    header = struct.pack(">IIBBBBB", *grey.shape[::-1], 8, 0, 0, 0, 1)
+    pixels = zlib.compress(b"".join(b"\0" + row.tobytes() for row in rows))
+    chunks = [b"IHDR" + header, b"IDAT" + pixels, b"IEND"]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, chunks))
+
+
+def check_reading(forsyde, cases):
+    """Reads many files in one run. A case is (type, shape, contents, expected)."""
+    g, files = Graph(c_prelude=PRELUDE), {}
+    for k, (name, (element, shape, contents, _)) in enumerate(cases.items()):
+        g.output(name, g.input(f"x{k}", element, shape))
+        files[f"x{k}"] = forsyde.write(name, contents)
+    for name, y in forsyde.run(g, files).items():
+        np.testing.assert_array_equal(y, cases[name][3], name)
+
+
+def test_npy_orders_and_types(forsyde):
+    a = make_noise((40, 30, 20), np.int32)
+    swapped = a.astype(">i4")
+    cases = {
+        "plain.npy": ("int", "30 20", a, a),
+        "big.npy": ("int", "30 20", swapped, a),
+        "fortran.npy": ("int", "30 20", np.asfortranarray(swapped), a),
+        "flat_port.npy": ("int", 600, np.asfortranarray(a), a.reshape(40, -1)),
+        "flat_file.npy": ("int", "30 20", a.reshape(40, -1), a),
+        "version2.npy": ("int", "30 20", as_npy(a, (2, 0)), a),
+        "version3.NPY": ("int", "30 20", as_npy(a, (3, 0)), a),
+        "bool.npy": ("bool", None, a[:, 0, 0] > 0, a[:, 0, 0] > 0),
+    }
+    for name, code in [("uint16_t", "u2"), ("int64_t", "i8"), ("long double", "g")]:
+        values = make_noise(40, code)
+        cases[f"{code}.npy"] = (name, None, values.astype(f">{code}"), values)
+    check_reading(forsyde, cases)
+
+
+def test_npy_of_one_token(forsyde):
+    a = make_noise((3, 4))
+    cases = {
+        "matrix.npy": ("float", "3 4", np.asfortranarray(a), [a]),
+        "row.npy": ("float", 4, a[0], a[:1]),
+        "scalar.npy": ("float", None, a[0, 0], a[0, :1]),
+    }
+    check_reading(forsyde, cases)
+
+
+def test_npy_records(forsyde):
+    mixed = np.array([(1, (2, 3), [4, 5], 6), (7, (8, 9), [10, 11], 12)], MIXED)
+    aligned = mixed.astype(np.dtype(MIXED, align=True))
+    other = np.zeros(2, np.dtype(MIXED[::-1]).newbyteorder(">"))
+    for name in mixed.dtype.names:
+        other[name] = mixed[name]
+    cases = {
+        "aligned.npy": ("Mixed", None, aligned, aligned),
+        "packed.npy": ("Mixed", None, mixed, aligned),
+        "reordered.npy": ("Mixed", None, other, aligned),
+        "axis.npy": ("Point", None, np.float32([[2, 3], [8, 9]]), mixed["at"]),
+        "complex.npy": ("Point", None, np.complex64([2 + 3j, 8 + 9j]), mixed["at"]),
+    }
+    check_reading(forsyde, cases)
+
+
+def test_sizes_count_records_and_not_their_fields(forsyde):
+    g = Graph(c_prelude=PRELUDE, sizes="A B C")
+    g.output("array", g.input("a", "Point", "A"))
+    g.output("table", g.input("b", "Point", "B"))
+    port = {"type": "Point", "shape": "C"}
+    g.output("parameter", g.node("Parameter", name="c", outs=[port]))
+    points = np.arange(6, dtype=np.float32).reshape(3, 2)
+    inputs = {"a": points, "b": forsyde.write("b.csv", "0,1,2,3,4,5")}
+    for y in forsyde.run(g, inputs, c=points).values():
+        assert y.tolist() == [[(0, 1), (2, 3), (4, 5)]]
+
+
+def test_csv_spellings(forsyde):
+    texts = {
+        "plain": "1,-2\n30,4\n",
+        "windows": "\ufeffa,b\r\n1,-2\r\n30,4",
+        "mac": "1,-2\r30,4\r",
+        "spaced": '\n 1 , -2,\n,\n"30",+4\n\n',
+        "savetxt": "# a, b\n1.000000e+00,-2.000000e+00\n3.000000e+01,4.000000e+00\n",
+        "semicolons": "sep=;\na, first;b\n1,0;-2\n;\n30;4,00;\n",
+        "tabs": "a b\tc\n1\t-2\n30\t4.0\n",
+        "padded": "1,\t-2\t\n30,\t4\n",
+        "spaces": "  1  -2 \n 30   4\n",
+        "wrapped": '"first\ncolumn","größe"\n1,-2\n30,4\n',
+    }
+    cases = {
+        f"{name}.csv": ("int", 2, text.encode(), [[1, -2], [30, 4]])
+        for name, text in texts.items()
+    }
+    fractions = [[1.125, -2000], [0.5, 4]]
+    for name, contents in {
+        "utf16": "größe\tb\r\n1,125\t-2e3\r\n0,5\t4\r\n".encode("utf-16"),
+        "latin1": "größe;b\n1,125;-2000\n0,500;4\n".encode("latin-1"),
+        "quoted": '"1,125",-2000\n"0,5",4\n',
+        "points": "1.125;-2000\n0.500;4\n",
+    }.items():
+        cases[f"{name}.csv"] = ("float", 2, contents, fractions)
+    cases["named.csv"] = (
+        "Point",
+        None,
+        "y,x\n2,1\n4,3",
+        np.array([(1, 2), (3, 4)], POINT),
+    )
+    cases["odd.csv"] = ("float", 2, "nan,-inf\n1e-60,.5", [[np.nan, -np.inf], [0, 0.5]])
+    cases["bool.csv"] = ("bool", 2, "TRUE,false\n0,1", [[1, 0], [0, 1]])
+    check_reading(forsyde, cases)
+
+
+def test_csv_loses_no_bits(forsyde, tmp_path):
+    g, command = Graph(), []
+    types = {"float": "f4", "double": "f8", "uint64_t": "u8", "int8_t": "i1"}
+    for name, code in types.items():
+        g.output(f"y{code}", g.input(code, name, 3))
+        digits = "%.17g" if code[0] == "f" else "%d"
+        np.savetxt(tmp_path / f"{code}.csv", make_noise((5000, 3), code), digits, ",")
+        command += ["-i", f"{code}={code}.csv", "-o", f"y{code}=y{code}.csv"]
+    forsyde("run", forsyde.write("m.graphml", g), "--target=cpu", *command)
+    for code in types.values():
+        written = np.loadtxt(tmp_path / f"y{code}.csv", code, delimiter=",")
+        np.testing.assert_array_equal(written, make_noise((5000, 3), code))
+
+
+@pytest.mark.parametrize("mode", ["L", "LA", "RGB", "RGBA"])
+def test_any_image_suits_any_channels(forsyde, mode):
+    rgba = Image.fromarray(make_noise((9, 11, 4), np.uint8))
+    files = {
+        f"{m}.png": as_image(rgba.convert(m)) for m in ["1", "L", "LA", "RGB", "RGBA"]
+    }
+    palette = rgba.convert("RGB").quantize(16)
+    files["palette.png"] = as_image(palette, bits=4, transparency=3)
+    files["interlaced.png"] = as_interlaced_png(np.asarray(rgba.convert("L")))
+    for kind, name in [("1", "raw.pbm"), ("L", "raw.pgm"), ("RGB", "raw.ppm")]:
+        files[name] = as_image(rgba.convert(kind), "PPM")
+    files["plain.pgm"] = f"P2 11 9 #\n3\n{'0 1 3 ' * 33}".encode()
+
+    def decode(contents):
+        image = Image.open(io.BytesIO(contents)).convert("RGBA").convert(mode)
+        return np.reshape(image, (1, 9, 11, -1))
+
+    shape = f"9 11 {len(mode)}"
+    cases = {
+        name: ("uint8_t", shape, file, decode(file)) for name, file in files.items()
+    }
+    check_reading(forsyde, cases)
+
+
+def test_image_depths_and_pixels(forsyde):
+    deep, rgb = make_noise((5, 7, 3), np.uint16), make_noise((5, 7, 3), np.uint8)
+    deep_png = cv2.imencode(".png", deep[..., ::-1])[1].tobytes()
+    png = as_image(Image.fromarray(rgb))
+    pixels = rgb.view([(channel, "u1") for channel in "rgb"]).reshape(1, 5, 7)
+    cases = {
+        "deep.png": ("uint16_t", "5 7 3", deep_png, [deep]),
+        "narrowed.png": ("uint8_t", "5 7 3", deep_png, [np.round(deep / 257)]),
+        "widened.png": ("uint16_t", "5 7 3", png, [rgb * 257.0]),
+        "pixels.png": ("Pixel", "5 7", png, pixels),
+        "flat.png": ("uint8_t", 105, png, [rgb.ravel()]),
+    }
+    check_reading(forsyde, cases)
+
+
+def test_writing_images(forsyde, tmp_path):
+    g, command, images = Graph(), [], {}
+    cases = [("png", "u1", 1), ("png", "u1", 4), ("png", "u2", 3), ("ppm", "u1", 3)]
+    for k, (extension, code, channels) in enumerate([*cases, ("pgm", "u2", 1)]):
+        name = f"y{k}.{extension}"
+        images[name] = image = make_noise((5, 7, channels), code)
+        g.output(f"y{k}", g.input(f"x{k}", f"{image.dtype}_t", f"5 7 {channels}"))
+        command += [
+            "-i",
+            f"x{k}={forsyde.write(f'x{k}.npy', image)}",
+            "-o",
+            f"y{k}={name}",
+        ]
+    forsyde("run", forsyde.write("m.graphml", g), "--target=cpu", *command)
+    for name, image in images.items():
+        order = {1: 0, 3: [2, 1, 0], 4: [2, 1, 0, 3]}[image.shape[2]]
+        written = cv2.imread(str(tmp_path / name), cv2.IMREAD_UNCHANGED)
+        np.testing.assert_array_equal(written, image[..., order], name)
+
+
+def test_image_sequence(forsyde, tmp_path):
+    frames = make_noise((11, 4, 6), np.uint8)
+    for k, frame in enumerate(frames, start=1):
+        Image.fromarray(frame).save(tmp_path / f"in{k:03}.png")
+    model = forsyde.write("m.graphml", wire("uint8_t", "H W", sizes="H W"))
+    forsyde("run", model, "--target=cpu", "-i", "x=in%03d.png", "-o", "y=out%d.pgm")
+    written = [np.asarray(Image.open(tmp_path / f"out{k}.pgm")) for k in range(11)]
+    np.testing.assert_array_equal(written, frames)
+
+    message = forsyde.refuse("run", model, "-i", "x=in%03d.png", "-o", "y=one.png")
+    assert "one.png: error: output 'y': an image holds one tick" in message
+    Image.fromarray(frames[0].T).save(tmp_path / "in012.png")
+    message = forsyde.refuse("run", model, "-i", "x=in%03d.png")
+    assert "in012.png: error: input 'x': a token has shape (4, 6)" in message
+
+
+GOOD = np.zeros((2, 3), np.uint8)
+NOISE = as_image(Image.fromarray(make_noise((2, 3), np.uint8)))
+BAD_FILES = {
+    "type.npy": (GOOD / 2, "", "the port takes uint8, but the file holds float64"),
+    "shape.npy": (GOOD.T, "", "shape (2, 3), but the file has shape (3, 2)"),
+    "strings.npy": (np.array(["a"]), "", "'<U1' is not made of numbers"),
+    "short.npy": (as_npy(GOOD)[:-1], "", "the file is truncated"),
+    "shorter.npy": (as_npy(GOOD)[:30], "", "the file is truncated"),
+    "twice.npy": (as_npy(GOOD) * 2, "", "the file is too long"),
+    "header.npy": (as_npy(GOOD).replace(b"shape", b"shade"), "", "is damaged"),
+    "text.npy": ("1,2,3", "", "this is not a .npy file"),
+    "empty.npy": ("", "", "the file is empty"),
+    "row.csv": ("1,2,3,4,5,6\r\n\r\n1,2", ":3:1", "has 6 values, but this row has 2"),
+    "word.csv": ("1,2,3,4,5,6\n1,22,x,4,5,6", ":2:6", "'x' is not a number"),
+    "hole.csv": ("1,,3,4,5,6", ":1:3", "a value is missing"),
+    "gap.csv": ("x\r\n\r\n3\r\n", ":2:1", "an empty line is an empty cell"),
+    "remark.csv": ("about 1.5\n2", ":1:1", "but this row has 2"),
+    "range.csv": ("1,2,3,4,5,256", ":1:11", "'256' is out of range"),
+    "fraction.csv": ("1.5,2,3,4,5,6", ":1:1", "'1.5' is not an integer"),
+    "thousands.csv": ("1;2.000;3;4;5;6", ":1:3", "or a thousands separator"),
+    "grouped.csv": ('1,"2,000",3,4,5,6', ":1:3", "or a thousands separator"),
+    "marks.csv": ("1,0;2.000;3;4;5;6", ":1:5", "differ in their decimal mark"),
+    "quote.csv": ('1,2,3,4,5,"6\n', ":1:11", "quotation mark is not closed"),
+    "wide.csv": ("1,2,3,4,5,6".encode("utf-16-le"), "", "neither UTF-8 text nor"),
+    "size.png": (as_image(Image.fromarray(GOOD.T)), "", "3 rows and 2 columns"),
+    "short.png": (NOISE[:-20], "", "it is truncated"),
+    "photo.png": (as_image(Image.fromarray(GOOD), "JPEG"), "", "Not a PNG file"),
+    "short.pgm": (b"P5 3 2 255\nabc", "", "it is truncated"),
+    "sound.wav": ("RIFF", "", "must end in .npy, .csv, .png"),
+}
+
+
+@pytest.mark.parametrize("name", BAD_FILES)
+def test_bad_file(forsyde, name):
+    contents, position, problem = BAD_FILES[name]
+    model = forsyde.write("m.graphml", wire("uint8_t", "2 3"))
+    files = ["-i", f"x={forsyde.write(name, contents)}", "-o", "y=y.npy"]
+    forsyde.write("y.npy", "an earlier result")
+    message = forsyde.refuse("run", model, "--target=cpu", *files)
+    assert message.startswith(f"{name}{position}: error: input 'x': ")
+    assert problem in message
+
+
+def test_unequal_tick_counts(forsyde):
+    g = Graph()
+    g.output("y", g.node("zipSY", g.input("a", "int"), g.input("b", "int")))
+    forsyde.write("a.csv", "1\n2\n3\n")
+    forsyde.write("b.npy", np.int32([1, 2]))
+    command = ["run", forsyde.write("m.graphml", g), "-i", "a=a.csv"]
+    assert forsyde.refuse(*command, "-i", "b=b.npy") == (
+        "b.npy: error: input 'b' has 2 ticks, but input 'a' has 3 in a.csv\n"
+    )
+    assert forsyde.refuse(*command, "-i", "b=a.csv", "--ticks=4") == (
+        "a.csv: error: input 'a' has 3 ticks, but --ticks asks for 4\n"
+    )
