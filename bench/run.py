@@ -1,0 +1,281 @@
+#!/usr/bin/env python3
+"""Measures compiled models beside their rivals, and checks all outputs.
+
+Prints Markdown tables. docs/performance.md describes the method.
+"""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+import chart
+import gpu
+import peers
+import pulse_doppler
+from common import BENCH, Tools, call
+from cpu import cpu
+from host import host
+from paper import paper
+from ranks import ranks
+from specialize import specialize
+from startup import startup
+from systemc import systemc
+
+
+@dataclass(frozen=True)
+class Part:
+    """A benchmark that works in a folder of its own, and gives Markdown."""
+
+    build: Callable[[Tools, Path], object]
+    measure: Callable[[Path], str]
+    needs_gpu: bool = True
+
+
+OTHERS = {
+    "host": Part(host.build, host.measure),
+    "paper": Part(paper.build, paper.measure),
+    "radar": Part(pulse_doppler.build, pulse_doppler.measure),
+    "specialize": Part(specialize.build, specialize.measure),
+    "systemc": Part(systemc.build, systemc.measure),
+    "ranks": Part(ranks.build, ranks.measure, needs_gpu=False),
+    "startup": Part(
+        lambda tools, folder: startup.build(tools.forsyde, folder),
+        startup.measure,
+        needs_gpu=False,
+    ),
+    "cpu": Part(
+        lambda tools, folder: cpu.build(tools.forsyde, folder),
+        cpu.measure,
+        needs_gpu=False,
+    ),
+    "compile": Part(
+        lambda tools, folder: (folder / "bin").symlink_to(tools.forsyde.parent),
+        lambda folder: call(BENCH / "compile_time.py", "--bin", folder / "bin"),
+        needs_gpu=False,
+    ),
+}
+# These compare with the results of `gpu`, which is thus measured first.
+VARIATIONS = {
+    "sizes": (gpu.VARIANTS, gpu.format_variants),
+    "source": (gpu.EMITTED, gpu.format_emitted),
+}
+PARTS = ["gpu", "peers", *VARIATIONS, *OTHERS]
+USUAL = [part for part in PARTS if part not in ("source", "ranks", "compile")]
+# Each peer's package, and the processes among which it shares the compiling.
+PEER_PROCESSES = {"JAX": ("jax", 1), "torch.compile": ("torch", 4)}
+
+
+def give_up(*_: object) -> None:
+    raise TimeoutError("over the time limit")
+
+
+class Session:
+    """Builds everything side by side, then measures one thing at a time."""
+
+    def __init__(self, tools: Tools, root: Path, stack: ExitStack) -> None:
+        self.tools, self.root, self.stack = tools, root, stack
+        self.pool = stack.enter_context(ThreadPoolExecutor(os.cpu_count()))
+        self.builds: dict[str, Future[object]] = {}
+        self.folders: dict[str, Path] = {}
+        self.peers: list[tuple[str, subprocess.Popen[str]]] = []
+        self.results: dict[str, gpu.Result] = {}
+        self.failed = False
+
+    @contextmanager
+    def attempt(self, title: str, limit: int = 0) -> Iterator[None]:
+        """A failure, or more than `limit` seconds, costs only one row or table."""
+        signal.signal(signal.SIGALRM, give_up)
+        signal.alarm(limit)
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            print(f"error: {title}: {type(error).__name__}: {error}", file=sys.stderr)
+            self.failed = True
+        finally:
+            signal.alarm(0)
+
+    def build(self, title: str, job: Callable[[Path], object]) -> None:
+        self.folders[title] = Path(tempfile.mkdtemp(dir=self.root))
+        self.builds[title] = self.pool.submit(job, self.folders[title])
+
+    def start_peers(self, workloads: list[str]) -> None:
+        jobs = [
+            f"{name}={self.folders[name]}/lib{name}.so"
+            for name in workloads
+            if name in peers.WORKLOADS
+        ]
+        for peer, (package, count) in PEER_PROCESSES.items():
+            if not find_spec(package):
+                print(f"note: skipping {peer}, which is absent", file=sys.stderr)
+                continue
+            for first in range(min(count, len(jobs))):
+                process = subprocess.Popen(
+                    [sys.executable, BENCH / "peers.py", peer, *jobs[first::count]],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    text=True,
+                )
+                self.peers.append((peer, self.stack.enter_context(process)))
+                self.stack.callback(process.kill)
+
+    def finish_building(self, limit: int) -> None:
+        """Forgets the folders of the builds that failed."""
+        for title, build in self.builds.items():
+            folder = self.folders.pop(title)
+            with self.attempt(title):
+                build.result()
+                self.folders[title] = folder
+        waiting, self.peers = self.peers, []
+        for peer, process in waiting:
+            assert process.stdout
+            with self.attempt(peer, limit):
+                process.stdout.readline()
+                self.peers.append((peer, process))
+                continue
+            process.kill()
+
+    def measure_peers(self, limit: int) -> dict[str, dict[str, float]]:
+        times: dict[str, dict[str, float]] = {}
+        for peer, process in self.peers:
+            with self.attempt(peer, limit):
+                for line in process.communicate("\n")[0].splitlines():
+                    times.setdefault(peer, {}).update(json.loads(line))
+                if process.returncode != 0:
+                    raise subprocess.CalledProcessError(process.returncode, "peers.py")
+            process.kill()
+        return times
+
+    def measure_cases(self, titles: Iterable[str], limit: int) -> None:
+        for title in filter(self.folders.__contains__, titles):
+            with self.attempt(title, limit):
+                self.results[title] = gpu.measure(self.folders[title])
+
+
+def publish(part: str, text: str, page: Path | None) -> None:
+    """Prints a part's tables, and puts them between its markers in `page`."""
+    text = text.strip()
+    print(text, end="\n\n", flush=True)
+    if not page:
+        return
+    place = re.compile(f"(?<=<!-- {part} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+    contents, found = place.subn(lambda _: f"\n{text}\n\n", page.read_text(), count=1)
+    page.write_text(contents)
+    if not found:
+        print(f"note: {page} has no <!-- {part} -->", file=sys.stderr)
+
+
+def measure_gpu(session: Session, page: Path | None, limit: int) -> None:
+    times = session.measure_peers(limit)
+    session.measure_cases(gpu.WORKLOADS, limit)
+    for name, result in session.results.items():
+        result.peers_ms = {peer: t[name] for peer, t in times.items() if name in t}
+    if not session.results:
+        return
+    text = gpu.format_workloads(session.results, list(times))
+    if page and find_spec("matplotlib"):
+        picture = page.with_suffix(".svg")
+        publish("gpu", f"![The speed of each version]({picture.name})\n\n{text}", page)
+        chart.draw(session.results, list(times), picture)
+        return
+    publish("gpu", text, page)
+    if page:
+        print("note: skipping the chart, which needs matplotlib", file=sys.stderr)
+
+
+def start_building(
+    session: Session, parts: list[str], arguments: argparse.Namespace
+) -> None:
+    # These take longest to build, so they start first.
+    for part in filter(OTHERS.__contains__, parts):
+        session.build(part, partial(OTHERS[part].build, session.tools))
+    if set(parts) <= OTHERS.keys():
+        return
+    workloads = [name for name in gpu.WORKLOADS if name in arguments.only]
+    cases = [gpu.Case(name, name) for name in workloads]
+    for part in filter(VARIATIONS.__contains__, parts):
+        cases += [case for case in VARIATIONS[part][0] if case.base in workloads]
+    for case in cases:
+        session.build(case.title, partial(gpu.build, session.tools, case))
+    if "peers" in parts and not arguments.build_only:
+        session.start_peers(workloads)
+
+
+def measure(session: Session, parts: list[str], page: Path | None, limit: int) -> None:
+    with session.attempt("gpu"):
+        measure_gpu(session, page, limit)
+    for part in parts:
+        if part in VARIATIONS:
+            cases, format_results = VARIATIONS[part]
+            session.measure_cases((case.title for case in cases), limit)
+            with session.attempt(part):
+                publish(part, format_results(session.results), page)
+        elif part in session.folders:
+            with session.attempt(part, limit):
+                publish(part, OTHERS[part].measure(session.folders[part]), page)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("bin", type=Path, help="the folder of the forsyde program")
+    add("--parts", nargs="+", choices=PARTS, default=USUAL, help="what to measure")
+    add(
+        "--only",
+        nargs="+",
+        choices=gpu.WORKLOADS,
+        default=gpu.WORKLOADS,
+        help="the GPU workloads to run",
+    )
+    add("--update", type=Path, metavar="PAGE", help="put the results in this page")
+    add("--arch", default="native", help="nvcc's -arch for the baselines")
+    add("--build-only", action="store_true", help="stop before measuring")
+    add("--pause", action="store_true", help="await a line of input before measuring")
+    add("--limit", type=int, default=0, help="the seconds that a measurement may take")
+    return parser.parse_args()
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    forsyde = arguments.bin.resolve() / "forsyde"
+    for path in filter(None, [forsyde, arguments.update]):
+        if not path.is_file():
+            sys.exit(f"error: {path} does not exist")
+    toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
+    nvcc = shutil.which("nvcc") or shutil.which(toolkit / "bin/nvcc")
+    parts = list(dict.fromkeys(arguments.parts))
+    has_gpu = arguments.build_only or shutil.which("nvidia-smi")
+    on_cpu = [part for part in parts if part in OTHERS and not OTHERS[part].needs_gpu]
+    if not (nvcc and has_gpu) and parts != on_cpu:
+        parts = on_cpu
+        if not parts:
+            sys.exit("error: these parts need nvcc and an NVIDIA GPU")
+        print("note: skipping what needs nvcc and an NVIDIA GPU", file=sys.stderr)
+
+    with ExitStack() as stack:
+        root = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        os.environ["FORSYDE_CACHE_DIR"] = str(root / "cache")
+        session = Session(Tools(forsyde, nvcc or "nvcc", arguments.arch), root, stack)
+        start_building(session, parts, arguments)
+        if arguments.pause:
+            sys.stdin.readline()
+        session.finish_building(arguments.limit)
+        if not arguments.build_only:
+            measure(session, parts, arguments.update, arguments.limit)
+    return int(session.failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
