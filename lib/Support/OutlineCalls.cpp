@@ -69,6 +69,12 @@ bool forsyde::outlineLongRuns(Module &module) {
         runs.push_back(std::move(calls));
     }
 
+  // For each piece, the extractor would search all the allocas in its cache for
+  // those to take along. `outline` has moved them already, so it gets none.
+  std::unique_ptr<Function> empty(Function::Create(
+      FunctionType::get(Type::getVoidTy(module.getContext()), false),
+      Function::ExternalLinkage, /*AddrSpace=*/0));
+  CodeExtractorAnalysisCache cache(*empty);
   for (ArrayRef<Instruction *> calls : runs) {
     // From the end, since a split moves all that follows it.
     BasicBlock *block = calls.front()->getParent();
@@ -78,7 +84,6 @@ bool forsyde::outlineLongRuns(Module &module) {
          calls = calls.drop_back(kCallsPerPiece))
       pieces.push_back(
           block->splitBasicBlock(calls[calls.size() - 1 - kCallsPerPiece]));
-    CodeExtractorAnalysisCache cache(*block->getParent());
     for (BasicBlock *piece : pieces)
       outline(*piece, cache);
   }
