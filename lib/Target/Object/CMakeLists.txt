@@ -6,6 +6,7 @@ forsyde_add_library(ForSyDeTargetObject
   Versions.cpp
   WidenItems.cpp
   WidenMasks.cpp
+  WidenScans.cpp
   LINK
   ForSyDePlanIR
   ForSyDeSupport)

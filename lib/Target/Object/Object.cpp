@@ -4,11 +4,13 @@
 #include "NarrowIntegers.h"
 #include "Versions.h"
 #include "WidenItems.h"
+#include "WidenScans.h"
 #include "forsyde/Dialect/Plan/IR/PlanOps.h"
 #include "forsyde/Support/Backend.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/TargetParser/SubtargetFeature.h"
@@ -107,7 +109,13 @@ static std::unique_ptr<Backend> optimize(ModuleOp module,
   first.addPass(llvm::createModuleToFunctionPassAdaptor(WidenItemsPass()));
   llvm::ModulePassManager last;
   last.addPass(llvm::createModuleToFunctionPassAdaptor(WidenMasksPass()));
-  if (failed(backend->optimize(std::move(first), std::move(last))))
+  auto extend = [](llvm::PassBuilder &builder) {
+    builder.registerVectorizerStartEPCallback(
+        [](llvm::FunctionPassManager &passes, llvm::OptimizationLevel) {
+          passes.addPass(WidenScansPass());
+        });
+  };
+  if (failed(backend->optimize(std::move(first), std::move(last), extend)))
     return nullptr;
   return backend;
 }
