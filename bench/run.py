@@ -22,11 +22,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import chart
+import cpu
 import gpu
 import peers
 import pulse_doppler
 from common import BENCH, Tools, call
-from cpu import cpu
 from host import host
 from paper import paper
 from ranks import ranks

@@ -16,7 +16,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-BENCH = Path(__file__).resolve().parents[1]
+from common import BENCH, call, format_table
 
 # A baseline sees these as macros. All but TICKS are also sizes of the model.
 WORKLOADS: dict[str, dict[str, int]] = {
@@ -37,10 +37,6 @@ C_FLAGS = ["-O3", "-march=native", "-fopenmp", "-ffp-contract=off"]
 C_FLAGS += ["-fno-trapping-math", "-fno-math-errno"]
 COLUMNS = ["Workload", "Size", "forsyde, ms", "C, ms", "ISPC, ms"]
 COLUMNS += ["Speed of C", "Speed of ISPC"]
-
-
-def call(*command: str | Path) -> str:
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 def describe_processor(key: str) -> str:
@@ -97,12 +93,11 @@ def measure(folder: Path) -> str:
     programs = (folder / "cpu" / name for name in WORKLOADS)
     results = {p.name: json.loads(call(p)) for p in programs if p.exists()}
     threads = next(iter(results.values()))["threads"]
-    rows = [COLUMNS, ["---"] * 2 + ["---:"] * (len(COLUMNS) - 2)]
-    rows += [format_row(name, result) for name, result in results.items()]
+    rows = [format_row(name, result) for name, result in results.items()]
     return (
         f"{describe_processor('model name')}, {threads} threads; "
         f"C is built with `gcc {' '.join(C_FLAGS)}`.\n\n"
-    ) + "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    ) + format_table(COLUMNS, rows)
 
 
 def main() -> None:
@@ -120,7 +115,7 @@ def main() -> None:
         try:
             build(forsyde, Path(temporary), set(arguments.only or WORKLOADS))
             if not arguments.build_only:
-                print(measure(Path(temporary)))
+                print(measure(Path(temporary)), end="")
         except subprocess.CalledProcessError as error:
             sys.exit(f"error: {Path(error.cmd[0]).name} failed")
 
