@@ -107,7 +107,7 @@ def test_memory_does_not_grow_with_ticks(forsyde, tmp_path, target):
         np.lib.format.open_memmap(tmp_path / "x.npy", "w+", np.float32, (ticks,))
         command = [forsyde.program, "run", EXAMPLES / "fir/fir.graphml"]
         command += [f"--target={target}", "-i", "x=x.npy", "-o", "y=y.npy"]
-        # Or only the first run would load the driver's PTX compiler.
+        # Or only one run would load the driver's PTX compiler.
         env = {**os.environ, "CUDA_CACHE_DISABLE": "1"}
         with subprocess.Popen(command, cwd=tmp_path, env=env) as process:
             _, status, usage = os.wait4(process.pid, 0)
@@ -116,6 +116,7 @@ def test_memory_does_not_grow_with_ticks(forsyde, tmp_path, target):
         (tmp_path / "y.npy").unlink()
         return usage.ru_maxrss
 
+    measure_peak(1)  # Compiles the model, which takes memory of its own.
     assert measure_peak(10**8) < 1.03 * measure_peak(10**7)
 
 
