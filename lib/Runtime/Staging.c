@@ -117,7 +117,7 @@ static void cutSlices(Pipeline *pipeline, int64_t bytes) {
   const ForSyDeKernel *kernel = pipeline->launch->kernel;
   int64_t items = pipeline->items = pipeline->launch->ticks * kernel->lanes;
   // Copiers take turns to launch, so many short slices would hold them up.
-  int64_t slices = bytes / (2 * pipeline->chunkBytes);
+  int64_t slices = bytes / (4 * pipeline->chunkBytes);
   int64_t wanted = divideCeil(items, max(min(slices, MaxSlices), 1));
   int64_t wave = (int64_t)pipeline->device->multiprocessors * ResidentThreads;
   int64_t unit = ResidentThreads;

@@ -22,7 +22,7 @@ static void testOverlap(Model model, int64_t lanes, int64_t ticks,
   runStaged(data, ticks, staged);
   EXPECT(fake.bytesCopied == 2 * data.bytes &&
          fake.pinnedBytes == 2 * data.bytes);
-  EXPECT(fake.items == lanes * ticks && fake.launches > 4);
+  EXPECT(fake.items == lanes * ticks && fake.launches > 2);
 }
 
 static void testLaunchesBeforeLastUpload(int64_t pieceBytes, int64_t ticks,
