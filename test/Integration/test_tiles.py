@@ -103,10 +103,11 @@ def test_delayed_records(forsyde, target, element, size):
     assert_array_equal(result["prefix"]["v"], prefix.swapaxes(0, 1))
 
 
+@pytest.mark.parametrize("count", [4001, 30001], ids=["sparse", "crowded"])
 @pytest.mark.parametrize(
     ("element", "dtype"), [("int32_t", np.int32), ("uint64_t", np.uint64)]
 )
-def test_scatter_into_many_bins(forsyde, target, element, dtype):
+def test_scatter_into_many_bins(forsyde, target, element, dtype, count):
     operations = {
         "a + b": np.add,
         "a & b": np.bitwise_and,
@@ -117,13 +118,13 @@ def test_scatter_into_many_bins(forsyde, target, element, dtype):
         "a - b": np.subtract,
     }
     g = Graph()
-    signals = g.input("base", element, 1500), g.input("at", "int", 4001)
-    signals += (g.input("x", element, 4001),)
+    signals = g.input("base", element, 1500), g.input("at", "int", count)
+    signals += (g.input("x", element, count),)
     for number, text in enumerate(operations):
         function = f"{element} f({element} a, {element} b) {{ return {text}; }}"
         g.output(f"y{number}", g.apply("scatterSY", function, *signals))
-    base, x = make_noise((2, 1500), dtype), make_noise((2, 4001), dtype, 1)
-    at = make_noise((2, 4001), np.int32, 2) % 1700 - 100
+    base, x = make_noise((2, 1500), dtype), make_noise((2, count), dtype, 1)
+    at = make_noise((2, count), np.int32, 2) % 1700 - 100
     result = forsyde.run(g, {"base": base, "at": at, "x": x}, target=target)
     valid = (at >= 0) & (at < 1500)
     for number, operation in enumerate(operations.values()):

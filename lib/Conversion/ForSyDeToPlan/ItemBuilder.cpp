@@ -337,8 +337,9 @@ void ItemBuilder::await(Value slot, Value value) {
   plan::AwaitOp::create(builder, slot, value);
 }
 
-void ItemBuilder::update(plan::Update kind, Value value, Value target) {
-  plan::UpdateOp::create(builder, kind, value, target);
+void ItemBuilder::update(plan::Update kind, Value value, Value target,
+                         bool sparse) {
+  plan::UpdateOp::create(builder, kind, value, target, sparse);
 }
 
 //===----------------------------------------------------------------------===//

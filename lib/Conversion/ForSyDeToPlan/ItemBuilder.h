@@ -91,7 +91,8 @@ public:
   mlir::Value share(const Signal &like, int64_t count);
   void publish(mlir::Value value, mlir::Value slot);
   void await(mlir::Value slot, mlir::Value value);
-  void update(plan::Update kind, mlir::Value value, mlir::Value target);
+  void update(plan::Update kind, mlir::Value value, mlir::Value target,
+              bool sparse);
 
   // Edges.
 

@@ -26,6 +26,8 @@ constexpr int64_t kMaxElementBytes = 40;
 /// Each run of totals starts in another bank of shared memory.
 constexpr int64_t kRunStride = kRun + 1;
 constexpr int64_t kUpdatesPerTile = 16 * kTeamSize;
+/// Of this many values in a random order, a fifth set a new extreme.
+constexpr int64_t kMaxSparseValuesPerBin = 16;
 
 bool Tree::suitsTiles(bool isPrefix) const {
   return length >= kTeamSize * group &&
@@ -176,20 +178,25 @@ public:
     bins.home = getOutput().home;
     item.read(bins, {0, 0, 1});
     withSize(item, site.lane, [&](int64_t size) {
-      item.spread({{1, size}}, [&](const Index &, const Index &step) {
-        Span span{0, site.lane * tiles.size + step, 1};
-        Value index = item.load(item.read(indices, span));
-        Value value = item.read(values, span);
-        item.ifThen(item.isBelow(index, bins.getSize()), [&] {
-          Index bin = item.getVariable(index, {0, bins.getSize() - 1});
-          item.update(kind, value, item.getResult(getOutput(), bin, 1));
-        });
-      });
+      item.spread({{1, size}, {1, 1}, /*unroll=*/false, /*wide=*/true},
+                  [&](const Index &, const Index &step) {
+                    apply(item, {0, site.lane * tiles.size + step, 1});
+                  });
     });
     return {};
   }
 
 private:
+  void apply(ItemBuilder &item, const Span &span) {
+    bool sparse = values.getSize() <= kMaxSparseValuesPerBin * bins.getSize();
+    Value index = item.load(item.read(indices, span));
+    Value value = item.read(values, span);
+    item.ifThen(item.isBelow(index, bins.getSize()), [&] {
+      Index bin = item.getVariable(index, {0, bins.getSize() - 1});
+      item.update(kind, value, item.getResult(getOutput(), bin, 1), sparse);
+    });
+  }
+
   plan::Update kind;
   Signal &bins, &indices, &values;
 };

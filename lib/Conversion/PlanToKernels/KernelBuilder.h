@@ -109,13 +109,15 @@ protected:
   virtual mlir::StringAttr getSyncScope() { return {}; }
   /// What a thread does while it waits for another.
   virtual void pause();
+  /// Whether to load an extreme first, and update it only if the value wins.
+  virtual bool looksFirst(plan::UpdateOp) { return true; }
 
 private:
   void emitTeamOp(mlir::Operation &op, Scope &scope);
   Value loadAtomic(Value pointer, int64_t bytes);
   void publish(Value value, Value slot, plan::RefType type);
   void await(Value slot, Value value, plan::RefType type);
-  void update(plan::Update kind, Value value, Value target, int64_t bytes);
+  void update(plan::UpdateOp op, Value value, Value target);
 
   void chooseRows(int64_t minRowLength);
   void emitOps(mlir::Block &block, Scope &scope);

@@ -47,8 +47,7 @@ void KernelBuilder::emitTeamOp(Operation &op, Scope &scope) {
         await(get(op.getSlot()), get(op.getValue()), op.getValue().getType());
       })
       .Case([&](UpdateOp op) {
-        update(op.getKind(), get(op.getValue()), get(op.getTarget()),
-               op.getValue().getType().getBytes());
+        update(op, get(op.getValue()), get(op.getTarget()));
       })
       .DefaultUnreachable("not an op of a kernel");
 }
@@ -133,23 +132,24 @@ void KernelBuilder::pause() {
   LLVM::CallOp::create(*this, function, ValueRange());
 }
 
-void KernelBuilder::update(Update kind, Value value, Value target,
-                           int64_t bytes) {
+void KernelBuilder::update(UpdateOp op, Value value, Value target) {
   using LLVM::AtomicBinOp;
   using Predicate = arith::CmpIPredicate;
+  int64_t bytes = op.getValue().getType().getBytes();
   Value operand = load(getIntegerType(8 * bytes), value, bytes);
   auto apply = [&](AtomicBinOp operation) {
     LLVM::AtomicRMWOp::create(*this, operation, target, operand,
                               LLVM::AtomicOrdering::monotonic)
         .setSyncscopeAttr(getSyncScope());
   };
-  // Most values lose to the present extreme, and a load is much cheaper.
   auto applyIf = [&](Predicate wins, AtomicBinOp operation) {
+    if (!looksFirst(op))
+      return apply(operation);
     Value present = loadAtomic(target, bytes);
     emitIf(arith::CmpIOp::create(*this, wins, operand, present),
            [&] { apply(operation); });
   };
-  switch (kind) {
+  switch (op.getKind()) {
   case Update::Add:
     return apply(AtomicBinOp::add);
   case Update::And:
@@ -193,6 +193,9 @@ private:
   Region &choose(EitherOp op) override { return op.getTogether(); }
   StringAttr getSyncScope() override { return getStringAttr("device"); }
   void pause() override {}
+  /// Unlike a CPU, a GPU does an atomic update as fast as a load, as long as
+  /// threads seldom meet at one address.
+  bool looksFirst(UpdateOp op) override { return !op.getSparse(); }
 
   void emitPatches(SpreadOp op, Scope &scope, bool unroll);
   void emitSteps(Value first, int64_t count, int64_t end, int64_t maxFirst,

@@ -75,7 +75,7 @@ llvm.func @g(%a: !llvm.ptr, %b: !llvm.ptr, %r: !llvm.ptr) {
 }
 
 // CHECK: plan.kernel {{.*}} reads [@in0] writes [@out0]
-// CHECK: plan.update min
+// CHECK: plan.update min {{.*}} sparse
 // CHECK-LABEL: plan.program "least"
 // CHECK-COUNT-2: plan.launch
 // CHECK-NEXT: }

@@ -35,9 +35,13 @@ plan.kernel @tile device parallel [4] reads [] writes [@x, @slots]
   // GPU-NEXT: llvm.load {{.*}} atomic syncscope("device") monotonic
   // GPU: arith.cmpi ult
   // GPU: llvm.atomicrmw umin
+  // GPU-NOT: llvm.load {{.*}} atomic
+  // GPU: llvm.atomicrmw max
   // CPU: llvm.store {{.*}} atomic monotonic
   // CPU: llvm.call @sched_yield
   // CPU: llvm.atomicrmw umin
+  // CPU: arith.cmpi sgt
+  // CPU: llvm.atomicrmw max
   plan.spread [1, 1] patch [1, 1] {
   ^bb0(%row: index, %column: index):
     %value = plan.slice %tile[%column] : <100xi32> -> <i32>
@@ -46,6 +50,7 @@ plan.kernel @tile device parallel [4] reads [] writes [@x, @slots]
     plan.publish %value to %slot : <i32>, <i64>
     plan.await %slot to %value : <i64>, <i32>
     plan.update umin %value into %bin : <i32>
+    plan.update max %value into %bin sparse : <i32>
   }
 
   // GPU-NOT: llvm.atomicrmw _or

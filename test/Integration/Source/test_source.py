@@ -45,8 +45,9 @@ def test_tiled_folds(forsyde, run, target):
     test_tiles.test_grouping(forsyde, target, "float", np.float32, 2, 33 * 4096 + 7)
 
 
-def test_tiled_scatter(forsyde, run, target):
-    test_tiles.test_scatter_into_many_bins(forsyde, target, "int32_t", np.int32)
+@pytest.mark.parametrize("count", [4001, 30001], ids=["sparse", "crowded"])
+def test_tiled_scatter(forsyde, run, target, count):
+    test_tiles.test_scatter_into_many_bins(forsyde, target, "int32_t", np.int32, count)
 
 
 def test_functions_in_mlir(run):

@@ -91,8 +91,13 @@ def Plan_AwaitOp : Plan_Op<"await"> {
 
 def Plan_UpdateOp : Plan_Op<"update", [AllTypesMatch<["value", "target"]>]> {
   let summary = "combine an integer with one that other items update too";
+  let description = [{
+    `sparse` is a hint that few values meet in each target.
+  }];
   let arguments = (ins Plan_UpdateAttr:$kind, Plan_RefType:$value,
-                       Plan_RefType:$target);
-  let assemblyFormat = "$kind $value `into` $target attr-dict `:` type($value)";
+                       Plan_RefType:$target, UnitAttr:$sparse);
+  let assemblyFormat = [{
+    $kind $value `into` $target (`sparse` $sparse^)? attr-dict `:` type($value)
+  }];
   let hasVerifier = 1;
 }
