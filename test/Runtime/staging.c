@@ -25,12 +25,16 @@ static void testOverlap(Model model, int64_t lanes, int64_t ticks,
   EXPECT(fake.items == lanes * ticks && fake.launches > 2);
 }
 
+/// With two copiers the order holds however they are scheduled: while one is
+/// late with an upload, the other gets no further than the first download.
 static void testLaunchesBeforeLastUpload(int64_t pieceBytes, int64_t ticks,
                                          bool expected) {
-  useModel(LookAhead, 1200000 / ticks);
+  useModel(LookAhead, 4800000 / ticks);
   fake.launchesAtOnce = true;
   footprints[0][0].pieceBytes = footprints[0][1].pieceBytes = pieceBytes;
-  runStaged(makeData(ticks), ticks, staged);
+  forsyde_options pair = staged;
+  pair.threads = 2;
+  runStaged(makeData(ticks), ticks, pair);
   EXPECT((fake.launchesBeforeUpload > 0) == expected);
 }
 
