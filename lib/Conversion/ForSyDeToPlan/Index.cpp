@@ -2,6 +2,7 @@
 
 #include "Index.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMAttrs.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -191,12 +192,19 @@ void IndexBuilder::ifLess(const Index &lhs, const Index &rhs, Body thenBody,
     elseBody();
 }
 
-void IndexBuilder::forRange(int64_t begin, const Index &end, LoopBody body) {
+void IndexBuilder::forRange(int64_t begin, const Index &end, LoopBody body,
+                            bool isRare) {
   int64_t limit = getRange(end).high;
   if (limit <= begin)
     return;
   Value lower = getValue(begin), upper = getValue(end);
   auto loop = scf::ForOp::create(builder, lower, upper, getValue(1));
+  if (isRare)
+    loop->setAttr("loop_annotation",
+                  LLVM::LoopAnnotationAttr::get(
+                      builder.getContext(),
+                      /*disableNonforced=*/builder.getBoolAttr(true), {}, {},
+                      {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}));
   llvm::SaveAndRestore often(frequency, frequency * double(limit - begin));
   fill(*loop.getBody(),
        [&] { body(getVariable(loop.getInductionVar(), {begin, limit - 1})); });

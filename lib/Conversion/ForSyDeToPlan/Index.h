@@ -82,8 +82,10 @@ public:
   /// The same for `lhs < rhs`, without a branch if the ranges decide it.
   void ifLess(const Index &lhs, const Index &rhs, Body thenBody,
               Body elseBody = nullptr);
-  /// A loop from `begin` up to, but without, `end`.
-  void forRange(int64_t begin, const Index &end, LoopBody body);
+  /// A loop from `begin` up to, but without, `end`. A rare one is not unrolled,
+  /// since the registers that this takes are lost to all threads of a GPU.
+  void forRange(int64_t begin, const Index &end, LoopBody body,
+                bool isRare = false);
   /// The same from 0, as straight-line code if `unroll`.
   void forEach(int64_t end, bool unroll, LoopBody body);
 

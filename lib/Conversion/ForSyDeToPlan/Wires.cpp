@@ -169,11 +169,12 @@ Refs LineNode::evaluate(ItemBuilder &item, const Site &site) {
     if (depth == 1)
       return;
     // A block that is shorter than the line leaves old tokens in it.
+    auto keep = [&](const Index &kept) {
+      Value old = getPiece(*next->state, kept + item.ticks);
+      item.copy(old, getPiece(*next, kept));
+    };
     item.ifThen(item.isLess(item.tick, 1), [&] {
-      item.forRange(0, Index(depth) - item.ticks, [&](const Index &kept) {
-        Value old = getPiece(*next->state, kept + item.ticks);
-        item.copy(old, getPiece(*next, kept));
-      });
+      item.forRange(0, Index(depth) - item.ticks, keep, /*isRare=*/true);
     });
   });
   return {};

@@ -9,6 +9,8 @@ llvm.func @g(!llvm.ptr, !llvm.ptr, !llvm.ptr)
 // CHECK: plan.buffer @z1_state state : !forsyde.signal<2xf32> {initial = dense<[2.0{{.*}}, 1.0{{.*}}]>
 // CHECK: plan.kernel @sum device parallel [1]
 // CHECK-SAME: after = array<i64: 2, 0>, before = array<i64: 2, 0>
+// CHECK: scf.for
+// CHECK: } {loop_annotation
 // CHECK: } interior {
 // CHECK: plan.piece %in0 shift -2
 // CHECK-NOT: scf.if
