@@ -109,7 +109,11 @@ def has_gpu():
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu") and not has_gpu():
+    if not item.get_closest_marker("gpu"):
+        return
+    if item.config.option.sanitizer and item.get_closest_marker("unwatched"):
+        pytest.skip("unsupported: the sanitizer would not see this test's kernels")
+    if not has_gpu():
         pytest.skip("unsupported: there is no GPU")
 
 

@@ -11,6 +11,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
+TIME_LIMIT = 600
 # Any user, any number of cores, and nothing but this machine. Open MPI leaks.
 MPIRUN = shlex.split(
     "mpirun --allow-run-as-root --oversubscribe --bind-to none --mca plm isolated"
@@ -45,6 +46,7 @@ class Forsyde:
                 f"--tool={self.sanitizer}",
                 "--target-processes=application-only",
                 "--require-cuda-init=no",
+                f"--launch-timeout={TIME_LIMIT}",
                 "--error-exitcode=99",
                 f"--log-file={log}",
                 *command,
@@ -56,7 +58,7 @@ class Forsyde:
             capture_output=True,
             text=True,
             errors="replace",
-            timeout=600,
+            timeout=TIME_LIMIT,
             check=False,
         )
         findings = log.read_text() if log.exists() else ""

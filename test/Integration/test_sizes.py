@@ -101,6 +101,7 @@ def test_token_past_two_to_the_31(forsyde, tmp_path, target):
 
 
 @pytest.mark.large
+@pytest.mark.unwatched
 def test_memory_does_not_grow_with_ticks(forsyde, tmp_path, target):
     def measure_peak(ticks):
         # Mapping the file's pages here would count towards the child's peak.

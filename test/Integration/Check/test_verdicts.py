@@ -9,6 +9,9 @@ import pytest
 from graphs import Graph
 from harness import EXAMPLES, make_noise
 
+# The command runs each target in a child process.
+pytestmark = pytest.mark.unwatched
+
 EXACT = "bit for bit"
 ROUNDED = "within each process's rounding"
 

@@ -13,6 +13,8 @@ from harness import make_noise
 from networks import make_records, make_totals
 from numpy.testing import assert_array_equal
 
+pytestmark = pytest.mark.unwatched
+
 
 def test_state_and_parameters(target):
     x = make_noise((9, 128))

@@ -12,6 +12,8 @@ from harness import make_noise
 from networks import make_records, make_totals
 from numpy.testing import assert_array_equal
 
+pytestmark = pytest.mark.unwatched
+
 HIT = np.dtype([("tag", "u1"), ("at", "i4", 2)], align=True)
 
 

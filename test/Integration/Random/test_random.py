@@ -9,6 +9,8 @@ from harness import skip_without_ranks
 from shrink import shrink
 from trial import GROUP, Runner, make_trial
 
+pytestmark = pytest.mark.unwatched
+
 BATCH = {
     "reference": range(6),
     "library": range(6, 9),

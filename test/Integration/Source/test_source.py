@@ -14,6 +14,8 @@ from graphs import Graph
 from harness import ROOT, make_noise
 from numpy.testing import assert_array_equal
 
+pytestmark = pytest.mark.unwatched
+
 FUNCTIONS = str(Path(__file__).with_name("functions.mlir"))
 
 
