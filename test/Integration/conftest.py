@@ -99,6 +99,12 @@ def pytest_runtestloop(session):
     return True
 
 
+def pytest_keyboard_interrupt():
+    """Names the test that a time limit cut short."""
+    if test := os.environ.get("PYTEST_CURRENT_TEST"):
+        print(f"\ninterrupted in {test}")
+
+
 @functools.cache
 def has_gpu():
     try:
