@@ -19,10 +19,13 @@ static void testOverlap(Model model, int64_t lanes, int64_t ticks,
   useModel(model, lanes);
   fake.launchesAtOnce = atOnce;
   Data data = makeData(ticks);
-  runStaged(data, ticks, staged);
+  // The number of slices grows with that of the copiers.
+  forsyde_options many = staged;
+  many.threads = 12;
+  runStaged(data, ticks, many);
   EXPECT(fake.bytesCopied == 2 * data.bytes &&
          fake.pinnedBytes == 2 * data.bytes);
-  EXPECT(fake.items == lanes * ticks && fake.launches > 2);
+  EXPECT(fake.items == lanes * ticks && fake.launches > 4);
 }
 
 /// With two copiers the order holds however they are scheduled: while one is
