@@ -117,8 +117,11 @@ def has_gpu():
 def pytest_runtest_setup(item):
     if not item.get_closest_marker("gpu"):
         return
-    if item.config.option.sanitizer and item.get_closest_marker("unwatched"):
+    sanitizer = item.config.option.sanitizer
+    if sanitizer and item.get_closest_marker("unwatched"):
         pytest.skip("unsupported: the sanitizer would not see this test's kernels")
+    if sanitizer == "racecheck" and item.get_closest_marker("threaded"):
+        pytest.skip("unsupported: racecheck cannot follow simultaneous launches")
     if not has_gpu():
         pytest.skip("unsupported: there is no GPU")
 

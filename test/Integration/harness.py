@@ -47,6 +47,8 @@ class Forsyde:
                 "--target-processes=application-only",
                 "--require-cuda-init=no",
                 f"--launch-timeout={TIME_LIMIT}",
+                # The jobs share these, and the default is only 10.
+                "--max-connections=64",
                 "--error-exitcode=99",
                 f"--log-file={log}",
                 *command,

@@ -11,6 +11,7 @@ import pytest
 from graphs import Graph
 from harness import EXAMPLES, MPIRUN, make_noise, skip_without_ranks
 
+pytestmark = pytest.mark.threaded
 needs_mpi = pytest.mark.skipif(
     not shutil.which("mpirun"), reason="unsupported: there is no mpirun"
 )

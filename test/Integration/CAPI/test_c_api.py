@@ -48,6 +48,7 @@ def build(forsyde):
     return build
 
 
+@pytest.mark.threaded
 def test_host_memory(forsyde, compile_model, build, target):
     forsyde.execute(build("host_memory.c", target, compile_model("meter")))
 
