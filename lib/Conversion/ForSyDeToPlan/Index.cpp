@@ -1,8 +1,8 @@
 //===- Index.cpp - Index arithmetic inside a kernel -----------------------===//
 
 #include "Index.h"
+#include "forsyde/Dialect/Plan/IR/LoopHints.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/LLVMIR/LLVMAttrs.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -200,11 +200,7 @@ void IndexBuilder::forRange(int64_t begin, const Index &end, LoopBody body,
   Value lower = getValue(begin), upper = getValue(end);
   auto loop = scf::ForOp::create(builder, lower, upper, getValue(1));
   if (isRare)
-    loop->setAttr("loop_annotation",
-                  LLVM::LoopAnnotationAttr::get(
-                      builder.getContext(),
-                      /*disableNonforced=*/builder.getBoolAttr(true), {}, {},
-                      {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}));
+    plan::setLoopHints(loop, isRare, /*parallelAccesses=*/{});
   llvm::SaveAndRestore often(frequency, frequency * double(limit - begin));
   fill(*loop.getBody(),
        [&] { body(getVariable(loop.getInductionVar(), {begin, limit - 1})); });

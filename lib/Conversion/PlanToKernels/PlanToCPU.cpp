@@ -5,6 +5,7 @@
 #include "Lines.h"
 #include "forsyde/Conversion/PlanToKernels/Passes.h"
 #include "forsyde/Dialect/Plan/IR/Locals.h"
+#include "forsyde/Dialect/Plan/IR/LoopHints.h"
 #include "forsyde/Dialect/Plan/Transforms/Footprint.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -110,7 +111,6 @@ private:
 
 /// Marks the loop if its items may run side by side. No access joins the group:
 /// items share their local memory, which a vectoriser has to multiply.
-/// A rare loop is not worth the time that unrolling and vectorising would take.
 void LoopBuilder::emitItems(Value begin, Value end,
                             function_ref<void(Value)> body, bool isRare) {
   emitFor(begin, end, 1, body);
@@ -118,14 +118,8 @@ void LoopBuilder::emitItems(Value begin, Value end,
   if (kernel.getSchedule() == Schedule::Serial || kernel.getTeam() > 1 ||
       (kernel.getSchedule() == Schedule::Lanes && numLanes == 1))
     return;
-  std::prev(getInsertionPoint())
-      ->setAttr(
-          "loop_annotation",
-          LLVM::LoopAnnotationAttr::get(
-              context,
-              /*disableNonforced=*/isRare ? getBoolAttr(true) : BoolAttr(), {},
-              {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {},
-              LLVM::AccessGroupAttr::get(context)));
+  setLoopHints(&*std::prev(getInsertionPoint()), isRare,
+               LLVM::AccessGroupAttr::get(context));
 }
 
 /// Whether the interior holds nearly all items, however few ticks a call has.
