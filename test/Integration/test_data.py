@@ -104,6 +104,34 @@ def test_npy_records(forsyde):
     check_reading(forsyde, cases)
 
 
+def test_npy_complex(forsyde):
+    """Outputs have the dtype that NumPy would use, so they serve as inputs too."""
+    z = np.array([1 + 2j, 3 - 4j])
+    echo = np.dtype([("tag", "i1"), ("z", "c16", 2)], align=True)
+    cases = {
+        "float _Complex": z.astype(np.complex64),
+        "double _Complex": z,
+        "long double _Complex": z.astype(np.clongdouble),
+        "Phasor": z.astype(np.complex64),
+        "Echo": np.array([(5, z), (6, -z)], echo),
+        "Whole": np.array([(1, 2), (3, 4)], [("re", "i4"), ("im", "i4")]),
+        "Uneven": np.array([(1, 2), (3, 4)], [("re", "f4"), ("im", "i4")]),
+        "Backwards": np.array([(1, 2), (3, 4)], [("im", "f4"), ("re", "f4")]),
+    }
+    g = Graph(
+        c_prelude="""typedef struct { float re, im; } Phasor;
+        typedef struct { char tag; double _Complex z[2]; } Echo;
+        typedef struct { int re, im; } Whole;
+        typedef struct { float re; int im; } Uneven;
+        typedef struct { float im, re; } Backwards;"""
+    )
+    for k, element in enumerate(cases):
+        g.output(f"y{k}", g.input(f"x{k}", element))
+    outputs = forsyde.run(g, {f"x{k}": x for k, x in enumerate(cases.values())})
+    for k, x in enumerate(cases.values()):
+        np.testing.assert_array_equal(outputs[f"y{k}"], x, strict=True)
+
+
 def test_sizes_count_records_and_not_their_fields(forsyde):
     g = Graph(c_prelude=PRELUDE, sizes="A B C")
     g.output("array", g.input("a", "Point", "A"))

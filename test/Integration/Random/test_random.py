@@ -42,7 +42,9 @@ def test_networks_agree(forsyde, target, way, group):
     assert runner.find_fault(trial, way, forsyde.folder) is None
 
 
-@pytest.mark.parametrize(("cut", "group"), [("ticks", 0), ("ticks", 1), ("lanes", 0)])
+@pytest.mark.parametrize(
+    ("cut", "group"), [("ticks", 0), ("ticks", 1), ("lanes", 0), ("lanes", 3)]
+)
 def test_parts_agree(forsyde, target, cut, group):
     skip_without_ranks(target)
     trial = make_trial(range(group * GROUP, (group + 1) * GROUP), cut)
