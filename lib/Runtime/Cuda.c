@@ -32,7 +32,8 @@ bool forsydeLoadCuda(Cuda *cuda, Error *error) {
   void *driver = dlopen(driverName, RTLD_NOW);
   if (!driver)
     return forsydeFail(error, FORSYDE_UNAVAILABLE,
-                       "no GPU: cannot load the CUDA driver (%s)", dlerror());
+                       "there is no GPU: cannot load the CUDA driver (%s)",
+                       dlerror());
   const char *missing = findFunctions(cuda, driver);
   return !missing ||
          forsydeFail(error, FORSYDE_UNAVAILABLE,

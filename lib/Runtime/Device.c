@@ -26,7 +26,7 @@ bool forsydeCheckOrdinal(Device *device, int ordinal) {
     return false;
   if (count == 0)
     return forsydeFail(device->error, FORSYDE_UNAVAILABLE,
-                       "no GPU: the CUDA driver sees none");
+                       "there is no GPU: the CUDA driver sees none");
   return ordinal < count ||
          forsydeFail(device->error, FORSYDE_INVALID_ARGUMENT,
                      "there is no CUDA device %d; the last is %d", ordinal,
@@ -38,7 +38,8 @@ static bool findDevice(Device *device, int ordinal) {
     return false;
   int result = device->cuda.cuInit(0);
   if (result != CudaSuccess)
-    return forsydeFail(device->error, FORSYDE_UNAVAILABLE, "no GPU: %s",
+    return forsydeFail(device->error, FORSYDE_UNAVAILABLE,
+                       "there is no GPU: %s",
                        forsydeDescribeResult(&device->cuda, result));
   device->ordinal = ordinal;
   return forsydeCheckOrdinal(device, ordinal) &&

@@ -95,6 +95,11 @@ bool forsydeChooseFirstTarget(forsyde_instance *instance) {
   const forsyde_options *options = &instance->options;
   instance->budgets[OnHost] = CpuBudget;
   instance->budgets[OnDevice] = GpuBudget;
+  // Without a driver, `forsyde run` and Python leave out the GPU code. Whoever
+  // names devices is told the cause, and not that effect.
+  if (options->target == FORSYDE_TARGET_AUTO && options->num_devices > 0 &&
+      !forsydeLoadCuda(&instance->device.cuda, &instance->error))
+    return forsydeFallBackToCpu(instance);
   const char *obstacle = findObstacle(instance);
   if (obstacle) {
     forsydeFail(&instance->error, FORSYDE_UNAVAILABLE, "%s", obstacle);

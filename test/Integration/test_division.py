@@ -192,4 +192,4 @@ def test_devices_without_a_gpu(forsyde):
     model = EXAMPLES / "mandelbrot/mandelbrot.graphml"
     flags = "--set", "H=2", "--set", "W=3", "--devices=0,1"
     report = forsyde("run", model, *flags, env={"CUDA_VISIBLE_DEVICES": ""}).stderr
-    assert "on the CPU, not divided, since" in report
+    assert "on the CPU, not divided, since there is no GPU: " in report
