@@ -113,10 +113,7 @@ static std::string describeThreads(plan::KernelOp op) {
   std::string threads =
       "each takes " + countOf(op.getItemsPerThread(), "lane or tick",
                               "neighbouring lanes or ticks");
-  if (op.getTeam() > 1)
-    threads =
-        formatv("{0} share the work of a lane, which is a tile", op.getTeam());
-  else if (op.getSchedule() == plan::Schedule::Lanes)
+  if (op.getSchedule() == plan::Schedule::Lanes)
     threads = "one a lane, which loads " +
               countOf(op.getItemsPerThread(), "tick", "ticks") + " at a time";
   if (op.getStripRows() > 1)

@@ -6,7 +6,7 @@ import xml.etree.ElementTree as ET
 
 import pytest
 from graphs import Graph
-from harness import EXAMPLES
+from harness import EXAMPLES, ROOT
 
 TWICE = "float f(float x) { return 2 * x; }"
 DEAR = "float f(float x) { while (x < 100) x = x * x + sinf(x) + 2; return x; }"
@@ -161,3 +161,12 @@ def test_graph_errors(forsyde):
     assert ".svg, .png" in forsyde.refuse("explain", model, "--graph=a.jpg", status=2)
     message = forsyde.refuse("explain", model, "--graph=a.svg", env={"PATH": "/none"})
     assert "a.svg: error: drawing needs Graphviz" in message
+
+
+@pytest.mark.parametrize("page", ["explain.md", "devices.md"])
+def test_sample_in_the_docs(forsyde, page):
+    text = (ROOT / "docs" / page).read_text()
+    command, shown = re.search(r"\$ forsyde (explain .*)\n([^`]*)", text).groups()
+    (forsyde.folder / "examples").symlink_to(EXAMPLES)
+    report = forsyde(*command.split()).stdout
+    assert [part for part in shown.split("...\n") if part not in report] == []
