@@ -482,21 +482,8 @@ private:
 };
 } // namespace
 
-/// The importers describe a complex number as a record of `re` and `im`.
-static bool isComplex(const Element &element) {
-  if (element.fields.size() != 2)
-    return false;
-  auto isPart = [&](const Field &field, StringRef name, int64_t offset) {
-    return field.name == name && field.offset == offset &&
-           field.shape.empty() && field.element.kind == Element::Float &&
-           2 * field.element.bytes == element.bytes;
-  };
-  return isPart(element.fields[0], "re", 0) &&
-         isPart(element.fields[1], "im", element.bytes / 2);
-}
-
 static std::string spellType(const Element &element) {
-  if (element.kind != Element::Record || isComplex(element))
+  if (element.kind != Element::Record || element.isComplex())
     return std::string(kIsHostBig ? "'>" : "'<") + "biufc"[element.kind] +
            llvm::itostr(element.bytes) + "'";
 

@@ -20,6 +20,16 @@ std::string forsyde::data::toString(const Shape &shape) {
          (shape.size() == 1 ? ",)" : ")");
 }
 
+bool Element::isComplex() const {
+  auto isPart = [&](const Field &field, llvm::StringRef name, int64_t offset) {
+    return field.name == name && field.offset == offset &&
+           field.shape.empty() && field.element.kind == Float &&
+           2 * field.element.bytes == bytes;
+  };
+  return fields.size() == 2 && isPart(fields[0], "re", 0) &&
+         isPart(fields[1], "im", bytes / 2);
+}
+
 std::string Element::str() const {
   std::string bits = std::to_string(bytes * 8);
   switch (kind) {

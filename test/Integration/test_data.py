@@ -132,6 +132,18 @@ def test_npy_complex(forsyde):
         np.testing.assert_array_equal(outputs[f"y{k}"], x, strict=True)
 
 
+def test_file_of_a_constant_gives_its_type(forsyde):
+    arrays = [np.arange(6).reshape(2, 3).astype(code) for code in "?bBhHiIlLfdg"]
+    arrays += [(arrays[1] * (1 - 2j)).astype(code) for code in "FDG"]
+    g = Graph()
+    for k, array in enumerate(arrays):
+        file = forsyde.write(f"{k}.npy", array)
+        g.output(f"y{k}", g.node("constantSY", initial_value=f"@{file}"))
+    outputs = forsyde.run(g)
+    for k, array in enumerate(arrays):
+        np.testing.assert_array_equal(outputs[f"y{k}"][0], array, strict=True)
+
+
 def test_sizes_count_records_and_not_their_fields(forsyde):
     g = Graph(c_prelude=PRELUDE, sizes="A B C")
     g.output("array", g.input("a", "Point", "A"))

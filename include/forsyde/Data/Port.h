@@ -30,6 +30,8 @@ struct Element {
   bool isSameScalar(const Element &other) const {
     return kind != Record && kind == other.kind && bytes == other.bytes;
   }
+  /// A complex number is a record of just `re` and `im`.
+  bool isComplex() const;
   /// Spells the element with NumPy's names: `uint8`, `{x: float32, ...}`.
   std::string str() const;
 };

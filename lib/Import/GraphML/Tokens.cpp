@@ -63,6 +63,30 @@ std::optional<std::string> TokenReader::getPath(const Process &process) const {
   return path.str().str();
 }
 
+/// Empty unless C has a builtin type for the element.
+static std::string spellInC(const data::Element &element) {
+  std::string integer = "int" + std::to_string(8 * element.bytes) + "_t";
+  switch (element.kind) {
+  case data::Element::Bool:
+    return "_Bool";
+  case data::Element::Signed:
+    return integer;
+  case data::Element::Unsigned:
+    return "u" + integer;
+  case data::Element::Float:
+    return element.bytes == sizeof(float)         ? "float"
+           : element.bytes == sizeof(double)      ? "double"
+           : element.bytes == sizeof(long double) ? "long double"
+                                                  : "";
+  case data::Element::Record: {
+    std::string part =
+        element.isComplex() ? spellInC(element.fields[0].element) : "";
+    return part.empty() ? part : part + " _Complex";
+  }
+  }
+  llvm_unreachable("unknown kind of element");
+}
+
 FailureOr<const c::Element *>
 TokenReader::suggestElement(const Process &process) {
   const c::Element *none = nullptr;
@@ -72,25 +96,10 @@ TokenReader::suggestElement(const Process &process) {
   auto file = report(data::readShape(*path, process.describe()), process);
   if (failed(file))
     return failure();
-  const data::Element &element = file->element;
   if (file->kind != data::FileShape::Array)
     return none;
-  std::string integer = "int" + std::to_string(8 * element.bytes) + "_t";
-  switch (element.kind) {
-  case data::Element::Bool:
-    return frontend.getBuiltinType("_Bool");
-  case data::Element::Signed:
-    return frontend.getBuiltinType(integer);
-  case data::Element::Unsigned:
-    return frontend.getBuiltinType("u" + integer);
-  case data::Element::Float:
-    if (element.bytes != 4 && element.bytes != 8)
-      return none;
-    return frontend.getBuiltinType(element.bytes == 4 ? "float" : "double");
-  case data::Element::Record:
-    return none;
-  }
-  llvm_unreachable("unknown kind of element");
+  std::string type = spellInC(file->element);
+  return type.empty() ? none : frontend.getBuiltinType(type);
 }
 
 static int64_t countOpeningBraces(StringRef text) {
