@@ -179,6 +179,40 @@ def test_windows(forsyde, target, shape, window, first, last, border, count):
     assert_array_equal(result["y"].reshape(u.shape), u)
 
 
+@pytest.mark.parametrize("counts", [False, True], ids=["fixed", "counting"])
+def test_stage_beside_the_field(forsyde, target, counts):
+    """It is the same in every iteration, unless it reads their number."""
+    lanes, count = "171 277", 9
+    body = Graph()
+    number = body.input("iteration") if counts else body.input("n")
+    source = body.lanes(
+        lanes,
+        "unsigned source(const unsigned *k, int n) { return k[0] * k[2] + n; }",
+        body.input("k").via(window="3 1"),
+        number.via(access="whole"),
+    )
+    step = (
+        "unsigned step(const unsigned *w, unsigned s) { return 3 * w[3] + w[5] + s; }"
+    )
+    around = body.input("u").via(window="3 3")
+    body.output("v", body.lanes(lanes, step, around, source), feeds="u")
+    g = Graph()
+    inputs = {name: g.input(name, "unsigned", lanes) for name in "uk"}
+    u, k = make_noise((2, 2, 171, 277), np.uint32)
+    data = {"u": u, "k": k}
+    if not counts:
+        inputs["n"], data["n"] = g.input("n", "int"), np.int32([5, 5])
+    g.output("y", g.nest("iterateSY", body, inputs, ["v"], count=count))
+    if not counts:
+        expect_sweeps(forsyde, g)
+
+    result = forsyde.run(g, data, target=target)
+    product = shift(k, (-1, 0), "clamp") * shift(k, (1, 0), "clamp")
+    for n in range(count) if counts else [5] * count:
+        u = 3 * shift(u, (0, -1), "clamp") + shift(u, (0, 1), "clamp") + product + n
+    assert_array_equal(result["y"].reshape(u.shape), u)
+
+
 def test_two_fields_fed_back_over_ticks(forsyde, target):
     lanes, count = "70 199", 14
     body = Graph()

@@ -259,7 +259,8 @@ static StringRef getRelation(StringRef predicate) {
 static Expression compareFloats(StringRef predicate, const Expression &a,
                                 const Expression &b) {
   if (predicate.ends_with("true") || predicate.ends_with("false"))
-    return {predicate.ltrim('_').str()};
+    return {formatv("((void){0}, (void){1}, {2})", a.within(Binding::Unary),
+                    b.within(Binding::Unary), predicate.ltrim('_'))};
   if (predicate == "ord")
     return makeBinary(makeBinary(a, "==", a), "&&", makeBinary(b, "==", b));
   if (predicate == "one")
