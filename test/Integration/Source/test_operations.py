@@ -7,10 +7,8 @@ import emitted
 import numpy as np
 import pytest
 
-pytestmark = pytest.mark.unwatched
 
-
-@pytest.fixture(params=["library", "source"])
+@pytest.fixture(params=["library", pytest.param("source", marks=pytest.mark.unwatched)])
 def evaluate(request, forsyde, target):
     """Applies function bodies to two streams. Each makes `%y` of `%a` and `%b`."""
 
