@@ -1,6 +1,7 @@
 forsyde_add_library(ForSyDeSupport
   Backend.cpp
   FoldTables.cpp
+  HeapLocals.cpp
   Installation.cpp
   MathFunctions.cpp
   OutlineCalls.cpp)

@@ -32,7 +32,7 @@ constexpr int64_t kTicksAtOnce = 4;
 constexpr uint64_t kMaxCostOfTicksAtOnce = 128;
 /// The largest carry of a single lane that may live in registers.
 constexpr int64_t kMaxPrivateCarryBytes = 256;
-/// What a kernel may take of its thread's stack.
+/// Beyond this, the caller provides the memory of a kernel's tokens.
 constexpr int64_t kMaxStackBytes = 32768;
 /// The share of the items that may as well run one by one.
 constexpr double kRareShare = 1.0 / 64;
@@ -409,6 +409,8 @@ static void convertKernel(KernelOp kernel, StringRef model, bool prefetch) {
   // Only arguments can be `noalias`, and inlining would weaken that.
   loops.setArgAttrsAttr(getKernelArgumentAttrs(kernel));
   loops.setNoInline(true);
+  loops.setPassthroughAttr(b.getArrayAttr(b.getStrArrayAttr(
+      {kNumBuffersAttrName, std::to_string(kernel.getBuffers().size())})));
   for (LLVM::AllocaOp local :
        LoopBuilder(kernel, *loops.addEntryBlock(b), prefetch).build())
     makeArgument(loops, local);

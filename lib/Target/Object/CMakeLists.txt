@@ -3,6 +3,7 @@ forsyde_add_library(ForSyDeTargetObject
   LaneCosts.cpp
   NarrowIntegers.cpp
   Object.cpp
+  PlaceLocals.cpp
   Versions.cpp
   WidenItems.cpp
   WidenMasks.cpp

@@ -1,6 +1,7 @@
 //===- LaneAnalysis.cpp - How the items of a loop differ ------------------===//
 
 #include "LaneAnalysis.h"
+#include "forsyde/Dialect/Plan/IR/Locals.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/CFG.h"
 #include "llvm/Analysis/LoopIterator.h"
@@ -234,6 +235,14 @@ bool LaneAnalysis::addLocal(AllocaInst &array) {
          });
 }
 
+/// A kernel's later arguments are large locals, which its items share.
+static bool isBuffer(const Value *object) {
+  const auto *argument = dyn_cast<Argument>(object);
+  return argument && argument->getArgNo() <
+                         argument->getParent()->getFnAttributeAsParsedInteger(
+                             forsyde::plan::kNumBuffersAttrName);
+}
+
 /// Items write disjoint parts of the kernel's buffers. Any other memory that
 /// they write is the same for each, and has to be multiplied.
 bool LaneAnalysis::findLocals() {
@@ -249,7 +258,7 @@ bool LaneAnalysis::findLocals() {
   uint64_t bytes = 0;
   for (const Value *object : objects) {
     auto *array = dyn_cast<AllocaInst>(const_cast<Value *>(object));
-    if (isa<Argument>(object) || locals.contains(array))
+    if (isBuffer(object) || locals.contains(array))
       continue;
     if (!array || !array->isStaticAlloca() || !addLocal(*array))
       return false;

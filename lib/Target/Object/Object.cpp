@@ -2,6 +2,7 @@
 
 #include "forsyde/Target/Object/Object.h"
 #include "NarrowIntegers.h"
+#include "PlaceLocals.h"
 #include "Versions.h"
 #include "WidenItems.h"
 #include "WidenScans.h"
@@ -109,6 +110,7 @@ static std::unique_ptr<Backend> optimize(ModuleOp module,
   first.addPass(llvm::createModuleToFunctionPassAdaptor(WidenItemsPass()));
   llvm::ModulePassManager last;
   last.addPass(llvm::createModuleToFunctionPassAdaptor(WidenMasksPass()));
+  last.addPass(PlaceLocalsPass());
   auto extend = [](llvm::PassBuilder &builder) {
     builder.registerVectorizerStartEPCallback(
         [](llvm::FunctionPassManager &passes, llvm::OptimizationLevel) {

@@ -13,6 +13,11 @@ inline std::string getLocalsSymbol(const std::string &kernelSymbol) {
   return "forsyde_locals_" + kernelSymbol;
 }
 
+/// An attribute of the function that holds a kernel's loops on the CPU: how
+/// many of its first arguments are buffers. The entry point finds the memory
+/// for locals behind as many pointers.
+inline constexpr const char *kNumBuffersAttrName = "forsyde-buffers";
+
 } // namespace forsyde::plan
 
 #endif // FORSYDE_DIALECT_PLAN_IR_LOCALS_H
