@@ -14,10 +14,12 @@ using namespace forsyde;
 /// Leaves only internal `llvm.func`s beside the plan, so that what follows
 /// cannot tell a function written in MLIR from one written in C.
 static void addUserFunctionPasses(OpPassManager &pm) {
+  pm.addPass(createDefineDivisionPass());
   // Integer powers become loops, which give the same bits on every target.
   pm.addPass(createConvertMathToFuncs());
   pm.addPass(createLowerFunctionsPass());
   pm.addPass(createReconcileUnrealizedCastsPass());
+  pm.addPass(createPinOperationsPass());
   pm.addPass(createInternalizePass());
 }
 

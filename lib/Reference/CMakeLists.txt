@@ -9,4 +9,5 @@ forsyde_add_library(ForSyDeReference
   LINK
   ForSyDeData
   ForSyDeIR
-  ForSyDeImportGraphML)
+  ForSyDeImportGraphML
+  ForSyDeSupport)

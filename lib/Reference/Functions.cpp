@@ -9,6 +9,7 @@
 #include "Instrument.h"
 #include "forsyde/Dialect/ForSyDe/IR/ForSyDeOps.h"
 #include "forsyde/Import/SystemC/ImportSystemC.h"
+#include "forsyde/Support/HeapLocals.h"
 #include "mlir/Conversion/ConvertToLLVM/ToLLVMPass.h"
 #include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVMPass.h"
 #include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
@@ -27,6 +28,7 @@
 #include "llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Support/DynamicLibrary.h"
 #include "llvm/Support/TargetSelect.h"
@@ -174,6 +176,29 @@ static void addEntry(llvm::Module &module, const Twine &name,
   b.CreateRetVoid();
 }
 
+/// Takes any byte but zero for a true `i1`, and ignores leave to round freely.
+static void makeExact(llvm::Function &function) {
+  for (llvm::Instruction &op :
+       llvm::make_early_inc_range(llvm::instructions(function))) {
+    if (isa<llvm::FPMathOperator>(op))
+      op.copyFastMathFlags(llvm::FastMathFlags());
+    llvm::IRBuilder<> b(&op);
+    llvm::Value *address = llvm::getLoadStorePointerOperand(&op);
+    auto *call = dyn_cast<llvm::IntrinsicInst>(&op);
+    if (call && call->getIntrinsicID() == llvm::Intrinsic::fmuladd)
+      op.replaceAllUsesWith(b.CreateFAdd(
+          b.CreateFMul(op.getOperand(0), op.getOperand(1)), op.getOperand(2)));
+    else if (!address || !llvm::getLoadStoreType(&op)->isIntegerTy(1))
+      continue;
+    else if (isa<llvm::LoadInst>(op))
+      op.replaceAllUsesWith(
+          b.CreateIsNotNull(b.CreateLoad(b.getInt8Ty(), address)));
+    else
+      b.CreateStore(b.CreateZExt(op.getOperand(0), b.getInt8Ty()), address);
+    op.eraseFromParent();
+  }
+}
+
 /// Leaves names only to what the system's libraries define, and makes variables
 /// plain: the reference has one thread.
 static void separateFromLibraries(llvm::Module &module) {
@@ -292,8 +317,16 @@ static void prepare(llvm::Module &code, MutableArrayRef<Use> uses,
   options.isRegrouped = isRegrouped;
 
   separateFromLibraries(code);
+  llvm::for_each(code, makeExact);
   addEntry(code, "entry.setUp", instrument(code, monitor, options));
   llvm::StripDebugInfo(code);
+  // Without these markers no two variables share an address.
+  for (llvm::Function &function : code)
+    for (llvm::Instruction &op :
+         llvm::make_early_inc_range(llvm::instructions(function)))
+      if (op.isLifetimeStartOrEnd())
+        op.eraseFromParent();
+  moveLocalsToHeap(code);
 
   for (auto [number, use] : llvm::enumerate(uses))
     addEntry(code, "entry." + Twine(number), use.function);

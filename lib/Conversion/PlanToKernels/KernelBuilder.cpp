@@ -289,6 +289,10 @@ void KernelBuilder::emitPlanOp(Operation &op, Scope &scope) {
         RefType type = op.getSource().getType();
         Value value = load(getStorageType(type.getElementType()),
                            get(op.getSource()), type.getAlignment());
+        // Any byte but zero is a true `bool`.
+        if (type.getElementType().isInteger(1))
+          value =
+              arith::MinUIOp::create(*this, value, constant(getI8Type(), 1));
         if (type.getElementType().isUnsignedInteger())
           define(arith::IndexCastUIOp::create(*this, getIndexType(), value));
         else

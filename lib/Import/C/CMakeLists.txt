@@ -1,8 +1,10 @@
 forsyde_add_library(ForSyDeImportC
   CodeAnalysis.cpp
+  ConstantDivisions.cpp
   Elements.cpp
   Frontend.cpp
   Lowering.cpp
+  Operations.cpp
   Purity.cpp
   Restate.cpp
   RestateForCXX.cpp

@@ -1,6 +1,7 @@
 //===- Lowering.cpp - From Clang's LLVM IR to the llvm dialect ------------===//
 
 #include "Lowering.h"
+#include "Operations.h"
 #include "mlir/Dialect/DLTI/DLTI.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMIRToLLVMTranslation.h"
@@ -83,9 +84,16 @@ void c::runPipeline(llvm::Module &module, StringRef pipeline,
   builder.registerFunctionAnalyses(bodies);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, bodies, components, modules);
+  builder.registerPeepholeEPCallback(
+      [](llvm::FunctionPassManager &passes, llvm::OptimizationLevel) {
+        passes.addPass(RestoreSafeDivisionsPass());
+      });
   llvm::ModulePassManager passes;
   llvm::cantFail(builder.parsePassPipeline(passes, pipeline));
+  pinOperations(module);
+  hideDivisions(module);
   passes.run(module, modules);
+  restoreDivisions(module);
 }
 
 /// Pointers are untyped, but the source that a function keeps is not.

@@ -29,7 +29,8 @@ lowerFunctions(std::unique_ptr<llvm::Module> module,
 bool isHeapFunction(llvm::StringRef name);
 
 /// Runs a pipeline of LLVM's passes, which inlines what costs up to
-/// `inlineThreshold` unless that is negative.
+/// `inlineThreshold` unless that is negative. The passes keep to the meanings
+/// of Operations.h.
 void runPipeline(llvm::Module &module, llvm::StringRef pipeline,
                  int inlineThreshold = -1);
 

@@ -19,7 +19,7 @@ func.func @mixed(%flag: i1, %in: memref<2x2xf32>, %out: memref<3xf32>) -> i1 {
 // The pointers are in the call's order, whichever results are arrays.
 // CHECK: llvm.func internal @mixed_by_pointer(%[[FLAG:.*]]: !llvm.ptr, %[[IN:.*]]: !llvm.ptr, %[[SAME:.*]]: !llvm.ptr, %[[OUT:.*]]: !llvm.ptr)
 // CHECK: %[[BYTE:.*]] = llvm.load %[[FLAG]] : !llvm.ptr -> i8
-// CHECK: %[[BIT:.*]] = llvm.trunc %[[BYTE]]
+// CHECK: %[[BIT:.*]] = llvm.icmp "ne" %[[BYTE]]
 // CHECK: llvm.insertvalue %[[IN]]
 // CHECK: %[[A:.*]] = builtin.unrealized_conversion_cast {{.*}} to memref<2x2xf32>
 // CHECK: llvm.insertvalue %[[OUT]]

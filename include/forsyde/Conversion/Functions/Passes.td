@@ -25,6 +25,31 @@ def LowerFunctionsPass : Pass<"forsyde-lower-functions"> {
                            "::mlir::LLVM::LLVMDialect"];
 }
 
+def DefineDivisionPass : Pass<"forsyde-define-division", "::mlir::ModuleOp"> {
+  let summary = "Give every integer division in a function a value";
+  let description = [{
+    A quotient or remainder by zero becomes 0, and the most negative integer
+    divided by -1 wraps. Divisions by other constants stay as they are, and so
+    do those of a plan.
+
+    ```
+    a / b  ->  b is 0 or -1 ? -a & b : a / b
+    a % b  ->  a % (b is 0 or -1 ? 1 : b)
+    ```
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
+def PinOperationsPass : Pass<"forsyde-pin-operations", "::mlir::ModuleOp"> {
+  let summary = "Leave LLVM no choice in the result of a function's ops";
+  let description = [{
+    Works on functions in the llvm dialect. It drops fast-math flags and the
+    hints to vectorise a loop, and splits `fmuladd`, since each lets LLVM round
+    differently. An `i1` in memory becomes a byte, which is true unless zero.
+  }];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
+}
+
 def InternalizePass : Pass<"forsyde-internalize", "::mlir::ModuleOp"> {
   let summary = "Make the users' functions and variables local to the model";
   let description = [{
@@ -41,6 +66,7 @@ def EnableFastMathPass : Pass<"forsyde-enable-fast-math"> {
     Models use infinities as ordinary values, for instance as the length of a
     missing path, and those two flags would make such a model undefined.
   }];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
 }
 
 def VerifyDeviceCodePass

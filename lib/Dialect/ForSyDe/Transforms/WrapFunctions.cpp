@@ -8,6 +8,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "mlir/Interfaces/DataLayoutInterfaces.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -18,6 +19,9 @@ namespace forsyde {
 
 using namespace mlir;
 using namespace forsyde;
+
+/// A GPU reserves a function's locals for every thread that it could run.
+static constexpr double kMaxDeviceLocalBytes = 32768;
 
 //===----------------------------------------------------------------------===//
 // What a function may do
@@ -68,7 +72,9 @@ public:
   explicit Checker(const SymbolTable &symbols) : symbols(symbols) {}
 
   LogicalResult check(func::FuncOp entry, unsigned numInputs);
-  bool needsHost() const { return usesLongDouble; }
+  bool needsHost() const {
+    return usesLongDouble || localBytes > kMaxDeviceLocalBytes;
+  }
   ArrayRef<func::FuncOp> getFunctions() const {
     return functions.getArrayRef();
   }
@@ -82,6 +88,7 @@ private:
   /// The arrays that are inputs or constants.
   llvm::SetVector<Value> readOnly;
   bool usesLongDouble = false;
+  double localBytes = 0;
 };
 
 } // namespace
@@ -106,6 +113,10 @@ LogicalResult Checker::checkOp(Operation *op) {
     usesLongDouble |= isa<Float80Type>(getElementTypeOrSelf(type));
   }
 
+  if (auto local = dyn_cast<memref::AllocaOp>(op))
+    localBytes +=
+        double(local.getType().getNumElements()) *
+        double(DataLayout().getTypeSize(local.getType().getElementType()));
   if (auto call = dyn_cast<func::CallOp>(op))
     functions.insert(symbols.lookup<func::FuncOp>(call.getCallee()));
   if (auto table = dyn_cast<memref::GetGlobalOp>(op)) {
@@ -173,7 +184,8 @@ static Value readToken(ImplicitLocOpBuilder &builder, Value pointer,
   if (!type.isInteger(1))
     return LLVM::LoadOp::create(builder, type, pointer);
   Value byte = LLVM::LoadOp::create(builder, builder.getI8Type(), pointer);
-  return LLVM::TruncOp::create(builder, type, byte);
+  Value zero = LLVM::ConstantOp::create(builder, byte.getType(), 0);
+  return LLVM::ICmpOp::create(builder, LLVM::ICmpPredicate::ne, byte, zero);
 }
 
 static LLVM::LLVMFuncOp createWrapper(func::FuncOp function, CallOp call) {
