@@ -1,6 +1,7 @@
 //===- Analysis.cpp - What the planner asks about a network ---------------===//
 
 #include "Analysis.h"
+#include "Tuning.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 #include "llvm/ADT/SCCIterator.h"
@@ -83,9 +84,12 @@ planner::getIndependentLanes(const Component &component) {
   DenseSet<Operation *> members(llvm::from_range, component.processes);
   SmallVector<int64_t> laneCounts;
   int64_t stateBytes = 0;
+  Tuning tuning;
   for (Operation *process : component.processes) {
-    if (getPurity(process) == Purity::Effects)
+    Tuning own(process->getDiscardableAttrDictionary());
+    if (getPurity(process) == Purity::Effects || !tuning.agreesWith(own))
       return std::nullopt;
+    tuning.add(own);
     if (auto delay = dyn_cast<DelayOp>(process)) {
       stateBytes += getSignalType(delay).getTokenBytes();
     } else if (auto map = dyn_cast<MapOp>(process); map && !map.getSplit()) {

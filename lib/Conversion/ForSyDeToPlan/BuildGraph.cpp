@@ -23,6 +23,15 @@ constexpr double kMinTickWork = 1 << 13;
 /// A zip of more slices than this for each unzip looks them up in a table.
 constexpr size_t kMaxListedSlices = 16;
 
+/// A process's own, and those of the loops around it that it lacks.
+static DictionaryAttr getOverrides(Operation *process) {
+  auto loop = dyn_cast<IterateOp>(process->getParentOp());
+  NamedAttrList overrides(loop ? getOverrides(loop) : nullptr);
+  for (NamedAttribute attribute : process->getDiscardableAttrs())
+    overrides.set(attribute.getName(), attribute.getValue());
+  return overrides.getDictionary(process->getContext());
+}
+
 namespace {
 class GraphBuilder {
 public:
@@ -50,7 +59,7 @@ private:
 
   Node::Origin getOrigin(Operation *process) {
     return {getProcessId(process).str(), process->getLoc(), scope,
-            process->getDiscardableAttrDictionary()};
+            getOverrides(process)};
   }
   Function getFunction(Operation *process) {
     Region &region = process->getRegion(0);
@@ -219,7 +228,9 @@ void GraphBuilder::addProcess(Operation *process) {
         define(op, &graph.addSignal(buffer));
       })
       .Case([&](IndexOp op) {
-        define(op, appendIndex(graph, origin, op.getLanes()).outputs);
+        Node &index = appendIndex(graph, origin, op.getLanes());
+        chooseTarget(index, /*work=*/0, "");
+        define(op, index.outputs);
       })
       .Case([&](ReduceOp op) {
         addFold(op, op.getAssociative(), [&](const Fold &fold) -> Signal & {
@@ -328,9 +339,17 @@ void GraphBuilder::addFeedback(const Component &component, int64_t lanes) {
   for (auto [carry, source] : llvm::zip_equal(carries, sources))
     carry->source = &get(source);
 
-  auto &cycle =
-      graph.append<FeedbackNode>(members.back()->origin, carries, members);
+  // The members share a kernel, so the cycle has the overrides of them all.
+  Node::Origin origin = members.back()->origin;
+  NamedAttrList overrides;
+  for (Node *member : members)
+    for (NamedAttribute attribute : member->origin.overrides)
+      overrides.set(attribute.getName(), attribute.getValue());
+  origin.overrides = overrides.getDictionary(origin.loc.getContext());
+  auto &cycle = graph.append<FeedbackNode>(origin, carries, members);
   cycle.keepOnHost(placeTogether(members, lanes < kMinDeviceLanes).whyHost);
+  for (CarryNode *carry : carries)
+    carry->keepOnHost(cycle.whyHost);
   DenseSet<Operation *> inside(llvm::from_range, component.processes);
   for (Operation *process : component.processes)
     for (Value result : process->getResults())

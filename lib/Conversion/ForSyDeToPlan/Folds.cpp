@@ -1,6 +1,7 @@
 //===- Folds.cpp - Nodes for reduceSY, prefixSY and scatterSY -------------===//
 
 #include "Folds.h"
+#include "Tuning.h"
 
 using namespace mlir;
 using namespace forsyde;
@@ -243,7 +244,8 @@ static Signal &appendTotals(Graph &graph, const Fold &fold, const Tree &tree) {
     return graph
         .append<ReduceNode>(fold, tree.rows, Runs{tree.length, tree.length})
         .getOutput();
-  bool tiled = tree.suitsTiles(/*isPrefix=*/false);
+  bool tiled = tree.suitsTiles(/*isPrefix=*/false) &&
+               Tuning(fold.origin).allowsSharedMemory();
   Runs runs = tiled ? tree.getTiles() : getLowestRuns(tree);
   Signal &totals =
       tiled ? appendTileTotals(graph, fold, tree)
@@ -279,7 +281,8 @@ Signal &planner::appendPrefix(Graph &graph, const Fold &fold, Signal &rows,
   if (rows.getSize() == 0)
     return rows;
   Tree tree{rows, length, getGroup(rows)};
-  if (fold.associative && tree.suitsTiles(/*isPrefix=*/true))
+  if (fold.associative && tree.suitsTiles(/*isPrefix=*/true) &&
+      Tuning(fold.origin).allowsSharedMemory())
     return appendTilePrefix(graph, fold, tree);
   return appendScan(graph, fold, tree, /*inclusive=*/true);
 }

@@ -25,7 +25,7 @@ namespace {
 class PlanWriter {
 public:
   PlanWriter(Graph &graph, NetworkOp network);
-  void write();
+  LogicalResult write();
 
 private:
   StringAttr makeSymbol(StringRef name);
@@ -47,6 +47,7 @@ private:
       const Scope *,
       std::multimap<int64_t, PointerUnion<Kernel *, Scope *>, std::greater<>>>
       stepsOf;
+  bool hasFailed = false;
 };
 } // namespace
 
@@ -115,6 +116,27 @@ static StringRef getWhyHost(const Kernel &kernel, ArrayRef<Node *> nodes) {
   return kernel.whyHost;
 }
 
+/// A cycle or a loop has one target, which may be wrong for one of its nodes.
+static LogicalResult checkPlacement(const Kernel &kernel,
+                                    ArrayRef<Node *> nodes) {
+  for (const Node *node : llvm::reverse(nodes)) {
+    const Node::Origin &origin = node->origin;
+    if (kernel.isDevice() || !origin.isPlacedOn("gpu") ||
+        isa<FeedbackNode, LineNode, WireNode>(node))
+      continue;
+    if (node->isDevice() || node->whyHost == Placement::kFollowsLoop)
+      return emitError(origin.loc)
+             << "process '" << origin.name
+             << "' is placed on the GPU, but must run with the rest of its "
+                "cycle or loop, where another process needs the CPU; remove "
+                "the placement, or let all of them run on the GPU";
+    emitWarning(origin.loc) << "process '" << origin.name
+                            << "' runs on the CPU despite its placement, since "
+                            << getWhyHost(kernel, nodes);
+  }
+  return success();
+}
+
 /// Gives a kernel the locations and overrides of its nodes, and tells why it is
 /// no better.
 static void describeKernel(plan::KernelOp op, const Kernel &kernel,
@@ -139,12 +161,12 @@ static void describeKernel(plan::KernelOp op, const Kernel &kernel,
     if (origin.overrides)
       for (NamedAttribute attribute : origin.overrides)
         op->setDiscardableAttr(attribute.getName(), attribute.getValue());
-    if (origin.isPlacedOn("gpu") && !kernel.isDevice())
-      emitWarning(origin.loc)
-          << "process '" << origin.name
-          << "' runs on the CPU despite its placement, since "
-          << getWhyHost(kernel, nodes);
   }
+  // A wire computes nothing, so its placement counts for less.
+  if (llvm::any_of(nodes,
+                   [](Node *node) { return node->origin.isPlacedOn("gpu"); }))
+    op->setDiscardableAttr(kPlacementAttrName,
+                           StringAttr::get(op.getContext(), "gpu"));
 }
 
 plan::KernelOp PlanWriter::writeKernel(const Kernel &kernel) {
@@ -186,6 +208,8 @@ plan::KernelOp PlanWriter::writeKernel(const Kernel &kernel) {
   op.setOrdered(kernel.team.ordered);
   op.setRounds(kernel.team.rounds);
   describeKernel(op, kernel, general.nodes.getArrayRef());
+  hasFailed =
+      hasFailed || failed(checkPlacement(kernel, general.nodes.getArrayRef()));
   op.setCost(uint64_t(std::clamp(interior.work, 1.0, 1e12)));
   moveItem(general, generalBlock, op.getGeneral(), buffers);
   if (margins.any()) {
@@ -217,7 +241,7 @@ void PlanWriter::writeSteps(const Scope &scope, Region &region) {
     plan::SwapOp::create(inside, loc, getSymbol(first), getSymbol(second));
 }
 
-void PlanWriter::write() {
+LogicalResult PlanWriter::write() {
   // Ports get their own names, and are there even if nothing uses them.
   for (Buffer &buffer : graph.buffers)
     if (buffer.port)
@@ -233,10 +257,11 @@ void PlanWriter::write() {
     if (symbols.contains(&buffer))
       writeBuffer(buffer);
   network.erase();
+  return failure(hasFailed);
 }
 
-void planner::emitPlan(Graph &graph, NetworkOp network) {
-  PlanWriter(graph, network).write();
+LogicalResult planner::emitPlan(Graph &graph, NetworkOp network) {
+  return PlanWriter(graph, network).write();
 }
 
 namespace {
@@ -255,7 +280,8 @@ struct ConvertForSyDeToPlan
     Graph graph;
     buildGraph(*network, graph);
     formKernels(graph);
-    emitPlan(graph, *network);
+    if (failed(emitPlan(graph, *network)))
+      signalPassFailure();
   }
 };
 } // namespace

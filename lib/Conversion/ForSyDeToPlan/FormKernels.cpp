@@ -13,6 +13,7 @@
 
 #include "ItemBuilder.h"
 #include "Nodes.h"
+#include "Tuning.h"
 
 using namespace mlir;
 using namespace forsyde;
@@ -48,11 +49,29 @@ struct Path {
   double waste = 0;
 };
 
+/// Whether moving the node to the CPU would override the model.
+bool wantsDevice(const Node &node) {
+  return node.origin.isPlacedOn("gpu") || !Tuning(node.origin).empty();
+}
+
 /// A kernel while it grows.
 struct Draft {
   Draft(Kernel &kernel, Location loc, ItemBuilder::Observer observer)
       : kernel(kernel),
         item(kernel, loc, block, /*interior=*/false, std::move(observer)) {}
+
+  /// Whether the node's `block` and `memory` can take effect here. A team's
+  /// were settled with its root.
+  bool admits(const Node &node) const {
+    Tuning wanted(node.origin);
+    return !kernel.isDevice() ||
+           (kernel.team.size > 1 ? tuning.covers(wanted)
+                                 : tuning.agreesWith(wanted));
+  }
+  void noteOverrides(const Node &node) {
+    tuning.add(Tuning(node.origin));
+    staysOnDevice |= wantsDevice(node);
+  }
 
   Kernel &kernel;
   Block block;
@@ -60,8 +79,9 @@ struct Draft {
   double repeatedCode = 0;
   /// It holds a node that is marked `split`.
   bool split = false;
-  /// It holds a node that the model places on the GPU.
+  /// It holds a node that the model places or tunes on the GPU.
   bool staysOnDevice = false;
+  Tuning tuning;
 };
 
 struct Read {
@@ -147,6 +167,8 @@ static Objection checkRead(const Node &node, const Read &read) {
     return "the kernel of its reader is long enough";
   if (!kernel.getLevelIn(node.origin.scope))
     return "its reader is outside its loop";
+  if (!read.draft->admits(node))
+    return "its reader's kernel has another block or memory";
   bool isSmall = read.signal->getBytes(read.span.count) <= kMaxPieceBytes;
   if (isa<ConcatNode>(node) && !(isSmall && read.span.offset.isConstant()))
     return "its reader takes it as one array";
@@ -165,7 +187,7 @@ static Objection checkRead(const Node &node, const Read &read) {
     return {};
   bool isCheap = node.cost.work <= kCheapWork;
   if (kernel.isDevice() != node.isDevice() &&
-      (kernel.isDevice() || !isCheap || node.origin.isPlacedOn("gpu")))
+      (kernel.isDevice() || !isCheap || wantsDevice(node)))
     return kOtherTarget;
   bool losesThreads =
       kernel.schedule == Schedule::Serial ||
@@ -288,7 +310,7 @@ void KernelFormer::fuse(Node &node, ArrayRef<Read> reads, const Path &via) {
     sorted.emplace(read.frequency, &read);
   path = via;
   for (auto [frequency, read] : sorted) {
-    read->draft->staysOnDevice |= node.origin.isPlacedOn("gpu");
+    read->draft->noteOverrides(node);
     read->draft->item.frequency = frequency;
     read->draft->item.compute(*read->signal, read->span);
   }
@@ -387,6 +409,7 @@ void KernelFormer::saveLine(LineNode &line) {
   line.lanes = line.reader->lanes;
   if (line.origin.scope != &graph.program ||
       line.reader->parent != &graph.program || line.reader->team.size > 1 ||
+      !draft->admits(line) ||
       source.getSize() / source.getGrain() % line.lanes != 0 ||
       source.getBytes(line.getPieceSize(source)) > kMaxPieceBytes) {
     line.lanes = source.getSize() / source.getGrain();
@@ -409,7 +432,7 @@ Draft &KernelFormer::getDraft(const Node &node, Scope &scope, int64_t level) {
   // A kernel that took a cycle no longer is what its key says.
   bool isAlone = node.split || node.team.size > 1;
   if (open && !isAlone && open->kernel.schedule == schedule &&
-      open->kernel.isDevice() == node.isDevice() &&
+      open->kernel.isDevice() == node.isDevice() && open->admits(node) &&
       open->kernel.roots.size() < kMaxRoots)
     return *open;
 
@@ -440,7 +463,7 @@ Draft &KernelFormer::getDraft(const Node &node, Scope &scope, int64_t level) {
 
 void KernelFormer::addRoot(Node &node, Draft &draft) {
   draft.kernel.roots.push_back(&node);
-  draft.staysOnDevice |= node.origin.isPlacedOn("gpu");
+  draft.noteOverrides(node);
   path = {&node};
   draft.item.frequency = 1;
   draft.item.evaluate(node, {0, draft.item.lane});

@@ -297,8 +297,8 @@ struct Graph {
 
 void buildGraph(NetworkOp network, Graph &graph);
 void formKernels(Graph &graph);
-/// Puts the plan in the network's place.
-void emitPlan(Graph &graph, NetworkOp network);
+/// Puts the plan in the network's place. Fails if an override cannot hold.
+mlir::LogicalResult emitPlan(Graph &graph, NetworkOp network);
 
 } // namespace forsyde::planner
 

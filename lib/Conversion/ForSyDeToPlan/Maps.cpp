@@ -70,7 +70,8 @@ public:
         locate(std::move(locate)) {
     lanes = numLanes;
     cost = {2 * kReadCost, 2 * kReadCost};
-    keepOnHost(source.getPlacement().whyHost);
+    if (!this->origin.isPlacedOn("gpu"))
+      keepOnHost(source.getPlacement().whyHost);
     graph.addSignal(source.getTypeOfSize(lanes * pieceSize), this);
   }
 

@@ -3,6 +3,7 @@
 #include "Sweeps.h"
 
 #include "ItemBuilder.h"
+#include "forsyde/Dialect/Plan/Transforms/Footprint.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -74,6 +75,18 @@ static bool findStages(Stencil &stencil) {
   return llvm::all_of(body.getTerminator()->getOperands(), isField);
 }
 
+/// Whether one stage is placed on the GPU and another cannot follow it.
+static bool isTorn(const Stencil &stencil) {
+  bool needsDevice = false, needsHost = false;
+  for (const Stencil::Stage &stage : stencil.stages) {
+    auto placement = stage.op->getAttrOfType<StringAttr>(kPlacementAttrName);
+    needsDevice |= placement && placement == "gpu";
+    needsHost |= (placement && placement == "cpu") ||
+                 getPurity(stage.op) != Purity::Portable;
+  }
+  return needsDevice && needsHost;
+}
+
 /// Finds the plane in which all windows lie.
 static bool findPlane(Stencil &stencil) {
   ArrayRef<int64_t> shape;
@@ -131,11 +144,25 @@ static bool chooseTile(Stencil &stencil, CostModel &costs) {
   auto getBytes = [&](Value field) {
     return getSignalType(field).getTokenBytes() / stencil.lanes;
   };
-  int64_t bytes = 0;
-  for (Value field : stencil.fields)
+  int64_t bytes = 0, alignment = plan::kVectorBytes;
+  for (Value field : stencil.fields) {
     bytes += getBytes(field);
+    alignment = std::max(
+        alignment, getElementAlignment(getSignalType(field).getElementType()));
+  }
+  // Each field's tile is a variable of its own, with padding up to the next.
+  auto getPaddedBytes = [&](int64_t points) {
+    int64_t sum = 0;
+    for (Value field : stencil.fields)
+      sum += alignment *
+             llvm::divideCeilSigned(points * stencil.depth * getBytes(field),
+                                    alignment);
+    return sum;
+  };
   int64_t points =
       std::min(kTileBytes / bytes, kMaxTile[0] * kMaxTile[1]) / stencil.depth;
+  while (getPaddedBytes(points) > kTileBytes)
+    --points;
   int64_t columns =
       stencil.radius[0] > 0 ? kMaxTile[1] / stencil.depth : points;
   if (points == 0 || points < columns)
@@ -168,9 +195,11 @@ static bool chooseTile(Stencil &stencil, CostModel &costs) {
 std::optional<Stencil> Stencil::match(IterateOp op, CostModel &costs) {
   Stencil stencil;
   stencil.loop = op;
-  if (op.getStop() || !op.getRegion().getArgument(0).use_empty() ||
+  if (op.getStop() || op->hasAttr(kBlockAttrName) ||
+      op->hasAttr(kMemoryAttrName) ||
+      !op.getRegion().getArgument(0).use_empty() ||
       getPurity(op) == Purity::Effects || !findStages(stencil) ||
-      !findPlane(stencil) || !chooseTile(stencil, costs))
+      isTorn(stencil) || !findPlane(stencil) || !chooseTile(stencil, costs))
     return std::nullopt;
   return stencil;
 }

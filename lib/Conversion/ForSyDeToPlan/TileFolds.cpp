@@ -10,6 +10,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Folds.h"
+#include "Tuning.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -39,11 +40,12 @@ namespace {
 /// A node whose lanes are the tiles of some rows.
 class TileNode : public FoldNode {
 protected:
-  TileNode(const Fold &fold, const Signal &rows, Runs tiles)
+  TileNode(const Fold &fold, const Signal &rows, Runs tiles, int64_t teamSize)
       : FoldNode(fold, rows.getSize() / tiles.length * tiles.getPerRow(),
                  std::min(tiles.size, tiles.length)),
         tiles(tiles) {
-    team.size = kTeamSize;
+    IntegerAttr block = Tuning(origin).block;
+    team.size = block ? block.getInt() : teamSize;
     fusible = false;
   }
 
@@ -68,8 +70,8 @@ protected:
 /// The way up a tile's subtree.
 class TreeNode : public TileNode {
 protected:
-  TreeNode(const Fold &fold, const Tree &tree)
-      : TileNode(fold, tree.rows, tree.getTiles()), tree(tree),
+  TreeNode(const Fold &fold, const Tree &tree, int64_t teamSize)
+      : TileNode(fold, tree.rows, tree.getTiles(), teamSize), tree(tree),
         isExact(fold.update.has_value()) {}
 
   /// A tile's place, and the memory for its levels.
@@ -119,7 +121,7 @@ protected:
 class TileTotalsNode : public TreeNode {
 public:
   TileTotalsNode(Graph &graph, const Fold &fold, const Tree &tree)
-      : TreeNode(fold, tree) {
+      : TreeNode(fold, tree, kTeamSize) {
     graph.addSignal(tree.rows.getTypeOfSize(lanes), this);
   }
 
@@ -168,8 +170,8 @@ class UpdateNode : public TileNode {
 public:
   UpdateNode(Graph &graph, const Fold &fold, plan::Update kind, Signal &bins,
              Signal &indices, Signal &values)
-      : TileNode(fold, values, {values.getSize(), kUpdatesPerTile}), kind(kind),
-        bins(bins), indices(indices), values(values) {
+      : TileNode(fold, values, {values.getSize(), kUpdatesPerTile}, kTeamSize),
+        kind(kind), bins(bins), indices(indices), values(values) {
     graph.addSignal(bins.type, this);
   }
 
@@ -342,10 +344,9 @@ void TilePrefixNode::descend(ItemBuilder &item, const Tile &tile, int64_t size,
 //===----------------------------------------------------------------------===//
 
 TilePrefixNode::TilePrefixNode(Graph &graph, const Fold &fold, const Tree &tree)
-    : TreeNode(fold, tree),
+    : TreeNode(fold, tree, kPrefixTeamSize),
       wordsPerSlot(llvm::divideCeilSigned(tree.rows.getBytes(1), 4)) {
   cost.work *= 2;
-  team.size = kPrefixTeamSize;
   graph.addSignal(tree.rows.type, this);
   for (int64_t count = tiles.getPerRow(); count > 1;
        count = llvm::divideCeilSigned(count, kRun)) {

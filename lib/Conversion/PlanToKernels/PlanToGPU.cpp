@@ -108,6 +108,7 @@ static void convertKernel(KernelOp kernel, StringRef model,
   b.setInsertionPointToEnd(&entry);
   if (kernel.getTeam() > 1) {
     buildTeam(kernel, entry);
+    embedInConstantMemory(kernel, entry);
     embedSpecialized(kernel, entry);
     gpu::ReturnOp::create(b);
     return;

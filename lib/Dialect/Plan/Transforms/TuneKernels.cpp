@@ -251,17 +251,25 @@ struct TuneKernels : plan::impl::TuneKernelsBase<TuneKernels> {
   void tune(KernelOp kernel, Divergence &divergence,
             ConstantMemory &constants) {
     if (!fitsDevice(kernel)) {
+      auto placement = kernel->getAttrOfType<StringAttr>(kPlacementAttrName);
+      if (placement && placement == "gpu") {
+        emitError(kernel.getLoc())
+            << "a process here is placed on the GPU, but its kernel needs more "
+               "private memory or more buffers than a GPU grants; remove the "
+               "placement, or make each lane's tokens smaller";
+        return signalPassFailure();
+      }
       kernel.setDevice(false);
       ++numEvicted;
       return;
     }
-    // A team's item says for itself how its data moves.
-    if (kernel.getTeam() > 1)
-      return;
     auto key = kernel->getAttrOfType<StringAttr>(kMemoryAttrName);
     StringRef memory = key ? key.getValue() : "";
     if (memory == "constant")
       constants.embed(kernel);
+    // A team's item says for itself how its data moves.
+    if (kernel.getTeam() > 1)
+      return;
 
     // A warp waits for its slowest item, so its items had better be close.
     bool mayGroup = !divergence.hasOpenLoop(*getMainBlock(kernel).getParent());
