@@ -12,6 +12,9 @@ typedef struct { float x, y, z; } Point;
 typedef struct { bool present; int32_t value; } Maybe;
 typedef struct { int8_t tag; double weight; uint16_t pair[2]; } Record;
 typedef struct { Maybe first; int64_t stamp; } Nested;
+typedef struct { float v[5]; } Five;
+typedef struct { int64_t v[5]; } Forty;
+typedef struct { uint64_t v[6]; } Large;
 """
 
 
@@ -130,5 +133,9 @@ RARE = [
     MAYBE,
     _struct("Record", tag=I8, weight=DOUBLE, pair=_array(U16, 2)),
     _struct("Nested", first=MAYBE, stamp=I64),
+    # Around the largest elements that a prefix and a reduce take in tiles.
+    _struct("Five", v=_array(FLOAT, 5)),
+    _struct("Forty", v=_array(I64, 5)),
+    _struct("Large", v=_array(U64, 6)),
 ]
 ELEMENTS = COMMON * 2 + RARE

@@ -10,11 +10,10 @@ import itertools
 
 import numpy as np
 from elements import FLOAT, Element
+from statements import NOTHING, Statement, U
 
-U = np.uint32
 SCALE = 2**27
 GOLDEN = 0x9E3779B97F4A7C15
-TABLE = [7, 1009, 31, 65537, 2, 99991, 523, 40]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,50 +33,6 @@ class Argument:
         return self.taps or range(self.count)
 
 
-def _spin(h):
-    rounds = h >> U(5) & U(7)
-    for k in range(7):
-        h = np.where(k < rounds, (h ^ h >> U(7)) * U(9), h)
-    return h
-
-
-def _escape(h):
-    z = (h & U(255)).astype(np.float32) / np.float32(512)
-    c, live = z, np.ones(h.shape, bool)
-    for _ in range(12):
-        z = np.where(live, z * z + c, z)
-        live &= z <= 2
-        h = h + live
-    return h
-
-
-def _divide(h):
-    divisor = h >> U(3) & U(3)
-    return np.where(divisor, h + h // np.maximum(divisor, U(1)), h ^ U(85))
-
-
-def _repeat(h):
-    for _ in range(3):
-        h = (h ^ h >> U(7)) * U(9)
-    return h
-
-
-# Control flow and operations that the back ends treat specially.
-TWISTS = {
-    "for (int j = 0; j < 3; j++) h = (h ^ h >> 7) * 9;": _repeat,
-    "for (uint32_t n = h >> 5 & 7; n; n--) h = (h ^ h >> 7) * 9;": _spin,
-    "float c = (float)(h & 255) / 512, z = c; "
-    "for (int n = 0; n < 12; n++, h++) { z = z * z + c; if (z > 2) break; }": _escape,
-    "if (h >> 3 & 3) h += h / (h >> 3 & 3); else h ^= 85;": _divide,
-    f"static const uint32_t t[] = {{{str(TABLE)[1:-1]}}}; h += t[h >> 4 & 7];": (
-        lambda h: h + np.array(TABLE, U)[h >> U(4) & U(7)]
-    ),
-    "h += (uint32_t)(sqrtf((float)(h >> 9)) * 4096);": (
-        lambda h: h + (np.sqrt((h >> U(9)).astype(np.float32)) * 4096).astype(U)
-    ),
-}
-
-
 def _fix(numbers):
     return (numbers * numbers.dtype.type(SCALE)).astype(np.int32).astype(U)
 
@@ -87,9 +42,11 @@ class Mixer:
     inputs: list
     outputs: list
     salt: int
-    twist: str = ""
+    twist: Statement = NOTHING
     counts_calls: bool = False
     by_value: bool = True
+    # Whether each element of a long result depends on the one before.
+    ripples: bool = False
 
     @property
     def real(self):
@@ -136,10 +93,14 @@ class Mixer:
 
     def _write(self, output, number, h, a):
         elements = np.zeros((len(h), output.count), output.element.dtype)
+        hashes = np.repeat(h[:, None], output.count, axis=1)
+        if self.ripples and not _is_unrolled(output):
+            z, step = np.zeros(len(h), np.float32), (h & U(255)).astype(np.float32)
+            for j in range(output.count):
+                z = (z * np.float32(0.75) + step) * np.float32(1.25)
+                hashes[:, j] = h + z.astype(U)
         for k, scalar in enumerate(output.element.scalars):
-            g = np.outer(h, np.arange(1, 2 * output.count, 2, U)) + U(
-                129 * (number + k)
-            )
+            g = hashes * np.arange(1, 2 * output.count, 2, U) + U(129 * (number + k))
             cast = scalar.dtype.type
             if scalar.is_float:
                 g = (g & U(1023)).astype(cast) / cast(1000)
@@ -174,7 +135,7 @@ class Mixer:
                 body += [*self._spell_read(x.element, f"x{k}[j]"), "}"]
         if self.real:
             body.append(f"h += (uint32_t)(int32_t)(a * {SCALE});")
-        body += [self.twist, "h ^= h >> 13;"]
+        body += [self.twist.text, "h ^= h >> 13;"]
 
         result = "void"
         for k, y in enumerate(self.outputs):
@@ -188,7 +149,12 @@ class Mixer:
                 for j in range(y.count):
                     body += self._spell_write(y.element, f"y{k}[{j}]", 2 * j + 1, k)
             else:
+                if self.ripples:
+                    body.append(f"float z{k} = 0; uint32_t h{k} = h;")
                 body.append(f"for (uint32_t j = 0; j < {y.count}; j++) {{")
+                if self.ripples:
+                    body.append(f"z{k} = (z{k} * 0.75f + (float)(h{k} & 255)) * 1.25f;")
+                    body.append(f"uint32_t h = h{k} + (uint32_t)z{k};")
                 body += self._spell_write(y.element, f"y{k}[j]", "(2 * j + 1)", k)
                 body.append("}")
         lines = "\n  ".join(filter(None, body))
@@ -208,7 +174,7 @@ class Mixer:
                     at = (np.arange(lanes), h % x.count) if x.probed else np.s_[:, j]
                     h, a = self._read(x.element, rows[at], h, a)
             h += _fix(a)
-            h = TWISTS[self.twist](h) if self.twist else h
+            h = self.twist.apply(h)
             h ^= h >> U(13)
             return [self._write(y, k, h, a) for k, y in enumerate(self.outputs)]
 

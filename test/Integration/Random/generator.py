@@ -10,23 +10,11 @@ import accesses
 import numpy as np
 from accesses import spell
 from elements import BOOL, ELEMENTS, I8, I32, INTEGERS, U8, U16, spell_value
-from functions import TWISTS, Argument, Combiner, Mixer, list_operators
+from functions import Argument, Combiner, Mixer, list_operators
 from network import Process, Token, connect
+from sizes import BINS, HISTORIES, SHAPES
+from statements import NOTHING, pick_statement
 
-# Tuned kernels come in by size: whole vectors, warps, tiles and their remainders.
-SHAPES = {
-    "small": [(1,), (1,), (2,), (3,), (8,), (17,), (1, 9), (4, 1), (5, 7), (2, 3, 2)],
-    "medium": [(64,), (70,), (257,), (512,), (9, 16), (16, 36), (33, 13), (3, 4, 6)],
-    "large": [
-        (4099,),
-        (9000,),
-        (70001,),
-        (67, 130),
-        (72, 200),
-        (130, 100),
-        (3, 66, 99),
-    ],
-}
 OVERRIDES = [
     {"placement": "cpu"},
     {"block": 32},
@@ -50,6 +38,8 @@ class Generator:
             )
         self.lanes = math.prod(self.shape)
         self.element = self.pick(*ELEMENTS)
+        # The most work that a function's statements may do in all lanes together.
+        self.effort = 200_000 if scale == "deep" else 10_000
         self.depth, self.in_loop = 0, False
         self.processes, self.tokens = [], []
 
@@ -148,7 +138,9 @@ class Generator:
         if kind == "window":
             return self.pick_window(self.take_pieces(lanes, self.pick(1, 1, 3)), shape)
         if kind == "history" and not self.in_loop:
-            ticks = self.pick(1, 2, 2, 3, 5, 40 if lanes < 1000 else 4)
+            ticks = self.pick(
+                1, 2, 2, 3, 5, self.pick(*HISTORIES) if lanes < 1000 else 4
+            )
             return accesses.history(self.take_pieces(lanes, 3), shape, ticks)
         if kind == "axes":
             named = [axis for axis in range(len(shape)) if self.chance(0.7)]
@@ -174,14 +166,19 @@ class Generator:
             arguments.append(argument)
         return arguments
 
+    def pick_overrides(self):
+        return self.pick(*OVERRIDES) if self.chance(0.08) else {}
+
     def pick_mixer(self, inputs, outputs):
+        twist = pick_statement(self.random, self.effort // self.lanes)
         return Mixer(
             inputs,
             outputs,
             salt=self.random.randrange(1000),
-            twist=self.pick(*TWISTS) if self.chance(0.25) else "",
+            twist=twist if self.chance(0.4) else NOTHING,
             counts_calls=self.chance(0.02),
             by_value=self.chance(0.7),
+            ripples=self.chance(0.6) and max(y.count for y in outputs) <= 9000,
         )
 
     def add_lanes(self, kind, shape, reads, outputs, start, **keys):
@@ -194,16 +191,16 @@ class Generator:
 
         if shape:
             keys["num_processes"] = spell(shape)
-        if self.chance(0.06):
-            keys |= self.pick(*OVERRIDES)
+        work = sum(min(read.count, 12) for read in reads)
+        work += sum(f.twist.work for f in keys.values() if isinstance(f, Mixer)) // 8
         return self.add(
             kind,
             [read.token for read in reads],
             outputs,
             start_with_accesses,
-            work=lanes * sum(min(read.count, 12) for read in reads),
+            work=lanes * work,
             port_keys=[read.keys for read in reads],
-            **keys,
+            **keys | self.pick_overrides(),
         )
 
     def add_map(self, shape=None, reads=None, outputs=None, mixer=None):
@@ -261,6 +258,9 @@ class Generator:
         del self.tokens[self.tokens.index(token) + 1 :]
         self.zip(self.permute(lanes) if self.chance(0.4) else lanes)
 
+    def pick_state(self):
+        return Argument(self.pick_element(), self.pick(1, 1, 1, 2, 5))
+
     def add_machine(self):
         kind = self.pick("scanlSY", "scanldSY", "mooreSY", "mealySY", "sourceSY")
         shape = self.pick(self.shape, self.shape, ())
@@ -269,7 +269,7 @@ class Generator:
             self.pick_access(shape) if shape else accesses.lane(self.take(), ())
             for _ in range(0 if kind == "sourceSY" else self.pick(1, 1, 2))
         ]
-        state = result = Argument(self.pick_element(), self.pick(1, 1, 1, 2, 5))
+        state = result = self.pick_state()
         initial, text = self.pick_initial_value(state.element, state.count)
         arguments = [state, *self.pick_arguments(reads)]
         keys = {
@@ -389,7 +389,7 @@ class Generator:
             if combiner.is_associative or length <= 300:
                 declared = combiner.is_associative and self.chance(0.8)
                 keys = {"procfun_arg": combiner, "associative": str(declared).lower()}
-                return combiner, keys
+                return combiner, keys | self.pick_overrides()
 
     def add_fold(self):
         token = self.take()
@@ -419,9 +419,7 @@ class Generator:
             inputs.insert(0, self.take(lambda t: t.element is values.element))
             size, scatter = inputs[0].size, combiner.scatter
         else:
-            size = self.pick(
-                1, 7, 256, *([300, 2000, 50000] if values.size > 1000 else [64])
-            )
+            size = self.pick(1, 7, 256, *(BINS if values.size > 1000 else [64]))
             bins, keys["initial_value"] = self.pick_initial_value(values.element, size)
 
             def scatter(*operands):
@@ -468,7 +466,10 @@ class Generator:
             return lambda *xs: tick(dict(zip(network.inputs, xs, strict=True))).values()
 
         outputs = list(map(copy.copy, network.outputs.values()))
-        self.add("Composite", inputs, outputs, start, network.work, body=network)
+        keys = self.pick_overrides()
+        self.add(
+            "Composite", inputs, outputs, start, network.work, body=network, **keys
+        )
 
     def add_loop(self):
         inputs = [self.take_pieces(self.lanes, 3)]
@@ -541,45 +542,3 @@ class Generator:
         if self.lanes > 2000 and not self.depth:
             moves += [self.add_fold, self.add_scatter, self.add_stencil] * 4
         self.pick(*moves)()
-
-
-class DivisibleGenerator(Generator):
-    """Mostly delays or windows, and little that would rule out the cut."""
-
-    def __init__(self, seed, scale, cut):
-        super().__init__(seed, scale)
-        self.cut = cut
-
-    def pick_mixer(self, inputs, outputs):
-        mixer = super().pick_mixer(inputs, outputs)
-        return dataclasses.replace(mixer, counts_calls=False)
-
-    def add_history(self):
-        token, ticks = self.take_pieces(self.lanes, 3), self.pick(2, 3, 5, 9)
-        self.add_map(self.shape, [accesses.history(token, self.shape, ticks)])
-
-    def add_window(self):
-        token = self.take_pieces(self.lanes, 3)
-        self.add_map(self.shape, [self.pick_window(token, self.shape)])
-
-    def grow(self):
-        moves = [self.add_map, self.add_window] * 2
-        if self.cut == "lanes":
-            moves += [self.add_window, self.add_machine, self.add_cycle]
-            moves += [self.add_delay, self.add_history]
-        else:
-            moves += [self.add_fold, self.add_scatter, self.add_section]
-            moves += [] if self.depth else [self.add_loop, self.add_stencil]
-            moves += [] if self.in_loop else [self.add_delay, self.add_history] * 4
-        self.pick(*moves)()
-
-
-def generate(seed, scale, cut=None):
-    """With a `cut`, the network can likely be divided by "ticks" or by "lanes"."""
-    generator = DivisibleGenerator(seed, scale, cut) if cut else Generator(seed, scale)
-    generator.add_input(generator.element, generator.lanes * generator.pick_piece())
-    for _ in range(generator.pick(1, 2, 2, 2, 3, 3 if scale == "large" else 5)):
-        generator.grow()
-    return connect(
-        generator.processes, [t for t in generator.tokens if generator.chance(0.05)]
-    )

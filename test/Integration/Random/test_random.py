@@ -1,18 +1,21 @@
 """A quick batch of random networks, and tests of the search itself."""
 
+import re
+
 import pytest
 import search
 from accesses import PADDING
 from elements import ELEMENTS
-from generator import generate
 from harness import skip_without_ranks
 from shrink import shrink
+from sizes import LOCAL_BYTES, PIECE_BYTES
 from trial import GROUP, Runner, make_trial
+from variants import generate
 
 pytestmark = pytest.mark.unwatched
 
 BATCH = {
-    "reference": range(6),
+    "reference": [*range(5), 26],
     "library": range(6, 9),
     "unfused": range(9, 11),
     "source": range(11, 13),
@@ -60,6 +63,21 @@ def test_seeds_reach_every_process_access_and_element():
     assert {t.element for p in processes for t in p.outputs} == set(ELEMENTS)
     assert {key for keys in ports for key in keys} >= {"access", "axes", "history"}
     assert {keys["border"] for keys in ports if "window" in keys} == set(PADDING)
+
+
+def test_seeds_reach_both_sides_of_each_threshold():
+    processes = [p for seed in range(600) for p in walk(generate(seed, "deep"))]
+    mixers = [p.keys["procfun_arg"] for p in processes if "procfun_arg" in p.keys]
+    pieces = {y.count * y.element.dtype.itemsize for f in mixers for y in f.outputs}
+    arrays = {
+        int(bits) // 8 * int(count)
+        for f in mixers
+        for bits, count in re.findall(r"uint(\d+)_t v\[(\d+)]", f.twist.text)
+    }
+    for sizes, thresholds in (pieces, PIECE_BYTES), (arrays, LOCAL_BYTES):
+        for threshold in thresholds:
+            assert threshold in sizes
+            assert any(threshold < size <= threshold + 8 for size in sizes)
 
 
 def test_a_seed_always_gives_the_same_network():

@@ -12,9 +12,9 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from generator import generate
 from harness import MPIRUN
 from network import Network
+from variants import generate
 
 # So many networks share a model, as starting the compiler costs as much as one.
 GROUP = 5
@@ -41,6 +41,8 @@ def make_trial(seeds, cut=None):
     """The seeds lie in one group, which has one scale and one number of ticks."""
     draw = random.Random(f"group {seeds[0] // GROUP}")
     scale = draw.choice(["small"] * 7 + ["medium"] * 5 + ["large"])
+    if seeds[0] // GROUP % 7 == 5:
+        scale = "deep"
     scale = {"ticks": "small", "lanes": "medium"}.get(cut, scale)
     network = sum((generate(seed, scale, cut) for seed in seeds), Network([], {}))
     if cut:
