@@ -57,6 +57,12 @@ TEMPTING = {
     "(a & 1) + INT32_MIN / -1 + INT32_MIN % -1": lambda a, b: (a & 1) - 2**31,
     "a / -1 < 0": lambda a, b: a > 0 or a == -(2**31),
     "({ int zero = 0, seven = 7; seven / zero + 3; })": lambda a, b: 3,
+    "div(a, b).quot + 3 * div(a, b).rem": lambda a, b: (
+        b and truncate(a, b) + 3 * remainder(a, b)
+    ),
+    "ldiv(a, b).quot + 3 * ldiv(a, b).rem": lambda a, b: (
+        b and truncate(a, b) + 3 * remainder(a, b)
+    ),
     "(int)((__int128)a / b)": lambda a, b: b and truncate(a, b),
     "({ typedef int V __attribute__((vector_size(16))); "
     "V q = (V){a, a, b, a} / (V){b, 1, a, b}; q[0] + q[3] - q[0]; })": (
@@ -71,7 +77,7 @@ TEMPTING = {
 
 @pytest.mark.parametrize("is_saved", [False, True])
 def test_the_optimiser_assumes_nothing(forsyde, run, is_saved):
-    g = model = Graph(sizes="N=3")
+    g = model = Graph(sizes="N=3", c_prelude="#include <stdlib.h>")
     ports = [g.input(name, "int", 100) for name in "ab"]
     for k, text in enumerate(TEMPTING):
         function = f"int f(int a, int b) {{ return {text}; }}"

@@ -61,9 +61,40 @@ static void defineDivision(Operation *op, bool isSigned, bool isQuotient) {
   op->getResult(0).replaceAllUsesExcept(result, result);
 }
 
+/// Replaces a call of the C library's `div` or of one of its relatives, which
+/// would trap. The ABI returns two `int`s in one integer, and others as a pair.
+static void expandLibraryDivision(LLVM::CallOp call) {
+  StringRef name = call.getCallee().value_or("");
+  if (!llvm::is_contained({"div", "ldiv", "lldiv", "imaxdiv"}, name) ||
+      call.getNumOperands() != 2 || call.getNumResults() != 1 ||
+      !SymbolTable::lookupNearestSymbolFrom<LLVM::LLVMFuncOp>(
+           call, call.getCalleeAttr())
+           .isExternal())
+    return;
+  ImplicitLocOpBuilder b(call.getLoc(), call);
+  Value quotient =
+      LLVM::SDivOp::create(b, call.getOperand(0), call.getOperand(1));
+  Value remainder =
+      LLVM::SRemOp::create(b, call.getOperand(0), call.getOperand(1));
+  Type type = call.getResult().getType();
+  Value result;
+  if (type.isInteger(64)) {
+    Value high = LLVM::ZExtOp::create(b, type, remainder);
+    high = LLVM::ShlOp::create(b, high, LLVM::ConstantOp::create(b, type, 32));
+    result =
+        LLVM::OrOp::create(b, high, LLVM::ZExtOp::create(b, type, quotient));
+  } else {
+    result = LLVM::PoisonOp::create(b, type);
+    result = LLVM::InsertValueOp::create(b, result, quotient, int64_t{0});
+    result = LLVM::InsertValueOp::create(b, result, remainder, int64_t{1});
+  }
+  IRRewriter(b).replaceOp(call, result);
+}
+
 namespace {
 struct DefineDivision : forsyde::impl::DefineDivisionPassBase<DefineDivision> {
   void runOnOperation() override {
+    getOperation().walk(expandLibraryDivision);
     forEachUserOp(getOperation(), [](Operation *op) {
       if (isa<LLVM::SDivOp, arith::DivSIOp, arith::CeilDivSIOp,
               arith::FloorDivSIOp>(op))
