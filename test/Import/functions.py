@@ -201,9 +201,13 @@ chain(
     "typedef struct { char tag; struct Point at; short taps[2][3]; double _Complex z; } Sample;",
 )
 
-# CHECK-LABEL: == two_candidates: 0
-# CHECK-NEXT: warning: process 'm0': taking 'f' as the process function, although nothing uses 'g' either
+# CHECK-LABEL: == two_candidates: 1
+# CHECK-NEXT: error: process 'm0': nothing uses 'f' or 'g', so either could be the process function
 chain("two_candidates", "int f(int a) { return a; } int g(int a) { return -a; }")
+
+# CHECK-LABEL: == one_fits: 0
+# CHECK-NEXT: warning: process 'm0': taking 'f' as the process function, although nothing uses 'g' either
+chain("one_fits", "int f(int a) { return a; } int g(void) { return 1; }")
 
 # CHECK-LABEL: == unused_static_helper: 0
 # CHECK: forsyde.call @f(

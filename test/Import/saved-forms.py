@@ -49,7 +49,7 @@ for variant in [
     CLEAN.replace("<", "<g:").replace("<g:/", "</g:"),
     CLEAN.replace('"process_type"', '" Process_Type "'),
     CLEAN.replace("</node>", '<data key="d9"><y:Shape type="box"/></data></node>'),
-    CLEAN.replace("</node>", '<data key="process_type">later</data></node>'),
+    CLEAN.replace("</node>", '<data key="process_type"/></node>'),
     CLEAN.replace("</graphml>", "<graph><node/></graph></graphml>"),
     CLEAN.replace("<graphml>", KEYS)
     .replace('<data key="process_type">mapSY</data>', "")

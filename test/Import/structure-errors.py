@@ -42,9 +42,9 @@ chain("no_type", '<node id="m"/>')
 
 # CHECK-LABEL: == misspelt_key: 1
 # CHECK-NEXT: warning: unknown key 'procfunc_arg' is ignored; did you mean 'procfun_arg'?
-# CHECK-NEXT: warning: key 'array_size' means nothing on a node, and is ignored
+# CHECK-NEXT: warning: key 'type' means nothing on a node, and is ignored
 # CHECK-NEXT: error: process 'm': the key 'procfun_arg' is missing
-chain("misspelt_key", node("m", "mapSY", "in out", procfunc_arg=SAME, array_size=2))
+chain("misspelt_key", node("m", "mapSY", "in out", procfunc_arg=SAME, type="filter"))
 
 # CHECK-LABEL: == no_id: 1
 # CHECK-NEXT: error: a node needs an 'id'

@@ -3,12 +3,14 @@ forsyde_add_library(ForSyDeImportC
   ConstantDivisions.cpp
   Elements.cpp
   Frontend.cpp
+  Headers.cpp
   Lowering.cpp
   Operations.cpp
   Purity.cpp
   Restate.cpp
   RestateForCXX.cpp
   TranslationUnit.cpp
+  UnsetValues.cpp
   LINK
   ForSyDeIR
   ForSyDeSupport)

@@ -1,11 +1,13 @@
 //===- Elements.cpp - C types and values on signals -----------------------===//
 
 #include "Elements.h"
+#include "CodeAnalysis.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/Diagnostics.h"
 #include "clang/AST/APValue.h"
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Decl.h"
+#include "clang/AST/Expr.h"
 
 using namespace clang;
 using namespace forsyde;
@@ -157,6 +159,71 @@ mlir::FailureOr<Element> c::convertElement(QualType type, const ASTContext &ast,
       canonical == ast.UnsignedLongLongTy)
     element.cType = mlir::StringAttr::get(context, canonical.getAsString());
   return element;
+}
+
+//===----------------------------------------------------------------------===//
+// Extents
+//===----------------------------------------------------------------------===//
+
+/// Also knows that of `x[K]` for a `const int K`, which C calls variable.
+static std::optional<int64_t> getLength(const ArrayType *array,
+                                        const ASTContext &ast) {
+  if (const auto *constant = dyn_cast_if_present<ConstantArrayType>(array))
+    return constant->getSExtSize();
+  const auto *variable = dyn_cast_if_present<VariableArrayType>(array);
+  Expr::EvalResult length;
+  if (variable && variable->getSizeExpr() &&
+      variable->getSizeExpr()->EvaluateAsInt(length, ast))
+    return length.Val.getInt().tryExtValue();
+  return std::nullopt;
+}
+
+/// Whether the function only looks up `table`, with indices whose type has just
+/// `length` values. It then ignores nothing that it could have read.
+static bool coversItsIndices(const ParmVarDecl *table, int64_t length) {
+  auto isTable = [&](const Stmt *statement) {
+    const auto *reference = dyn_cast<DeclRefExpr>(statement);
+    return reference && reference->getDecl() == table;
+  };
+  unsigned numUses = 0, numLookups = 0;
+  walk(getCode(cast<Decl>(table->getDeclContext())),
+       [&](const Stmt *statement) {
+         numUses += isTable(statement);
+         const auto *lookup = dyn_cast<ArraySubscriptExpr>(statement);
+         if (!lookup || !isTable(lookup->getBase()->IgnoreParenImpCasts()))
+           return;
+         QualType index = lookup->getIdx()->IgnoreParenImpCasts()->getType();
+         unsigned width = table->getASTContext().getIntWidth(index);
+         numLookups += index->isUnsignedIntegerType() && width < 32 &&
+                       length == int64_t{1} << width;
+       });
+  return numLookups > 0 && numLookups == numUses;
+}
+
+void c::readExtents(const ParmVarDecl *parameter, Operand &operand) {
+  const ASTContext &ast = parameter->getASTContext();
+  SmallVector<int64_t, 2> shape;
+  for (QualType row = parameter->getType()->getPointeeType();
+       const ArrayType *array = ast.getAsArrayType(row);
+       row = array->getElementType()) {
+    std::optional<int64_t> length = getLength(array, ast);
+    if (!length)
+      return;
+    shape.push_back(*length);
+  }
+  const ArrayType *outer = ast.getAsArrayType(parameter->getOriginalType());
+  if (std::optional<int64_t> length = getLength(outer, ast)) {
+    shape.insert(shape.begin(), *length);
+    uint64_t size = 1;
+    for (int64_t axis : shape)
+      size = llvm::SaturatingMultiply<uint64_t>(size, axis);
+    operand.declaredSize = std::min<uint64_t>(size, INT64_MAX);
+    // GNU C writes `x[0]` for an array of any length.
+    operand.isOpenEnded =
+        size == 0 || outer->getSizeModifier() == ArraySizeModifier::Static ||
+        coversItsIndices(parameter, *length);
+  }
+  operand.declaredShape = shape;
 }
 
 //===----------------------------------------------------------------------===//

@@ -8,6 +8,7 @@
 
 namespace clang {
 class APValue;
+class ParmVarDecl;
 } // namespace clang
 
 namespace forsyde::c {
@@ -19,6 +20,9 @@ mlir::FailureOr<Element> convertElement(clang::QualType type,
                                         const clang::ASTContext &ast,
                                         mlir::MLIRContext *context,
                                         ErrorEmitter emitError);
+
+/// Notes in `operand` the extents that a pointer parameter declares.
+void readExtents(const clang::ParmVarDecl *parameter, Operand &operand);
 
 /// Stores the image in memory of `value` from `offset` on, growing `bytes` no
 /// further than needed. Fails on an address.

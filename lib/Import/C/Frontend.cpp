@@ -10,8 +10,10 @@
 
 #include "forsyde/Import/C/Frontend.h"
 #include "Elements.h"
+#include "Headers.h"
 #include "Lowering.h"
 #include "TranslationUnit.h"
+#include "UnsetValues.h"
 #include "mlir/IR/Diagnostics.h"
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Decl.h"
@@ -34,15 +36,16 @@ namespace {
 
 class ClangFrontend final : public Frontend {
 public:
-  explicit ClangFrontend(mlir::StringAttr file)
-      : noText(mlir::FileLineColLoc::get(file, 1, 1)),
-        context(file.getContext()) {}
+  explicit ClangFrontend(const FrontendOptions &options)
+      : options(options), noText(mlir::FileLineColLoc::get(options.file, 1, 1)),
+        context(options.file.getContext()) {}
 
-  LogicalResult start(const FrontendOptions &options);
+  LogicalResult start();
 
   LogicalResult addConstant(StringRef name, int64_t value,
                             mlir::FileLineColLoc loc) override;
   LogicalResult addPrelude(const SourceText &text) override;
+  LogicalResult planHeaders(ArrayRef<const SourceText *> texts) override;
   const Function *addFunction(const SourceText &text, unsigned numInputs,
                               unsigned numOutputs, StringRef subject) override;
   const Element *parseType(const SourceText &text, StringRef subject) override;
@@ -74,6 +77,7 @@ private:
                               StringRef subject, Function &function);
   std::string getWrapper(const Function &function);
 
+  FrontendOptions options;
   /// Stands for the user's text in a snippet that is all generated.
   SourceText noText;
   mlir::MLIRContext *context;
@@ -81,6 +85,7 @@ private:
   std::unique_ptr<TranslationUnit> unit;
   unsigned numNames = 0;
   std::string prelude;
+  UnsetValueFinder unsetValues;
 
   std::deque<Function> functions;
   std::deque<Element> elements;
@@ -109,7 +114,7 @@ static QualType getClangType(const Element &element) {
 // Shared declarations
 //===----------------------------------------------------------------------===//
 
-LogicalResult ClangFrontend::start(const FrontendOptions &options) {
+LogicalResult ClangFrontend::start() {
   unit = TranslationUnit::create(options, llvmContext);
   if (!unit)
     return mlir::failure();
@@ -120,8 +125,8 @@ LogicalResult ClangFrontend::start(const FrontendOptions &options) {
 }
 
 std::unique_ptr<Frontend> Frontend::create(const FrontendOptions &options) {
-  auto frontend = std::make_unique<ClangFrontend>(options.file);
-  if (failed(frontend->start(options)))
+  auto frontend = std::make_unique<ClangFrontend>(options);
+  if (failed(frontend->start()))
     return nullptr;
   return frontend;
 }
@@ -144,6 +149,13 @@ LogicalResult ClangFrontend::addConstant(StringRef name, int64_t value,
 
 LogicalResult ClangFrontend::addPrelude(const SourceText &text) {
   return addShared({text, ""});
+}
+
+LogicalResult ClangFrontend::planHeaders(ArrayRef<const SourceText *> texts) {
+  if (canShareHeaders(options, prelude, texts))
+    return mlir::success();
+  return addShared(
+      {noText, "", ("#define " + TranslationUnit::kSeparateHeaders).str()});
 }
 
 //===----------------------------------------------------------------------===//
@@ -284,14 +296,18 @@ static bool isFromLibrary(const Decl *decl) {
 }
 
 /// The functions that are most likely meant for the process.
-static SmallVector<FunctionDecl *> getCandidates(const TextSummary &summary,
-                                                 TranslationUnit &unit) {
+static SmallVector<FunctionDecl *> getCandidates(const TextSummary &summary) {
   SmallVector<FunctionDecl *> candidates = summary.functions;
   auto prefer = [&](llvm::function_ref<bool(FunctionDecl *)> test) {
     if (llvm::any_of(candidates, test))
       llvm::erase_if(candidates, std::not_fn(test));
   };
-  prefer([&](FunctionDecl *decl) { return unit.isInSnippet(decl); });
+  // The text itself is no file, unlike its headers.
+  prefer([](FunctionDecl *decl) {
+    const SourceManager &sources = decl->getASTContext().getSourceManager();
+    return !sources.getFileEntryRefForID(
+        sources.getFileID(sources.getExpansionLoc(decl->getLocation())));
+  });
   prefer([&](FunctionDecl *decl) {
     return !summary.used.contains(decl->getCanonicalDecl());
   });
@@ -337,10 +353,7 @@ FailureOr<Operand> ClangFrontend::convertParameter(const ParmVarDecl *parameter,
     operand.isPointer = true;
     type = ast.getBaseElementType(type->getPointeeType());
     operand.pointsToConst = type.isConstQualified();
-    if (const auto *array =
-            ast.getAsConstantArrayType(parameter->getOriginalType()))
-      operand.declaredSize =
-          static_cast<int64_t>(ast.getConstantArrayElementCount(array));
+    readExtents(parameter, operand);
   }
   operand.element = getElement(type, [&] {
     return emitError(parameter, subject)
@@ -430,7 +443,7 @@ const Function *ClangFrontend::addFunction(const SourceText &text,
           << decl->getNameAsString() << "'; choose another name";
       return nullptr;
     }
-  SmallVector<FunctionDecl *> candidates = getCandidates(summary, *unit);
+  SmallVector<FunctionDecl *> candidates = getCandidates(summary);
   if (isName)
     if (auto *named =
             dyn_cast_if_present<FunctionDecl>(unit->lookup(text.trimmed())))
@@ -449,6 +462,15 @@ const Function *ClangFrontend::addFunction(const SourceText &text,
   function.loc = isName ? text.getLoc() : unit->locate(decl->getLocation());
   function.source = text.trimmed().str();
   function.symbol = makeName("wrapper");
+  for (const FunctionDecl *other : llvm::drop_begin(candidates))
+    if (other->getNumParams() ==
+        numInputs + (other->getReturnType()->isVoidType() ? numOutputs : 0)) {
+      emitError(other, subject)
+          << "nothing uses '" << function.name << "' or '"
+          << other->getNameAsString() << "', so either could be the process "
+          << "function; remove the one that is not, or make only it 'static'";
+      return nullptr;
+    }
   if (candidates.size() > 1)
     mlir::emitWarning(function.loc)
         << subject.str() << ": taking '" << function.name
@@ -457,6 +479,11 @@ const Function *ClangFrontend::addFunction(const SourceText &text,
   if (failed(checkArity(decl, numInputs, numOutputs, subject)) ||
       failed(readSignature(decl, numInputs, subject, function)))
     return nullptr;
+  if (std::optional<UnsetValue> unset = unsetValues.find(decl, numInputs)) {
+    mlir::emitError(unit->locate(unset->loc))
+        << subject.str() << ": " << unset->message;
+    return nullptr;
+  }
 
   FailureOr<TranslationUnit::Decls> wrapper =
       unit->parse({SourceText(cast<mlir::FileLineColLoc>(function.loc)),

@@ -11,6 +11,7 @@
 
 #include "TranslationUnit.h"
 #include "CodeRecorder.h"
+#include "ScopeRecorder.h"
 #include "mlir/IR/Diagnostics.h"
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"
@@ -57,35 +58,6 @@ struct SetUpAction : ASTFrontendAction {
   CodeGenerator *generator = nullptr;
   /// For C++, instead.
   CodeRecorder *recorder = nullptr;
-};
-
-struct MacroChange {
-  IdentifierInfo *name;
-  SourceLocation loc;
-  /// Null if the name was no macro before.
-  MacroInfo *previous;
-};
-
-struct MacroRecorder : PPCallbacks {
-  explicit MacroRecorder(std::vector<MacroChange> &changes)
-      : changes(changes) {}
-
-  void MacroDefined(const Token &name,
-                    const MacroDirective *directive) override {
-    const auto *previous =
-        dyn_cast_if_present<DefMacroDirective>(directive->getPrevious());
-    record(name, previous ? previous->getInfo() : nullptr);
-  }
-  void MacroUndefined(const Token &name, const MacroDefinition &definition,
-                      const MacroDirective *directive) override {
-    record(name, definition.getMacroInfo());
-  }
-  void record(const Token &name, const MacroInfo *previous) {
-    changes.push_back({name.getIdentifierInfo(), name.getLocation(),
-                       const_cast<MacroInfo *>(previous)});
-  }
-
-  std::vector<MacroChange> &changes;
 };
 
 /// Lets the preprocessor come to the end of the main file any number of times.
@@ -169,7 +141,7 @@ private:
   FileID scopeFile;
   /// The last declaration before the open scope.
   Decl *scopeStart = nullptr;
-  std::vector<MacroChange> macroChanges;
+  ScopeChanges changes;
   llvm::DenseMap<QualType, TypedefDecl *> typedefs;
 };
 
@@ -258,7 +230,7 @@ mlir::LogicalResult ClangUnit::start(const c::FrontendOptions &options,
 
   Preprocessor &preprocessor = compiler->getPreprocessor();
   preprocessor.addPPCallbacks(std::make_unique<MainFileKeeper>(preprocessor));
-  preprocessor.addPPCallbacks(std::make_unique<MacroRecorder>(macroChanges));
+  preprocessor.addPPCallbacks(std::make_unique<ScopeRecorder>(changes));
   compiler->createSema(TU_Complete, nullptr);
   parser = std::make_unique<Parser>(preprocessor, compiler->getSema(),
                                     /*SkipFunctionBodies=*/cxx != nullptr);
@@ -488,7 +460,7 @@ ClangUnit::parseInScope(const Snippet &snippet) {
     scopeStart = *getASTContext().getTranslationUnitDecl()->decls_begin();
   while (Decl *next = scopeStart->getNextDeclInContext())
     scopeStart = next;
-  macroChanges.clear();
+  changes = {};
 
   Sema &sema = compiler->getSema();
   Sema::FPFeaturesStateRAII keepFloatPragmas(sema);
@@ -503,13 +475,15 @@ ClangUnit::parseInScope(const Snippet &snippet) {
 bool ClangUnit::isInScope(SourceLocation loc) {
   SourceManager &sources = compiler->getSourceManager();
   HeaderSearch &headers = compiler->getPreprocessor().getHeaderSearchInfo();
+  bool sharesHeaders = !getPreprocessor().isMacroDefined(kSeparateHeaders);
   loc = sources.getExpansionLoc(loc);
   while (loc.isValid() && !sources.isInSystemHeader(loc)) {
     FileID file = sources.getFileID(loc);
     if (file == scopeFile)
       return true;
     OptionalFileEntryRef header = sources.getFileEntryRefForID(file);
-    if (!header || headers.isFileMultipleIncludeGuarded(*header))
+    if (!header ||
+        (sharesHeaders && headers.isFileMultipleIncludeGuarded(*header)))
       return false;
     loc = sources.getIncludeLoc(file);
   }
@@ -517,14 +491,12 @@ bool ClangUnit::isInScope(SourceLocation loc) {
 }
 
 bool ClangUnit::isInSnippet(const Decl *decl) {
-  SourceManager &sources = compiler->getSourceManager();
-  return sources.isInFileID(sources.getExpansionLoc(decl->getLocation()),
-                            scopeFile);
+  return isInScope(decl->getLocation());
 }
 
 void ClangUnit::restoreMacros() {
   Preprocessor &preprocessor = compiler->getPreprocessor();
-  for (auto [name, loc, previous] : llvm::reverse(macroChanges)) {
+  for (auto [name, loc, previous] : llvm::reverse(changes.macros)) {
     if (!isInScope(loc))
       continue;
     if (previous)
@@ -571,6 +543,15 @@ void ClangUnit::closeScope() {
     if (definesSymbol(named))
       definitions.push_back(named);
   }
+  // Include guards have ended with the other macros.
+  SourceManager &sources = compiler->getSourceManager();
+  for (FileID file : changes.files)
+    if (OptionalFileEntryRef header = sources.getFileEntryRefForID(file);
+        header && isInScope(sources.getLocForStartOfFile(file)))
+      getPreprocessor()
+          .getHeaderSearchInfo()
+          .getFileInfo(*header)
+          .isPragmaOnce = false;
   // Declarations inside function bodies are remembered apart.
   ASTContext &context = getASTContext();
   if (StoredDeclsMap *map = context.getExternCContextDecl()->getLookupPtr())

@@ -44,6 +44,12 @@ class TranslationUnit {
 public:
   using Decls = llvm::SmallVector<clang::Decl *>;
 
+  /// Once this macro is defined, the user's guarded headers end with the scope
+  /// that includes them, as other headers always do. It is a macro so that it
+  /// travels with a saved model's prelude.
+  static constexpr llvm::StringLiteral kSeparateHeaders =
+      "FORSYDE_SEPARATE_HEADERS";
+
   static std::unique_ptr<TranslationUnit>
   create(const FrontendOptions &options, llvm::LLVMContext &context,
          const CXXOptions *cxx = nullptr);
@@ -59,7 +65,8 @@ public:
   /// Like `parse`, but the macros and pragmas of the snippet end with it, and
   /// its declarations end at the next `closeScope`.
   virtual mlir::FailureOr<Decls> parseInScope(const Snippet &snippet) = 0;
-  /// Whether `decl` is written in the open scope's snippet, not in a header.
+  /// Whether `decl` is written in the last scope's snippet, or in a header that
+  /// ends with it.
   virtual bool isInSnippet(const clang::Decl *decl) = 0;
   /// Frees the names of the open scope. Its definitions get unique symbols, so
   /// code for them must be generated afterwards.

@@ -9,6 +9,7 @@ forsyde_add_library(ForSyDeImportGraphML
   InferSizes.cpp
   InferTypes.cpp
   Reader.cpp
+  Shapes.cpp
   Sizes.cpp
   Tokens.cpp
   Vocabulary.cpp

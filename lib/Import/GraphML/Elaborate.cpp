@@ -14,12 +14,6 @@ using namespace forsyde::graphml;
 /// Each is an op. A longer delay line is better written as a history.
 static constexpr int64_t kMaxDelays = 65536;
 
-static bool isMachine(Kind kind) {
-  return llvm::is_contained(
-      {Kind::Scanl, Kind::Scanld, Kind::Moore, Kind::Mealy, Kind::Source},
-      kind);
-}
-
 //===----------------------------------------------------------------------===//
 // Keys
 //===----------------------------------------------------------------------===//
@@ -37,6 +31,10 @@ public:
 
   const SourceText *getText(StringRef key) const {
     return isValid ? keys.lookup(key) : nullptr;
+  }
+  /// Whether the key is there, and not just by default.
+  bool isStated(StringRef key) const {
+    return getText(key) && !keys.find(key)->isDefault;
   }
   const SourceText *require(StringRef key) {
     if (!keys.lookup(key))
@@ -151,7 +149,7 @@ static void readAccess(KeyReader &keys, size_t rank, Access &access) {
     access.kind = Access::History;
 
   auto allowOnly = [&](StringRef key, Access::Kind kind, StringRef name) {
-    if (keys.getText(key) && access.kind != kind)
+    if (keys.isStated(key) && access.kind != kind)
       keys.refuse(key, "goes only with the access '" + name + "'");
   };
   allowOnly("axes", Access::Lane, "lane");
@@ -159,7 +157,8 @@ static void readAccess(KeyReader &keys, size_t rank, Access &access) {
   allowOnly("border", Access::Window, "window");
   allowOnly("history", Access::History, "history");
 
-  readAxes(keys, rank, access.axes);
+  if (access.kind == Access::Lane)
+    readAxes(keys, rank, access.axes);
   if (!access.axes.empty())
     access.kind = Access::Axes;
   if (access.kind == Access::Window)
@@ -176,11 +175,6 @@ static LogicalResult readPort(Port &port, const Graph &graph,
   size_t rank = port.process->lanes.size();
   if (port.isInput && rank > 0)
     readAccess(keys, rank, port.access);
-  else
-    for (StringRef key : {"access", "axes", "window", "border", "history"})
-      if (keys.getText(key))
-        keys.refuse(key, "is for an in port of a process with lanes, such as "
-                         "a ParallelMapSY");
   if (port.access.kind == Access::History && graph.loop)
     keys.refuse("history", "cannot be used inside loop '" + graph.loop->id +
                                "', which runs within one tick");
@@ -219,21 +213,21 @@ static LogicalResult readProcess(Process &process, const Graph &graph,
     return llvm::is_contained(kinds, kind);
   };
   bool hasState = isMachine(kind) || isOneOf({Kind::Delay, Kind::DelayN});
-  bool isFold = isOneOf({Kind::Reduce, Kind::Prefix, Kind::Scatter});
   if (hasState && graph.loop)
     return process.emitError()
            << "a delay or state machine cannot be inside loop '"
            << graph.loop->id << "', which runs within one tick";
 
   KeyReader keys(process, sizes);
-  if (isOneOf({Kind::Map, Kind::ParallelMap}) || isFold || isMachine(kind))
+  if (isOneOf({Kind::Map, Kind::ParallelMap}) || isFold(kind) ||
+      isMachine(kind))
     process.functionText = keys.require("procfun_arg");
   if (isOneOf({Kind::Moore, Kind::Mealy}))
     keys.require("output_function");
   process.initialText = hasState || kind == Kind::Constant
                             ? keys.require("initial_value")
                             : keys.getText("initial_value");
-  if (isFold)
+  if (isFold(kind))
     process.isAssociative =
         keys.getChoice("associative", {"false", "true", "0", "1"}).value_or(0) %
         2;
@@ -247,9 +241,6 @@ static LogicalResult readProcess(Process &process, const Graph &graph,
       keys.refuse("shape", "needs one size for each out port");
     if (llvm::any_of(process.lanes, [](int64_t n) { return n > INT32_MAX; }))
       keys.refuse("shape", "has an axis whose coordinates do not fit an int");
-  } else if (keys.getText("shape")) {
-    emitWarning(keys.getText("shape")->getLoc())
-        << process.describe() << ": 'shape' is ignored here; put it on a port";
   }
   if (kind == Kind::DelayN)
     process.count = keys.getCount("count", kMaxDelays);
@@ -264,6 +255,13 @@ static LogicalResult readProcess(Process &process, const Graph &graph,
   for (Port *port : process.getPorts())
     if (failed(readPort(*port, graph, sizes)))
       return failure();
+  // A machine that emits its state has two keys for the size of that.
+  if (process.stateSize && !isOneOf({Kind::Moore, Kind::Mealy}) &&
+      process.outputs[0]->arraySize.value_or(*process.stateSize) !=
+          *process.stateSize)
+    return process.outputs[0]->emitError()
+           << "'array_size' differs from 'state_size', although the port "
+              "carries the state; remove one";
   bool isWholeState = !isMachine(kind) || process.lanes.empty();
   if (process.initialText && !process.outputs.empty() && isWholeState &&
       !isOneOf({Kind::Moore, Kind::Mealy}))
@@ -345,6 +343,7 @@ void Expander::expandMachine(Process &machine) {
       Port &twin =
           model.addPort(*output, /*isInput=*/true, input->name, input->loc);
       twin.source = input->source;
+      twin.isImplied = input->isImplied;
       twin.arraySize = input->arraySize;
       twin.access = input->access;
       twin.shape = input->shape;
@@ -356,9 +355,13 @@ void Expander::expandMachine(Process &machine) {
     addOutput(delay, "state");
   machine.outputs[0]->arraySize = stateSize;
   prependInput(delay, "next state", *machine.outputs[0]);
-  prependInput(machine, "state", *delay.outputs[0]).arraySize = stateSize;
-  if (output)
-    prependInput(*output, "state", *delay.outputs[0]).arraySize = stateSize;
+  for (Process *reader : {&machine, output}) {
+    if (!reader)
+      continue;
+    Port &state = prependInput(*reader, "state", *delay.outputs[0]);
+    state.arraySize = stateSize;
+    state.isState = true;
+  }
 }
 
 void Expander::expandDelays(Process &last) {

@@ -53,7 +53,6 @@ private:
   LogicalResult suggestFromFunctions();
   LogicalResult suggestScalars();
 
-  LogicalResult finishAxes(Port &port);
   LogicalResult finishOperand(Port &port, const c::Operand &operand);
   LogicalResult finish(const Process &process);
 
@@ -82,8 +81,7 @@ static bool isTooLarge(int64_t size, const Port &port) {
          kMaxElements;
 }
 
-/// The number of equal pieces that the port's token is cut into for the calls.
-static int64_t getNumPieces(const Port &port) {
+int64_t graphml::getNumPieces(const Port &port) {
   if (port.access.kind == Access::Whole)
     return 1;
   if (port.access.kind != Access::Axes)
@@ -163,6 +161,14 @@ void SizeInference::watchRelations() {
   }
 }
 
+/// Whether `size` counts the numbers in the initial value of a struct, as the
+/// `state_size` that Python writes for a list does.
+static bool countsFields(const Port &state, int64_t size) {
+  auto numCommas = state.process->initialText->str().count(',');
+  return isa<RecordType>(state.element->type) &&
+         size == static_cast<int64_t>(numCommas) + 1;
+}
+
 LogicalResult SizeInference::applyOperand(const Port &port,
                                           const c::Operand &operand) {
   const Access &access = port.access;
@@ -171,6 +177,13 @@ LogicalResult SizeInference::applyOperand(const Port &port,
            << "the function gets " << countElements(access.pieces)
            << " or more here, so parameter '" << operand.name
            << "' must be a pointer";
+  // Elsewhere, f2cc's models may have any `array_size` on a value.
+  if (int64_t size = port.arraySize.value_or(1);
+      port.isState && !operand.isPointer && size != 1 &&
+      !countsFields(port, size))
+    return port.emitError()
+           << "the state has " << countElements(size) << ", so parameter '"
+           << operand.name << "' must be a pointer";
   std::optional<int64_t> piece = operand.isPointer ? port.arraySize : 1;
   if (!piece && access.kind == Access::Axes &&
       !llvm::is_contained(access.axes, -1))
@@ -397,31 +410,6 @@ LogicalResult SizeInference::suggestScalars() {
 // Results
 //===----------------------------------------------------------------------===//
 
-/// Leaves the port with the shape that its axes index.
-LogicalResult SizeInference::finishAxes(Port &port) {
-  ArrayRef<int64_t> axes = port.access.axes;
-  const Shape &lanes = port.process->lanes;
-  auto fits = [&](const Shape &shape) {
-    return shape.size() == axes.size() &&
-           llvm::all_of_zip(shape, axes, [&](int64_t size, int64_t axis) {
-             return axis < 0 || size == lanes[axis];
-           });
-  };
-  if (fits(*port.shape))
-    return success();
-  if (port.keys.lookup("shape"))
-    return port.emitError()
-           << "'axes' does not fit 'shape': both need an entry for each axis "
-              "of the token, which is as long as the lane axis that indexes it";
-  if (llvm::count(axes, -1) > 1)
-    return port.emitError() << "'axes' has several '*', so the port needs a "
-                               "'shape' to tell their sizes";
-  port.shape = llvm::map_to_vector<3>(axes, [&](int64_t axis) {
-    return axis < 0 ? port.callSize : lanes[axis];
-  });
-  return success();
-}
-
 LogicalResult SizeInference::finishOperand(Port &port,
                                            const c::Operand &operand) {
   int64_t pieces = getNumPieces(port);
@@ -440,12 +428,7 @@ LogicalResult SizeInference::finishOperand(Port &port,
   port.callSize = getNumElements({piece, port.access.pieces});
   if (isTooLarge(port.callSize, port))
     return port.emitError() << "a lane's piece is over the limit of 2^40 bytes";
-  if (pieces && port.callSize < operand.declaredSize)
-    return port.emitError()
-           << "size mismatch: parameter '" << operand.name << "' declares "
-           << countElements(operand.declaredSize) << ", but gets "
-           << port.callSize;
-  return port.access.kind == Access::Axes ? finishAxes(port) : success();
+  return checkShapes(port, operand);
 }
 
 LogicalResult SizeInference::finish(const Process &process) {

@@ -13,11 +13,48 @@ using namespace forsyde::graphml;
 static LogicalResult checkFold(const Process &fold) {
   const c::Function &function = *fold.function;
   Type type = function.outputs[0].element->type;
-  for (const c::Operand &input : function.inputs)
-    if (input.element->type != type || input.declaredSize > 1)
+  for (const c::Operand &operand :
+       llvm::concat<const c::Operand>(function.inputs, function.outputs))
+    if (operand.element->type != type ||
+        getNumElements(operand.declaredShape) > 1)
       return emitError(function.loc)
              << fold.describe() << ": the function of a fold has the form "
              << "'T f(T, T)', with one type throughout";
+  return success();
+}
+
+/// What a port is named for: `gain` of `gain_in`, and otherwise its whole name.
+static StringRef getStem(const Port &port) {
+  auto [stem, last] = StringRef(port.name).rsplit('_');
+  return last.rtrim("0123456789") == (port.isInput ? "in" : "out") ? stem
+                                                                   : port.name;
+}
+
+/// Ports bind to parameters by position. Finds a port that is named after
+/// another parameter than the one that it binds to.
+static LogicalResult checkNames(ArrayRef<Port *> ports,
+                                ArrayRef<c::Operand> operands) {
+  for (auto [port, bound] : llvm::zip(ports, operands)) {
+    auto isNamesake = [&, port = port](const c::Operand &operand) {
+      return getStem(*port).equals_insensitive(operand.name) ||
+             port->name == operand.name;
+    };
+    const c::Operand *namesake = llvm::find_if(operands, isNamesake);
+    if (port->isState || namesake == operands.end() || isNamesake(bound))
+      continue;
+    std::string problem = port->describe() + ": the port binds to parameter '" +
+                          bound.name + "', not to '" + namesake->name + "'";
+    if (port->isImplied)
+      return emitError(port->loc)
+             << problem << ", since ports that only edges name count in the "
+             << "order of their names; name them "
+             << (port->isInput ? "'in1', 'in2'" : "'out1', 'out2'")
+             << " and so on, in the order of the parameters";
+    // The node has stated an order, which is f2cc's. A bare `in2` says nothing.
+    if (getStem(*port) != port->name)
+      emitWarning(port->loc)
+          << problem << ", since ports count in the order of their declaration";
+  }
   return success();
 }
 
@@ -31,18 +68,30 @@ static LogicalResult compileFunctions(const Model &model,
       return failure();
 
   // Headers stay visible once included. A text that asks for none comes first,
-  // so that it is free to use their names.
-  std::vector<Process *> plain;
-  std::vector<Process *> including;
+  // so that it is free to use their names. <tgmath.h> changes what the calls of
+  // later texts mean, so it comes last.
+  std::vector<Process *> plain, including, generic;
   for (Process *process : model.getProcesses())
     if (const SourceText *text = process->functionText)
-      (text->str().contains("include") ? including : plain).push_back(process);
+      (!text->str().contains("include")   ? plain
+       : text->str().contains("tgmath.h") ? generic
+                                          : including)
+          .push_back(process);
+  llvm::append_range(including, generic);
+  if (failed(frontend.planHeaders(llvm::map_to_vector(
+          including, [](Process *process) { return process->functionText; }))))
+    return failure();
+
   for (Process *process : llvm::concat<Process *>(plain, including)) {
-    bool isFold = !isMap(*process);
-    process->function = frontend.addFunction(
-        *process->functionText, isFold ? 2 : process->inputs.size(),
+    bool folds = isFold(process->kind);
+    const c::Function *function = frontend.addFunction(
+        *process->functionText, folds ? 2 : process->inputs.size(),
         process->outputs.size(), process->describe());
-    if (!process->function || (isFold && failed(checkFold(*process))))
+    process->function = function;
+    if (!function || (folds && failed(checkFold(*process))))
+      return failure();
+    if (!folds && (failed(checkNames(process->inputs, function->inputs)) ||
+                   failed(checkNames(process->outputs, function->outputs))))
       return failure();
   }
   return success();

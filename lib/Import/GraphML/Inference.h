@@ -50,8 +50,15 @@ inline auto getOperands(const Process &map) {
                                                   map.function->outputs));
 }
 
+/// The number of equal pieces that the port's token is cut into for the calls.
+int64_t getNumPieces(const Port &port);
+
 /// Sets the `size`, `shape` and `callSize` of each port, given its `element`.
 mlir::LogicalResult inferSizes(Model &model, TokenReader &tokens);
+
+/// Refuses a port of a map whose shape its lanes or its parameter contradict.
+/// Leaves a port with `axes` the shape that these index.
+mlir::LogicalResult checkShapes(Port &port, const c::Operand &operand);
 
 } // namespace forsyde::graphml
 

@@ -23,16 +23,31 @@ namespace forsyde::graphml {
 struct Graph;
 struct Process;
 
-/// The `data` of a graph, node or port that is not empty.
+struct Key {
+  llvm::StringRef name;
+  const SourceText *text;
+  /// Whether it has the value of its declaration's `default`, which is meant
+  /// only for the elements that have a use for the key.
+  bool isDefault;
+};
+
+/// The `data` of a graph, node, port or edge that is not empty.
 struct Keys {
-  const SourceText *lookup(llvm::StringRef key) const {
-    for (auto [name, text] : entries)
-      if (name == key)
-        return text;
+  const Key *find(llvm::StringRef name) const {
+    for (const Key &key : entries)
+      if (key.name == name)
+        return &key;
     return nullptr;
   }
+  const SourceText *lookup(llvm::StringRef name) const {
+    const Key *key = find(name);
+    return key ? key->text : nullptr;
+  }
+  /// Gives `key` the place of a default. Returns false if its name already has
+  /// another value that is no default either.
+  bool add(const Key &key);
 
-  llvm::SmallVector<std::pair<llvm::StringRef, const SourceText *>, 2> entries;
+  llvm::SmallVector<Key, 2> entries;
 };
 
 /// What one lane reads of an in port's token.
@@ -64,6 +79,10 @@ struct Port {
   /// The position among all the ports of the model.
   unsigned index = 0;
   bool isInput = false;
+  /// Whether edges name it, and no `port` element declares it.
+  bool isImplied = false;
+  /// Whether it carries the state of a state machine.
+  bool isState = false;
   Keys keys;
 
   /// The port whose tokens this one carries unchanged, if any: the far end of
@@ -109,6 +128,16 @@ enum class Kind : uint8_t {
   Mealy,
   Source,
 };
+
+inline bool isMachine(Kind kind) {
+  return llvm::is_contained(
+      {Kind::Scanl, Kind::Scanld, Kind::Moore, Kind::Mealy, Kind::Source},
+      kind);
+}
+
+inline bool isFold(Kind kind) {
+  return llvm::is_contained({Kind::Reduce, Kind::Prefix, Kind::Scatter}, kind);
+}
 
 struct Process {
   /// As in "process 'blur'".

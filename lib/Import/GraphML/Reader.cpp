@@ -130,8 +130,23 @@ static StringRef getEndName(bool isInput) {
   return isInput ? "target" : "source";
 }
 
+static StringRef getPortKey(bool isInput) {
+  return isInput ? "targetport" : "sourceport";
+}
+
+/// The `attribute` of a graph or an edge, or else what it inherits.
+static bool isDirected(const XmlElement &element, StringRef attribute,
+                       bool inherited) {
+  std::string value =
+      element.getAttribute(attribute).value_or("").trim().lower();
+  if (value.empty())
+    return inherited;
+  return value == "directed" || value == "true" || value == "1" ||
+         value == "yes";
+}
+
 std::optional<StringRef> Edge::getPort(bool isInput) const {
-  StringRef key = isInput ? "targetport" : "sourceport";
+  StringRef key = getPortKey(isInput);
   if (std::optional<StringRef> name = element->getAttribute(key))
     return name;
   if (const SourceText *name = keys.lookup(key))
@@ -146,14 +161,16 @@ LogicalResult Reader::implyPorts(Process &process, ArrayRef<const Edge *> edges,
   auto byName = [](StringRef a, StringRef b) {
     return a.compare_numeric(b) < 0;
   };
-  std::map<StringRef, SmallVector<const Edge *>, decltype(byName)> ends(byName);
+  // The first edge of each port locates it.
+  std::map<StringRef, const Edge *, decltype(byName)> ends(byName);
   for (const Edge *edge : edges) {
     if (!edge->isDirected)
       return emitError(edge->element->loc)
              << process.describe() << ": the node declares no ports, so its "
-             << "edges need a direction; save the graph as a directed one";
+             << "edges need a direction; save the graph as a directed one, "
+             << "with edgedefault=\"directed\" and no edge's 'directed' false";
     if (std::optional<StringRef> name = edge->getPort(isInput))
-      ends[*name].push_back(edge);
+      ends.try_emplace(*name, edge);
   }
   if (ends.empty() && !edges.empty()) {
     if (edges.size() > 1 && (isInput || process.kind == Kind::Unzip))
@@ -162,19 +179,14 @@ LogicalResult Reader::implyPorts(Process &process, ArrayRef<const Edge *> edges,
              << (isInput ? " inputs" : " outputs") << " is not known; give "
              << "each edge a '" << getEndName(isInput) << "port', such as "
              << (isInput ? "'in1' and 'in2'" : "'out1' and 'out2'");
-    ends[isInput ? "in" : "out"].assign(edges);
+    ends[isInput ? "in" : "out"] = edges.front();
   }
 
-  for (const auto &[name, users] : ends) {
-    Port &port = model.addPort(process, isInput, name, users[0]->element->loc);
+  for (auto [name, edge] : ends) {
+    Port &port = model.addPort(process, isInput, name, edge->element->loc);
     if (!portsByName.try_emplace({&process, port.name}, &port).second)
       return port.emitError() << "edges both enter and leave this port";
-    // These two keys describe the signal, and the others how it is read.
-    for (const Edge *edge : users)
-      for (auto [key, text] : edge->keys.entries)
-        if (isInput || key == "type" || key == "shape" ||
-            (key == "array_size" && process.kind == Kind::InPort))
-          port.keys.entries.emplace_back(key, text);
+    port.isImplied = true;
   }
   return success();
 }
@@ -277,11 +289,10 @@ LogicalResult Reader::readBody(const XmlElement &element, Process &process,
   Keys keys;
   if (failed(declarations.read(*nested, keys)))
     return failure();
-  for (const XmlElement *data : nested->select("data"))
-    for (auto [name, text] : keys.entries)
-      if (text == &data->text)
-        return emitError(data->loc)
-               << "'" << name << "' belongs to the outermost graph";
+  for (const Key &key : keys.entries)
+    if (!key.isDefault)
+      return emitError(key.text->getLoc())
+             << "'" << key.name << "' belongs to the outermost graph";
 
   Graph &body = model.graphs.emplace_back();
   body.parent = &process;
@@ -315,6 +326,8 @@ Reader::readNode(const XmlElement &element, Graph &graph,
   Process &process = model.addProcess(graph, Kind::Map, id, element.loc);
   if (failed(declarations.read(element, process.keys)))
     return failure();
+  if (const SourceText *local = process.keys.lookup("local_id"))
+    process.id = local->str().str();
   FailureOr<const ProcessType *> found = findType(process);
   if (failed(found))
     return failure();
@@ -324,11 +337,12 @@ Reader::readNode(const XmlElement &element, Graph &graph,
   if (type.kind == Kind::Parameter && graph.parent)
     return process.emitError() << "a Parameter belongs to the outermost "
                                   "graph; pass it in through a port";
-  if (process.keys.lookup("feeds") &&
-      (type.kind != Kind::OutPort || !graph.loop || graph.loop != graph.parent))
-    return process.emitError()
-           << "'feeds' is for an OutPort directly inside an iterateSY";
   bool isNested = type.kind == Kind::Composite || type.kind == Kind::Iterate;
+  for (auto [index, nested] : llvm::enumerate(element.select("graph")))
+    if ((!isNested || index > 0) && nested->selectFirst("node"))
+      return emitError(nested->loc)
+             << process.describe() << ": this graph would not run; only a "
+             << "Composite or an iterateSY holds a graph, and only one";
   if (failed(isNested ? readBody(element, process, graph, depth)
                       : readPorts(element, process)))
     return failure();
@@ -360,6 +374,10 @@ FailureOr<Port *> Reader::readEnd(const Edge &edge, const Nodes &nodes,
     return mlir::emitError(loc) << process->describe() << ": ";
   };
   std::optional<StringRef> name = edge.getPort(isInput);
+  const Key *key = edge.keys.find(getPortKey(isInput));
+  if (key && !key->isDefault && key->text->trimmed() != name)
+    return emitError() << "the edge has two values for '" << key->name
+                       << "', as an attribute and as data; remove one";
   if (!name) {
     ArrayRef<Port *> ports =
         isInput ? ArrayRef(process->inputs) : ArrayRef(process->outputs);
@@ -382,6 +400,29 @@ FailureOr<Port *> Reader::readEnd(const Edge &edge, const Nodes &nodes,
   return port;
 }
 
+/// Hands the keys of an edge to its ports.
+static LogicalResult applyKeys(const Edge &edge, Port &from, Port &to) {
+  for (const Key &key : edge.keys.entries) {
+    if (key.name == "sourceport" || key.name == "targetport")
+      continue;
+    // These describe the signal, and the others how it is read.
+    bool isOfSource = key.name == "type" || key.name == "shape" ||
+                      (key.name == "array_size" && from.isImplied &&
+                       from.process->kind == Kind::InPort);
+    bool isTaken = isOfSource && from.keys.add(key);
+    if (to.keys.add(key) || isTaken)
+      continue;
+    InFlightDiagnostic error = emitError(key.text->getLoc())
+                               << to.describe()
+                               << ": the edge and the port give the key '"
+                               << key.name << "' different values; remove one";
+    error.attachNote(to.keys.lookup(key.name)->getLoc())
+        << "the port's value is here";
+    return error;
+  }
+  return success();
+}
+
 LogicalResult Reader::readEdges(ArrayRef<Edge> edges, const Graph &graph,
                                 const Nodes &nodes) {
   DenseSet<const Port *> connected;
@@ -396,6 +437,8 @@ LogicalResult Reader::readEdges(ArrayRef<Edge> edges, const Graph &graph,
              << (*to)->describe() << ": an in port takes one edge, and "
              << (*to)->source->describe() << " leads here already";
     (*to)->source = *from;
+    if (failed(applyKeys(edge, **from, **to)))
+      return failure();
     connected.insert_range(std::array{*from, *to});
   }
 
@@ -410,16 +453,26 @@ LogicalResult Reader::readEdges(ArrayRef<Edge> edges, const Graph &graph,
   return success(allConnected);
 }
 
+static LogicalResult addNode(llvm::StringMap<Process *> &nodes, StringRef id,
+                             Process &process) {
+  auto [first, isNew] = nodes.try_emplace(id, &process);
+  if (isNew)
+    return success();
+  InFlightDiagnostic error = process.emitError() << "two nodes have this id";
+  error.attachNote(first->second->loc) << "the first is here";
+  return error;
+}
+
 LogicalResult Reader::readGraph(const XmlElement &element, Graph &graph,
                                 unsigned depth) {
   graph.loc = element.loc;
   if (const XmlElement *hyperedge = element.selectFirst("hyperedge"))
     return emitError(hyperedge->loc, "write a hyperedge as several edges");
-  bool isDirected = element.getAttribute("edgedefault") != "undirected";
+  bool byDefault = isDirected(element, "edgedefault", /*inherited=*/true) &&
+                   isDirected(element, "directed", /*inherited=*/true);
   std::vector<Edge> edges;
   for (const XmlElement *edge : element.select("edge")) {
-    std::optional<StringRef> own = edge->getAttribute("directed");
-    edges.push_back({edge, own ? own != "false" : isDirected, {}});
+    edges.push_back({edge, isDirected(*edge, "directed", byDefault), {}});
     if (failed(declarations.read(*edge, edges.back().keys)))
       return failure();
   }
@@ -431,21 +484,21 @@ LogicalResult Reader::readGraph(const XmlElement &element, Graph &graph,
       incidence[*target].in.push_back(&edge);
   }
 
-  Nodes nodes;
+  // Edges know a node by its `id`, and all else by its `local_id` if it has
+  // one.
+  Nodes nodes, byLocalId;
   for (const XmlElement *node : element.select("node")) {
     FailureOr<Process *> process = readNode(*node, graph, incidence, depth);
-    if (failed(process))
+    if (failed(process) ||
+        failed(addNode(nodes, *node->getAttribute("id"), **process)) ||
+        failed(addNode(byLocalId, (*process)->id, **process)))
       return failure();
-    auto [first, isNew] = nodes.try_emplace((*process)->id, *process);
-    if (isNew)
-      continue;
-    InFlightDiagnostic error = (*process)->emitError()
-                               << "two nodes have this id";
-    error.attachNote(first->second->loc) << "the first is here";
-    return error;
   }
   if (failed(readEdges(edges, graph, nodes)))
     return failure();
+  for (Process *process : graph.processes)
+    if (failed(checkKeys(*process, graph, model.sizes)))
+      return failure();
 
   // f2cc's order of arguments.
   std::vector<Process *> byId = graph.processes;
@@ -470,7 +523,9 @@ LogicalResult Reader::read() {
   if (failed(declarations.checkLanguage(*graph)))
     return failure();
 
-  if (failed(declarations.read(*graph, model.keys)))
+  Keys none;
+  if (failed(declarations.read(root, none)) ||
+      failed(declarations.read(*graph, model.keys)))
     return failure();
   if (const SourceText *sizes = model.keys.lookup("sizes"))
     if (failed(model.sizes.declare(*sizes)))

@@ -105,45 +105,197 @@ LogicalResult ProcessType::checkPorts(const Process &process) const {
 //===----------------------------------------------------------------------===//
 
 namespace {
+/// A node, or one of its ports.
+struct Place {
+  const Graph &graph;
+  const Process &process;
+  const Port *port;
+};
+
 struct KeyInfo {
   StringLiteral name;
   /// The element that holds it.
   StringLiteral owner;
+  /// Where it takes effect, if not on every such element, and that in words.
+  bool (*applies)(const Place &) = nullptr;
+  StringLiteral users = "";
+  /// The value that describes the other places as they are, and so may stay.
+  StringLiteral implied = "";
 };
 } // namespace
 
+template <Kind... Kinds>
+static bool isOneOf(const Place &place) {
+  return ((place.process.kind == Kinds) || ...);
+}
+
+static bool isMachineAt(const Place &place) {
+  return isMachine(place.process.kind);
+}
+
+static bool isFoldAt(const Place &place) { return isFold(place.process.kind); }
+
+static bool takesLanes(const Place &place) {
+  return isOneOf<Kind::ParallelMap>(place) || isMachineAt(place);
+}
+
+static bool takesFunction(const Place &place) {
+  return isOneOf<Kind::Map>(place) || takesLanes(place) || isFoldAt(place);
+}
+
+static bool takesInitialValue(const Place &place) {
+  return isOneOf<Kind::Delay, Kind::DelayN, Kind::Constant, Kind::Parameter>(
+             place) ||
+         isMachineAt(place) ||
+         (isOneOf<Kind::Scatter>(place) && place.process.inputs.size() == 2);
+}
+
+static bool takesOverrides(const Place &place) {
+  return !isOneOf<Kind::InPort, Kind::OutPort, Kind::Parameter>(place);
+}
+
+static bool isLoopOutput(const Place &place) {
+  return isOneOf<Kind::OutPort>(place) && place.graph.loop &&
+         place.graph.loop == place.graph.parent;
+}
+
+static bool isLaneInput(const Place &place) {
+  return place.port->isInput &&
+         (isOneOf<Kind::ParallelMap>(place) ||
+          (isMachineAt(place) && place.process.keys.lookup("num_processes")));
+}
+
+static constexpr StringLiteral kRunning =
+    "the processes that compute, not the model's ports and parameters";
+static constexpr StringLiteral kLaneInput =
+    "an in port of a process with lanes, such as a ParallelMapSY";
+
 static constexpr KeyInfo kKeys[] = {
-    {"c_prelude", "graph"},    {"sizes", "graph"},
-    {"process_type", "node"},  {"procfun_arg", "node"},
-    {"num_processes", "node"}, {"initial_value", "node"},
-    {"count", "node"},         {"associative", "node"},
-    {"state_size", "node"},    {"output_function", "node"},
-    {"placement", "node"},     {"block", "node"},
-    {"memory", "node"},        {"feeds", "node"},
-    {"shape", "node"},         {"shape", "port"},
-    {"type", "port"},          {"array_size", "port"},
-    {"access", "port"},        {"axes", "port"},
-    {"window", "port"},        {"border", "port"},
-    {"history", "port"},       {"sourceport", "edge"},
+    {"c_prelude", "graph"},
+    {"sizes", "graph"},
+    {"process_type", "node"},
+    {"local_id", "node"},
+    {"procfun_arg", "node", takesFunction, "a map, a fold or a state machine"},
+    {"num_processes", "node", takesLanes, "a ParallelMapSY or a state machine",
+     "1"},
+    {"initial_value", "node", takesInitialValue,
+     "a delay, a constantSY, a Parameter, a state machine or a scatterSY with "
+     "two in ports (a history starts from zero, and a row's fold from its "
+     "first element)",
+     "0"},
+    {"count", "node", isOneOf<Kind::DelayN, Kind::Iterate>,
+     "a delaynSY or an iterateSY", "1"},
+    {"associative", "node", isFoldAt, "a reduceSY, a prefixSY or a scatterSY",
+     "false"},
+    {"state_size", "node", isMachineAt, "a state machine"},
+    {"output_function", "node", isOneOf<Kind::Moore, Kind::Mealy>,
+     "a mooreSY or a mealySY"},
+    {"placement", "node", takesOverrides, kRunning},
+    {"block", "node", takesOverrides, kRunning},
+    {"memory", "node", takesOverrides, kRunning},
+    {"feeds", "node", isLoopOutput, "an OutPort directly inside an iterateSY"},
+    {"shape", "node", isOneOf<Kind::Index>, "a port, an edge or an indexSY"},
+    {"shape", "port"},
+    {"type", "port"},
+    {"array_size", "port"},
+    {"access", "port", isLaneInput, kLaneInput},
+    {"axes", "port", isLaneInput, kLaneInput},
+    {"window", "port", isLaneInput, kLaneInput},
+    {"border", "port", isLaneInput, kLaneInput},
+    {"history", "port", isLaneInput, kLaneInput},
+    {"sourceport", "edge"},
     {"targetport", "edge"},
 };
 
-static bool isKey(StringRef name) {
-  return llvm::any_of(
-      kKeys, [&](auto &key) { return key.name.equals_insensitive(name); });
+static const KeyInfo *findKey(StringRef name, StringRef owner = "") {
+  for (const KeyInfo &key : kKeys)
+    if (key.name.equals_insensitive(name) &&
+        (owner.empty() || key.owner == owner))
+      return &key;
+  return nullptr;
 }
+
+static bool isWord(StringRef text) {
+  return llvm::isAlpha(text.front()) && llvm::all_of(text, [](char c) {
+           return llvm::isAlnum(c) || c == '_';
+         });
+}
+
+/// Graph tools have a `type` of their own, as in `type="source"`.
+static bool isToolsType(StringRef name, StringRef value) {
+  static constexpr StringRef kNumbers[] = {
+      "bool", "_Bool",  "char",     "short", "int",
+      "long", "signed", "unsigned", "float", "double"};
+  return name == "type" && isWord(value) && !value.ends_with("_t") &&
+         !llvm::is_contained(kNumbers, value);
+}
+
+/// They also draw nodes in a `shape`, such as `box`.
+static bool isToolsShape(StringRef name, StringRef value, const Sizes &sizes) {
+  return name == "shape" && isWord(value) && !sizes.getAll().contains(value);
+}
+
+static LogicalResult checkKeysAt(const Place &place, Keys &keys,
+                                 const Sizes &sizes) {
+  Keys kept;
+  for (const Key &key : keys.entries) {
+    const KeyInfo &info = *findKey(key.name, place.port ? "port" : "node");
+    if (!info.applies || info.applies(place)) {
+      kept.entries.push_back(key);
+      continue;
+    }
+    StringRef value = key.text->trimmed();
+    // A fold that started from 0 could give another result.
+    bool isImplied = value.equals_insensitive(info.implied) &&
+                     !(key.name == "initial_value" && isFoldAt(place));
+    if (!key.isDefault && !isImplied && !isToolsShape(key.name, value, sizes))
+      return emitError(key.text->getLoc())
+             << (place.port ? place.port->describe() : place.process.describe())
+             << ": the key '" << key.name << "' is for " << info.users
+             << ", and would have no effect here";
+  }
+  keys = std::move(kept);
+  return success();
+}
+
+LogicalResult graphml::checkKeys(Process &process, const Graph &graph,
+                                 const Sizes &sizes) {
+  if (failed(checkKeysAt({graph, process, nullptr}, process.keys, sizes)))
+    return failure();
+  for (Port *port : process.getPorts())
+    if (failed(checkKeysAt({graph, process, port}, port->keys, sizes)))
+      return failure();
+  return success();
+}
+
+bool Keys::add(const Key &key) {
+  auto *known = llvm::find_if(
+      entries, [&](const Key &other) { return other.name == key.name; });
+  if (known == entries.end())
+    entries.push_back(key);
+  else if (known->isDefault && !key.isDefault)
+    *known = key;
+  else
+    return key.isDefault || known->text->trimmed() == key.text->trimmed();
+  return true;
+}
+
+//===----------------------------------------------------------------------===//
+// Declarations
+//===----------------------------------------------------------------------===//
 
 /// The name by which a `key` element declares its data.
 static StringRef getDeclaredName(const XmlElement &key) {
   StringRef id = key.getAttribute("id").value_or("").trim();
-  return isKey(id) ? id : key.getAttribute("attr.name").value_or(id).trim();
+  return findKey(id) ? id : key.getAttribute("attr.name").value_or(id).trim();
 }
 
 KeyDeclarations::KeyDeclarations(const XmlElement &root) {
   for (const XmlElement *key : root.select("key")) {
     StringRef name = getDeclaredName(*key);
     namesById.try_emplace(key->getAttribute("id").value_or("").trim(), name);
-    if (key->selectFirst("default") && isKey(name))
+    const XmlElement *value = key->selectFirst("default");
+    if (value && !value->text.trimmed().empty() && findKey(name))
       defaults.push_back(key);
   }
 }
@@ -154,45 +306,77 @@ StringRef KeyDeclarations::getName(const XmlElement &data) const {
   return declared == namesById.end() ? id : declared->second;
 }
 
+static InFlightDiagnostic
+refuseMisplaced(StringRef name, const SourceText &text, StringRef owner) {
+  StringRef right = findKey(name, "port") ? "port" : findKey(name)->owner;
+  return emitError(text.getLoc())
+         << "the key '" << name << "' would have no effect on this " << owner
+         << " element; put it on the " << right
+         << (right == "port" ? " or the edge" : "") << " that it describes";
+}
+
 LogicalResult KeyDeclarations::read(const XmlElement &element,
                                     Keys &keys) const {
-  // An edge can speak for the ports of a node that declares none.
+  // An edge can speak for its ports.
   StringRef owner = element.name;
   auto known = llvm::make_filter_range(kKeys, [&](const KeyInfo &key) {
     return key.owner == owner || (key.owner == "port" && owner == "edge");
   });
-  auto add = [&](StringRef name, const SourceText &text) {
-    for (const KeyInfo &key : known)
-      if (key.name.equals_insensitive(name)) {
-        if (!text.trimmed().empty())
-          keys.entries.emplace_back(key.name, &text);
-        return true;
-      }
-    return false;
+  auto findKnown = [&](StringRef name) {
+    const KeyInfo *key = findKey(name, owner);
+    return !key && owner == "edge" ? findKey(name, "port") : key;
   };
+
+  Keys byDefault;
+  for (const XmlElement *key : defaults) {
+    StringRef domain = key->getAttribute("for").value_or("all");
+    if (domain != "all" && domain != owner)
+      continue;
+    StringRef name = getDeclaredName(*key);
+    const SourceText &text = key->selectFirst("default")->text;
+    if (const KeyInfo *info = findKnown(name))
+      byDefault.add({info->name, &text, /*isDefault=*/true});
+    else if (domain == owner && !isToolsType(name.lower(), text.trimmed()))
+      return refuseMisplaced(name, text, owner);
+  }
 
   for (const XmlElement *data : element.select("data")) {
     StringRef name = getName(*data);
-    if (add(name, data->text)) {
-      if (data->children.empty())
-        continue;
+    StringRef value = data->text.trimmed();
+    const KeyInfo *info = findKnown(name);
+    if (info && !data->children.empty())
       return emitError(data->children.front()->loc)
              << "the value of '" << name
              << "' holds an element; put it inside <![CDATA[ ... ]]>";
+    if (value.empty())
+      continue;
+    if (info) {
+      // Some tools write a default out on every element.
+      const SourceText *usual = byDefault.lookup(info->name);
+      Key key{info->name, &data->text, usual && usual->trimmed() == value};
+      const SourceText *first = keys.lookup(key.name);
+      if (!first)
+        keys.entries.push_back(key);
+      if (!first || first->trimmed() == value)
+        continue;
+      InFlightDiagnostic error = emitError(data->text.getLoc())
+                                 << "the key '" << name
+                                 << "' has two values here; remove one";
+      error.attachNote(first->getLoc()) << "the first is here";
+      return error;
     }
+    if (findKey(name) && !isToolsType(name.lower(), value))
+      return refuseMisplaced(name, data->text, owner);
     // Editors add keys of their own, so only a likely mistake earns a word.
-    if (isKey(name))
-      emitWarning(data->loc)
-          << "key '" << name << "' means nothing on "
-          << (owner == "edge" ? "an " : "a ") << owner << ", and is ignored";
+    if (findKey(name))
+      emitWarning(data->loc) << "key '" << name << "' means nothing on a "
+                             << owner << ", and is ignored";
     else if (StringRef near = findNearest(name, known); !near.empty())
       emitWarning(data->loc) << "unknown key '" << name
                              << "' is ignored; did you mean '" << near << "'?";
   }
-  for (const XmlElement *key : defaults)
-    if (llvm::is_contained({StringRef("all"), owner},
-                           key->getAttribute("for").value_or("all")))
-      add(getDeclaredName(*key), key->selectFirst("default")->text);
+  for (const Key &key : byDefault.entries)
+    keys.add(key);
   return success();
 }
 

@@ -26,12 +26,17 @@ struct ProcessType {
 /// The type that the key `process_type` names.
 mlir::FailureOr<const ProcessType *> findType(const Process &process);
 
+/// Refuses each key of the process or of its ports that would have no effect,
+/// and drops the defaults that are meant for others.
+mlir::LogicalResult checkKeys(Process &process, const Graph &graph,
+                              const Sizes &sizes);
+
 /// The `key` elements of a file, which give meaning to its `data`.
 class KeyDeclarations {
 public:
   explicit KeyDeclarations(const XmlElement &root);
 
-  /// Reads the `data` of a graph, node, port or edge, and adds the defaults.
+  /// Reads the `data` of any element, and adds the defaults.
   mlir::LogicalResult read(const XmlElement &element, Keys &keys) const;
   /// ForSyDe's Haskell library writes the same dialect of GraphML. Refuses a
   /// graph whose functions have not since been translated to C.

@@ -39,6 +39,10 @@ struct Operand {
   bool pointsToConst = false;
   /// The number of elements of a parameter such as `x[3][3]`, or else 0.
   int64_t declaredSize = 0;
+  /// Whether it may get more than that, as `x[static 3]` and `x[][3]` may.
+  bool isOpenEnded = true;
+  /// The axes that it declares: 3 and 3, but only the second 3 of `x[][3]`.
+  llvm::SmallVector<int64_t, 2> declaredShape = {};
 };
 
 struct Function {
@@ -86,6 +90,12 @@ public:
                                           mlir::FileLineColLoc loc) = 0;
   /// Adds declarations for all that follows.
   virtual mlir::LogicalResult addPrelude(const SourceText &text) = 0;
+
+  /// Takes the texts that `addFunction` will get, in order. They share what
+  /// guarded headers declare, unless one of them would read a header in another
+  /// way by itself. Then each reads its own, as separate C files do.
+  virtual mlir::LogicalResult
+  planHeaders(llvm::ArrayRef<const SourceText *> texts) = 0;
 
   /// Compiles a process function with its helpers, or finds the function of
   /// the prelude that `text` names. Variables that `text` defines belong to

@@ -1,0 +1,195 @@
+//===- Shapes.cpp - Shapes that contradict each other ---------------------===//
+//
+// A token's shape, the lanes that share it out and a parameter's declaration
+// all describe the same row-major elements. One may join neighbouring axes of
+// another, or split an axis: `H W 3` agrees with `H*W 3`. But `W H 3` puts the
+// elements in other rows, and whoever wrote it expects them to have moved.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Inference.h"
+#include "llvm/Support/InterleavedRange.h"
+#include <map>
+
+using namespace mlir;
+using namespace forsyde;
+using namespace forsyde::graphml;
+
+/// The numbers of elements after which a row, a plane and so on end.
+using Strides = SmallVector<int64_t, 6>;
+
+static Strides getStrides(ArrayRef<int64_t> shape) {
+  Strides strides;
+  for (size_t axis : llvm::seq(shape.size()))
+    strides.push_back(getNumElements(shape.drop_front(axis)));
+  return strides;
+}
+
+/// Whether, between any two strides that they share, only one has further ones.
+static bool agree(const Strides &a, const Strides &b, int64_t size) {
+  enum : uint8_t { OfA = 1, OfB = 2, OfBoth = 3 };
+  std::map<int64_t, unsigned> owners = {{1, OfBoth}, {size, OfBoth}};
+  for (int64_t stride : a)
+    owners[stride] |= OfA;
+  for (int64_t stride : b)
+    owners[stride] |= OfB;
+  unsigned previous = OfBoth;
+  for (unsigned owner : llvm::make_second_range(owners))
+    if ((std::exchange(previous, owner) & owner) == 0)
+      return false;
+  return true;
+}
+
+static bool areSwapped(Shape a, Shape b, bool countsOnes) {
+  if (!countsOnes) {
+    llvm::erase(a, 1);
+    llvm::erase(b, 1);
+  }
+  return a != b && std::is_permutation(a.begin(), a.end(), b.begin(), b.end());
+}
+
+static std::string quote(ArrayRef<int64_t> shape) {
+  return "'" + llvm::interleaved(shape, " ").str() + "'";
+}
+
+/// The number of elements of the token that belong to one lane.
+static int64_t getPieceSize(const Port &port) {
+  return port.callSize / port.access.pieces;
+}
+
+static LogicalResult checkLanes(const Port &port) {
+  const Shape &lanes = port.process->lanes;
+  int64_t piece = getPieceSize(port);
+  Shape shared = lanes;
+  if (piece > 1)
+    shared.push_back(piece);
+  Strides strides = getStrides(*port.shape);
+  bool isWindow = port.access.kind == Access::Window;
+
+  // One axis of lanes may take whole rows, or equal parts of them.
+  bool followsRows =
+      lanes.size() == 1 && llvm::all_of(strides, [&](int64_t stride) {
+        return stride % piece == 0 || piece % stride == 0;
+      });
+  bool fits = followsRows || !areSwapped(shared, *port.shape, isWindow);
+  // Lanes that each read one element can only regroup a token.
+  strides.push_back(piece);
+  if (port.isInput && (isWindow || piece > 1))
+    fits &= agree(getStrides(shared), strides, port.size);
+  if (fits)
+    return success();
+
+  InFlightDiagnostic error = port.emitError();
+  error << "shape mismatch: the lanes " << quote(lanes);
+  if (piece > 1)
+    error << ", of " << piece << " consecutive elements each,";
+  error << " do not follow the axes of the token " << quote(*port.shape)
+        << "; give 'num_processes' in the token's order";
+  if (port.isInput)
+    error << ", or use 'axes' to read across it";
+  return error << ". To regroup the elements as they lie, give this port the "
+               << "'shape' " << quote(shared);
+}
+
+static LogicalResult fitAxes(Port &port) {
+  ArrayRef<int64_t> axes = port.access.axes;
+  const Shape &lanes = port.process->lanes;
+  if (port.shape->size() == axes.size() &&
+      llvm::all_of_zip(*port.shape, axes, [&](int64_t size, int64_t axis) {
+        return axis < 0 || size == lanes[axis];
+      }))
+    return success();
+  if (port.keys.lookup("shape"))
+    return port.emitError()
+           << "'axes' does not fit 'shape': both need an entry for each axis "
+              "of the token, which is as long as the lane axis that indexes it";
+  if (llvm::count(axes, -1) > 1)
+    return port.emitError() << "'axes' has several '*', so the port needs a "
+                               "'shape' to tell their sizes";
+  Shape indexed = llvm::map_to_vector<3>(axes, [&](int64_t axis) {
+    return axis < 0 ? port.callSize : lanes[axis];
+  });
+  if (port.size > 0 && getNumElements(indexed) == port.size &&
+      !agree(getStrides(indexed), getStrides(*port.shape), port.size))
+    return port.emitError()
+           << "shape mismatch: with the lanes " << quote(lanes)
+           << ", 'axes' indexes a token " << quote(indexed)
+           << ", but this one is " << quote(*port.shape)
+           << "; correct 'axes' or 'num_processes'. To "
+           << "regroup the elements as they lie, give this port the 'shape' "
+           << quote(indexed);
+  port.shape = indexed;
+  return success();
+}
+
+/// The shape of what one call of the function gets.
+static Shape getCallShape(const Port &port) {
+  const Access &access = port.access;
+  Shape shape;
+  if (access.kind == Access::Axes) {
+    for (auto [axis, size] : llvm::zip(access.axes, *port.shape))
+      if (axis < 0)
+        shape.push_back(size);
+    return shape;
+  }
+  // A piece has as many of the token's last axes as it holds whole.
+  int64_t rest = getPieceSize(port);
+  for (int64_t size : llvm::reverse(*port.shape)) {
+    if (rest == 1 || rest % size != 0)
+      break;
+    shape.insert(shape.begin(), size);
+    rest /= size;
+  }
+  if (rest > 1)
+    shape.insert(shape.begin(), rest);
+  if (access.kind == Access::History)
+    shape.insert(shape.begin(), access.pieces);
+  for (size_t axis : llvm::reverse(llvm::seq(access.first.size())))
+    shape.insert(shape.begin(), access.last[axis] - access.first[axis] + 1);
+  return shape;
+}
+
+static LogicalResult checkDeclaration(const Port &port,
+                                      const c::Operand &operand) {
+  int64_t size = port.callSize;
+  if (operand.isOpenEnded ? size < operand.declaredSize
+                          : size != operand.declaredSize) {
+    InFlightDiagnostic error = port.emitError();
+    error << "size mismatch: parameter '" << operand.name << "' declares "
+          << operand.declaredSize
+          << (operand.declaredSize == 1 ? " element" : " elements")
+          << ", but gets " << size;
+    if (size > operand.declaredSize)
+      error << "; declare what it gets, or make it a plain pointer";
+    return error;
+  }
+
+  ArrayRef<int64_t> row = operand.declaredShape;
+  if (operand.declaredSize > 0)
+    row = row.drop_front();
+  int64_t rowSize = getNumElements(row);
+  if (size == 0 || rowSize <= 1)
+    return success();
+  Shape shape = getCallShape(port);
+  if (size % rowSize == 0 && agree(getStrides(row), getStrides(shape), size))
+    return success();
+  return port.emitError() << "shape mismatch: parameter '" << operand.name
+                          << "' declares rows of " << quote(row)
+                          << ", but gets the shape " << quote(shape)
+                          << "; declare it as " << operand.name << "["
+                          << llvm::interleaved(shape, "][").str() << "]";
+}
+
+LogicalResult graphml::checkShapes(Port &port, const c::Operand &operand) {
+  Access::Kind kind = port.access.kind;
+  if (kind == Access::Axes && failed(fitAxes(port)))
+    return failure();
+  // Without lanes there are no calls.
+  if (getNumPieces(port) == 0)
+    return success();
+  if (failed(checkDeclaration(port, operand)))
+    return failure();
+  bool isSharedOut = kind != Access::Axes && kind != Access::Whole &&
+                     !port.process->lanes.empty();
+  return isSharedOut && port.size > 0 ? checkLanes(port) : success();
+}
