@@ -104,6 +104,20 @@ def _choose_ids(processes: Sequence[Process]) -> dict[Process, str]:
     return ids
 
 
+def _qualify(
+    names: dict[Process, str], scope: str, taken: set[str]
+) -> dict[Process, str]:
+    """GraphML wants each id once in a file, whatever graph its node is in."""
+    ids = {}
+    for process, name in names.items():
+        qualified = scope + name
+        while scope and qualified in taken:
+            qualified += "_"
+        ids[process] = qualified
+        taken.add(qualified)
+    return ids
+
+
 def _write_keys(writer: _Writer, keys: Keys, origin: Origin) -> None:
     for key, text in keys.items():
         if text:
@@ -118,8 +132,16 @@ def _write_port(writer: _Writer, name: str, keys: Keys, origin: Origin) -> None:
         writer.add_empty("port", origin, name=name)
 
 
-def _write_processes(writer: _Writer, network: "Network", folder: Path | None) -> None:
-    ids = _choose_ids(network._processes)
+def _write_processes(
+    writer: _Writer,
+    network: "Network",
+    folder: Path | None,
+    scope: str,
+    taken: set[str],
+) -> None:
+    """The ids of a nested graph start with `scope`, and avoid those in `taken`."""
+    names = _choose_ids(network._processes)
+    ids = _qualify(names, scope, taken)
     edges = {
         (process, port): signal._resolve()
         for process in network._processes
@@ -128,7 +150,8 @@ def _write_processes(writer: _Writer, network: "Network", folder: Path | None) -
     read = {(source, port) for source, port, _ in edges.values()}
     for process in network._processes:
         origin = process.origin
-        keys = {"process_type": process.kind, **process.keys}
+        local_id = names[process] if scope else None
+        keys = {"local_id": local_id, "process_type": process.kind, **process.keys}
         value = keys.get("initial_value") or ""
         if value.startswith("@") and not os.path.isabs(value[1:]):
             file = network._folder.resolve() / value[1:]
@@ -147,7 +170,8 @@ def _write_processes(writer: _Writer, network: "Network", folder: Path | None) -
                     _write_port(writer, port, keys, origin)
             if process.body:
                 with writer.add_element("graph", origin, edgedefault="directed"):
-                    _write_processes(writer, process.body, folder)
+                    inside = f"{ids[process]}::"
+                    _write_processes(writer, process.body, folder, inside, taken)
     for (process, port), (source, source_port, _) in edges.items():
         start = {"source": ids[source], "sourceport": source_port}
         writer.add_empty(
@@ -172,7 +196,7 @@ def write_network(network: "Network", folder: Path | None = None) -> list[Line]:
         _write_keys(writer, {"sizes": " ".join(sizes)}, origin)
         if preludes:
             writer.add_data("c_prelude", list(preludes.items()))
-        _write_processes(writer, network, folder)
+        _write_processes(writer, network, folder, "", set())
     return writer.finish(origin)
 
 

@@ -421,6 +421,8 @@ class Network(Model):
 
 
 def _describe_fold(function: str, associative: bool) -> Keys:
+    if isinstance(associative, str):
+        raise TypeError(f"associative is True or False, not the text {associative!r}")
     return {"procfun_arg": function, "associative": "true" if associative else None}
 
 
@@ -433,7 +435,7 @@ def _describe_machine(
 ) -> Keys:
     if not isinstance(initial, str) and np.ndim(initial) > 0:
         initial = np.ravel(initial) if isinstance(initial, np.ndarray) else initial
-        state_size = state_size or np.size(initial)
+        state_size = np.size(initial) if state_size is None else state_size
     return {
         "procfun_arg": next_state,
         "output_function": output,

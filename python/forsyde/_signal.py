@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 # GraphML's data. An entry without a value is not written.
 Keys: TypeAlias = dict[str, str | None]
+# The keys that select what a lane reads, and that do not add up.
+_ACCESSES = ("axes", "window", "history")
 
 
 @dataclass(eq=False)
@@ -95,6 +97,10 @@ class Signal:
 
     def _read(self, **keys: str | None) -> "Signal":
         self._check(self._network)
+        for key, text in keys.items():
+            # The file would leave an empty value out.
+            if key in _ACCESSES and not (text or "").strip():
+                raise ValueError(f"{key} needs at least one entry")
         return Signal(self._network, self, keys=keys)
 
     def _check(self, network: "Network") -> None:
@@ -114,6 +120,13 @@ class Signal:
         signal, keys = self, self._keys
         while isinstance(signal._source, Signal):
             signal = signal._source
+            if key := next(
+                (k for k in _ACCESSES if k in keys and k in signal._keys), None
+            ):
+                raise ValueError(
+                    f"{self._origin}: the signal already has its {key} from "
+                    f"{signal._origin}; to apply both, put a process between them"
+                )
             keys = signal._keys | keys
         if signal._source is None:
             raise ValueError(f"{signal._origin}: this feedback is never closed")

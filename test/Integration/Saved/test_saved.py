@@ -45,3 +45,10 @@ def test_endless_delay_lines(forsyde):
     g.output("y", signal)
     message = forsyde.refuse("compile", forsyde.write("m.graphml", g))
     assert "the model has more than 1000000 processes" in message
+
+
+def test_ids_that_repeat_in_nested_graphs(forsyde):
+    """Python once saved such files. This one sums 8x + 1, starting from 100."""
+    model = Path(__file__).with_name("repeated_ids.graphml")
+    result = forsyde.run(model, {"x": np.int32([1, 2, 3])}, ["y"])
+    assert result["y"].tolist() == [100, 109, 126]
