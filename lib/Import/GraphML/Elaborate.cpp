@@ -171,6 +171,7 @@ static LogicalResult readPort(Port &port, const Graph &graph,
                               const Sizes &sizes) {
   KeyReader keys(port, sizes);
   port.shape = keys.getShape("shape");
+  port.isShapeStated = port.shape.has_value();
   port.arraySize = keys.getSize("array_size");
   size_t rank = port.process->lanes.size();
   if (port.isInput && rank > 0)

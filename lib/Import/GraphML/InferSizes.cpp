@@ -246,8 +246,10 @@ const Shape *SizeInference::getShape(Port &port) {
     else if (piece != 1)
       root->shape->push_back(piece);
   }
-  for (Port *step : path)
+  for (Port *step : path) {
     step->shape = root->shape;
+    step->isShapeStated = root->isShapeStated;
+  }
   return &*root->shape;
 }
 

@@ -97,6 +97,8 @@ struct Port {
   Access access;
   /// At first only if the file gives it; in the end always.
   std::optional<Shape> shape;
+  /// Whether the shape comes from a `shape` key, here or upstream.
+  bool isShapeStated = false;
   const c::Element *element = nullptr;
   int64_t size = 0;
   /// The number of elements that one call of the function reads or writes.

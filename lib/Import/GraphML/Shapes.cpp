@@ -72,9 +72,13 @@ static LogicalResult checkLanes(const Port &port) {
         return stride % piece == 0 || piece % stride == 0;
       });
   bool fits = followsRows || !areSwapped(shared, *port.shape, isWindow);
-  // Lanes that each read one element can only regroup a token.
+  // Lanes of one element may regroup a token. With a window, they may do so
+  // only where earlier lanes happen to have left it another number of axes.
+  bool mayRegroup =
+      piece == 1 && (!isWindow || (!port.isShapeStated &&
+                                   lanes.size() != port.shape->size()));
   strides.push_back(piece);
-  if (port.isInput && (isWindow || piece > 1))
+  if (port.isInput && !mayRegroup)
     fits &= agree(getStrides(shared), strides, port.size);
   if (fits)
     return success();

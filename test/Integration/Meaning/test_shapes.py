@@ -94,6 +94,7 @@ def test_outputs_and_states(forsyde, kind, function, keys, problem):
         ("2 4", "4 2", {"window": "3 1"}),
         ("1 4", "4 1", {"window": "3 1"}),
         ("4 6", "3 8", {"window": "3 3"}),
+        ("4 8 3", "8 12", {"window": "3 3"}),
         ("2 4", "4 2", {"history": 2}),
         ("2 4", "4 2", {}),
         # Planes are not pixels, a piece is no tile, and nor is it a column.
@@ -120,6 +121,15 @@ def test_table_may_be_longer_than_its_indices_reach(forsyde):
     inputs = {"x": np.uint8([7, 255]), "table": -np.arange(300, dtype=np.int32)}
     assert forsyde.run(make_lookup("uint8_t"), inputs)["y"].tolist() == [[-7, -255]]
     assert "256 elements, but gets 300" in refuse(forsyde, make_lookup("int"))
+
+
+def test_window_regroups_lanes_of_another_rank(forsyde):
+    g = Graph()
+    x = g.lanes("3 2 2", "int f(int a) { return a; }", g.input("x"))
+    above = "int f(const int *p) { return *p; }"
+    g.output("y", g.lanes("2 6", above, x.via(window="3 1"), name="p"))
+    x = np.arange(12, dtype=np.int32)
+    assert forsyde.run(g, {"x": x})["y"].tolist() == [[list(range(6))] * 2]
 
 
 def test_shape_of_earlier_lanes_counts(forsyde):
