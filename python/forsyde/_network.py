@@ -42,6 +42,10 @@ def _guess_name(function: str | None) -> str | None:
     return next((name for name in reversed(names) if name not in keywords), None)
 
 
+def _find(name: str, folders: Iterable[StrPath]) -> Path | None:
+    return next(filter(Path.is_file, (Path(folder, name) for folder in folders)), None)
+
+
 class Network(Model):
     """A process network. Each method adds a process and returns its output.
 
@@ -62,7 +66,7 @@ class Network(Model):
         self._prelude = prelude
         self._origin = Origin.capture()
         self._folder = self._origin.find_folder()
-        self._include_dirs = [self._folder, *map(os.path.abspath, include_dirs)]
+        self._include_dirs = [os.path.abspath(d) for d in (self._folder, *include_dirs)]
         self._processes: list[Process] = []
 
     # Ports and sources
@@ -305,12 +309,26 @@ class Network(Model):
 
     def _get_source(self) -> Source:
         folders = dict.fromkeys(path for n in self._walk() for path in n._include_dirs)
+        for network in self._walk():
+            network._check_headers(folders)
         sizes = list(self._gather_sizes())
         return Source(
             write_network(self),
             [f"-I{folder}" for folder in folders],
             Outline(sizes, self._get_names("InPort"), self._get_names("Parameter")),
         )
+
+    def _check_headers(self, folders: Iterable[StrPath]) -> None:
+        """A model has one search path, which must find what our own would."""
+        texts = [self._prelude, *(t for p in self._processes for t in p.keys.values())]
+        code = "\n".join(filter(None, texts))
+        for name in re.findall(r'^\s*#\s*include\s*["<](.+?)[">]', code, re.MULTILINE):
+            own, found = (_find(name, path) for path in (self._include_dirs, folders))
+            if own and found and own.read_bytes() != found.read_bytes():
+                raise ValueError(
+                    f"{self._origin}: network '{self._name}' would get {found} in "
+                    f"place of its own {own}; rename one of these headers"
+                )
 
     def _gather_sizes(self) -> dict[str, str | None]:
         """The defaults of the sizes, which nested networks share by name."""

@@ -47,3 +47,18 @@ def test_arguments_that_would_be_lost():
         ValueError, match=r"test_saving.py:\d+: .* already has its axes"
     ):
         net.compile()
+
+
+def test_nested_networks_with_headers_of_one_name(tmp_path):
+    net = fs.Network()
+    x = net.input("x")
+    for gain in "23":
+        (folder := tmp_path / gain).mkdir()
+        (folder / "gain.h").write_text(f"#define GAIN {gain}")
+        part = fs.Network(f"by{gain}", include_dirs=[folder])
+        function = '#include "gain.h"\nint f(int x) { return GAIN * x; }'
+        part.output("y", part.mapSY(function, part.input("x")))
+        x = net.composite(part, x)
+    net.output("y", x)
+    with pytest.raises(ValueError, match="'by3' would get .*2/gain.h in place of"):
+        net.compile()
