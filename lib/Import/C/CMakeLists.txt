@@ -8,7 +8,11 @@ forsyde_add_library(ForSyDeImportC
   Operations.cpp
   Purity.cpp
   Restate.cpp
+  RestateCode.cpp
+  RestateDirectives.cpp
   RestateForCXX.cpp
+  RestateHelpers.cpp
+  RestateTokens.cpp
   TranslationUnit.cpp
   UnsetValues.cpp
   LINK

@@ -1,8 +1,10 @@
 //===- CodeAnalysis.cpp - What the code of a declaration does -------------===//
 
 #include "CodeAnalysis.h"
+#include "forsyde/Import/C/Restate.h"
 #include "forsyde/Support/MathFunctions.h"
 #include "clang/AST/ASTContext.h"
+#include "clang/AST/Attr.h"
 #include "clang/AST/Expr.h"
 #include "clang/Basic/Builtins.h"
 #include "clang/Basic/SourceManager.h"
@@ -116,6 +118,136 @@ static const VarDecl *getVariable(const Expr *expr) {
 }
 
 //===----------------------------------------------------------------------===//
+// Side effects
+//===----------------------------------------------------------------------===//
+
+/// Whether `object` is one of its function's own variables, or a part of one.
+static bool isLocal(const Expr *object) {
+  object = object->IgnoreParenImpCasts();
+  if (const auto *member = dyn_cast<MemberExpr>(object))
+    return !member->isArrow() && isLocal(member->getBase());
+  if (const auto *element = dyn_cast<ArraySubscriptExpr>(object))
+    return element->getBase()
+               ->IgnoreParenImpCasts()
+               ->getType()
+               ->isArrayType() &&
+           isLocal(element->getBase());
+  const VarDecl *variable = getVariable(object);
+  return variable && variable->hasLocalStorage();
+}
+
+namespace {
+/// What an expression and the functions that it calls do with memory.
+struct Effects {
+  explicit Effects(const Expr *expr);
+
+  /// Whether a function writes to more than its own variables.
+  bool writes = false;
+  /// Whether a variable that outlives a call, and may change, is used.
+  bool usesState = false;
+  /// The variables that the expression names, and those among them that it
+  /// hands to a function by address.
+  llvm::SmallPtrSet<const VarDecl *, 4> named, lent;
+};
+} // namespace
+
+Effects::Effects(const Expr *expr) {
+  Decls reached;
+  auto note = [&](const Stmt *statement) {
+    const auto *reference = dyn_cast<DeclRefExpr>(statement);
+    if (const VarDecl *variable = reference ? getVariable(reference) : nullptr)
+      usesState |= variable->hasGlobalStorage() &&
+                   !variable->getType().isConstant(variable->getASTContext());
+    const auto *call = dyn_cast<CallExpr>(statement);
+    const FunctionDecl *callee = call ? call->getDirectCallee() : nullptr;
+    if (!call ||
+        (callee && (callee->isDefined() || callee->hasAttr<ConstAttr>())))
+      return;
+    // The library has state of its own, as for `rand`.
+    if (!callee || !callee->getBuiltinID())
+      usesState = writes = true;
+    writes |= llvm::any_of(call->arguments(), [](const Expr *argument) {
+      QualType pointee = argument->getType()->getPointeeType();
+      return !pointee.isNull() && !pointee.isConstQualified();
+    });
+  };
+  walk(expr, [&](const Stmt *statement) {
+    note(statement);
+    if (const auto *reference = dyn_cast<DeclRefExpr>(statement)) {
+      reach(reference->getDecl(), reached);
+      if (const VarDecl *variable = getVariable(reference))
+        named.insert(variable);
+    } else if (const auto *call = dyn_cast<CallExpr>(statement)) {
+      for (const Expr *argument : call->arguments())
+        if (argument->getType()->isPointerType())
+          walk(argument, [&](const Stmt *part) {
+            if (const auto *name = dyn_cast<DeclRefExpr>(part))
+              lent.insert(getVariable(name));
+          });
+    }
+  });
+  for (const Decl *decl : reached)
+    walk(getCode(decl), [&](const Stmt *statement) {
+      note(statement);
+      const auto *binary = dyn_cast<BinaryOperator>(statement);
+      const auto *unary = dyn_cast<UnaryOperator>(statement);
+      writes |=
+          (binary && binary->isAssignmentOp() && !isLocal(binary->getLHS())) ||
+          (unary && unary->isIncrementDecrementOp() &&
+           !isLocal(unary->getSubExpr()));
+    });
+}
+
+bool c::dependOnOrder(const Expr *first, const Expr *second) {
+  Effects left(first), right(second);
+  auto disturbs = [](const Effects &writer, const Effects &other) {
+    return writer.writes &&
+           ((writer.usesState && other.usesState) ||
+            llvm::any_of(writer.lent, [&](const VarDecl *variable) {
+              return other.named.contains(variable);
+            }));
+  };
+  return disturbs(left, right) || disturbs(right, left);
+}
+
+//===----------------------------------------------------------------------===//
+// The stack
+//===----------------------------------------------------------------------===//
+
+uint64_t c::countStackBytes(ArrayRef<const Decl *> decls) {
+  uint64_t bytes = 0;
+  bool isUnknown = false;
+  for (const Decl *decl : decls) {
+    auto add = [&](QualType type) {
+      if (type->isVariablyModifiedType())
+        isUnknown |= type->isArrayType();
+      else if (type->isRecordType() || type->isConstantArrayType())
+        bytes += decl->getASTContext().getTypeSizeInChars(type).getQuantity();
+    };
+    if (!isa<FunctionDecl>(decl))
+      continue;
+    Decls callees;
+    forEachReference(decl, [&](const Decl *used) { reach(used, callees); });
+    isUnknown |= callees.contains(decl);
+    for (const ParmVarDecl *parameter : cast<FunctionDecl>(decl)->parameters())
+      add(parameter->getType());
+    add(cast<FunctionDecl>(decl)->getReturnType());
+    walk(getCode(decl), [&](const Stmt *statement) {
+      if (const auto *locals = dyn_cast<DeclStmt>(statement))
+        for (const Decl *local : locals->decls())
+          if (isa<VarDecl>(local) && cast<VarDecl>(local)->hasLocalStorage())
+            add(cast<VarDecl>(local)->getType());
+      if (isa<CallExpr, CompoundLiteralExpr>(statement))
+        add(cast<Expr>(statement)->getType());
+      if (const auto *call = dyn_cast<CallExpr>(statement))
+        isUnknown |= call->getBuiltinCallee() == Builtin::BIalloca ||
+                     call->getBuiltinCallee() == Builtin::BI__builtin_alloca;
+    });
+  }
+  return bytes + (isUnknown ? kUnknownStackBytes : 0);
+}
+
+//===----------------------------------------------------------------------===//
 // What device code lacks
 //===----------------------------------------------------------------------===//
 
@@ -180,9 +312,11 @@ static bool isWideSigned(QualType type, const ASTContext &ast) {
   return type->isSignedIntegerType() && ast.getIntWidth(type) >= 32;
 }
 
+/// A shift to the left is a product.
 static bool isRingOperation(BinaryOperatorKind kind) {
-  return llvm::is_contained(
-      {BO_Add, BO_Sub, BO_Mul, BO_AddAssign, BO_SubAssign, BO_MulAssign}, kind);
+  return llvm::is_contained({BO_Add, BO_Sub, BO_Mul, BO_Shl, BO_AddAssign,
+                             BO_SubAssign, BO_MulAssign, BO_ShlAssign},
+                            kind);
 }
 
 namespace {
@@ -191,7 +325,7 @@ namespace {
 class Overflows {
 public:
   explicit Overflows(const Decl *decl);
-  void find(const Stmt *statement, bool isIndex = false);
+  void find(const Stmt *statement);
 
   llvm::DenseSet<const Stmt *> found;
   /// Whether anything but a sum or product takes an integer without bounds.
@@ -208,6 +342,8 @@ private:
   }
   /// Its values if it were computed without overflow.
   ConstantRange getExact(const Expr *expr);
+  ConstantRange getExact(BinaryOperatorKind kind, const Expr *left,
+                         const Expr *right);
   ConstantRange getRange(const Expr *expr);
   void boundCounter(const ForStmt *loop);
   bool mayOverflow(const Expr *expr);
@@ -258,9 +394,17 @@ ConstantRange Overflows::getExact(const Expr *expr) {
     return ConstantRange::getFull(kBits);
   if (binary->isComparisonOp() || binary->isLogicalOp())
     return {llvm::APInt(kBits, 0), llvm::APInt(kBits, 2)};
-  ConstantRange lhs = getRange(binary->getLHS());
-  ConstantRange rhs = getRange(binary->getRHS());
-  switch (binary->getOpcode()) {
+  return getExact(binary->getOpcode(), binary->getLHS(), binary->getRHS());
+}
+
+ConstantRange Overflows::getExact(BinaryOperatorKind kind, const Expr *left,
+                                  const Expr *right) {
+  ConstantRange lhs = getRange(left), rhs = getRange(right);
+  ConstantRange zero(llvm::APInt(kBits, 0));
+  if ((kind == BO_Div || kind == BO_Rem) && rhs.contains(zero))
+    return (kind == BO_Div ? lhs.sdiv(rhs) : lhs.srem(rhs))
+        .unionWith(zero, ConstantRange::Signed);
+  switch (kind) {
   case BO_Add:
     return lhs.add(rhs);
   case BO_Sub:
@@ -272,7 +416,9 @@ ConstantRange Overflows::getExact(const Expr *expr) {
   case BO_Rem:
     return lhs.srem(rhs);
   case BO_Shl:
-    return lhs.shl(rhs);
+    return rhs.getUnsignedMax().uge(kBits / 2)
+               ? ConstantRange::getFull(kBits)
+               : lhs.multiply(ConstantRange(llvm::APInt(kBits, 1)).shl(rhs));
   case BO_Shr:
     return lhs.ashr(rhs);
   case BO_And:
@@ -307,17 +453,31 @@ void Overflows::boundCounter(const ForStmt *loop) {
       counter != getVariable(test->getLHS()) || numWrites[counter] != 1 ||
       isUpward != step->isIncrementOp())
     return;
+  // The test must fail before the counter leaves its type, or its sign.
+  ConstantRange start = getRange(counter->getInit());
+  ConstantRange end = getRange(test->getRHS());
+  if (test->getOpcode() == BO_LE || test->getOpcode() == BO_GE)
+    end = end.add(llvm::APInt(kBits, isUpward ? 1 : -1, /*isSigned=*/true));
+  ConstantRange values = start.unionWith(end, ConstantRange::Signed);
+  if (!counter->getType()->isIntegerType() ||
+      !test->getLHS()->getType()->isIntegerType() ||
+      !getLimits(counter->getType()).contains(values) ||
+      !getLimits(test->getLHS()->getType()).contains(values))
+    return;
   steps.insert(step);
-  variables.try_emplace(
-      counter, getRange(counter->getInit())
-                   .unionWith(getRange(test->getRHS()), ConstantRange::Signed));
+  variables.try_emplace(counter, values);
 }
 
 bool Overflows::mayOverflow(const Expr *expr) {
+  if (ast.getSourceManager().isInSystemMacro(expr->getExprLoc()))
+    return false;
   if (const auto *update = dyn_cast<CompoundAssignOperator>(expr))
     return isRingOperation(update->getOpcode()) &&
-           isWideSigned(update->getType(), ast) &&
-           isWideSigned(update->getComputationResultType(), ast);
+           isWideSigned(update->getComputationResultType(), ast) &&
+           !getLimits(update->getComputationResultType())
+                .contains(getExact(BinaryOperator::getOpForCompoundAssignment(
+                                       update->getOpcode()),
+                                   update->getLHS(), update->getRHS()));
   const auto *binary = dyn_cast<BinaryOperator>(expr);
   const auto *unary = dyn_cast<UnaryOperator>(expr);
   bool isArithmetic = (binary && isRingOperation(binary->getOpcode()) &&
@@ -334,23 +494,33 @@ void Overflows::noteObserver(const Stmt *statement) {
   const auto *unary = dyn_cast<UnaryOperator>(statement);
   const auto *cast = dyn_cast<CastExpr>(statement);
   const auto *call = dyn_cast<CallExpr>(statement);
-  if (isa<ParenExpr, ReturnStmt, DeclStmt, CompoundStmt, InitListExpr,
-          ArraySubscriptExpr, ForStmt>(statement) ||
-      (binary && (isRingOperation(binary->getOpcode()) ||
-                  binary->getOpcode() == BO_Assign)) ||
+  // These read their target, and may convert it, with no expression for that.
+  if (const auto *update = dyn_cast<CompoundAssignOperator>(statement))
+    isObserved |= (!isRingOperation(update->getOpcode()) &&
+                   isWideSigned(update->getType(), ast)) ||
+                  (update->getType()->isIntegerType() &&
+                   !ASTContext::hasSameUnqualifiedType(
+                       update->getType(), update->getComputationResultType()));
+  if (isa<ParenExpr, ReturnStmt, DeclStmt, CompoundStmt, InitListExpr>(
+          statement) ||
+      (binary && binary->getType()->isIntegerType() &&
+       (isRingOperation(binary->getOpcode()) ||
+        binary->getOpcode() == BO_Assign)) ||
       (unary && unary->getOpcode() == UO_Minus) ||
       (cast && cast->getCastKind() == CK_LValueToRValue) ||
       (call && !call->getBuiltinCallee()))
     return;
+  const auto *loop = dyn_cast<ForStmt>(statement);
   for (const Stmt *child : statement->children()) {
     const auto *operand = dyn_cast_if_present<Expr>(child);
     isObserved |= operand && operand->isPRValue() &&
+                  (!loop || operand == loop->getCond()) &&
                   isWideSigned(operand->getType(), ast) &&
                   getRange(operand) == getLimits(operand->getType());
   }
 }
 
-void Overflows::find(const Stmt *statement, bool isIndex) {
+void Overflows::find(const Stmt *statement) {
   if (!statement)
     return;
   if (const auto *loop = dyn_cast<ForStmt>(statement))
@@ -361,17 +531,11 @@ void Overflows::find(const Stmt *statement, bool isIndex) {
           local && local->hasInit() && numWrites[local] == 0)
         variables.try_emplace(local, getRange(local->getInit()));
   const auto *expr = dyn_cast<Expr>(statement);
-  if (expr && !isIndex && mayOverflow(expr))
+  if (expr && mayOverflow(expr))
     found.insert(expr);
   noteObserver(statement);
-
-  // A sum that overflows is no valid subscript.
-  const auto *subscript = dyn_cast<ArraySubscriptExpr>(statement);
-  const auto *binary = dyn_cast<BinaryOperator>(statement);
-  isIndex &= isa<ParenExpr>(statement) ||
-             (binary && isRingOperation(binary->getOpcode()));
   for (const Stmt *child : statement->children())
-    find(child, isIndex || (subscript && child == subscript->getIdx()));
+    find(child);
 }
 
 llvm::DenseSet<const Stmt *> c::findOverflows(ArrayRef<const Decl *> decls,

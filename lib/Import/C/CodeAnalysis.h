@@ -37,9 +37,15 @@ findProcessFunction(llvm::ArrayRef<const clang::Decl *> decls,
 /// What nvcc cannot compile for a GPU in `decl` itself; empty if nothing.
 std::string findDeviceObstacle(const clang::Decl *decl);
 
+/// Whether a call in one of two operands may change what the other one uses.
+bool dependOnOrder(const clang::Expr *first, const clang::Expr *second);
+
+/// The bytes of all the local variables and arguments in `decls`.
+uint64_t countStackBytes(llvm::ArrayRef<const clang::Decl *> decls);
+
 /// The signed operations of `decls` that may overflow. None if the code only
-/// adds and multiplies their results and `isObserved` is false: nvcc then has
-/// nothing to conclude from assuming that they do not.
+/// adds and multiplies their results and `isObserved` is false: a compiler then
+/// has nothing to conclude from assuming that they do not.
 llvm::DenseSet<const clang::Stmt *>
 findOverflows(llvm::ArrayRef<const clang::Decl *> decls, bool isObserved);
 

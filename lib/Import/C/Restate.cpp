@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "forsyde/Import/C/Restate.h"
+#include "RestateCode.h"
 #include "RestateForCXX.h"
 #include "forsyde/Support/Installation.h"
 #include "mlir/IR/Diagnostics.h"
@@ -29,20 +30,6 @@ using mlir::FailureOr;
 
 /// The importer removes this macro. The generated file asks for all features.
 static constexpr llvm::StringLiteral kFeatureGuard = "_FEATURES_H";
-
-/// The overloads of C++ do what this header does.
-static constexpr StringRef kGenericMath =
-    "#ifndef __cplusplus\n#include <tgmath.h>\n#endif";
-
-static constexpr StringRef kImaginaryUnit =
-    R"(/* nvcc has no imaginary literals. */
-#ifdef __CUDACC__
-inline float _Complex forsyde_i() { float _Complex i = 0; __imag__ i = 1; return i; }
-#undef _Complex_I
-#define _Complex_I forsyde_i()
-#endif
-
-)";
 
 namespace {
 struct Inclusion {
@@ -102,7 +89,6 @@ private:
   void makeSignature(Entry &entry);
 
   void editWords(const Piece &piece);
-
   std::string writePiece(const Piece &piece, std::string &epilogue);
 
   bool isOwn(const Decl *decl) const {
@@ -113,6 +99,7 @@ private:
   RestateOptions options;
   llvm::LLVMContext llvmContext;
   std::unique_ptr<TranslationUnit> unit;
+  std::optional<TokenEditor> tokens;
   Rewriter rewriter;
   const Decl *lastDecl = nullptr;
   std::deque<Piece> pieces;
@@ -143,13 +130,19 @@ struct ClangRestatement::Recorder : PPCallbacks {
                           SrcMgr::CharacteristicKind kind) override {
     // These two change the meaning of what follows them, so they stay.
     bool isGeneric = name == "tgmath.h";
-    if (sources.isInSystemHeader(hash) || name == "assert.h" ||
+    bool isAssert = name == "assert.h";
+    if (sources.isInSystemHeader(hash) ||
+        (isAssert &&
+         (!owner.options.isCUDA ||
+          owner.unit->getPreprocessor().isMacroDefined("NDEBUG"))) ||
         (isGeneric && !owner.options.forCXX))
       return;
     CharSourceRange directive = sources.getExpansionRange(nameRange);
     directive.setBegin(hash);
     owner.pieces.back().inclusions.push_back(
-        {directive, isGeneric ? kGenericMath : ""});
+        {directive, isGeneric  ? kGenericMath
+                    : isAssert ? kRestoreAssert
+                               : ""});
     if (kind != SrcMgr::C_User && !isGeneric)
       owner.headers.push_back(name.str());
   }
@@ -299,6 +292,7 @@ mlir::LogicalResult ClangRestatement::read(mlir::ModuleOp module) {
   ASTContext &ast = unit->getASTContext();
   rewriter.setSourceMgr(ast.getSourceManager(), ast.getLangOpts());
   unit->getPreprocessor().addPPCallbacks(std::make_unique<Recorder>(*this));
+  editDirectives(unit->getPreprocessor(), tokens.emplace(*unit));
 
   std::string prelude;
   for (StringRef macro : options.macros) {
@@ -374,9 +368,14 @@ void ClangRestatement::chooseNames() {
     for (auto [name, decl, isShared] : piece.names)
       if (decl->isFirstDecl() && getDefinition(decl))
         declare(name, isShared);
-    for (auto [name, before] : piece.macros)
-      if (!before && libraryMacros.contains(name->getName()))
-        declare(name->getName(), sharedMacros.contains(name->getName()));
+    for (auto [info, before] : piece.macros) {
+      StringRef name = info->getName();
+      // Another compiler may have any such macro, as nvcc has `__device__`.
+      if (name.starts_with("__"))
+        taken.insert(name);
+      if (!before && (libraryMacros.contains(name) || name.starts_with("__")))
+        declare(name, sharedMacros.contains(name));
+    }
     // Any other name may have become a macro or a keyword.
     for (const Token &word : piece.words) {
       if (word.isNot(tok::raw_identifier) || word.isExpandDisabled())
@@ -490,7 +489,8 @@ void ClangRestatement::editWords(const Piece &piece) {
     StringRef name = word.getRawIdentifier();
     if ((name == "once" && follows(index, "pragma")) ||
         (name == kFeatureGuard && follows(index, "undef"))) {
-      rewriter.RemoveText({words[index - 2].getLocation(), word.getLocation()});
+      tokens->overwrite({words[index - 2].getLocation(), word.getLocation()},
+                        "");
       continue;
     }
     bool isField = fields.contains(word.getLocation()) ||
@@ -507,8 +507,9 @@ void ClangRestatement::editWords(const Piece &piece) {
       keywordsOfC.insert(name);
     startsBrackets &= edited.empty();
     if (edited != name)
-      rewriter.ReplaceText(word.getLocation(), word.getLength(), edited);
+      tokens->respell(word.getLocation(), edited);
   }
+  editAttributes(words, *tokens);
 }
 
 /// Appends to `epilogue` what ends the macros that later pieces see.
@@ -565,30 +566,35 @@ FailureOr<Restatement::Text> ClangRestatement::write(bool observesIntegers) {
       if (getCode(decl) && !onDevice.contains(decl) &&
           (isa<FunctionDecl>(decl) || !onDevice.empty()))
         reach(decl, onHost);
+  Decls all = onHost;
+  all.insert_range(onDevice);
   llvm::DenseSet<const Stmt *> overflows =
-      findOverflows(onDevice.getArrayRef(), observesIntegers);
+      findOverflows(all.getArrayRef(), observesIntegers);
 
-  Text text;
-  if (options.forCXX)
-    text.code = restateLibrary(onHost.getArrayRef(), onDevice.getArrayRef());
-  if (options.forCXX && llvm::is_contained(headers, "complex.h"))
-    text.code += kImaginaryUnit;
-  std::string epilogue;
+  Text text = {headers, ""};
+  text.stackBytes = countStackBytes(onHost.getArrayRef());
+  std::set<std::string> macros;
   for (const Piece &piece : pieces) {
     editWords(piece);
     auto spellHere = [&](QualType type) { return spell(type, piece); };
+    CodeEditor editor({*unit, *tokens, options, spellHere, overflows, onDevice,
+                       text.helpers, macros});
     for (const Decl *decl : piece.decls)
-      if (options.forCXX &&
-          failed(restateForCXX(decl, {*unit, rewriter, spellHere, overflows})))
-        return mlir::failure();
-    addQualifiers(piece.decls, {onHost, onDevice, options.forCXX}, rewriter,
+      editor.edit(decl);
+    addQualifiers(piece.decls, {onHost, onDevice, options.forCXX}, *tokens,
                   text);
-    text.code += writePiece(piece, epilogue);
   }
-  text.code = defineKeywords(keywordsOfC.getArrayRef()) + text.code + epilogue;
-  for (const std::string &header : headers)
-    if (!llvm::is_contained(options.headers, header) &&
-        !llvm::is_contained(text.headers, header))
-      text.headers.push_back(header);
+  if (failed(tokens->apply(rewriter)))
+    return mlir::failure();
+
+  text.code =
+      defineKeywords(keywordsOfC.getArrayRef()) + llvm::join(macros, "");
+  if (options.forCXX)
+    text.code += restateLibrary(onHost.getArrayRef(), onDevice.getArrayRef()) +
+                 restateHeaders(headers);
+  std::string epilogue;
+  for (const Piece &piece : pieces)
+    text.code += writePiece(piece, epilogue);
+  text.code += epilogue;
   return text;
 }

@@ -1,11 +1,11 @@
 //===- RestateForCXX.cpp - Where C++ and CUDA differ from C ---------------===//
 
 #include "RestateForCXX.h"
+#include "RestateCode.h"
 #include "mlir/IR/Diagnostics.h"
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Expr.h"
 #include "clang/Basic/SourceManager.h"
-#include "clang/Lex/Lexer.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -19,198 +19,135 @@ using namespace forsyde::c;
 // Edits
 //===----------------------------------------------------------------------===//
 
-namespace {
-/// Edits the parts of an expression before the whole.
-class Editor : CXXEdits {
-public:
-  Editor(const CXXEdits &edits, const ASTContext &ast)
-      : CXXEdits(edits), ast(ast) {}
-
-  void edit(const Stmt *statement, const Stmt *parent);
-  void refuse(SourceLocation loc, const Twine &what);
-
-  bool hasFailed = false;
-
-private:
-  /// Invalid if the code is only part of a macro's expansion.
-  CharSourceRange getRange(const Stmt *statement) const {
-    return Lexer::makeFileCharRange(
-        CharSourceRange::getTokenRange(statement->getSourceRange()),
-        ast.getSourceManager(), ast.getLangOpts());
-  }
-  /// Whether the text of `statement` is there to be edited, for the first time
-  /// if it is an argument that a macro repeats.
-  bool claim(const Stmt *statement) {
-    CharSourceRange range = getRange(statement);
-    return range.isValid() && edited
-                                  .insert({range.getBegin(), range.getEnd(),
-                                           statement->getStmtClass()})
-                                  .second;
-  }
-  void addCast(const Expr *expr, QualType type);
-  void editConversion(const ImplicitCastExpr *cast);
-  void editOverflow(const Expr *expr, const Stmt *parent);
-  void editUpdate(const Expr *update, const Stmt *parent);
-  void editSize(const UnaryExprOrTypeTraitExpr *size);
-  std::string spellInOrder(const Expr *init);
-
-  const ASTContext &ast;
-  llvm::DenseSet<std::tuple<SourceLocation, SourceLocation, unsigned>> edited;
+static constexpr StringRef kToEnum =
+    R"(/* Converts a number to whichever enumeration is needed, as C does. */
+#ifdef __cplusplus
+struct forsyde_enum {
+  long long value;
+  template<class E, char (*)[__is_enum(E) ? 1 : -1] = nullptr>
+#ifdef __CUDACC__
+  __host__ __device__
+#endif
+  constexpr operator E() const { return (E)value; }
 };
-} // namespace
+#define FORSYDE_ENUM(...) forsyde_enum{(long long)(__VA_ARGS__)}
+#else
+#define FORSYDE_ENUM(...) (__VA_ARGS__)
+#endif
 
-void Editor::refuse(SourceLocation loc, const Twine &what) {
-  mlir::emitError(unit.locate(loc))
-      << "cannot write this function as C++ or CUDA, which have no " << what;
-  hasFailed = true;
+)";
+
+static constexpr StringRef kOnlyCXX = R"(#ifdef __cplusplus
+#define FORSYDE_IN_CXX(...) __VA_ARGS__
+#else
+#define FORSYDE_IN_CXX(...)
+#endif
+
+)";
+
+void CodeEditor::refuseForCXX(SourceLocation loc, const Twine &what) {
+  if (options.isCUDA)
+    return tokens.refuse(loc, "C++ and CUDA have no " + what);
+  // The file is still right as C.
+  auto place = unit.locate(loc)->findInstanceOf<mlir::FileLineColLoc>();
+  macros.insert(llvm::formatv("#ifdef __cplusplus\n#error \"line {0} of the "
+                              "model is only C: C++ has no {1}\"\n#endif\n\n",
+                              place.getLine(), what.str()));
 }
 
-void Editor::addCast(const Expr *expr, QualType type) {
-  CharSourceRange range = getRange(expr);
-  if (range.isInvalid())
-    return;
-  bool needsParentheses =
-      isa<BinaryOperator, AbstractConditionalOperator>(expr->IgnoreImpCasts());
-  rewriter.InsertTextBefore(range.getBegin(),
-                            "(" + spell(type) + ")" +
-                                (needsParentheses ? "(" : ""));
-  if (needsParentheses)
-    rewriter.InsertTextAfter(range.getEnd(), ")");
+std::string CodeEditor::convertToEnum() {
+  macros.insert(kToEnum.str());
+  return "FORSYDE_ENUM(";
+}
+
+/// Whether C++ has to be told the type of an enumeration's values. It would
+/// give one just the range of its constants, and promote it to `int`.
+static bool needsBase(const EnumDecl *enumeration) {
+  const ASTContext &ast = enumeration->getASTContext();
+  return !enumeration->isFixed() &&
+         (enumeration->hasNameForLinkage() ||
+          enumeration->isEmbeddedInDeclarator() ||
+          llvm::any_of(enumeration->enumerators(), [&](const auto *constant) {
+            return !ASTContext::hasSameType(constant->getType(), ast.IntTy);
+          }));
+}
+
+/// C++ has the constants of such an enumeration only inside the struct.
+static bool isInStruct(const EnumDecl *enumeration) {
+  return enumeration->getLexicalDeclContext()->isRecord();
 }
 
 /// C++ does not convert to an enumeration, or between pointers, by itself.
-void Editor::editConversion(const ImplicitCastExpr *cast) {
+void CodeEditor::editConversion(const ImplicitCastExpr *cast) {
+  if (cast->isPartOfExplicitCast())
+    return;
   QualType to = cast->getType();
   const Expr *source = cast->getSubExpr()->IgnoreParens();
   QualType from = source->getType();
-  bool needsCast = false;
+  CastKind kind = cast->getCastKind();
   if (const auto *enumeration = to->getAsEnumDecl()) {
     const auto *reference = dyn_cast<DeclRefExpr>(source);
-    needsCast =
-        cast->getCastKind() != CK_LValueToRValue &&
-        enumeration->hasNameForLinkage() &&
-        !(reference && reference->getDecl()->getDeclContext() == enumeration);
+    if (kind != CK_LValueToRValue &&
+        !(reference && ASTContext::hasSameType(from, ast.IntTy) &&
+          reference->getDecl()->getDeclContext() == enumeration &&
+          !isInStruct(enumeration)))
+      tokens.wrap(cast->getSourceRange(), convertToEnum(), ")");
   } else if (to->isPointerType() && from->isPointerType() &&
-             (cast->getCastKind() == CK_BitCast ||
-              cast->getCastKind() == CK_NoOp)) {
-    needsCast =
-        (cast->getCastKind() == CK_BitCast && !to->isVoidPointerType()) ||
+             (kind == CK_BitCast || kind == CK_NoOp)) {
+    if ((kind == CK_BitCast && !to->isVoidPointerType()) ||
         (from->getPointeeType().isConstQualified() &&
-         !to->getPointeeType().isConstQualified());
+         !to->getPointeeType().isConstQualified()))
+      addCast(cast, to);
   }
-  if (needsCast && !cast->isPartOfExplicitCast() && claim(cast))
-    addCast(cast, to);
 }
 
-/// Whether `expr` plainly stands for its effect alone.
-static bool isDiscarded(const Expr *expr, const Stmt *parent) {
-  auto isNot = [&](const Expr *condition) {
-    return !condition || condition->IgnoreParens() != expr;
-  };
-  if (const auto *loop = dyn_cast<ForStmt>(parent))
-    return isNot(loop->getCond());
-  if (const auto *loop = dyn_cast<WhileStmt>(parent))
-    return isNot(loop->getCond());
-  if (const auto *branch = dyn_cast<IfStmt>(parent))
-    return isNot(branch->getCond());
-  return isa<CompoundStmt, SwitchCase>(parent);
+void CodeEditor::editReference(const DeclRefExpr *reference) {
+  const ValueDecl *decl = reference->getDecl();
+  const SourceManager &sources = ast.getSourceManager();
+  if (sources.isInSystemHeader(decl->getLocation()))
+    return;
+  // The unit appends a number to the names of a closed scope.
+  if (auto tag = localTags.find(decl->getName().split('.').first);
+      tag != localTags.end() &&
+      sources.isBeforeInTranslationUnit(decl->getLocation(), tag->second))
+    refuseForCXX(reference->getLocation(),
+                 "separate names for tags, so the type '" + tag->first() +
+                     "' would hide this; rename one");
+
+  // An enumerator is an `int` in C, and has its enumeration's type in C++.
+  const auto *constant = dyn_cast<EnumConstantDecl>(decl);
+  if (!constant)
+    return;
+  const auto *enumeration = cast<EnumDecl>(constant->getDeclContext());
+  QualType type = reference->getType();
+  if (isInStruct(enumeration))
+    tokens.replace(
+        reference->getLocation(),
+        llvm::formatv("({0}){1}ull", spell(type),
+                      constant->getInitVal().extOrTrunc(64).getZExtValue()));
+  else if (needsBase(enumeration) && !type->isEnumeralType() &&
+           !ASTContext::hasSameType(type, enumeration->getPromotionType()) &&
+           !isa_and_present<CastExpr, ConstantExpr>(getParent()))
+    addCast(reference, type);
 }
 
-/// `a * b + c` becomes `(int)((unsigned int)a * b + c)`.
-void Editor::editOverflow(const Expr *expr, const Stmt *parent) {
-  auto isEditable = [&](const Stmt *statement) {
-    if (!overflows.contains(statement))
-      return false;
-    SourceLocation loc = cast<Expr>(statement)->getExprLoc();
-    while (ast.getSourceManager().isMacroArgExpansion(loc))
-      loc = ast.getSourceManager().getImmediateSpellingLoc(loc);
-    return loc.isFileID() && getRange(statement).isValid();
-  };
-  // Those within a larger one stay unsigned.
-  auto staysUnsigned = [&](const Stmt *statement) {
-    const auto *binary = dyn_cast<BinaryOperator>(statement);
-    const auto *unary = dyn_cast<UnaryOperator>(statement);
-    return isEditable(statement) && (binary ? !binary->isAssignmentOp()
-                                            : !unary->isIncrementDecrementOp());
-  };
-  const auto *binary = dyn_cast<BinaryOperator>(expr);
-  const auto *unary = dyn_cast<UnaryOperator>(expr);
-  SmallVector<const Expr *, 2> operands = {binary ? binary->getRHS()
-                                                  : unary->getSubExpr()};
-  if (binary && !binary->isAssignmentOp())
-    operands.push_back(binary->getLHS());
-  if (!isEditable(expr)) {
-    mlir::emitWarning(unit.locate(expr->getExprLoc()))
-        << "nvcc may not wrap a signed overflow inside this macro";
-    return;
-  }
-  if (!claim(expr))
-    return;
-
-  if (unary && unary->isIncrementDecrementOp()) {
-    bool isUp = unary->isIncrementOp();
-    std::string update = rewriter.getRewrittenText(getRange(operands[0])) +
-                         (isUp ? " += 1u" : " -= 1u");
-    if (!isDiscarded(expr, parent))
-      update = unary->isPrefix() ? "(" + update + ")"
-                                 : "(" + spell(expr->getType()) + ")((" +
-                                       update + (isUp ? ") - 1u)" : ") + 1u)");
-    rewriter.ReplaceText(getRange(expr), update);
-    return;
-  }
-  QualType type = operands.front()->getType().getUnqualifiedType();
-  if (llvm::none_of(operands, [&](const Expr *operand) {
-        return staysUnsigned(operand->IgnoreParens());
-      }))
-    addCast(operands.back(), ast.getCorrespondingUnsignedType(type));
-  if (staysUnsigned(expr) && !isEditable(parent))
-    addCast(expr, type);
+bool CodeEditor::VisitTypeOfExprTypeLoc(TypeOfExprTypeLoc type) {
+  if (!isInLibraryMacro(type.getTypeofLoc()))
+    typed.insert(type.getUnderlyingExpr()->IgnoreParens());
+  return true;
 }
 
-/// C++ has no `++` or `|=` for an enumeration: `e++` becomes `e = (E)(e + 1)`.
-void Editor::editUpdate(const Expr *update, const Stmt *parent) {
-  const auto *binary = dyn_cast<CompoundAssignOperator>(update);
-  const auto *unary = dyn_cast<UnaryOperator>(update);
-  const EnumDecl *enumeration = update->getType()->getAsEnumDecl();
-  if (!enumeration || !(binary || (unary && unary->isIncrementDecrementOp())))
+/// `'a'`, `x < y` and `c ? byte : byte` are narrower in C++ than in C, and an
+/// array after a comma stays an array.
+void CodeEditor::keepType(const Expr *expr) {
+  if (!expr->isPRValue() || isa<CastExpr>(expr))
     return;
-  const Expr *target = binary ? binary->getLHS() : unary->getSubExpr();
-  if (target->HasSideEffects(ast) || getRange(target).isInvalid() ||
-      (binary && getRange(binary->getRHS()).isInvalid()) || !claim(update))
-    return;
-
-  std::string name = rewriter.getRewrittenText(getRange(target));
-  std::string type = enumeration->hasNameForLinkage()
-                         ? spell(update->getType())
-                         : "__typeof__(" + name + ")";
-  std::string step =
-      binary
-          ? llvm::formatv("{0} ({1})", binary->getOpcodeStr().drop_back(),
-                          rewriter.getRewrittenText(getRange(binary->getRHS())))
-                .str()
-      : unary->isIncrementOp() ? "+ 1"
-                               : "- 1";
-  std::string text = llvm::formatv("{0} = ({1})({0} {2})", name, type, step);
-  if (unary && !isDiscarded(update, parent))
-    text = unary->isPrefix() ? "(" + text + ")"
-                             : llvm::formatv("({0})(({1}) {2} 1)", type, text,
-                                             unary->isIncrementOp() ? "-" : "+")
-                                   .str();
-  rewriter.ReplaceText(getRange(update), text);
-}
-
-/// What is an `int` in C may be narrower in C++, as `'a'` and `x < y` are.
-void Editor::editSize(const UnaryExprOrTypeTraitExpr *size) {
-  if (size->isArgumentType())
-    return;
-  const Expr *operand = size->getArgumentExpr();
-  if (operand->isPRValue() &&
-      ASTContext::hasSameType(operand->getType(), ast.IntTy) &&
-      !isa<IntegerLiteral, CallExpr>(operand->IgnoreParens()) &&
-      getRange(operand).isValid() && claim(size)) {
-    rewriter.InsertTextBefore(getRange(operand).getBegin(), "(+");
-    rewriter.InsertTextAfter(getRange(operand).getEnd(), ")");
-  }
+  QualType type = expr->getType();
+  if (type->isIntegerType() && !type->isEnumeralType())
+    tokens.wrap(expr->getSourceRange(), "((" + spell(type) + ")(", "))");
+  else if (type->isPointerType() && !type->isVoidPointerType() &&
+           isa<BinaryOperator, AbstractConditionalOperator>(expr))
+    tokens.wrap(expr->getSourceRange(), "(&*(", "))");
 }
 
 /// Whether C++ has the designators of a list: none, or its fields in order.
@@ -234,75 +171,127 @@ static bool hasPlainDesignators(const InitListExpr *list) {
   return numDesignated == 0 || numDesignated == list->getNumInits();
 }
 
-std::string Editor::spellInOrder(const Expr *init) {
-  if (isa<ImplicitValueInitExpr>(init))
-    return "{}";
-  const auto *list = dyn_cast<InitListExpr>(init);
-  if (!list) {
-    if (getRange(init).isValid())
-      return rewriter.getRewrittenText(getRange(init));
-    refuse(init->getExprLoc(), "such designators");
-    return {};
+std::string CodeEditor::spellInOrder(const Expr *init) {
+  // Empty braces around a number need C23.
+  if (isa<ImplicitValueInitExpr>(init)) {
+    QualType type = init->getType();
+    if (type->isEnumeralType())
+      return convertToEnum() + "0)";
+    return type->isScalarType() ? "0" : "{}";
   }
+  const auto *list = dyn_cast<InitListExpr>(init);
+  if (!list)
+    return getText(init);
   SmallVector<std::string> parts;
   for (const Expr *part : list->inits())
-    parts.push_back(part ? spellInOrder(part) : "{}");
+    parts.push_back(spellInOrder(part));
   const FieldDecl *member = list->getInitializedFieldInUnion();
-  std::string designator = member && member->getFieldIndex() != 0
-                               ? "." + member->getName().str() + " = "
-                               : "";
+  std::string designator;
+  if (member && member->getFieldIndex() != 0)
+    designator = "." + tokens.getText(member->getLocation()) + " = ";
   return "{" + designator + llvm::join(parts, ", ") + "}";
 }
 
-void Editor::edit(const Stmt *statement, const Stmt *parent) {
-  if (!statement)
-    return;
-  const auto *generic = dyn_cast<GenericSelectionExpr>(statement);
-  // Parentheses hand their value on, and so does the end of a `({ ... })`.
-  auto handsOn = [&](const Stmt *child) {
-    return isa<ParenExpr>(statement) ||
-           (isa_and_present<StmtExpr>(parent) && isa<CompoundStmt>(statement) &&
-            child == cast<CompoundStmt>(statement)->body_back());
-  };
-  for (const Stmt *child : statement->children())
-    if (!generic || child == generic->getResultExpr())
-      edit(child, handsOn(child) ? parent : statement);
-
-  if (overflows.contains(statement))
-    editOverflow(cast<Expr>(statement), parent);
-  else if (isa<UnaryOperator, CompoundAssignOperator>(statement))
-    editUpdate(cast<Expr>(statement), parent);
-  if (const auto *size = dyn_cast<UnaryExprOrTypeTraitExpr>(statement))
-    editSize(size);
-  if (const auto *conversion = dyn_cast<ImplicitCastExpr>(statement))
-    editConversion(conversion);
-  // Designators within a list are put in order along with its own.
-  if (const auto *list = dyn_cast<InitListExpr>(statement);
-      list && !isa_and_present<InitListExpr>(parent)) {
-    bool isPlain = true;
-    walk(list, [&](const Stmt *part) {
-      if (const auto *inner = dyn_cast<InitListExpr>(part))
-        isPlain &= hasPlainDesignators(inner);
-    });
-    if (!isPlain && claim(list))
-      rewriter.ReplaceText(getRange(list), spellInOrder(list));
+/// Puts the designators of a list, and of those within it, in order.
+void CodeEditor::editList(const InitListExpr *list) {
+  bool isPlain = true, hasOrder = true;
+  SmallVector<const InitListExpr *> lists = {list};
+  while (!lists.empty()) {
+    const InitListExpr *inner = lists.pop_back_val();
+    isPlain &= hasPlainDesignators(inner);
+    const FieldDecl *member = inner->getInitializedFieldInUnion();
+    hasOrder &= !member || member->getFieldIndex() == 0 ||
+                member->getIdentifier() != nullptr;
+    const Expr *previous = nullptr;
+    for (const Expr *part : inner->inits()) {
+      // A range evaluates its value once.
+      hasOrder &= part && !isa<DesignatedInitUpdateExpr>(part) &&
+                  !(part == previous && part->HasSideEffects(ast));
+      previous = part;
+      if (const auto *nested = dyn_cast_if_present<InitListExpr>(part))
+        lists.push_back(nested);
+    }
   }
-  if (generic && !ast.getSourceManager().isInSystemMacro(generic->getExprLoc()))
-    refuse(generic->getExprLoc(), "_Generic");
+  if (isPlain)
+    return;
+  if (!hasOrder)
+    return refuseForCXX(list->getBeginLoc(),
+                        "such designators; assign the parts one by one");
+  tokens.replace(list->getSourceRange(), spellInOrder(list));
 }
 
-mlir::LogicalResult c::restateForCXX(const Decl *decl, const CXXEdits &edits) {
-  Editor editor(edits, decl->getASTContext());
+/// In C++, a compound literal ends with its statement.
+void CodeEditor::checkLifetime(const CompoundLiteralExpr *literal) {
+  bool isAddress = false;
+  for (const Stmt *user : llvm::drop_begin(llvm::reverse(path))) {
+    const auto *unary = dyn_cast<UnaryOperator>(user);
+    const auto *conversion = dyn_cast<CastExpr>(user);
+    if (isa<CallExpr>(user) ||
+        (conversion && conversion->getCastKind() == CK_LValueToRValue))
+      return;
+    isAddress |=
+        (unary && unary->getOpcode() == UO_AddrOf) ||
+        (conversion && conversion->getCastKind() == CK_ArrayToPointerDecay);
+  }
+  if (isAddress && !literal->isFileScope())
+    refuseForCXX(literal->getBeginLoc(),
+                 "compound literals that outlast their statement; give it a "
+                 "variable");
+}
+
+void CodeEditor::editForCXX(const Expr *expr) {
+  if (const auto *conversion = dyn_cast<ImplicitCastExpr>(expr)) {
+    editConversion(conversion);
+  } else if (!isInLibraryMacro(expr->getBeginLoc())) {
+    if (const auto *reference = dyn_cast<DeclRefExpr>(expr))
+      editReference(reference);
+    else if (const auto *literal = dyn_cast<CompoundLiteralExpr>(expr))
+      checkLifetime(literal);
+    else if (isa<GenericSelectionExpr>(expr))
+      refuseForCXX(expr->getExprLoc(), "_Generic");
+    else if (isa<InitListExpr>(expr) &&
+             !isa_and_present<InitListExpr>(getParent()))
+      editList(cast<InitListExpr>(expr));
+  }
+  if (typed.contains(expr))
+    keepType(expr);
+}
+
+void CodeEditor::editForCXX(const Decl *decl) {
   if (const auto *function = dyn_cast<FunctionDecl>(decl))
     for (const ParmVarDecl *parameter : function->parameters()) {
       if (!function->hasWrittenPrototype())
-        editor.refuse(parameter->getLocation(), "old-style parameters");
+        refuseForCXX(parameter->getLocation(), "old-style parameters");
       else if (parameter->getOriginalType()->isVariablyModifiedType())
-        editor.refuse(parameter->getLocation(),
-                      "parameters of variable length");
+        refuseForCXX(parameter->getLocation(), "parameters of variable length");
     }
-  editor.edit(getCode(decl), nullptr);
-  return mlir::failure(editor.hasFailed);
+  if (const auto *variable = dyn_cast<VarDecl>(decl);
+      variable && variable->hasInit() &&
+      variable->getType()->getContainedAutoType())
+    typed.insert(variable->getInit()->IgnoreParens());
+
+  const auto *tag = dyn_cast<TagDecl>(decl);
+  if (!tag || !tag->isThisDeclarationADefinition())
+    return;
+  if (tag->getIdentifier() && tag->getParentFunctionOrMethod())
+    localTags[tag->getName()] = tag->getLocation();
+  SourceLocation brace = tag->getBraceRange().getBegin();
+  if (!edited.insert({brace, brace, Stmt::NoStmtClass, 0}).second)
+    return;
+  auto onlyInCXX = [&](const std::string &text) {
+    if (options.isCUDA)
+      return text;
+    macros.insert(kOnlyCXX.str());
+    return "FORSYDE_IN_CXX(" + text + ")";
+  };
+  if (const auto *enumeration = dyn_cast<EnumDecl>(tag)) {
+    if (needsBase(enumeration))
+      tokens.wrap(brace,
+                  onlyInCXX(": " + spell(enumeration->getIntegerType())) + " ");
+  } else if (cast<RecordDecl>(tag)->field_empty()) {
+    // Without this member, it would take a byte.
+    tokens.wrap(brace, "", " " + onlyInCXX("char forsyde_nothing[0];") + " ");
+  }
 }
 
 //===----------------------------------------------------------------------===//
@@ -317,6 +306,7 @@ StringRef c::translateKeyword(StringRef word, bool startsBrackets) {
       .Case("restrict", "__restrict__")
       .Cases({"auto", "register", "_Noreturn"}, "")
       .Case("_Bool", "bool")
+      .Case("typeof", "__typeof__")
       .Default(word);
 }
 
@@ -334,6 +324,22 @@ std::string c::defineKeywords(ArrayRef<StringRef> words) {
   for (StringRef word : words)
     macros += llvm::formatv("#define {0} {1}\n", word, getCXXKeyword(word));
   return macros.empty() ? "" : "#ifdef __cplusplus\n" + macros + "#endif\n\n";
+}
+
+std::string c::restateHeaders(ArrayRef<std::string> headers) {
+  std::string text;
+  if (llvm::is_contained(headers, "assert.h"))
+    text += "#pragma push_macro(\"assert\")\n\n";
+  if (llvm::is_contained(headers, "complex.h"))
+    text += R"(/* nvcc has no imaginary literals. */
+#ifdef __CUDACC__
+inline float _Complex forsyde_i() { float _Complex i = 0; __imag__ i = 1; return i; }
+#undef _Complex_I
+#define _Complex_I forsyde_i()
+#endif
+
+)";
+  return text;
 }
 
 /// Whether C++ might pick another overload, as `sin(float)` for `sin(double)`.
@@ -411,36 +417,32 @@ std::string c::restateLibrary(ArrayRef<const Decl *> onHost,
 //===----------------------------------------------------------------------===//
 
 void c::addQualifiers(ArrayRef<const Decl *> decls, const Placement &placement,
-                      Rewriter &rewriter, Restatement::Text &text) {
+                      TokenEditor &tokens, Restatement::Text &text) {
   struct Needs {
     bool isExternal = false, isVariable = false, isMutable = false;
     bool isOnHost = false, isOnDevice = false;
   };
   // One declaration may have several declarators.
   llvm::MapVector<SourceLocation, Needs> places;
+  bool needsStatic = !placement.isInNamespace || placement.onDevice.empty();
   auto note = [&](const Decl *decl) {
     const auto *variable = dyn_cast<VarDecl>(decl);
     const auto *function = dyn_cast<FunctionDecl>(decl);
     if (!function && !(variable && variable->hasGlobalStorage()))
       return;
-    const SourceManager &sources = rewriter.getSourceMgr();
     SourceLocation loc = decl->getBeginLoc();
-    if (loc.isMacroID() && !Lexer::isAtStartOfMacroExpansion(
-                               loc, sources, rewriter.getLangOpts(), &loc))
-      loc = sources.getSpellingLoc(loc);
     const Decl *definition = getDefinition(decl);
     // In a namespace, it would no longer declare the library's function.
     if (!definition) {
-      if (placement.isInNamespace && function && decl->getEndLoc().isFileID())
-        rewriter.RemoveText({loc, decl->getEndLoc()});
+      if (placement.isInNamespace && function)
+        tokens.replace(decl->getSourceRange(), "");
       return;
     }
     Needs &needs = places[loc];
     StorageClass storage =
         function ? function->getStorageClass() : variable->getStorageClass();
-    if (storage == SC_Extern && !placement.isInNamespace &&
-        StringRef(sources.getCharacterData(loc), 6) == "extern")
-      rewriter.ReplaceText(loc, 6, "static");
+    if (storage == SC_Extern && needsStatic && tokens.getText(loc) == "extern")
+      tokens.replace(loc, "static");
     needs.isExternal = storage == SC_None;
     needs.isVariable = variable != nullptr;
     needs.isMutable |=
@@ -472,9 +474,8 @@ void c::addQualifiers(ArrayRef<const Decl *> decls, const Placement &placement,
       qualifiers = "FORSYDE_STATIC ";
       text.hasStatics = true;
     }
-    if (needs.isExternal &&
-        (!placement.isInNamespace || placement.onDevice.empty()))
+    if (needs.isExternal && needsStatic)
       qualifiers += "static ";
-    rewriter.InsertTextBefore(loc, qualifiers);
+    tokens.wrap(loc, qualifiers);
   }
 }

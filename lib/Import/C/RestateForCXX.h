@@ -4,24 +4,10 @@
 #define FORSYDE_LIB_IMPORT_C_RESTATEFORCXX_H
 
 #include "CodeAnalysis.h"
-#include "TranslationUnit.h"
+#include "RestateTokens.h"
 #include "forsyde/Import/C/Restate.h"
-#include "clang/Rewrite/Core/Rewriter.h"
 
 namespace forsyde::c {
-
-struct CXXEdits {
-  TranslationUnit &unit;
-  clang::Rewriter &rewriter;
-  /// Spells a type in the names that the edited text has.
-  llvm::function_ref<std::string(clang::QualType)> spell;
-  /// The operations to carry out in unsigned arithmetic.
-  const llvm::DenseSet<const clang::Stmt *> &overflows;
-};
-
-/// Edits the code of `decl` to mean in C++ what it means in C.
-mlir::LogicalResult restateForCXX(const clang::Decl *decl,
-                                  const CXXEdits &edits);
 
 struct Placement {
   const Decls &onHost, &onDevice;
@@ -31,7 +17,7 @@ struct Placement {
 /// Says of each function and lasting variable where it lies, and keeps it
 /// private to the file.
 void addQualifiers(llvm::ArrayRef<const clang::Decl *> decls,
-                   const Placement &placement, clang::Rewriter &rewriter,
+                   const Placement &placement, TokenEditor &tokens,
                    Restatement::Text &text);
 
 /// What C and C++ both take for a word of C, which may follow the `[` of a
@@ -41,6 +27,17 @@ llvm::StringRef translateKeyword(llvm::StringRef word, bool startsBrackets);
 llvm::StringRef getCXXKeyword(llvm::StringRef word);
 /// Macros that give C++ such keywords.
 std::string defineKeywords(llvm::ArrayRef<llvm::StringRef> words);
+/// The overloads of C++ do what <tgmath.h> does.
+inline constexpr llvm::StringLiteral kGenericMath =
+    "#ifndef __cplusplus\n#include <tgmath.h>\n#endif";
+
+/// In a namespace, nvcc would hide the function that `assert` calls. So the
+/// header goes to the top, and its macro is brought back from there.
+inline constexpr llvm::StringLiteral kRestoreAssert =
+    "#pragma pop_macro(\"assert\")\n#pragma push_macro(\"assert\")";
+
+/// What nvcc needs in addition to the library's `headers` that the code has.
+std::string restateHeaders(llvm::ArrayRef<std::string> headers);
 
 /// Definitions for those library functions that the code calls and that C++
 /// overloads or device code lacks. They belong in the code's namespace.

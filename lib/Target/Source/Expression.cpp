@@ -5,6 +5,7 @@
 #include "forsyde/Support/MathFunctions.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -277,8 +278,9 @@ static Expression compareFloats(StringRef predicate, const Expression &a,
   return makeUnary("!", compareFloats(opposite, a, b));
 }
 
-static std::optional<Expression>
-translateFloatOp(Operation *op, StringRef name, ArrayRef<Expression> operands) {
+static std::optional<Expression> translateFloatOp(Operation *op, StringRef name,
+                                                  ArrayRef<Expression> operands,
+                                                  const Setting &setting) {
   Type type = op->getOperand(0).getType();
   Type resultType = op->getResult(0).getType();
   const Expression &a = operands.front(), &b = operands.back();
@@ -289,6 +291,9 @@ translateFloatOp(Operation *op, StringRef name, ArrayRef<Expression> operands) {
                          .Case("mulf", "*")
                          .Case("divf", "/")
                          .Default("");
+  if (setting.mayFuse && (symbol == "*" || symbol == "/"))
+    return makeCall(setting.helpers.addReal(symbol.front(), spellType(type)),
+                    operands);
   if (!symbol.empty())
     return makeBinary(a, symbol, b);
   if (name == "negf")
@@ -339,13 +344,14 @@ struct IntegerOp {
     return makeBinary(asUnsigned(a, type), symbol, asUnsigned(b, type));
   }
   Expression addOrMultiply(StringRef symbol) const;
+  Expression divide(StringRef symbol, bool isSigned) const;
   Expression divideRounding(bool isUp) const;
 
   Operation *op;
   StringRef name;
   Expression a, b;
   bool isInKernel;
-  Helpers &helpers;
+  c::Helpers &helpers;
   Type type = op->getOperand(0).getType();
   Type resultType = op->getResult(0).getType();
 };
@@ -374,13 +380,29 @@ Expression IntegerOp::addOrMultiply(StringRef symbol) const {
   return plain.applySigned(symbol);
 }
 
+/// The quotient or the remainder. Without a sign, it is as from `asUnsigned`.
+Expression IntegerOp::divide(StringRef symbol, bool isSigned) const {
+  APInt divisor;
+  if (isInKernel || (matchPattern(op->getOperand(1), m_ConstantInt(&divisor)) &&
+                     !divisor.isZero() && !(isSigned && divisor.isAllOnes())))
+    return isSigned ? applySigned(symbol) : applyUnsigned(symbol);
+  unsigned width = getWidth(type);
+  StringRef wide = width > 32 ? "uint64_t" : "uint32_t";
+  std::string helper =
+      helpers.addInteger(symbol.front(), wide.drop_front(isSigned), wide);
+  if (!isSigned)
+    return makeCall(helper, {asUnsigned(a, type), asUnsigned(b, type)});
+  Expression call = makeCall(helper, {asNumber(a, type), asNumber(b, type)});
+  return width == 32 || width == 64 ? call : truncate(call, type);
+}
+
 Expression IntegerOp::divideRounding(bool isUp) const {
   Expression zero = {"0"};
-  Expression isInexact = makeBinary(applySigned("%"), "!=", zero);
+  Expression isInexact = makeBinary(divide("%", true), "!=", zero);
   Expression signs =
       makeBinary(makeBinary(asNumber(a, type), "<", zero),
                  isUp ? "==" : "!=", makeBinary(asNumber(b, type), "<", zero));
-  return makeBinary(applySigned("/"), isUp ? "+" : "-",
+  return makeBinary(divide("/", true), isUp ? "+" : "-",
                     makeBinary(isInexact, "&&", signs));
 }
 
@@ -404,7 +426,7 @@ std::optional<Expression> IntegerOp::convert() {
 std::optional<Expression> IntegerOp::countBits() {
   if (name != "ctpop" && name != "ctlz" && name != "cttz")
     return std::nullopt;
-  helpers.insert(kCountBits);
+  helpers.definitions.insert(kCountBits.str());
   Expression bits = asUnsigned(a, type);
   Expression width = makeLiteral(getWidth(type));
   if (name == "ctpop")
@@ -435,9 +457,12 @@ std::optional<Expression> IntegerOp::translate() {
     return makeUnary(type.isInteger(1) ? "!" : "~", asSigned(a, type));
   if (symbol == "+" || symbol == "-" || symbol == "*")
     return addOrMultiply(symbol);
-  // A kernel divides no negative index.
-  if (isInKernel && type.isIndex() && (symbol == "/" || symbol == "%"))
-    return applySigned(symbol);
+  if (symbol == "/" || symbol == "%") {
+    // A kernel divides no negative index.
+    if (name.ends_with("si") || (isInKernel && type.isIndex()))
+      return divide(symbol, /*isSigned=*/true);
+    return fromUnsigned(divide(symbol, /*isSigned=*/false), type);
+  }
   if (!symbol.empty() && (name.ends_with("ui") || name == "shli"))
     return fromUnsigned(applyUnsigned(symbol), type);
   if (!symbol.empty())
@@ -456,14 +481,14 @@ std::optional<Expression> IntegerOp::translate() {
       return makeChoice(name.ends_with("ui") ? applyUnsigned(relation)
                                              : applySigned(relation),
                         x, y);
-    helpers.insert(isMin ? kMin : kMax);
+    helpers.definitions.insert((isMin ? kMin : kMax).str());
     return makeCall("forsyde_" + name.take_front(3), {x, y});
   }
   if (name == "ceildivsi" || name == "floordivsi")
     return truncate(divideRounding(name == "ceildivsi"), type);
   if (name == "ceildivui")
-    return fromUnsigned(makeBinary(applyUnsigned("/"), "+",
-                                   makeBinary(applyUnsigned("%"), "!=", {"0"})),
+    return fromUnsigned(makeBinary(divide("/", false), "+",
+                                   makeBinary(divide("%", false), "!=", {"0"})),
                         type);
   if (name == "absi" || name == "abs")
     return makeChoice(
@@ -496,7 +521,7 @@ static SmallVector<Expression, 1> translateExtended(const IntegerOp &op) {
 
 SmallVector<Expression, 1>
 source::translateScalarOp(Operation *op, ArrayRef<Expression> operands,
-                          bool isInKernel, Helpers &helpers) {
+                          const Setting &setting) {
   if (operands.empty() || op->getNumResults() == 0 ||
       spellType(op->getResult(0).getType()).empty())
     return {};
@@ -512,12 +537,16 @@ source::translateScalarOp(Operation *op, ArrayRef<Expression> operands,
   std::optional<Expression> result;
   if (isa<FloatType>(type)) {
     if (name == "sincos" && op->getNumResults() == 2)
-      return {*translateFloatOp(op, "sin", operands),
-              *translateFloatOp(op, "cos", operands)};
-    result = translateFloatOp(op, name, operands);
+      return {*translateFloatOp(op, "sin", operands, setting),
+              *translateFloatOp(op, "cos", operands, setting)};
+    result = translateFloatOp(op, name, operands, setting);
   } else if (type.isIntOrIndex()) {
-    IntegerOp integerOp = {
-        op, name, operands.front(), operands.back(), isInKernel, helpers};
+    IntegerOp integerOp = {op,
+                           name,
+                           operands.front(),
+                           operands.back(),
+                           setting.isInKernel,
+                           setting.helpers};
     if (name.ends_with("_extended"))
       return translateExtended(integerOp);
     result = integerOp.translate();

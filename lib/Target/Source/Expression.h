@@ -3,9 +3,9 @@
 #ifndef FORSYDE_LIB_TARGET_SOURCE_EXPRESSION_H
 #define FORSYDE_LIB_TARGET_SOURCE_EXPRESSION_H
 
+#include "forsyde/Import/C/RestateHelpers.h"
 #include "mlir/IR/Operation.h"
 
-#include <set>
 #include <string>
 
 namespace forsyde::source {
@@ -33,8 +33,14 @@ struct Expression {
   Form form = Exact;
 };
 
-/// The definitions of the small functions that expressions have called.
-using Helpers = std::set<llvm::StringRef>;
+/// The code that an expression is part of.
+struct Setting {
+  /// In a kernel, arithmetic on indices does not overflow, and no divisor is 0.
+  bool isInKernel;
+  /// Whether its compiler would fuse products with sums, against the model.
+  bool mayFuse;
+  c::Helpers &helpers;
+};
 
 /// The type of a variable that holds `type`; empty if C has none. Integers are
 /// signed, and those of an odd width are kept sign-extended.
@@ -51,10 +57,10 @@ Expression makeBinary(const Expression &lhs, llvm::StringRef symbol,
 Expression asSigned(const Expression &operand, mlir::Type type);
 
 /// The results of an op of `arith` or `math`, or of its like in `llvm`; none
-/// for another op. In a kernel, arithmetic on indices does not overflow.
+/// for another op.
 llvm::SmallVector<Expression, 1>
 translateScalarOp(mlir::Operation *op, llvm::ArrayRef<Expression> operands,
-                  bool isInKernel, Helpers &helpers);
+                  const Setting &setting);
 
 } // namespace forsyde::source
 

@@ -283,8 +283,8 @@ bool FunctionPrinter::printScalarOp(Operation *op) {
                  operands[1].text));
     return true;
   }
-  SmallVector<Expression, 1> results =
-      translateScalarOp(op, operands, isKernel, file.helpers);
+  SmallVector<Expression, 1> results = translateScalarOp(
+      op, operands, {isKernel, isOnDevice && !file.fastMath, file.helpers});
   for (auto [value, expression] : llvm::zip(op->getResults(), results))
     define(value, expression);
   return !results.empty();

@@ -59,7 +59,8 @@ struct FileScope {
   llvm::StringSet<> names;
   llvm::StringMap<Callee> callees;
   llvm::StringMap<Address> globals;
-  Helpers helpers;
+  c::Helpers helpers;
+  bool fastMath = false;
 };
 
 class FunctionPrinter {

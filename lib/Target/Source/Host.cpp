@@ -1,12 +1,15 @@
 //===- Host.cpp - The host's part of a source file ------------------------===//
 //
-// Host.inc is the same for every model. It needs little of the runtime's work:
-// a file has one target, and CUDA's managed memory moves what both sides use.
+// The .inc files here are valid as C and C++, and the same for every model. The
+// printer resolves each `#if FORSYDE_` in them, and puts the model's own code
+// in place of each `#include "..."`. They need little of the runtime's work: a
+// file has one target, and CUDA's managed memory moves what both sides use.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Host.h"
 
+#include "Bools.h"
 #include "forsyde/Dialect/ForSyDe/IR/Overrides.h"
 #include "forsyde/Import/SystemC/ImportSystemC.h"
 #include "llvm/ADT/EquivalenceClasses.h"
@@ -216,6 +219,7 @@ private:
   void printBuffers(raw_ostream &os);
   std::string spellLaunch(const Kernel &kernel);
   void printSteps(Region &steps, unsigned indent, raw_ostream &os);
+  void printProgram(raw_ostream &os);
   std::string locate(StringAttr buffer) const {
     return "m->at[" + names.at(buffer) + "]";
   }
@@ -224,7 +228,7 @@ private:
   const Kernels &kernels;
   const HostOptions &options;
   FileScope &file;
-  /// In the order that Host.inc expects.
+  /// In the order that Calls.inc expects.
   SmallVector<plan::BufferOp> buffers;
   DenseMap<StringAttr, std::string> names;
   DenseMap<StringAttr, unsigned> sides;
@@ -323,13 +327,13 @@ void HostPrinter::printBuffers(raw_ostream &os) {
     StringAttr symbol = buffer.getSymNameAttr();
     enumerators += names[symbol] + ", ";
     rows +=
-        formatv("    {{{0}, FORSYDE_{1}, FORSYDE_{2}, {3}, {4}, {5}},\n",
+        formatv("    {{{0}, FORSYDE_{1}, FORSYDE_{2}, {3}, {4}, {5}, {6}},\n",
                 stub::quote(buffer.getPort() ? buffer.getPortAttr().getName()
                                              : symbol.getValue()),
                 stringifyEnum(buffer.getKind()).upper(),
                 kSides[sides.lookup(symbol)], buffer.getType().getTokenBytes(),
                 getElementAlignment(buffer.getType().getElementType()),
-                defineInitial(buffer, os));
+                takesBools(buffer), defineInitial(buffer, os));
   }
   // A grid has fewer than 2^31 blocks.
   int64_t maxThreads = int64_t{1} << (options.usesCUDA ? 35 : 60), threads = 1;
@@ -343,7 +347,11 @@ void HostPrinter::printBuffers(raw_ostream &os) {
                 llvm::bit_floor<uint64_t>(std::max<int64_t>(
                     std::min(maxThreads / threads, int64_t{1} << 32), 1)))
      << "static const forsyde_buffer forsyde_buffers[] = {\n"
-     << rows << "    {\"\", FORSYDE_CONSTANT, FORSYDE_HOST, 0, 1, NULL, 0}};\n";
+     << rows
+     << "    {\"\", FORSYDE_CONSTANT, FORSYDE_HOST, 0, 1, false, NULL, 0}};\n";
+  if (options.stackBytes != 0)
+    os << formatv("#define FORSYDE_STACK_BYTES ((size_t){0})\n",
+                  options.stackBytes);
 }
 
 /// The arguments of `forsyde_launch` that shape the grid.
@@ -433,37 +441,62 @@ void HostPrinter::printSteps(Region &steps, unsigned indent, raw_ostream &os) {
   }
 }
 
+void HostPrinter::printProgram(raw_ostream &os) {
+  os << openNamespace(options.source);
+  if (options.usesCUDA) {
+    os << "static void forsyde_prepare_kernels(forsyde_instance *m) {\n"
+          "  (void)m;\n";
+    for (const auto &[symbol, kernel] : kernels)
+      if (kernel.isOnDevice)
+        os << "  forsyde_prepare(m, " << kernel.name << ");\n";
+    os << "}\n\n";
+  }
+  os << "/* The model's steps for one block of ticks. */\n"
+        "static void forsyde_run_block(forsyde_instance *m, int64_t ticks) "
+        "{\n  (void)m, (void)ticks;\n";
+  printSteps(interface.program->getRegion(0), 2, os);
+  std::string exports = "\nusing forsyde_model::forsyde_run_block;";
+  if (options.usesCUDA)
+    exports += "\nusing forsyde_model::forsyde_prepare_kernels;";
+  os << "}\n\n" << closeNamespace(options.source, exports);
+}
+
 void HostPrinter::print(raw_ostream &os) {
-  llvm::StringMap<bool> conditions = {{"API", !options.source.executeModel},
-                                      {"COURSE", canEnd},
-                                      {"CUDA", options.usesCUDA},
-                                      {"LOOPS", hasLoops},
-                                      {"STATICS", options.hasStatics}};
-  SmallVector<bool> holds;
-  for (StringRef line :
-       llvm::split(kHostText.split("\n\n").second.rtrim(), '\n')) {
+  llvm::StringMap<bool> conditions = {
+      {"API", !options.source.executeModel},
+      {"BOOLS", llvm::any_of(buffers, takesBools)},
+      {"COURSE", canEnd},
+      {"CUDA", options.usesCUDA},
+      {"LOOPS", hasLoops},
+      {"STACK", options.stackBytes != 0},
+      {"STATICS", options.hasStatics}};
+  // Empty for a condition that is left to the compiler.
+  SmallVector<std::optional<bool>> holds;
+  for (StringRef line : llvm::split(kHostText.trim(), '\n')) {
+    bool isResolved = !holds.empty() && holds.back().has_value();
     if (line.consume_front("#if FORSYDE_")) {
-      holds.push_back(conditions.at(line));
-    } else if (line == "#else") {
-      holds.back() = !holds.back();
-    } else if (line == "#endif") {
+      holds.emplace_back(conditions.at(line));
+    } else if (line == "#else" && isResolved) {
+      holds.back() = !*holds.back();
+    } else if (line == "#endif" && isResolved) {
       holds.pop_back();
     } else if (line == "#include \"buffers\"") {
       printBuffers(os);
+    } else if (line == "#include \"bools\"") {
+      for (plan::BufferOp buffer : llvm::make_filter_range(buffers, takesBools))
+        printBoolCase(buffer, names[buffer.getSymNameAttr()], os);
     } else if (line == "#include \"program\"") {
-      os << openNamespace(options.source)
-         << "/* The model's steps for one block of ticks. */\n"
-            "static void forsyde_run_block(forsyde_instance *m, int64_t ticks) "
-            "{\n  (void)m, (void)ticks;\n";
-      printSteps(interface.program->getRegion(0), 2, os);
-      os << "}\n\n"
-         << closeNamespace(options.source,
-                           "\nusing forsyde_model::forsyde_run_block;");
+      printProgram(os);
     } else if (line == "#include \"entry\"") {
       os << (options.source.executeModel ? defineExecuteModel(interface)
                                          : defineAPI(interface));
-    } else if (!llvm::is_contained(holds, false)) {
-      os << line << '\n';
+    } else {
+      if (line.starts_with("#if"))
+        holds.emplace_back();
+      else if (line == "#endif")
+        holds.pop_back();
+      if (!llvm::is_contained(holds, false))
+        os << line << '\n';
     }
   }
 }

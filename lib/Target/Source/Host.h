@@ -11,6 +11,8 @@ namespace forsyde::source {
 struct HostOptions {
   const SourceOptions &source;
   bool usesCUDA, hasStatics;
+  /// The size of the stack on which the functions run; 0 for the caller's.
+  uint64_t stackBytes;
 };
 
 /// In C++, the model's names stand in a namespace, and so hide those of CUDA.

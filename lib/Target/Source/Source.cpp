@@ -8,6 +8,9 @@
 #include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/Interfaces/DataLayoutInterfaces.h"
 #include "mlir/Pass/PassManager.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
@@ -35,6 +38,11 @@ static constexpr llvm::StringLiteral kQuietWarnings =
     "unused-function unused-label unused-parameter unused-value "
     "unused-variable write-strings";
 
+/// What the host code needs to find CUDA's driver, and to switch stacks.
+static const std::vector<std::string> kDriverHeaders = {"dlfcn.h"};
+static const std::vector<std::string> kStackHeaders = {"sys/mman.h",
+                                                       "ucontext.h"};
+
 namespace {
 class SourcePrinter {
 public:
@@ -43,7 +51,9 @@ public:
       : plan(plan), symbols(plan), interface(interface), options(options),
         isCUDA(options.language == SourceLanguage::CUDA),
         isCXX(plan->hasAttr(kLanguageAttrName)),
-        mayBeCXX(isCUDA || options.executeModel) {}
+        mayBeCXX(isCUDA || options.executeModel) {
+    file.fastMath = options.fastMath;
+  }
 
   LogicalResult print(raw_ostream &os);
 
@@ -53,6 +63,7 @@ private:
   void reach(Operation *function, bool isOnDevice);
   void addCallee(plan::CallOp call);
   LogicalResult printFunctions(raw_ostream &os);
+  uint64_t chooseStackBytes(const c::Restatement::Text &text) const;
   void printHead(const c::Restatement::Text &text, raw_ostream &os);
   void printUserCode(const c::Restatement::Text &text, raw_ostream &os) const;
 
@@ -90,7 +101,10 @@ LogicalResult SourcePrinter::readUserCode() {
                   : success();
   }
   c::RestateOptions restate = {
-      options.includeDirs, options.macros, mayBeCXX, headers, {}};
+      options.includeDirs, options.macros, mayBeCXX, isCUDA,
+      options.fastMath,    headers,        {}};
+  llvm::append_range(restate.headers, kDriverHeaders);
+  llvm::append_range(restate.headers, kStackHeaders);
   restate.reserved.insert_range(llvm::split(kReservedNames, ' '));
   for (StringRef word :
        llvm::split("model create run reset error destroy table", ' '))
@@ -109,6 +123,7 @@ void SourcePrinter::reach(Operation *function, bool isOnDevice) {
     return file.userCode->addCaller(symbol, isOnDevice);
   if (!(isOnDevice ? onDevice : onHost).insert(function))
     return;
+  observesIntegers = true;
   function->walk([&](Operation *op) {
     op->getAttrDictionary().walk([&](FlatSymbolRefAttr reference) {
       if (Operation *target = symbols.lookup(reference.getAttr()))
@@ -197,7 +212,7 @@ void SourcePrinter::placeKernels() {
     op.walk([&](Operation *inner) {
       if (auto call = dyn_cast<plan::CallOp>(inner))
         reach(symbols.lookup(call.getCallee()), kernel.isOnDevice);
-      observesIntegers |= kernel.isOnDevice && isa<plan::LoadOp>(inner);
+      observesIntegers |= isa<plan::LoadOp>(inner);
     });
     op.setDevice(kernel.isOnDevice);
     kernels.insert({op.getSymNameAttr(), kernel});
@@ -260,6 +275,33 @@ LogicalResult SourcePrinter::printFunctions(raw_ostream &os) {
   return success();
 }
 
+/// Returns 0 if the functions' variables fit the stack of any caller's thread.
+uint64_t
+SourcePrinter::chooseStackBytes(const c::Restatement::Text &text) const {
+  constexpr uint64_t kCallersBytes = 64 << 10, kSpareBytes = 8 << 20;
+  // A compiler may inline a function more than once, or copy its arguments.
+  constexpr uint64_t kCopies = 4;
+  uint64_t bytes = text.stackBytes;
+  DataLayout layout;
+  auto count = [&](Operation *op) {
+    if (auto array = dyn_cast<memref::AllocaOp>(op))
+      bytes += array.getType().getNumElements() *
+               layout.getTypeSize(array.getType().getElementType());
+    auto local = dyn_cast<LLVM::AllocaOp>(op);
+    if (APInt size; local)
+      bytes +=
+          matchPattern(local.getArraySize(), m_ConstantInt(&size))
+              ? size.getZExtValue() * layout.getTypeSize(local.getElemType())
+              : c::kUnknownStackBytes;
+  };
+  // The text has counted only the functions in C.
+  if (isCXX)
+    plan->walk(count);
+  for (Operation *function : onHost)
+    function->walk(count);
+  return bytes <= kCallersBytes ? 0 : (kCopies * bytes) + kSpareBytes;
+}
+
 //===----------------------------------------------------------------------===//
 // The file
 //===----------------------------------------------------------------------===//
@@ -300,9 +342,10 @@ void SourcePrinter::printHead(const c::Restatement::Text &text,
       flags, isCUDA ? "," : " ",
       getFileName(options.path, interface.name, extension));
   os << "#ifndef _GNU_SOURCE\n#define _GNU_SOURCE\n#endif\n\n";
-  if (!isCUDA && !options.fastMath)
-    os << "/* These keep the model's arithmetic if the flags are left out. */\n"
-          "#ifdef __clang__\n#pragma STDC FP_CONTRACT OFF\n#else\n"
+  if (!options.fastMath)
+    os << "/* These keep the host's arithmetic if the flags are left out. */\n"
+       << (isCUDA ? "#pragma nv_diag_suppress 1675\n" : "")
+       << "#ifdef __clang__\n#pragma STDC FP_CONTRACT OFF\n#else\n"
           "#pragma GCC optimize(\"fp-contract=off\", \"wrapv\", "
           "\"no-strict-aliasing\")\n#endif\n\n";
   printTitle("The interface", os);
@@ -312,9 +355,11 @@ void SourcePrinter::printHead(const c::Restatement::Text &text,
     stub::printHeader(interface, os);
   os << "\n";
   printTitle("The model's functions", os);
+  llvm::StringSet<> included;
   for (const std::string &header :
        llvm::concat<const std::string>(headers, text.headers))
-    os << "#include <" << header << ">\n";
+    if (included.insert(header).second)
+      os << "#include <" << header << ">\n";
   os << "\n";
   if (text.hasStatics)
     os << formatv(
@@ -362,25 +407,31 @@ LogicalResult SourcePrinter::print(raw_ostream &os) {
       failed(printKernels(plan, interface, kernels, file, codeStream)))
     return failure();
 
+  // Without kernels for it, only the C API needs a GPU: for its arguments.
+  bool usesCUDA = isCUDA && (!options.executeModel ||
+                             llvm::any_of(kernels, [](auto &entry) {
+                               return entry.second.isOnDevice;
+                             }));
+  uint64_t stackBytes = chooseStackBytes(*text);
+  if (usesCUDA)
+    llvm::append_range(headers, kDriverHeaders);
+  if (stackBytes != 0)
+    llvm::append_range(headers, kStackHeaders);
   printHead(*text, os);
-  if (!file.helpers.empty())
+  os << openNamespace(options);
+  file.helpers.definitions.merge(text->helpers.definitions);
+  if (!file.helpers.definitions.empty())
     os << "#define FORSYDE_HELPER " << (isCUDA ? "__host__ __device__ " : "")
        << "static inline __attribute__((unused))\n"
-       << llvm::join(file.helpers, "") << "\n";
-  os << openNamespace(options);
+       << llvm::join(file.helpers.definitions, "") << "\n";
   printUserCode(*text, os);
   os << functions;
   printTitle("The kernels", os);
   os << code;
   os << closeNamespace(options);
   printTitle("The host code", os);
-  // Without kernels for it, only the C API needs a GPU: for its arguments.
-  bool usesCUDA = isCUDA && (!options.executeModel ||
-                             llvm::any_of(kernels, [](auto &entry) {
-                               return entry.second.isOnDevice;
-                             }));
-  printHost(plan, interface, kernels, {options, usesCUDA, text->hasStatics},
-            file, os);
+  printHost(plan, interface, kernels,
+            {options, usesCUDA, text->hasStatics, stackBytes}, file, os);
   return success();
 }
 

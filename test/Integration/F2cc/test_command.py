@@ -53,7 +53,7 @@ def test_cuda(forsyde, f2cc, model, flag):
         pytest.skip("unsupported: there is no nvcc")
     f2cc(*flag.split(), model)
     sources = [f"{model.stem}.cu", model.with_suffix(".driver.c")]
-    forsyde.execute(nvcc, "-fmad=false", "-I.", *sources)
+    forsyde.execute(nvcc, "-I.", *sources)
     check_output(forsyde, model)
 
 

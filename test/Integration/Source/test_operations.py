@@ -149,6 +149,25 @@ def test_integers(evaluate, width):
     check_integers(evaluate, list_integer_cases(width), width)
 
 
+@pytest.mark.unwatched
+@pytest.mark.parametrize("width", [8, 32, 64])
+def test_emitted_quotients_always_exist(forsyde, target, width):
+    least = -(2 ** (width - 1))
+    a, b = make_pairs([least, -7, -1, 0, 2], f"i{width // 8}")
+    cases = {
+        name: case
+        for name, case in list_integer_cases(width).items()
+        if "div" in name or "rem" in name
+    }
+    text = make_model([body for body, _ in cases.values()]).replace("$T", f"i{width}")
+    model = forsyde.write("model.mlir", text)
+    outputs = emitted.run(forsyde, model, {"in0": a, "in1": b}, target)
+    for k, (name, (_, function)) in enumerate(cases.items()):
+        expected = [function(x, y) if y else 0 for x, y in np.c_[a, b].tolist()]
+        wrapped = [(y - least) % 2**width + least for y in expected]
+        assert outputs[f"out{k}"].tolist() == wrapped, name
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_reals(evaluate, dtype):
     a, b = make_pairs([-np.inf, -2.5, -0.0, 0, 0.1, 1.5, 7e10, np.inf, np.nan], dtype)

@@ -1,4 +1,4 @@
-"""nvcc has no -fwrapv, so device code that could tell computes without a sign.
+"""Not every compiler has -fwrapv, so code that could tell computes without a sign.
 
 RUN: %python %s %t.graphml sums && forsyde compile %t.graphml --emit=cuda \
 RUN:   | FileCheck %s --check-prefix=SUMS
@@ -11,7 +11,7 @@ RUN: forsyde compile %t.graphml --emit=c | FileCheck %s --check-prefix=C
 SUMS:   __device__ int f(int x) { return 3 * x + 1; }
 PIXELS: __device__ int f(uint8_t x) { int y = x * x; return (y + 1) / 2; }
 HALVES: __device__ int f(int x) { return ((int)((unsigned int)x * x + 1)) / 2; }
-C:      static int f(int x) { return (x * x + 1) / 2; }
+C:      static int f(int x) { return ((int)((unsigned int)x * x + 1)) / 2; }
 """
 
 import sys

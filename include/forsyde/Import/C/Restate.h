@@ -10,6 +10,7 @@
 #define FORSYDE_IMPORT_C_RESTATE_H
 
 #include "forsyde/Import/C/Frontend.h"
+#include "forsyde/Import/C/RestateHelpers.h"
 #include "llvm/ADT/StringSet.h"
 
 namespace forsyde::c {
@@ -31,12 +32,18 @@ struct Signature {
   std::string result;
 };
 
+/// Stands for the size of an array or a recursion that only a run can tell.
+inline constexpr uint64_t kUnknownStackBytes = uint64_t{1} << 28;
+
 struct RestateOptions {
   std::vector<std::string> includeDirs;
   std::vector<std::string> macros;
   /// Whether the text must be valid C++, and stand in a private namespace.
   bool forCXX = false;
-  /// The headers that the generated code includes.
+  /// Whether it will never be read as C.
+  bool isCUDA = false;
+  bool fastMath = false;
+  /// The headers that the generated code may include.
   std::vector<std::string> headers;
   /// The names that the generated code declares or relies on.
   llvm::StringSet<> reserved;
@@ -58,13 +65,16 @@ public:
   virtual void addCaller(llvm::StringRef symbol, bool isOnDevice) = 0;
 
   struct Text {
-    /// The system headers that it needs beside those of the options.
+    /// The system headers that it needs, some perhaps more than once.
     std::vector<std::string> headers;
     std::string code;
     /// Whether it marks variables with the macro FORSYDE_STATIC, since they
     /// belong to an instance, or FORSYDE_TABLE, since host and device read
     /// them.
     bool hasStatics = false, hasSharedTables = false;
+    Helpers helpers = {};
+    /// What the variables of the host's functions may take of the stack.
+    uint64_t stackBytes = 0;
   };
   /// Comes once, after all callers are known. `observesIntegers` says whether
   /// they compute with the functions' results, rather than only copy them.

@@ -23,7 +23,8 @@ struct SourceOptions {
   /// Offers f2cc's `executeModel` instead of the C API. The C is then valid
   /// C++ too, since that is how f2cc's output had to be built.
   bool executeModel = false;
-  /// Only changes the build command that the file gives.
+  /// Leaves floating-point operations to the compiler, and says so in the build
+  /// command that the file gives.
   bool fastMath = false;
   /// Those with which the model was imported: its C is read again, so that the
   /// text of its own headers can go into the file.

@@ -1,181 +1,5 @@
-/*===- Host.h - The host code of a generated source file ----------*- C -*-===*/
-/* Text that is valid as C and C++. The printer resolves each `#if FORSYDE_`,
-   and puts the model's own code in place of each `#include "..."`. */
+/*===- Calls.inc - The calls of a source file's instance ----------*- C -*-===*/
 
-typedef enum {
-  FORSYDE_INPUT,
-  FORSYDE_OUTPUT,
-  FORSYDE_SCRATCH, /* These three hold a token for each tick of a block. */
-  FORSYDE_STATE,
-  FORSYDE_NEXT,
-  FORSYDE_CONSTANT,
-  FORSYDE_PARAMETER,
-  FORSYDE_COUNTER
-} forsyde_kind;
-
-/* Which kernels use a buffer. */
-typedef enum { FORSYDE_HOST = 1, FORSYDE_DEVICE, FORSYDE_BOTH } forsyde_side;
-
-typedef struct {
-  const char *name;
-  forsyde_kind kind;
-  forsyde_side side;
-  int64_t token_bytes;
-  size_t alignment;
-  /* Repeated to fill the token. */
-  const void *initial;
-  int64_t initial_bytes;
-} forsyde_buffer;
-
-#include "buffers"
-
-typedef struct {
-  char *data;
-  int64_t bytes;
-} forsyde_memory;
-
-struct forsyde_instance {
-  forsyde_memory own[FORSYDE_BUFFERS + 1];
-  /* Where the kernels find each buffer: its own memory, or the caller's. */
-  char *at[FORSYDE_BUFFERS + 1];
-  pthread_mutex_t mutex;
-  forsyde_status status;
-  char error[256];
-#if FORSYDE_STATICS
-  char *statics;
-#endif
-#if FORSYDE_CUDA
-  cudaStream_t stream;
-  bool owns_stream, is_broken;
-  int device, callers_device;
-  cudaDeviceProp card;
-  int64_t launches;
-#endif
-};
-
-static __thread char forsyde_create_error[256];
-
-static bool forsyde_fail(forsyde_instance *m, forsyde_status status,
-                         const char *subject, const char *why) {
-  if (m->status == FORSYDE_OK) {
-    m->status = status;
-    snprintf(m->error, sizeof m->error, "%.100s: %.150s", subject, why);
-  }
-  return false;
-}
-
-#if FORSYDE_CUDA
-static bool forsyde_check(forsyde_instance *m, cudaError_t result) {
-  if (result == cudaSuccess)
-    return true;
-  cudaGetLastError();
-  m->is_broken |= result != cudaErrorMemoryAllocation;
-  return forsyde_fail(
-      m, m->is_broken ? FORSYDE_DEVICE_ERROR : FORSYDE_OUT_OF_MEMORY, "CUDA",
-      cudaGetErrorString(result));
-}
-
-/* Waits until the host may touch what the device was working on. */
-static bool forsyde_wait(forsyde_instance *m) {
-  return m->status == FORSYDE_OK &&
-         forsyde_check(m, cudaStreamSynchronize(m->stream));
-}
-
-/* A block has at most `block` threads, which take `shared_bytes` each. Few
-   threads spread over the multiprocessors only in small blocks. */
-template<typename... Parameters, typename... Arguments> static void
-forsyde_launch(forsyde_instance *m, void (*kernel)(Parameters...),
-               int64_t threads, int block, bool may_shrink, int shared_bytes,
-               Arguments... arguments) {
-  while (may_shrink && block > 32 &&
-         threads < 4 * block * m->card.multiProcessorCount)
-    block /= 2;
-  if (m->status != FORSYDE_OK)
-    return;
-  if (shared_bytes * block > 48 << 10)
-    cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                         shared_bytes * block);
-  kernel<<<(threads + block - 1) / block, block, shared_bytes * block,
-           m->stream>>>((Parameters)arguments...);
-  m->launches += forsyde_check(m, cudaGetLastError());
-}
-
-#endif
-static void forsyde_copy(forsyde_instance *m, void *to, const void *from,
-                         int64_t bytes) {
-  if (bytes && m->status == FORSYDE_OK)
-#if FORSYDE_CUDA
-    forsyde_check(
-        m, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, m->stream));
-#else
-    memcpy(to, from, bytes);
-#endif
-}
-
-static void forsyde_release(forsyde_instance *m, int i) {
-#if FORSYDE_CUDA
-  if (forsyde_buffers[i].side == FORSYDE_HOST)
-    cudaFreeHost(m->own[i].data);
-  else
-    cudaFree(m->own[i].data);
-#else
-  free(m->own[i].data);
-#endif
-  m->own[i].data = NULL;
-  m->own[i].bytes = 0;
-}
-
-static bool forsyde_reserve(forsyde_instance *m, int i, int64_t bytes) {
-  if (bytes > m->own[i].bytes) {
-    forsyde_release(m, i);
-#if FORSYDE_CUDA
-    /* The driver moves managed memory to the side that touches it. */
-    void *data;
-    forsyde_side side = forsyde_buffers[i].side;
-    if (!forsyde_check(m, side == FORSYDE_DEVICE ? cudaMalloc(&data, bytes)
-                          : side == FORSYDE_HOST
-                              ? cudaMallocHost(&data, bytes)
-                              : cudaMallocManaged(&data, bytes)))
-      return false;
-#else
-    void *data = aligned_alloc(256, (bytes + 255) / 256 * 256);
-    if (!data)
-      return forsyde_fail(m, FORSYDE_OUT_OF_MEMORY, forsyde_buffers[i].name,
-                          "out of memory");
-#endif
-    m->own[i].data = (char *)data;
-    m->own[i].bytes = bytes;
-  }
-  m->at[i] = m->own[i].data;
-  return true;
-}
-
-static void forsyde_swap(forsyde_instance *m, int a, int b) {
-  forsyde_memory first = m->own[a];
-  m->own[a] = m->own[b];
-  m->own[b] = first;
-  m->at[a] = m->own[a].data;
-  m->at[b] = m->own[b].data;
-}
-
-#if FORSYDE_LOOPS
-/* Whether an iteration goes on in any of the ticks from `begin` to `end`. */
-static bool forsyde_is_active(forsyde_instance *m, int flags, int64_t round,
-                              int64_t begin, int64_t end) {
-#if FORSYDE_CUDA
-  /* Idle rounds do nothing, and a look at the device takes long. */
-  if (forsyde_buffers[flags].side != FORSYDE_HOST && round % 8 != 0)
-    return true;
-  if (!forsyde_wait(m))
-    return false;
-#endif
-  while (round > 0 && begin < end && !m->at[flags][begin])
-    ++begin;
-  return begin < end;
-}
-
-#endif
-#include "program"
 #if FORSYDE_STATICS
 /* The variables marked FORSYDE_STATIC lie side by side. They hold their initial
    values between calls, and an instance's during one. */
@@ -219,22 +43,29 @@ static int64_t forsyde_ticks_left(int64_t ticks) {
 }
 
 #endif
-static void forsyde_begin_call(forsyde_instance *m) {
+/* Returns whether the call may go on. */
+static bool forsyde_begin_call(forsyde_instance *m) {
   pthread_mutex_lock(&m->mutex);
   m->status = FORSYDE_OK;
   m->error[0] = '\0';
 #if FORSYDE_CUDA
-  cudaGetDevice(&m->callers_device);
-  forsyde_check(m, cudaSetDevice(m->device));
+  m->caller_has_error = cudaPeekAtLastError() != cudaSuccess;
+  m->is_current = m->context && m->push_context(m->context) == 0;
+  if (!m->is_current)
+    forsyde_fail(m, FORSYDE_DEVICE_ERROR, "CUDA", "cannot enter the context");
+  else if (m->stream && !m->owns_stream)
+    forsyde_refuse_capture(m);
 #endif
+  return m->status == FORSYDE_OK;
 }
 
 static forsyde_status forsyde_end_call(forsyde_instance *m, bool waits) {
 #if FORSYDE_CUDA
   if (waits)
     forsyde_wait(m);
-  if (m->callers_device != m->device)
-    cudaSetDevice(m->callers_device);
+  void *context;
+  if (m->is_current)
+    m->pop_context(&context);
 #else
   (void)waits;
 #endif
@@ -246,14 +77,15 @@ static forsyde_status forsyde_end_call(forsyde_instance *m, bool waits) {
 static void forsyde_initialise(forsyde_instance *m, int i) {
   const forsyde_buffer *buffer = &forsyde_buffers[i];
   int64_t done = buffer->initial_bytes, all = buffer->token_bytes;
-  forsyde_copy(m, m->at[i], buffer->initial, done);
+  forsyde_take(m, i, buffer->initial, done);
   for (; done && done < all; done *= 2)
     forsyde_copy(m, m->at[i] + done, m->at[i],
                  2 * done < all ? done : all - done);
 }
 
 static forsyde_status forsyde_reset(forsyde_instance *m) {
-  forsyde_begin_call(m);
+  if (!forsyde_begin_call(m))
+    return forsyde_end_call(m, false);
   for (int i = 0; i < FORSYDE_BUFFERS; ++i)
     if (forsyde_buffers[i].kind == FORSYDE_STATE)
       forsyde_initialise(m, i);
@@ -276,7 +108,8 @@ static void forsyde_destroy(forsyde_instance *m) {
     return;
   forsyde_begin_call(m);
   for (int i = 0; i < FORSYDE_BUFFERS; ++i)
-    forsyde_release(m, i);
+    if (m->own[i].data)
+      forsyde_release(m, i);
 #if FORSYDE_CUDA
   if (m->owns_stream)
     cudaStreamDestroy(m->stream);
@@ -287,6 +120,10 @@ static void forsyde_destroy(forsyde_instance *m) {
 #endif
 #if FORSYDE_STATICS
   free(m->statics);
+#endif
+#if FORSYDE_STACK
+  if (m->stack)
+    munmap(m->stack, FORSYDE_STACK_BYTES);
 #endif
   free(m);
 }
@@ -311,15 +148,21 @@ static forsyde_status forsyde_create(forsyde_instance **result,
 #if FORSYDE_CUDA
   m->device = options.num_devices == 1 && options.devices ? options.devices[0]
                                                           : options.device;
-  forsyde_begin_call(m);
-  if (m->status != FORSYDE_OK)
-    m->status = FORSYDE_UNAVAILABLE;
-  else if (options.target == FORSYDE_TARGET_CPU)
+  m->stream = (cudaStream_t)options.stream;
+  if (options.target == FORSYDE_TARGET_CPU)
     forsyde_fail(m, FORSYDE_UNAVAILABLE, "CPU",
                  "the model was written as CUDA");
-  else if (!(m->stream = (cudaStream_t)options.stream))
+  else
+    forsyde_find_context(m);
+  if (!m->context) {
+    strcpy(forsyde_create_error, m->error);
+    free(m);
+    *result = NULL;
+    return FORSYDE_UNAVAILABLE;
+  }
+  if (forsyde_begin_call(m) && !m->stream)
     m->owns_stream = forsyde_check(m, cudaStreamCreate(&m->stream));
-  forsyde_check(m, cudaGetDeviceProperties(&m->card, m->device));
+  forsyde_prepare_kernels(m);
 #else
   forsyde_begin_call(m);
   if (options.target == FORSYDE_TARGET_GPU)
@@ -328,6 +171,9 @@ static forsyde_status forsyde_create(forsyde_instance **result,
 #if FORSYDE_STATICS
   if (!(m->statics = (char *)calloc(forsyde_statics_bytes(), 1)))
     forsyde_fail(m, FORSYDE_OUT_OF_MEMORY, "static variables", "out of memory");
+#endif
+#if FORSYDE_STACK
+  forsyde_make_stack(m);
 #endif
   if (options.num_devices > 1)
     forsyde_fail(m, FORSYDE_UNAVAILABLE, "devices", "this file uses only one");
@@ -390,13 +236,14 @@ static int64_t forsyde_run_blocks(forsyde_instance *m, int64_t ticks,
   int64_t bytes_per_tick = 0;
   for (int i = 0; i < FORSYDE_BUFFERS; ++i) {
     const forsyde_buffer *buffer = &forsyde_buffers[i];
-    needs_memory[i] = buffer->kind == FORSYDE_SCRATCH;
+    needs_memory[i] = buffer->kind == FORSYDE_SCRATCH ||
+                      (buffer->kind == FORSYDE_INPUT && buffer->takes_bools);
 #if FORSYDE_CUDA
     cudaPointerAttributes where;
     if (i < FORSYDE_ARGUMENTS && buffer->token_bytes &&
         forsyde_check(m, cudaPointerGetAttributes(&where, arguments[i]))) {
       bool is_on_device = where.type >= cudaMemoryTypeDevice;
-      needs_memory[i] =
+      needs_memory[i] |=
           buffer->side != (is_on_device ? FORSYDE_DEVICE : FORSYDE_HOST);
       *waits |= !is_on_device;
     }
@@ -430,13 +277,21 @@ static int64_t forsyde_run_blocks(forsyde_instance *m, int64_t ticks,
       int64_t bytes = forsyde_buffers[i].token_bytes;
       if (bytes && !needs_memory[i])
         m->at[i] = (char *)arguments[i] + done * bytes;
-#if FORSYDE_CUDA
       else if (bytes && forsyde_buffers[i].kind == FORSYDE_INPUT)
-        forsyde_copy(m, m->at[i], (char *)arguments[i] + done * bytes,
-                     length * bytes);
-#endif
+        forsyde_take(m, i, (char *)arguments[i] + done * bytes, length * bytes);
     }
+    uint64_t callers_mode = forsyde_swap_mode(FORSYDE_PLAIN_MODE);
+#if FORSYDE_STACK
+    forsyde_run_on_stack(m, length);
+#else
     forsyde_run_block(m, length);
+#endif
+    forsyde_swap_mode(callers_mode);
+#if FORSYDE_CUDA
+    /* Whatever the reason, some kernels may have changed the state by now. */
+    if ((m->is_broken |= m->status != FORSYDE_OK))
+      break;
+#endif
 #if FORSYDE_COURSE
     forsyde_course.tick += length = forsyde_ticks_left(length);
 #endif
@@ -507,7 +362,7 @@ static forsyde_status forsyde_set(forsyde_instance *m, int32_t parameter,
       forsyde_buffers[i].kind != FORSYDE_PARAMETER)
     forsyde_fail(m, FORSYDE_INVALID_ARGUMENT, "parameter", "there is no such");
   else if (forsyde_check_pointer(m, (int)i, value))
-    forsyde_copy(m, m->at[i], value, forsyde_buffers[i].token_bytes);
+    forsyde_take(m, (int)i, value, forsyde_buffers[i].token_bytes);
   return forsyde_end_call(m, true);
 }
 
@@ -526,7 +381,8 @@ static int64_t forsyde_state_bytes(const forsyde_instance *m) {
 
 static forsyde_status forsyde_move_state(forsyde_instance *m, char *state,
                                          int64_t bytes, bool saves) {
-  forsyde_begin_call(m);
+  if (!forsyde_begin_call(m))
+    return forsyde_end_call(m, false);
   if (bytes != forsyde_state_bytes(m) || (bytes && !state)) {
     forsyde_fail(m, FORSYDE_INVALID_ARGUMENT, "state",
                  "it is null or of another size");
