@@ -1,19 +1,19 @@
 # The archives, so that the package needs none of these libraries.
 find_package(ZLIB REQUIRED)
-foreach(name png netpbm)
-  find_library(FORSYDE_LIB_${name} NAMES lib${name}.a ${name} REQUIRED)
-  list(APPEND formats ${FORSYDE_LIB_${name}})
-endforeach()
+find_library(FORSYDE_LIB_png NAMES libpng.a png REQUIRED)
 
 forsyde_add_library(ForSyDeData
   Csv.cpp
+  CsvHeader.cpp
   CsvRows.cpp
   DataFile.cpp
   Image.cpp
-  ImageCodecs.cpp
   Npy.cpp
+  NpyHeader.cpp
+  Png.cpp
+  Pnm.cpp
   Port.cpp
   StagedFiles.cpp
   LINK
-  ${formats}
+  ${FORSYDE_LIB_png}
   ZLIB::ZLIB)

@@ -1,6 +1,6 @@
 //===- Csv.cpp - Tables of numbers, a row a tick --------------------------===//
 
-#include "CsvRows.h"
+#include "CsvHeader.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -75,9 +75,11 @@ static std::string parseScalar(StringRef text, const Element &scalar,
                                char *to) {
   StringRef problem;
   if (scalar.kind == Element::Bool) {
-    *to = static_cast<char>(text == "1" || text.equals_insensitive("true"));
-    if (!*to && text != "0" && !text.equals_insensitive("false"))
+    uint8_t number = text.equals_insensitive("true");
+    bool isWord = number || text.equals_insensitive("false");
+    if (!isWord && (!parseNumber(text, number).empty() || number > 1))
       problem = "is not 0, 1, false or true";
+    *to = static_cast<char>(number);
   } else {
     problem = withType(scalar, [&](auto value) {
       StringRef result = parseNumber(text, value);
@@ -210,12 +212,10 @@ Error DecimalMark::finish() const {
 
 static Expected<FileShape> readCsvShape(StringRef path, StringRef description,
                                         bool isOneToken) {
-  Expected<CsvRows> file = CsvRows::open(path, description);
+  Expected<CsvRows> file = openTable(path, description);
   if (!file)
     return file.takeError();
   CsvRows &rows = *file;
-  if (Error error = rows.next())
-    return error;
   size_t columns = rows.row.empty() ? rows.header.size() : rows.row.size();
   Shape shape = {static_cast<int64_t>(columns)};
   bool mayLackColumn = rows.endsInSeparator && rows.header.empty();
@@ -226,6 +226,15 @@ static Expected<FileShape> readCsvShape(StringRef path, StringRef description,
   if (numRows > 1)
     shape.insert(shape.begin(), numRows);
   return FileShape{FileShape::Table, shape, {}, mayLackColumn};
+}
+
+/// Whether the first line is 0,1 and so on.
+static bool isNumbering(StringRef text) {
+  size_t count = 0;
+  for (StringRef value : llvm::split(text.split('\n').first, ','))
+    if (value != llvm::utostr(count++))
+      return false;
+  return count > 1;
 }
 
 namespace {
@@ -241,7 +250,6 @@ public:
   Error skip(int64_t ticks) override;
 
 private:
-  Error applyHeader();
   Error parseRow(char *token);
 
   CsvRows rows;
@@ -263,6 +271,13 @@ public:
       printScalars(os, port, scalars, tokens + tick * port.getTokenBytes());
       os << '\n';
     }
+    // A first row of 0,1,2 above fractions would pass for pandas' header.
+    auto isFloat = [](const Scalar &s) {
+      return s.element.kind == Element::Float;
+    };
+    if (!text.empty() && std::exchange(isAtTop, false) &&
+        llvm::any_of(scalars, isFloat) && isNumbering(text))
+      text.insert(1, ".0");
     return file.write(text);
   }
   Error finish() override { return file.close(); }
@@ -271,52 +286,43 @@ private:
   PortFile file;
   Port port;
   std::vector<Scalar> scalars;
+  bool isAtTop = true;
 };
 } // namespace
 
-/// A header that names the fields of a record gives their order.
-Error CsvReader::applyHeader() {
-  if (rows.header.empty())
-    return Error::success();
-  // Otherwise the decimal commas of a single column might pass for separators.
-  if (rows.header.size() != rows.row.size())
-    return rows.fail(rows.header[0].start,
-                     "the header has " + countValues(rows.header.size()) +
-                         ", but the next row has " + Twine(rows.row.size()) +
-                         "; only one row may stand above the numbers, and a "
-                         "single column needs decimal points");
-  auto findColumn = [&](const Scalar &scalar) {
-    return llvm::find_if(rows.header, [&](const Cell &cell) {
-      return cell.text.equals_insensitive(scalar.path);
-    });
-  };
-  if (rows.header.size() == scalars.size() &&
-      llvm::all_of(scalars, [&](const Scalar &scalar) {
-        return findColumn(scalar) != rows.header.end();
-      }))
-    llvm::sort(scalars, [&](const Scalar &a, const Scalar &b) {
-      return findColumn(a) < findColumn(b);
-    });
-  return Error::success();
+/// For a row that is refused, and may be text that was meant for people.
+static StringRef suggestComment(const CsvRows &rows) {
+  bool hasWord = llvm::any_of(rows.row, [](const Cell &cell) {
+    return llvm::count_if(cell.text, llvm::isAlpha) > 2;
+  });
+  return hasWord ? "; if the row is a title or a remark, start it with '# '"
+                 : "";
+}
+
+/// The likely cause of a row that lacks a token's `count` values, if any.
+static StringRef suggestColumns(const CsvRows &rows, size_t count) {
+  if (rows.header.size() == count + 1)
+    return "; if a column is an index, a time or a remark, leave it out";
+  if (count == 1 && rows.row.size() == 2 && rows.getSeparator() == ',')
+    return "; a single column needs decimal points";
+  return suggestComment(rows);
 }
 
 Error CsvReader::parseRow(char *token) {
   size_t count = scalars.size() * getNumElements(port.shape);
   if (rows.row.size() != count)
-    return rows.fail(
-        rows.row[0].start,
-        "a token has " + countValues(count) + ", but this row has " +
-            Twine(rows.row.size()) +
-            (count == 1 && rows.row.size() == 2 && rows.getSeparator() == ','
-                 ? "; a single column needs decimal points"
-                 : ""));
+    return rows.fail(rows.row[0].start, "a token has " + countValues(count) +
+                                            ", but this row has " +
+                                            Twine(rows.row.size()) +
+                                            suggestColumns(rows, count));
   for (auto [i, cell] : llvm::enumerate(rows.row)) {
     const Scalar &scalar = scalars[i % scalars.size()];
     std::string problem = parseScalar(
         cell.text, scalar.element,
         token + i / scalars.size() * port.element.bytes + scalar.offset);
     if (!problem.empty())
-      return rows.fail(cell.start, problem);
+      return rows.fail(cell.start,
+                       problem + (numTicks == 0 ? suggestComment(rows) : ""));
   }
   return Error::success();
 }
@@ -324,19 +330,16 @@ Error CsvReader::parseRow(char *token) {
 Error CsvReader::check() {
   std::vector<char> token(port.getTokenBytes());
   DecimalMark mark(rows);
-  for (;; ++numTicks) {
-    if (Error error = rows.next())
-      return error;
-    if (rows.row.empty())
-      break;
-    if (numTicks == 0)
-      if (Error error = applyHeader())
-        return error;
+  if (Error error = orderByHeader(rows, scalars))
+    return error;
+  for (; !rows.row.empty(); ++numTicks) {
     if (Error error = parseRow(token.data()))
       return error;
     for (const Cell &cell : rows.row)
       if (Error error = mark.add(cell))
         return error;
+    if (Error error = rows.next())
+      return error;
   }
   rows.rewind();
   return mark.finish();
@@ -361,7 +364,7 @@ Error CsvReader::skip(int64_t ticks) {
 
 static Expected<std::unique_ptr<Reader>> openCsvReader(StringRef path,
                                                        const Port &port) {
-  Expected<CsvRows> file = CsvRows::open(path, port.description);
+  Expected<CsvRows> file = openTable(path, port.description);
   if (!file)
     return file.takeError();
   auto reader = std::make_unique<CsvReader>(std::move(*file), port);

@@ -132,25 +132,76 @@ static bool startsWithComment(StringRef text) {
   return text.consume_front("#") && (text.empty() || llvm::isSpace(text[0]));
 }
 
-/// Whether a cell names a column, as opposed to holding a value, good or bad.
-static bool isName(const Cell &cell) {
+/// Whether a cell starts as text does, as opposed to a value, good or bad.
+static bool startsWithWord(const Cell &cell) {
   StringRef text = cell.text;
   return !text.empty() &&
          (llvm::isAlpha(text[0]) || text[0] == '_' ||
           !llvm::isASCII(text[0])) &&
          (llvm::any_of(text, llvm::isAlpha) ||
           llvm::none_of(text, llvm::isDigit)) &&
-         !llvm::Regex("[0-9]\\.[0-9]|^(nan|inf|infinity|true|false|na|n/a|null|"
-                      "none)([^a-z0-9_]|$)",
+         !llvm::Regex("^(nan|inf|infinity|true|false|na|n/a|null|none)"
+                      "([^a-z0-9_]|$)",
                       llvm::Regex::IgnoreCase)
               .match(text);
 }
 
+/// Whether a cell names a column. A remark such as `about 1.5` does not.
+static bool isName(const Cell &cell) {
+  return startsWithWord(cell) && !llvm::Regex("[0-9]\\.[0-9]").match(cell.text);
+}
+
+/// Moves from the top of the file to its header, if a title stands above that.
+/// A title is rows of text that are narrower than the header, or that an empty
+/// row sets off. Anything else might be the header itself, above a row of units
+/// or of bad values.
+Error CsvRows::skipTitle() {
+  constexpr int kMaxTitleRows = 100;
+  StringRef found = rest;
+  size_t titleWidth = 0;
+  bool isSetOff = false;
+  for (int rows = 0; !rest.empty() && rows < kMaxTitleRows; ++rows) {
+    StringRef start = rest;
+    if (startsWithComment(rest)) {
+      skipLine(rest);
+      continue;
+    }
+    if (Error error = scanRow())
+      return error;
+    if (!row.empty() && !startsWithWord(row[0]))
+      break;
+    if (titleWidth > 0 && !row.empty() && llvm::all_of(row, isName) &&
+        (row.size() > titleWidth ||
+         (isSetOff && (row.size() == 1 || titleWidth != row.size()))))
+      found = start;
+    isSetOff = row.empty();
+    titleWidth = std::max(titleWidth, row.size());
+  }
+  rest = found;
+  return Error::success();
+}
+
+/// numpy.savetxt writes the header as a comment, just above the numbers.
+void CsvRows::readHeaderFrom(StringRef comment) {
+  llvm::SmallVector<StringRef> names;
+  comment.take_until(isLineEnd).ltrim(" \t#").split(names, separator, -1,
+                                                    /*KeepEmpty=*/false);
+  if (names.size() < 2 || names.size() != row.size())
+    return;
+  for (StringRef name : names)
+    header.push_back({name.trim(), name.data()});
+}
+
 Error CsvRows::next() {
+  if (isFirstRow)
+    if (Error error = skipTitle())
+      return error;
   const char *gap = nullptr;
+  StringRef comment;
   while (!rest.empty()) {
     const char *start = rest.data();
     if (startsWithComment(rest)) {
+      comment = rest;
       skipLine(rest);
       continue;
     }
@@ -161,9 +212,12 @@ Error CsvRows::next() {
         gap = start;
       continue;
     }
-    if (std::exchange(isFirstRow, false) && llvm::all_of(row, isName)) {
-      header = row;
-      continue;
+    if (std::exchange(isFirstRow, false)) {
+      if (llvm::all_of(row, isName)) {
+        header = row;
+        continue;
+      }
+      readHeaderFrom(comment);
     }
     // Skipping it might shift the rest of the signal by a tick.
     if (gap && row.size() == 1)

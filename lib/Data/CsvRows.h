@@ -15,7 +15,8 @@ struct Cell {
   const char *start;
 };
 
-/// The rows of numbers in a file: not empty rows, comments or the header.
+/// The rows of numbers in a file: not empty rows, comments, a title or the
+/// header.
 class CsvRows {
 public:
   static llvm::Expected<CsvRows> open(llvm::StringRef path,
@@ -37,6 +38,8 @@ private:
   void findSeparator();
   llvm::Error scanCell();
   llvm::Error scanRow();
+  llvm::Error skipTitle();
+  void readHeaderFrom(llvm::StringRef comment);
 
   PortFile file;
   std::unique_ptr<llvm::MemoryBuffer> buffer;

@@ -5,6 +5,7 @@
 #include "Formats.h"
 #include "forsyde/Data/StagedFiles.h"
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/Errno.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -25,6 +26,14 @@ void FileError::log(llvm::raw_ostream &os) const {
 
 std::error_code FileError::convertToErrorCode() const {
   return std::make_error_code(std::errc::io_error);
+}
+
+std::string forsyde::data::convertLatin1ToUTF8(StringRef text) {
+  // Latin-1 is the first 256 code points.
+  std::vector<llvm::UTF32> points(text.bytes_begin(), text.bytes_end());
+  std::string result;
+  llvm::convertUTF32ToUTF8String(points, result);
+  return result;
 }
 
 //===----------------------------------------------------------------------===//

@@ -25,6 +25,8 @@ extern const Format kNpyFormat;
 extern const Format kCsvFormat;
 extern const Format kImageFormat;
 
+std::string convertLatin1ToUTF8(llvm::StringRef text);
+
 /// An open file, whose errors name it and its port.
 class PortFile {
 public:

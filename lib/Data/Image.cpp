@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cstring>
+#include <set>
 
 using namespace forsyde::data;
 using llvm::Error;
@@ -38,17 +39,11 @@ public:
     return prefix + number + suffix;
   }
 
-  /// Counts the files to read. A sequence starts at 0 or 1, and ends before
-  /// its first gap. A missing first file counts, so that opening it fails.
-  int64_t findFiles() {
-    using llvm::sys::fs::exists;
-    if (isSequence && !exists((*this)[0]) && exists((*this)[1]))
-      first = 1;
-    int64_t count = 1;
-    while (isSequence && exists((*this)[count]))
-      ++count;
-    return count;
-  }
+  /// Counts the files to read. A sequence starts at 0 or 1, and has no gap. A
+  /// missing first file counts, so that opening it fails.
+  Expected<int64_t> findFiles(StringRef description);
+  /// The numbers of the sequence's files that exist.
+  std::set<int64_t> listNumbers() const;
 
   bool isSequence = false;
 
@@ -60,9 +55,9 @@ private:
 
 class ImageReader : public Reader {
 public:
-  ImageReader(StringRef path, Port port, Image layout)
-      : names(path), port(std::move(port)), layout(std::move(layout)),
-        numTicks(names.findFiles()) {}
+  ImageReader(FileNames names, int64_t numTicks, Port port, Image layout)
+      : names(std::move(names)), port(std::move(port)),
+        layout(std::move(layout)), numTicks(numTicks) {}
 
   /// Reads a tick's file, if its size suits the port.
   Expected<Image> load(int64_t tick, bool withSamples);
@@ -98,6 +93,64 @@ private:
   int64_t nextTick = 0;
 };
 } // namespace
+
+std::set<int64_t> FileNames::listNumbers() const {
+  std::set<int64_t> numbers;
+  if (!isSequence)
+    return numbers;
+  size_t slash = prefix.rfind('/');
+  std::string folder =
+      slash == std::string::npos ? "" : prefix.substr(0, slash + 1);
+  // A folder that is missing is reported when its first file is opened.
+  std::error_code error;
+  for (llvm::sys::fs::directory_iterator entry(folder + ".", error), end;
+       !error && entry != end; entry.increment(error)) {
+    std::string path = folder + llvm::sys::path::filename(entry->path()).str();
+    StringRef digits = path;
+    int64_t number = 0;
+    if (digits.consume_front(prefix) && digits.consume_back(suffix) &&
+        !digits.getAsInteger(10, number) && number >= 0 &&
+        (*this)[number - first] == path)
+      numbers.insert(number);
+  }
+  return numbers;
+}
+
+Expected<int64_t> FileNames::findFiles(StringRef description) {
+  using llvm::sys::fs::exists;
+  if (isSequence && !exists((*this)[0]) && exists((*this)[1]))
+    first = 1;
+  int64_t count = 0;
+  while (isSequence && exists((*this)[count]))
+    ++count;
+  std::set<int64_t> numbers = listNumbers();
+  if (auto later = numbers.upper_bound(first + count); later != numbers.end())
+    return makeFileError((*this)[count],
+                         description + ": this frame is missing, but " +
+                             (*this)[*later - first] +
+                             " follows; number the frames from 0 or 1 without "
+                             "a gap, or move the later ones away");
+  return std::max<int64_t>(count, 1);
+}
+
+static bool isPng(StringRef path) { return path.ends_with_insensitive(".png"); }
+
+static Expected<Image> decodeImage(PortFile &file, bool withSamples) {
+  return (isPng(file.getPath()) ? decodePng : decodePnm)(file, withSamples);
+}
+
+/// Whether a file of this name can hold an image with so many channels.
+static bool canEncode(StringRef path, int64_t channels) {
+  std::string extension = llvm::sys::path::extension(path).lower();
+  return extension == ".png" || extension == ".pam" ||
+         (channels == 1 && (extension == ".pnm" || extension == ".pgm")) ||
+         (channels == 3 && (extension == ".pnm" || extension == ".ppm"));
+}
+
+Error forsyde::data::refuseFrames(const PortFile &file) {
+  return file.fail("the file holds several images; save each as a file of its "
+                   "own, and put %d in the name for their numbers");
+}
 
 /// The image that a token is. It has no rows if the port has fewer than two
 /// axes, and then no channels either unless its elements are pixels.
@@ -135,7 +188,8 @@ static Expected<Image> getLayout(StringRef path, const Port &port) {
 static Expected<FileShape> readImageShape(StringRef path, StringRef description,
                                           bool /*isOneToken*/) {
   FileNames names(path);
-  names.findFiles();
+  if (Error error = names.findFiles(description).takeError())
+    return error;
   Expected<PortFile> file = PortFile::open(names[0], description);
   if (!file)
     return file.takeError();
@@ -157,6 +211,11 @@ Expected<Image> ImageReader::load(int64_t tick, bool withSamples) {
   Expected<Image> image = decodeImage(*file, withSamples);
   if (!image)
     return image;
+  if (layout.channels && !image->foreignType.empty())
+    return file->fail("TUPLTYPE " + image->foreignType + " with DEPTH " +
+                      Twine(image->channels) +
+                      " is neither grey nor RGB, with or without alpha; "
+                      "convert the image to one of those");
   Shape shape = {image->rows, image->columns};
   if (!layout.channels)
     shape.push_back(image->channels);
@@ -217,7 +276,12 @@ static Expected<std::unique_ptr<Reader>> openImageReader(StringRef path,
   Expected<Image> layout = getLayout(path, port);
   if (!layout)
     return layout.takeError();
-  auto reader = std::make_unique<ImageReader>(path, port, std::move(*layout));
+  FileNames names(path);
+  Expected<int64_t> numTicks = names.findFiles(port.description);
+  if (!numTicks)
+    return numTicks.takeError();
+  auto reader = std::make_unique<ImageReader>(std::move(names), *numTicks, port,
+                                              std::move(*layout));
   for (int64_t tick = 0; tick < reader->getNumTicks(); ++tick)
     if (Error error = reader->load(tick, /*withSamples=*/false).takeError())
       return error;
@@ -243,7 +307,8 @@ Error ImageWriter::write(const char *tokens, int64_t ticks) {
         PortFile::create(names[nextTick++], port.description, files);
     if (!file)
       return file.takeError();
-    if (Error error = encodeImage(*file, image))
+    if (Error error =
+            (isPng(file->getPath()) ? encodePng : encodePnm)(*file, image))
       return error;
   }
   return Error::success();
@@ -265,9 +330,19 @@ static Expected<std::unique_ptr<Writer>> openImageWriter(StringRef path,
   if (!canEncode(path, layout->channels))
     return fail("a " + llvm::sys::path::extension(path) + " file cannot hold " +
                 Twine(layout->channels) + "-channel pixels; use .png or .pam");
-  if (ticks != 1 && !FileNames(path).isSequence)
+  FileNames names(path);
+  if (ticks != 1 && !names.isSequence)
     return fail("an image holds one tick, but there are " + Twine(ticks) +
                 "; put %d in the name for a sequence");
+  std::set<int64_t> numbers = names.listNumbers();
+  if (auto stale = numbers.lower_bound(ticks); stale != numbers.end())
+    return makeFileError(names[*stale],
+                         port.description +
+                             ": this older file would pass for a frame of the "
+                             "new sequence, which has only " +
+                             Twine(ticks) +
+                             "; remove the older frames, or choose another "
+                             "name");
   return std::make_unique<ImageWriter>(path, port, std::move(*layout), files);
 }
 

@@ -1,4 +1,4 @@
-//===- ImageCodecs.h - PNG and PNM, through their libraries -----*- C++ -*-===//
+//===- ImageCodecs.h - An image in a PNG or PNM file ------------*- C++ -*-===//
 
 #ifndef FORSYDE_LIB_DATA_IMAGECODECS_H
 #define FORSYDE_LIB_DATA_IMAGECODECS_H
@@ -16,15 +16,20 @@ struct Image {
   uint32_t white = 255;
   /// Row-major, with the channels of a pixel together.
   std::vector<uint16_t> samples;
+  /// What the file calls its channels if they are none of those, such as CMYK.
+  std::string foreignType;
 };
 
-/// Reads an image, or all of it but the samples.
-llvm::Expected<Image> decodeImage(PortFile &file, bool withSamples);
+/// These read a file's only image, or all of it but the samples.
+llvm::Expected<Image> decodePng(PortFile &file, bool withSamples);
+llvm::Expected<Image> decodePnm(PortFile &file, bool withSamples);
 
-/// Whether a file of this name can hold an image with so many channels.
-bool canEncode(llvm::StringRef path, int64_t channels);
-/// Writes an image whose white is 255 or 65535.
-llvm::Error encodeImage(PortFile &file, const Image &image);
+/// These write an image whose white is 255 or 65535, and close the file.
+llvm::Error encodePng(PortFile &file, const Image &image);
+llvm::Error encodePnm(PortFile &file, const Image &image);
+
+/// Refuses a file of several images, and says how to give them instead.
+llvm::Error refuseFrames(const PortFile &file);
 
 } // namespace forsyde::data
 

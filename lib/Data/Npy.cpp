@@ -1,15 +1,12 @@
 //===- Npy.cpp - NumPy's array files --------------------------------------===//
 //
-// A file is a magic string, a version, a Python dictionary that gives the type,
-// order and shape of an array, and then the array's memory.
+// The rules by which an array fits a port are those of python/forsyde/_port.py,
+// and test/Integration/Python/test_array_rules.py holds both to one table.
 //
 //===----------------------------------------------------------------------===//
 
-#include "Formats.h"
+#include "NpyHeader.h"
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/Endian.h"
-#include "llvm/Support/MathExtras.h"
 
 #include <algorithm>
 #include <cstring>
@@ -18,220 +15,13 @@ using namespace forsyde::data;
 using llvm::Error;
 using llvm::Expected;
 using llvm::StringRef;
-using llvm::Twine;
-
-static constexpr llvm::StringLiteral kMagic = "\x93NUMPY";
-static constexpr bool kIsHostBig =
-    llvm::endianness::native == llvm::endianness::big;
-
-//===----------------------------------------------------------------------===//
-// The header
-//===----------------------------------------------------------------------===//
-
-namespace {
-struct Header {
-  /// A complex number is a record of `re` and `im`.
-  Element element;
-  bool isComplex = false;
-  /// The offset and size of each number whose bytes are in reverse order.
-  std::vector<std::pair<int64_t, int64_t>> swaps;
-  bool isFortran = false;
-  Shape shape;
-  int64_t dataOffset = 0;
-};
-
-/// Parses the Python literals that NumPy writes. Methods return true if they
-/// succeed.
-class HeaderParser {
-public:
-  explicit HeaderParser(StringRef text) : text(text) {}
-  bool parse(Header &result);
-
-  /// A type that stopped the parser, such as that of strings.
-  StringRef unsupported;
-
-private:
-  bool accept(StringRef token) {
-    text = text.ltrim();
-    return text.consume_front(token);
-  }
-  bool parseList(StringRef close, llvm::function_ref<bool()> parseItem);
-  bool parseString(StringRef &value);
-  bool parseShape(Shape &shape, int64_t &bytes);
-  bool parseType(Header &type, int depth);
-  bool parseScalarType(Header &type);
-  bool parseField(Header &record, int depth);
-
-  StringRef text;
-};
-} // namespace
-
-bool HeaderParser::parseList(StringRef close,
-                             llvm::function_ref<bool()> parseItem) {
-  while (!accept(close)) {
-    if (!parseItem())
-      return false;
-    if (!accept(","))
-      return accept(close);
-  }
-  return true;
-}
-
-bool HeaderParser::parseString(StringRef &value) {
-  for (StringRef quote : {"'", "\""}) {
-    if (accept(quote)) {
-      std::tie(value, text) = text.split(quote);
-      return true;
-    }
-  }
-  return false;
-}
-
-/// Multiplies `bytes` by each size that is not zero.
-bool HeaderParser::parseShape(Shape &shape, int64_t &bytes) {
-  return accept("(") && parseList(")", [&] {
-           int64_t &size = shape.emplace_back();
-           if (text.consumeInteger(10, size) || size < 0)
-             return false;
-           accept("L"); // Python 2's long integers.
-           return !llvm::MulOverflow(bytes, std::max<int64_t>(size, 1), bytes);
-         });
-}
-
-bool HeaderParser::parseScalarType(Header &type) {
-  StringRef code;
-  if (!parseString(code))
-    return false;
-  StringRef rest = code.ltrim("<>|=");
-  uint16_t bytes = 0;
-  if (rest.empty() || !StringRef("biufcV").contains(rest[0]) ||
-      rest.drop_front().getAsInteger(10, bytes) || bytes == 0) {
-    unsupported = code;
-    return false;
-  }
-  type.element.bytes = bytes;
-  if (rest[0] == 'V') // Padding.
-    return true;
-
-  type.isComplex = rest[0] == 'c';
-  Element number{rest[0] == 'b'   ? Element::Bool
-                 : rest[0] == 'i' ? Element::Signed
-                 : rest[0] == 'u' ? Element::Unsigned
-                                  : Element::Float,
-                 type.isComplex ? bytes / 2 : bytes,
-                 {}};
-  if (type.isComplex)
-    type.element.fields = {{"re", number, 0, {}},
-                           {"im", number, number.bytes, {}}};
-  else
-    type.element = number;
-  if (code.starts_with(kIsHostBig ? "<" : ">"))
-    for (const Scalar &scalar : getScalars(type.element))
-      type.swaps.emplace_back(scalar.offset, number.bytes);
-  return true;
-}
-
-/// Parses `(name, type)` or `(name, type, shape)`.
-bool HeaderParser::parseField(Header &record, int depth) {
-  // Bounds the memory that a damaged header can ask for.
-  constexpr int64_t kMaxRecordBytes = 1 << 24;
-  StringRef name;
-  Header type;
-  Shape shape;
-  if (!accept("(") || !parseString(name) || !accept(",") ||
-      !parseType(type, depth + 1))
-    return false;
-  int64_t bytes = std::max<int64_t>(type.element.bytes, 1);
-  int64_t offset = record.element.bytes;
-  if ((accept(",") && !parseShape(shape, bytes)) || !accept(")") ||
-      bytes > kMaxRecordBytes - offset)
-    return false;
-
-  for (int64_t i = 0, e = getNumElements(shape); i < e; ++i) {
-    for (auto [start, size] : type.swaps)
-      record.swaps.emplace_back(record.element.bytes + start, size);
-    record.element.bytes += type.element.bytes;
-  }
-  if (!name.empty())
-    record.element.fields.push_back({name.str(), type.element, offset, shape});
-  return true;
-}
-
-bool HeaderParser::parseType(Header &type, int depth) {
-  constexpr int kMaxDepth = 32;
-  if (!accept("["))
-    return parseScalarType(type);
-  return depth < kMaxDepth &&
-         parseList("]", [&] { return parseField(type, depth); });
-}
-
-bool HeaderParser::parse(Header &result) {
-  llvm::SmallVector<StringRef> keys;
-  int64_t bytes = 1;
-  auto parseEntry = [&] {
-    StringRef key;
-    if (!parseString(key) || !accept(":") || llvm::is_contained(keys, key))
-      return false;
-    keys.push_back(key);
-    if (key == "descr")
-      return parseType(result, 0);
-    if (key == "shape")
-      return parseShape(result.shape, bytes);
-    result.isFortran = accept("True");
-    return key == "fortran_order" && (result.isFortran || accept("False"));
-  };
-  return accept("{") && parseList("}", parseEntry) && keys.size() == 3 &&
-         !llvm::MulOverflow(bytes, result.element.bytes, bytes);
-}
-
-static Expected<Header> readHeader(PortFile &file) {
-  std::string start(std::min<int64_t>(file.getSize(), 12), '\0');
-  if (Error error =
-          file.read(0, start.data(), static_cast<int64_t>(start.size())))
-    return error;
-  if (!StringRef(start).starts_with(kMagic))
-    return file.fail("this is not a .npy file, as numpy.save writes them");
-  if (start.size() < 12)
-    return file.fail("the file is truncated");
-  int version = static_cast<unsigned char>(start[6]);
-  if (version < 1 || version > 3)
-    return file.fail("version " + Twine(version) + " of .npy is not supported");
-
-  int64_t offset = version == 1 ? 10 : 12;
-  int64_t length = version == 1 ? llvm::support::endian::read16le(&start[8])
-                                : llvm::support::endian::read32le(&start[8]);
-  if (offset + length > file.getSize())
-    return file.fail("the file is truncated");
-  std::string text(length, '\0');
-  if (Error error = file.read(offset, text.data(), length))
-    return error;
-
-  Header header;
-  HeaderParser parser(text);
-  if (!parser.parse(header)) {
-    if (parser.unsupported.empty())
-      return file.fail("the header of the .npy file is damaged");
-    return file.fail("the file's type '" + parser.unsupported +
-                     "' is not made of numbers");
-  }
-  header.dataOffset = offset + length;
-
-  int64_t needed = getNumElements(header.shape) * header.element.bytes;
-  int64_t present = file.getSize() - header.dataOffset;
-  if (present != needed)
-    return file.fail(Twine("the file is ") +
-                     (present < needed ? "truncated" : "too long") +
-                     ": shape " + toString(header.shape) + " takes " +
-                     Twine(needed) + " bytes, but there are " + Twine(present));
-  return header;
-}
 
 static Expected<FileShape> readNpyShape(StringRef path, StringRef description,
                                         bool /*isOneToken*/) {
   Expected<PortFile> file = PortFile::open(path, description);
   if (!file)
     return file.takeError();
-  Expected<Header> header = readHeader(*file);
+  Expected<NpyHeader> header = readNpyHeader(*file);
   if (!header)
     return header.takeError();
   return FileShape{FileShape::Array, header->shape, header->element};
@@ -261,7 +51,7 @@ struct Move {
 
 class NpyReader : public Reader {
 public:
-  NpyReader(PortFile file, Header header)
+  NpyReader(PortFile file, NpyHeader header)
       : file(std::move(file)), header(std::move(header)) {}
 
   Error bind(const Port &port);
@@ -274,13 +64,12 @@ public:
   void narrow(const Band &wanted) override { band = wanted; }
 
 private:
-  bool bindShape(const Shape &shape, bool isFlat);
   bool bindFields(const Element &element);
   /// Converts `count` consecutive elements of the file from `index` on.
   Error convert(int64_t index, int64_t count, char *to, int64_t stride);
 
   PortFile file;
-  Header header;
+  NpyHeader header;
   /// The file's axes, without that of ticks.
   Shape tokenShape;
   std::vector<Move> moves;
@@ -299,26 +88,39 @@ static Shape squeeze(Shape shape) {
   return shape;
 }
 
-bool NpyReader::bindShape(const Shape &shape, bool isFlat) {
-  if (!header.shape.empty() && header.shape != shape) {
-    numTicks = header.shape[0];
-    tokenShape.assign(header.shape.begin() + 1, header.shape.end());
-    // Two different shapes of one size are more likely a mistake than not.
-    if (getNumElements(tokenShape) == getNumElements(shape) &&
-        (isFlat || tokenShape.size() == 1 ||
-         squeeze(tokenShape) == squeeze(shape)))
-      return true;
-  }
-  numTicks = 1;
-  tokenShape = header.shape;
-  return squeeze(tokenShape) == squeeze(shape);
+/// How many tokens an array holds, if it fits. Axes of length 1 do not matter,
+/// and after an axis of ticks either side may be one flat row. Any other two
+/// shapes of one size are more likely a mistake than not.
+static std::optional<int64_t> countTicks(const Shape &array,
+                                         const Shape &token) {
+  if (squeeze(array) == squeeze(token))
+    return 1;
+  if (array.empty())
+    return std::nullopt;
+  Shape rest(array.begin() + 1, array.end());
+  bool isFlat = rest.size() == 1 || token.size() == 1;
+  if (isFlat ? getNumElements(rest) == getNumElements(token)
+             : squeeze(rest) == squeeze(token))
+    return array[0];
+  return std::nullopt;
+}
+
+/// Whether the fields of the same name are arrays of the same shape.
+static bool haveSameShapes(const Element &a, const Element &b) {
+  return llvm::all_of(a.fields, [&](const Field &field) {
+    return llvm::all_of(b.fields, [&](const Field &other) {
+      return field.name != other.name ||
+             (field.shape == other.shape &&
+              haveSameShapes(field.element, other.element));
+    });
+  });
 }
 
 /// Pairs the numbers of two elements by name, whatever their layouts.
 bool NpyReader::bindFields(const Element &element) {
   std::vector<Scalar> from = getScalars(header.element);
   std::vector<Scalar> to = getScalars(element);
-  if (from.size() != to.size())
+  if (from.size() != to.size() || !haveSameShapes(header.element, element))
     return false;
   if (!header.isComplex)
     for (std::vector<Scalar> *scalars : {&from, &to})
@@ -335,23 +137,47 @@ bool NpyReader::bindFields(const Element &element) {
   return true;
 }
 
+/// The type of a plain array that holds a struct along its last axis: that of
+/// the struct's numbers, or else bytes.
+static Element getPlainElement(const Element &record) {
+  return getUniformScalar(record).value_or(Element{Element::Unsigned, 1, {}});
+}
+
+/// Says how NumPy would make an array of type `given` fit.
+static std::string suggestConversion(const Element &given,
+                                     const Element &wanted) {
+  std::optional<Element> number = getUniformScalar(wanted);
+  if (wanted.isComplex() && (given.isComplex() || given.fields.empty()))
+    return "; convert it with astype('complex" +
+           std::to_string(8 * wanted.bytes) + "')";
+  if (!given.fields.empty() || !number)
+    return "; convert it with astype, to fields of the port's names and types";
+  return "; convert it with astype('" + number->str() + "')";
+}
+
 Error NpyReader::bind(const Port &port) {
-  Element element = port.element;
-  Shape shape = port.shape;
-  if (element.kind == Element::Record &&
-      header.element.kind != Element::Record) {
-    if (std::optional<Element> scalar = getUniformScalar(element)) {
-      shape.push_back(element.bytes / scalar->bytes);
-      element = *scalar;
-    }
-  }
+  bool isPlain = port.element.kind == Element::Record &&
+                 header.element.kind != Element::Record;
+  Element element = isPlain ? getPlainElement(port.element) : port.element;
   if (!bindFields(element))
-    return file.fail("the port takes " + element.str() +
-                     ", but the file holds " + header.element.str());
-  if (!bindShape(shape, /*isFlat=*/shape.size() <= 1))
+    return file.fail("the port takes " + port.element.str() +
+                     ", but the file holds " + header.element.str() +
+                     suggestConversion(header.element, port.element));
+
+  Shape shape = port.shape;
+  if (isPlain)
+    shape.push_back(port.element.bytes / element.bytes);
+  llvm::ArrayRef<int64_t> axes = header.shape;
+  std::optional<int64_t> ticks =
+      isPlain && !axes.empty() && axes.back() == shape.back()
+          ? countTicks(axes.drop_back(), port.shape)
+          : countTicks(axes, shape);
+  if (!ticks)
     return file.fail("a token has shape " + toString(shape) +
                      ", but the file has shape " + toString(header.shape) +
                      ", which is neither one token nor a first axis of them");
+  numTicks = *ticks;
+  tokenShape = axes.drop_front(numTicks == 1 ? 0 : 1);
   return Error::success();
 }
 
@@ -419,7 +245,7 @@ static Expected<std::unique_ptr<Reader>> openNpyReader(StringRef path,
   Expected<PortFile> file = PortFile::open(path, port.description);
   if (!file)
     return file.takeError();
-  Expected<Header> header = readHeader(*file);
+  Expected<NpyHeader> header = readNpyHeader(*file);
   if (!header)
     return header.takeError();
   auto reader =
@@ -482,54 +308,6 @@ private:
 };
 } // namespace
 
-static std::string spellType(const Element &element) {
-  if (element.kind != Element::Record || element.isComplex())
-    return std::string(kIsHostBig ? "'>" : "'<") + "biufc"[element.kind] +
-           llvm::itostr(element.bytes) + "'";
-
-  std::string text = "[";
-  int64_t end = 0;
-  auto padTo = [&](int64_t offset) {
-    if (offset > end)
-      text += "('', '|V" + llvm::itostr(offset - end) + "'), ";
-  };
-  // A std::tuple keeps its items backwards.
-  std::vector<Field> fields = element.fields;
-  llvm::sort(fields, [](const Field &a, const Field &b) {
-    return a.offset < b.offset;
-  });
-  for (const Field &field : fields) {
-    padTo(field.offset);
-    text += "('";
-    // Python reads the same bytes, whatever a name holds.
-    for (char c : field.name)
-      text += c == '\'' || c == '\\' ? std::string{'\\', c} : std::string{c};
-    text += "', " + spellType(field.element) +
-            (field.shape.empty() ? "" : ", " + toString(field.shape)) + "), ";
-    end = field.offset + field.element.bytes * getNumElements(field.shape);
-  }
-  padTo(element.bytes);
-  return text + "]";
-}
-
-static std::string spellHeader(const Port &port, int64_t ticks) {
-  Shape shape = port.shape;
-  shape.insert(shape.begin(), ticks);
-  std::string text = "{'descr': " + spellType(port.element) +
-                     ", 'fortran_order': False, 'shape': " + toString(shape) +
-                     ", }";
-  // More programs read version 1, but only version 3 is UTF-8 and unbounded.
-  bool isPlain = text.size() < 65000 && llvm::isASCII(text);
-  std::string header = kMagic.str() + (isPlain ? '\1' : '\3') + '\0';
-  size_t lengthBytes = isPlain ? 2 : 4;
-  size_t start = header.size() + lengthBytes;
-  text.resize(llvm::alignTo(start + text.size() + 1, 64) - start - 1, ' ');
-  text += '\n';
-  for (size_t i = 0; i < lengthBytes; ++i)
-    header += static_cast<char>(text.size() >> (8 * i));
-  return header + text;
-}
-
 static Expected<std::unique_ptr<Writer>> openNpyWriter(StringRef path,
                                                        const Port &port,
                                                        int64_t ticks,
@@ -537,7 +315,7 @@ static Expected<std::unique_ptr<Writer>> openNpyWriter(StringRef path,
   Expected<PortFile> file = PortFile::create(path, port.description, files);
   if (!file)
     return file.takeError();
-  if (Error error = file->write(spellHeader(port, ticks)))
+  if (Error error = file->write(spellNpyHeader(port, ticks)))
     return error;
   return std::make_unique<NpyWriter>(std::move(*file), port.getTokenBytes());
 }
@@ -549,8 +327,9 @@ forsyde::data::openSharedWriter(StringRef path, const Port &port, int64_t ticks,
       PortFile::join(path, port.description, share.staged);
   if (!file)
     return file.takeError();
-  return std::make_unique<SharedWriter>(
-      std::move(*file), spellHeader(port, ticks), port.getTokenBytes(), share);
+  return std::make_unique<SharedWriter>(std::move(*file),
+                                        spellNpyHeader(port, ticks),
+                                        port.getTokenBytes(), share);
 }
 
 const Format forsyde::data::kNpyFormat = {readNpyShape, openNpyReader,

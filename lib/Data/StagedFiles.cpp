@@ -34,6 +34,23 @@ static std::error_code writeFile(StringRef path, StringRef contents) {
   return error;
 }
 
+/// The file that writing to `path` would reach, whether or not it exists yet.
+static std::string followLinks(StringRef path, std::error_code &error) {
+  namespace stdfs = std::filesystem;
+  constexpr int kMaxLinks = 40; // As in Linux.
+  stdfs::path target = stdfs::absolute(path.str(), error);
+  for (int links = 0; !error; ++links) {
+    // This stops at a link that leads to no file.
+    target = stdfs::weakly_canonical(target, error);
+    if (error || !fs::is_symlink_file(target.string()))
+      break;
+    target = target.parent_path() / stdfs::read_symlink(target, error);
+    if (links == kMaxLinks)
+      error = std::make_error_code(std::errc::too_many_symbolic_link_levels);
+  }
+  return target;
+}
+
 StagedFiles::~StagedFiles() {
   for (const std::string &temporary : temporaries)
     std::ignore = fs::remove(temporary);
@@ -73,8 +90,7 @@ Expected<std::string> StagedFiles::add(StringRef path) {
 
   // A symbolic link stays, and the file behind it is replaced.
   std::error_code error;
-  std::string target = std::filesystem::weakly_canonical(
-      std::filesystem::absolute(path.str(), error), error);
+  std::string target = followLinks(path, error);
   if (error)
     return failToWrite(path, error);
   if (!paths.insert(target).second)

@@ -71,9 +71,3 @@ extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
     readTicks(path, {"input", file->element, shapes[1]});
   return 0;
 }
-
-// Netpbm forgets a string of its own when it refuses a header.
-// NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" const char *__lsan_default_suppressions() {
-  return "leak:readpaminitrest";
-}

@@ -26,6 +26,11 @@ for mode in ("1", "L", "P", "LA", "RGB", "RGBA"):
     image.convert(mode).save(data / f"{mode}.png")
 for mode in ("1", "L", "RGB"):
     image.convert(mode).save(data / f"{mode}.ppm")
+(data / "P1.pnm").write_text("P1 3 1 # note\n01 1")
+(data / "P2.pnm").write_text("P2 2 1 300 7 300")
+(data / "P7.pnm").write_text(
+    "P7\nWIDTH 2\nHEIGHT 1\nDEPTH 3\nMAXVAL 255\nTUPLTYPE RGB\nENDHDR\nabcdef"
+)
 tables = ["1\n2\n", 'x,y[0],y[1]\r\n"1.5",2,3\r\n\r\n# note\n', "1,5;-2e3\n", "true\t0"]
 for k, table in enumerate(tables):
     (data / f"{k}.csv").write_text(table, "utf-8")

@@ -104,6 +104,25 @@ def test_npy_records(forsyde):
     check_reading(forsyde, cases)
 
 
+@pytest.mark.filterwarnings("ignore:Stored array in format 3.0")
+def test_npy_field_names(forsyde):
+    """NumPy writes names in Latin-1 where it can, and a title beside a name."""
+    g = Graph(c_prelude="typedef struct { int längd; short n; } Rod;")
+    g.output("y", g.map("int f(Rod r) { return 10 * r.längd + r.n; }", g.input("x")))
+    for name in "längd", ('the rod\'s "length"', "längd"), ("Δx", "längd"):
+        rods = np.array([(1, 5)], [("n", "i2"), (name, "i4")])
+        assert forsyde.run(g, {"x": rods})["y"].tolist() == [51]
+    latin1 = forsyde.write("x.csv", "n,längd\n1,5\n".encode("latin-1"))
+    assert forsyde.run(g, {"x": latin1})["y"].tolist() == [51]
+
+
+def test_npy_field_of_another_shape(forsyde):
+    g = wire("Matrix", c_prelude="typedef struct { int m[2][3]; } Matrix;")
+    x = forsyde.write("x.npy", np.zeros(1, [("m", "i4", (3, 2))]))
+    message = forsyde.refuse("run", forsyde.write("m.graphml", g), "-i", f"x={x}")
+    assert "(2, 3)}, but the file holds {m: int32 (3, 2)}" in message
+
+
 def test_npy_complex(forsyde):
     """Outputs have the dtype that NumPy would use, so they serve as inputs too."""
     z = np.array([1 + 2j, 3 - 4j])
@@ -167,6 +186,9 @@ def test_csv_spellings(forsyde):
         "tabs": "a b\tc\n1\t-2\n30\t4.0\n",
         "padded": "1,\t-2\t\n30,\t4\n",
         "spaces": "  1  -2 \n 30   4\n",
+        "titled": "Bench run of 3 May\n\na,b\n1,-2\n30,4\n",
+        "sheet": "Rig v1.2;\nOperator: NN;\na;b\n1;-2\n30;4\n",
+        "prose": "Run 7, bench 2, cold\n\na,b\n1,-2\n30,4\n",
         "wrapped": '"first\ncolumn","größe"\n1,-2\n30,4\n',
     }
     cases = {
@@ -181,15 +203,52 @@ def test_csv_spellings(forsyde):
         "points": "1.125;-2000\n0.500;4\n",
     }.items():
         cases[f"{name}.csv"] = ("float", 2, contents, fractions)
-    cases["named.csv"] = (
-        "Point",
-        None,
-        "y,x\n2,1\n4,3",
-        np.array([(1, 2), (3, 4)], POINT),
-    )
+    points = np.array([(1, 2), (3, 4)], POINT)
+    for name, contents in {
+        "named": "y,x\n2,1\n4,3",
+        "named_below_title": "Survey\nY,X\n2,1\n4,3",
+        "named_by_savetxt": "# y x\n2 1\n4 3",
+        "units": "x (m),y (m)\n1,2\n3,4",
+        "other_names": "east,north\n1,2\n3,4",
+    }.items():
+        cases[f"{name}.csv"] = ("Point", None, contents, points)
+    twice = "y,x,y,x\n2,1,4,3\n2,1,4,3"
+    cases["named_twice.csv"] = ("Point", 2, twice, [points, points])
+    cases["titled_column.csv"] = ("int", None, "Run of 3 May\n\nx\n1\n2", [1, 2])
+    cases["edges.csv"] = ("int", 2, "0,1\n1,2", [[0, 1], [1, 2]])
+    cases["counted.csv"] = ("float", 2, "0.0,1\n0.5,2", [[0, 1], [0.5, 2]])
     cases["odd.csv"] = ("float", 2, "nan,-inf\n1e-60,.5", [[np.nan, -np.inf], [0, 0.5]])
     cases["bool.csv"] = ("bool", 2, "TRUE,false\n0,1", [[1, 0], [0, 1]])
     check_reading(forsyde, cases)
+
+
+@pytest.mark.parametrize(
+    "text, position, problem",
+    [
+        ("y,east\n2,1", "1:1", "names the field 'y', but not 'x'"),
+        ("x,x\n2,1", "1:1", "names the field 'x', but not 'y'"),
+        ("y (m),x (m)\n2,1", "1:1", "'y (m)' would fill the field 'x', not 'y'"),
+        ("y,x\nm,m\n2,1", "2:1", "'m' is not a number"),
+        ("y,x\n\nm,m\n2,1", "3:1", "'m' is not a number"),
+        ("Survey\n2,1", "1:1", "must start with '# '"),
+        ("0,1\n2.0,1.0", "1:1", "save with header=False"),
+        (",x,y\n0,2.0,1.0", "1:1", "save with index=False"),
+        (";0;1\n0;2,0;1,0", "1:1", "save with index=False"),
+        ("t,x,y\n0,2.0,1.0", "2:1", "if a column is an index"),
+        ("2024 survey\n\nx,y\n2,1", "1:6", "start it with '# '"),
+    ],
+)
+def test_csv_top_that_is_refused(forsyde, text, position, problem):
+    model = forsyde.write("m.graphml", wire("Point", c_prelude=PRELUDE))
+    message = forsyde.refuse("run", model, "-i", f"x={forsyde.write('x.csv', text)}")
+    assert message.startswith(f"x.csv:{position}: error: ") and problem in message
+
+
+def test_written_row_is_no_header(forsyde):
+    x = np.float32([[0, 1, 2], [0.5, 1, 2]])
+    g = wire("float", 3)
+    forsyde.run(g, {"x": x}, [], "-o", "y=y.csv")
+    np.testing.assert_array_equal(forsyde.run(g, {"x": "y.csv"})["y"], x)
 
 
 def test_csv_loses_no_bits(forsyde, tmp_path):
@@ -245,6 +304,49 @@ def test_image_depths_and_pixels(forsyde):
     check_reading(forsyde, cases)
 
 
+def as_pam(samples, tuple_type, white=255):
+    rows, columns, depth = samples.shape
+    header = f"P7\n# a note\nHEIGHT {rows}\nWIDTH {columns}\nDEPTH {depth}\n"
+    header += f"MAXVAL {white}\nTUPLTYPE {tuple_type}\nENDHDR\n"
+    return header.encode() + samples.astype(">u2" if white > 255 else "u1").tobytes()
+
+
+def test_pnm_spellings(forsyde):
+    """The files are written as the formats' specifications say."""
+    rgba = make_noise((2, 3, 4), np.uint16)
+    bits = np.array([[0, 1, 1], [1, 0, 0]])
+    spaces = [[[10, 32, 13], [9, 35, 255]]]
+    cases = {
+        "rgba.pam": ("uint16_t", "2 3 4", as_pam(rgba, "RGB_ALPHA", 65535), [rgba]),
+        "cmyk.pam": ("uint16_t", 24, as_pam(rgba, "CMYK", 65535), [rgba.ravel()]),
+    }
+    for name, (contents, expected) in {
+        "bits.pam": (as_pam(bits[..., None], "BLACKANDWHITE", 1), [255 * bits]),
+        "plain.pbm": (b"P1\n# a note\n3 2\n100\n0 1 1\n", [255 * bits]),
+        "padded.pbm": (b"P4 3 2\n\x9f\x7f", [255 * bits]),
+        "spaces.pgm": (b"P5 3 2 255\n\n \r\t#\xff\n", spaces),
+        "plain.pgm": (b"P2\r\n3 2\r\n255\r\n10 32 13\r\n9 35 255\r\n", spaces),
+        "ten_bits.pgm": (
+            b"P5 3 2 1020 " + (4 * np.array(spaces)).astype(">u2").tobytes(),
+            spaces,
+        ),
+        "plain.ppm": (
+            b"P3 3 2 1 " + b"0 0 0 " + b"1 1 1 " * 3 + b"0 0 0 " * 2,
+            [255 * bits],
+        ),
+    }.items():
+        cases[name] = ("uint8_t", "2 3", contents, expected)
+    check_reading(forsyde, cases)
+
+
+def test_writing_pam(forsyde, tmp_path):
+    x = make_noise((2, 3, 2), np.uint16)
+    forsyde.run(wire("uint16_t", "2 3 2"), {"x": x}, [], "-o", "y=y.pam")
+    header = b"P7\nWIDTH 3\nHEIGHT 2\nDEPTH 2\nMAXVAL 65535\n"
+    header += b"TUPLTYPE GRAYSCALE_ALPHA\nENDHDR\n"
+    assert (tmp_path / "y.pam").read_bytes() == header + x.astype(">u2").tobytes()
+
+
 def test_writing_images(forsyde, tmp_path):
     g, command, images = Graph(), [], {}
     cases = [("png", "u1", 1), ("png", "u1", 4), ("png", "u2", 3), ("ppm", "u1", 3)]
@@ -281,10 +383,55 @@ def test_image_sequence(forsyde, tmp_path):
     assert "in012.png: error: input 'x': a token has shape (4, 6)" in message
 
 
+def test_no_frame_is_dropped_or_added(forsyde, tmp_path):
+    model = forsyde.write("m.graphml", wire("uint8_t", "1 1"))
+    for name in "in1.pgm", "in2.pgm", "in05.pgm", "in5.pgm.old", "in10.pgm", "out0.pgm":
+        forsyde.write(name, "P2 1 1 255 7")
+    command = "run", model, "--target=cpu", "-i", "x=in%d.pgm"
+    assert forsyde.refuse(*command).startswith(
+        "in3.pgm: error: input 'x': this frame is missing, but in10.pgm follows"
+    )
+    (tmp_path / "in10.pgm").rename(tmp_path / "out2.pgm")
+    assert forsyde(*command).stdout == "7\n7\n"
+    assert forsyde.refuse(*command, "-o", f"y={tmp_path}/out%d.pgm").startswith(
+        f"{tmp_path}/out2.pgm: error: output 'y': this older file would pass for"
+    )
+    (tmp_path / "out2.pgm").unlink()
+    forsyde(*command, "-o", "y=out%d.pgm")
+    assert forsyde("run", model, "-i", "x=out%d.pgm").stdout == "7\n7\n"
+
+
+def test_output_through_links_to_no_file(forsyde, tmp_path):
+    (tmp_path / "results").mkdir()
+    (tmp_path / "y.csv").symlink_to("results/latest.csv")
+    (tmp_path / "results/latest.csv").symlink_to("first.csv")
+    forsyde.run(wire("int"), {"x": np.int32([4])}, [], "-o", "y=y.csv")
+    assert (tmp_path / "results/first.csv").read_text() == "4\n"
+    assert (tmp_path / "y.csv").is_symlink()
+    assert (tmp_path / "results/latest.csv").is_symlink()
+
+    for name, target in ("cycle.csv", "cycle.csv"), ("lost.csv", "nowhere/y.csv"):
+        (link := tmp_path / "results" / name).symlink_to(target)
+        flags = "-i", "x=x.in.npy", "-o", f"y={link}"
+        assert "cannot write" in forsyde.refuse("run", "model.graphml", *flags)
+        assert link.is_symlink()
+
+
+def test_model_in_bytecode(forsyde):
+    g = Graph()
+    g.output("y", g.map("int f(int x) { return 3 * x; }", g.input("x")))
+    forsyde("compile", forsyde.write("m.graphml", g), "--emit=mlir", "-o", "m.mlir")
+    optimizer = forsyde.program.with_name("forsyde-opt")
+    forsyde.execute(optimizer, "m.mlir", "--emit-bytecode", "-o", "m.mlirbc")
+    y = forsyde.run("m.mlirbc", {"x": np.int32([1, 2])}, ["y"])["y"]
+    assert y.tolist() == [3, 6]
+
+
 GOOD = np.zeros((2, 3), np.uint8)
 NOISE = as_image(Image.fromarray(make_noise((2, 3), np.uint8)))
+FRAMES = {"save_all": True, "append_images": [Image.fromarray(GOOD + 1)]}
 BAD_FILES = {
-    "type.npy": (GOOD / 2, "", "the port takes uint8, but the file holds float64"),
+    "type.npy": (GOOD / 2, "", "holds float64; convert it with astype('uint8')"),
     "shape.npy": (GOOD.T, "", "shape (2, 3), but the file has shape (3, 2)"),
     "strings.npy": (np.array(["a"]), "", "'<U1' is not made of numbers"),
     "short.npy": (as_npy(GOOD)[:-1], "", "the file is truncated"),
@@ -309,6 +456,16 @@ BAD_FILES = {
     "short.png": (NOISE[:-20], "", "it is truncated"),
     "photo.png": (as_image(Image.fromarray(GOOD), "JPEG"), "", "Not a PNG file"),
     "short.pgm": (b"P5 3 2 255\nabc", "", "it is truncated"),
+    "animated.png": (as_image(Image.fromarray(GOOD), **FRAMES), "", "several images"),
+    "joined.png": (NOISE * 2, "", "several images"),
+    "joined.pgm": (b"P5 3 2 255\nabcdef" * 2, "", "several images"),
+    "plain.pgm": (b"P2 3 2 9 1 2 3 4 5 6\n" * 2, "", "several images"),
+    "long.pgm": (b"P5 3 2 255\nabcdefg", "", "longer than its header says"),
+    "windows.pgm": (b"P5 3 2 255\r\nabcde ", "", "changed to CR LF"),
+    "bright.pgm": (b"P5 3 2 100\nabcdef", "", "above the value of white, 100"),
+    "black.pgm": (b"P5 3 2 0\nabcdef", "", "white must be an integer from 1"),
+    "cmyk.pam": (as_pam(np.zeros((2, 3, 4)), "CMYK"), "", "TUPLTYPE CMYK"),
+    "planes.pam": (as_pam(np.zeros((2, 3, 4)), "RGB"), "", "RGB with DEPTH 4"),
     "sound.wav": ("RIFF", "", "must end in .npy, .csv, .png"),
 }
 
