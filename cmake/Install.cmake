@@ -1,9 +1,9 @@
 # Each kind of installation takes some of these components:
 #
-#                      Shared  Static  Links  Loose   Resources
-#   cmake --install      x                       x         x
-#   the package                  x       x       x         x
-#   the wheel                    x                         x
+#                      Shared  Static  Licenses  Links  Loose   Resources
+#   cmake --install      x                                 x         x
+#   the package                  x        x        x       x         x
+#   the wheel                    x        x                          x
 #
 # Shared are the programs that use the shared LLVM, and Links the other names of
 # the static one. Loose is what a wheel lacks or has elsewhere: it cannot hold
@@ -17,13 +17,7 @@ foreach(name f2cc forsyde-opt forsyde-translate)
   install(FILES ${link} DESTINATION bin COMPONENT Links EXCLUDE_FROM_ALL)
 endforeach()
 
-# The terms of the libraries inside the static program, as Debian states them.
-foreach(package libclang-22-dev libexpat1-dev libmlir-22-dev
-    libnetpbm-dev libpng-dev libzstd-dev llvm-22-dev zlib1g-dev)
-  file(REAL_PATH /usr/share/doc/${package}/copyright terms)
-  install(FILES ${terms} DESTINATION share/forsyde/licenses RENAME ${package}
-    COMPONENT Static EXCLUDE_FROM_ALL OPTIONAL)
-endforeach()
+include(Licenses)
 
 install(TARGETS ForSyDeRuntime DESTINATION lib/forsyde COMPONENT Resources)
 install(TARGETS ForSyDeJit

@@ -3,7 +3,7 @@ set(CPACK_GENERATOR TXZ)
 set(CPACK_THREADS 0)
 set(CPACK_PACKAGE_FILE_NAME
   forsyde-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
-foreach(component Static Links Loose Resources)
+foreach(component Static Licenses Links Loose Resources)
   list(APPEND CPACK_INSTALL_CMAKE_PROJECTS
     ${PROJECT_BINARY_DIR} forsyde ${component} /)
 endforeach()

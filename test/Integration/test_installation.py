@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 import tomllib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -126,6 +127,35 @@ def test_library_that_compiles(forsyde, prefix, tmp_path):
     forsyde.execute("cmake", "-GNinja", "-Bout", f"-DCMAKE_PREFIX_PATH={prefix}")
     forsyde.execute("cmake", "--build", "out")
     forsyde.execute(tmp_path / "out/user", status=42, env={"PATH": os.defpath})
+
+
+def test_licenses_cover_the_static_program(forsyde, install, tmp_path):
+    """Asks the build what it would link, and Debian whose those archives are."""
+    licenses = install(tmp_path / "prefix", "Licenses") / "share/forsyde/licenses"
+    build = forsyde.program.parents[1]
+    if not (build / "build.ninja").exists() or not shutil.which("dpkg-query"):
+        pytest.skip("unsupported: the build is not Ninja's on Debian")
+    commands = forsyde.execute("ninja", "-C", build, "-t", "commands", "forsyde-static")
+    link = commands.stdout.splitlines()[-1].split()
+    archives = [word for word in link if re.fullmatch(r"/usr/.*\.a", word)]
+    for library in "stdc++", "gcc":
+        assert f"-static-lib{library}" in link
+        found = forsyde.execute("g++", f"-print-file-name=lib{library}.a")
+        archives.append(found.stdout.strip())
+    owners = forsyde.execute("dpkg-query", "--search", *map(os.path.realpath, archives))
+    packages = {line.split(":")[0] for line in owners.stdout.splitlines()}
+    assert {"libpng-dev", "llvm-22-dev"} < packages
+
+    shipped = {path.read_bytes() for path in licenses.iterdir()}
+    for package in packages:
+        terms = Path("/usr/share/doc", package, "copyright").read_bytes()
+        assert terms in shipped, package
+        for name in re.findall(rb"/usr/share/common-licenses/[-.\w]*\w", terms):
+            assert Path(name.decode()).read_bytes() in shipped, name
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    assert "Licenses" in project["tool"]["scikit-build"]["install"]["components"]
+    assert ";Licenses;" in (build / "Package.cmake").read_text()
 
 
 def test_commands_of_the_wheel(forsyde, install, tmp_path):
