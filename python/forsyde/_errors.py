@@ -76,5 +76,7 @@ def warn(message: str, origin: Origin | None = None) -> None:
 
 
 def forward_warnings(text: str) -> None:
-    for match in re.finditer(f"(?:{_PLACE}|^)warning: (.*)", text, re.MULTILINE):
+    """Also the remarks, which say that a function keeps a process on the CPU."""
+    pattern = f"(?:{_PLACE}|^)(?:warning|remark): (.*)"
+    for match in re.finditer(pattern, text, re.MULTILINE):
         warn(match[3], Origin(match[1], int(match[2])) if match[1] else None)

@@ -82,6 +82,17 @@ def test_warning():
     assert LINES[caught[0].lineno - 1].endswith("# warned")
 
 
+def test_function_that_needs_the_cpu():
+    net = fs.Network()
+    function = "int f(int x) { static int n; return n += x; }"  # counted
+    net.output("y", net.mapSY(function, net.input("x")))
+    with pytest.warns(UserWarning, match="'f' runs on the CPU, in order") as caught:
+        totals = net.compile()
+    assert len(caught) == 1 and caught[0].filename == __file__
+    assert LINES[caught[0].lineno - 1].endswith("# counted")
+    assert totals([1, 2]).tolist() == [1, 3]
+
+
 def test_error_in_a_file(tmp_path):
     path = tmp_path / "bad.graphml"
     path.write_text("<graphml>\n<graph>\n<node/></graph></graphml>")
