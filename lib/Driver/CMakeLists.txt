@@ -8,6 +8,7 @@ forsyde_add_library(ForSyDeDriver
   Cache.cpp
   Check.cpp
   Compile.cpp
+  DataShapes.cpp
   Driver.cpp
   Explain.cpp
   Instance.cpp

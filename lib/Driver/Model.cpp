@@ -2,6 +2,7 @@
 
 #include "Model.h"
 
+#include "DataShapes.h"
 #include "forsyde/Data/DataFile.h"
 #include "forsyde/Dialect/ForSyDe/IR/ForSyDeOps.h"
 #include "forsyde/Explain/Explain.h"
@@ -15,6 +16,7 @@
 #include "forsyde/Target/PTX/PTX.h"
 #include "forsyde/Target/Source/Source.h"
 #include "forsyde/Target/Stub/Stub.h"
+#include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
@@ -99,42 +101,6 @@ static Error checkInputs(const Bindings &files,
   return Error::success();
 }
 
-/// What the files of inputs and parameters say of sizes, by the port's name.
-using FileShapes = std::map<std::string, data::FileShape>;
-
-static Error addDataShape(ImportOptions &import, FileShapes &files,
-                          StringRef kind, StringRef name, StringRef path) {
-  data::FileShape &file = files[name.str()];
-  bool isOneToken = kind == "parameter";
-  if (Error error = data::readShape(path, describe(kind, name), isOneToken)
-                        .moveInto(file))
-    return error;
-  import.dataShapes[name] = {llvm::to_vector(file.shape),
-                             file.kind != data::FileShape::Array || isOneToken,
-                             file.mayLackColumn};
-  return Error::success();
-}
-
-/// Where a file has plain numbers for a port of records, makes its last axis
-/// count records. Returns whether that changes anything.
-static bool countRecords(ImportOptions &import, const FileShapes &files,
-                         const NamedPort &port) {
-  auto found = files.find(port.name);
-  if (found == files.end() || port.element.kind != data::Element::Record)
-    return false;
-  const data::FileShape &file = found->second;
-  auto fields = static_cast<int64_t>(data::getScalars(port.element).size());
-  if (file.kind == data::FileShape::Image || !file.element.fields.empty() ||
-      file.shape.empty() || fields == 0 || file.shape.back() % fields != 0)
-    return false;
-  SmallVector<int64_t> &axes = import.dataShapes[port.name].axes;
-  if (file.kind == data::FileShape::Table)
-    axes.back() /= fields;
-  else
-    axes.pop_back();
-  return true;
-}
-
 Error Model::loadGraphML(const Bindings *inputFiles, bool needsAll) {
   FailureOr<ModelOutline> outline =
       readGraphMLOutline(compiler->sources, &compiler->context);
@@ -148,7 +114,7 @@ Error Model::loadGraphML(const Bindings *inputFiles, bool needsAll) {
     return error;
 
   ImportOptions &import = compiler->import.emplace();
-  FileShapes files;
+  DataShapes shapes(import);
   import.name = options.name;
   import.includeDirs = options.includeDirs;
   import.macros = options.macros;
@@ -159,7 +125,8 @@ Error Model::loadGraphML(const Bindings *inputFiles, bool needsAll) {
         return refuse(describe("size", name) + " must be an integer, not '" +
                       value + "'");
     } else if (data::isDataFile(value)) {
-      if (Error error = addDataShape(import, files, "parameter", name, value))
+      if (Error error = shapes.add(name, describe("parameter", name), value,
+                                   /*isOneToken=*/true))
         return error;
     }
   }
@@ -167,7 +134,8 @@ Error Model::loadGraphML(const Bindings *inputFiles, bool needsAll) {
     if (Error error = checkInputs(*inputFiles, outline->inputs, needsAll))
       return error;
     for (const auto &[name, path] : *inputFiles)
-      if (Error error = addDataShape(import, files, "input", name, path))
+      if (Error error = shapes.add(name, describe("input", name), path,
+                                   /*isOneToken=*/false))
         return error;
   }
   auto importOnce = [&] {
@@ -181,8 +149,12 @@ Error Model::loadGraphML(const Bindings *inputFiles, bool needsAll) {
   // Only the compiled C tells which ports carry records, and it needs sizes.
   bool hasChanged = false;
   for (const NamedPort &port : llvm::concat<NamedPort>(inputs, parameterPorts))
-    hasChanged |= countRecords(import, files, port);
-  return hasChanged && !sizes.empty() ? importOnce() : Error::success();
+    hasChanged |= shapes.countRecords(port);
+  if (hasChanged && !sizes.empty())
+    if (Error error = importOnce())
+      return error;
+  return succeeded(shapes.checkTicks(*compiler->module)) ? Error::success()
+                                                         : reported();
 }
 
 Error Model::loadSystemC() {
@@ -268,8 +240,9 @@ Error Model::load(const Bindings *inputFiles, bool needsAll) {
   if (!buffer)
     return data::makeFileError(options.path, "cannot open the model: " +
                                                  buffer.getError().message());
+  bool isMLIR = StringRef(options.path).ends_with_insensitive(".mlir") ||
+                isBytecode(**buffer);
   compiler->sources.AddNewSourceBuffer(std::move(*buffer), {});
-  bool isMLIR = StringRef(options.path).ends_with_insensitive(".mlir");
   bool isSystemC = isSystemCModel(compiler->sources, &compiler->context);
   if (!isSystemC &&
       !(options.functions.empty() && options.initialValues.empty()))

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
+import numpy.typing as npt
 
 from ._arrays import to_host
 from ._errors import Error, ModelError, forward_warnings, relocate, rephrase
@@ -128,23 +129,22 @@ class Command:
         for name, value in settings.values.items():
             self._add_value("--set", name, value)
 
-    def add_input(self, name: str, value: Any) -> None:
-        self._add_value("-i", name, to_host(value), is_stream=True)
+    def add_input(self, name: str, value: npt.NDArray[Any]) -> None:
+        self._add_value("-i", name, value)
 
-    def _add_value(
-        self, flag: str, name: str, value: Any, is_stream: bool = False
-    ) -> None:
+    def _add_value(self, flag: str, name: str, value: Any) -> None:
         if isinstance(value, np.ndarray):
             np.save(self._add_file(flag, name, ".npy"), value, allow_pickle=False)
-        elif isinstance(value, list | tuple) or is_stream:
+        elif isinstance(value, list | tuple):
             # A table has no type of its own, so it takes the port's.
             table = np.array(value, dtype=object, ndmin=1)
             if any(isinstance(number, complex) for number in table.flat):
                 table = table + 0j
-            is_row = table.ndim == 1 and not is_stream
-            rows = [table] if is_row else [np.ravel(row) for row in table[:, None]]
+            rows = [table] if table.ndim == 1 else [np.ravel(row) for row in table]
             text = "".join(f"{' '.join(map(_spell_exactly, row))}\n" for row in rows)
-            self._add_file(flag, name, ".csv").write_text(text)
+            # Without the sign, a first row of 0 1 2 could be taken for a header.
+            sign = "+" if text.startswith("0") else ""
+            self._add_file(flag, name, ".csv").write_text(sign + text)
         elif isinstance(value, str):
             self._flags += [flag, f"{name}={value}"]
         else:
@@ -159,7 +159,9 @@ class Command:
             npy.write_array_header_1_0(file, header)
             file.truncate(file.tell() + math.prod(shape))
 
-    def run(self, *flags: StrPath) -> subprocess.CompletedProcess[str]:
+    def run(
+        self, *flags: StrPath, quiet: bool = False
+    ) -> subprocess.CompletedProcess[str]:
         model = self._source.model
         if isinstance(model, Path):
             path = model
@@ -193,6 +195,6 @@ class Command:
                 f"the compiler ended with status {result.returncode}\n{result.stderr}"
             )
         # The user saw the warnings when that MLIR was made.
-        if not isinstance(model, bytes):
+        if not (quiet or isinstance(model, bytes)):
             forward_warnings(result.stderr)
         return result

@@ -1,14 +1,19 @@
 """What can be done with a model, wherever it came from."""
 
+import dataclasses
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import numpy.typing as npt
+
+from ._arrays import to_host
 from ._compiler import Command, Settings, Source, StrPath, Target
 from ._errors import Error
 from ._instance import Instance
-from ._library import Options
+from ._library import Library, Options
 
 
 class Picture(str):
@@ -16,6 +21,23 @@ class Picture(str):
 
     def _repr_svg_(self) -> str:
         return str(self)
+
+
+def _make_arrays(
+    source: Source, settings: Settings, inputs: Mapping[str, Any]
+) -> dict[str, npt.NDArray[Any]]:
+    """Python's own numbers take their port's dtype, which only compiling tells."""
+    values = {name: to_host(value) for name, value in inputs.items()}
+    if all(isinstance(value, np.ndarray) for value in values.values()):
+        return values
+    with Command("library", source) as command:
+        command.add_settings(dataclasses.replace(settings, target="cpu"))
+        for name, value in values.items():
+            array = np.asarray(value)
+            command.add_shape(name, array.shape, array.dtype.kind in "Vc")
+        command.run("-o", command.folder / "model.so", quiet=True)
+        ports = Library(command.folder / "model.so").inputs
+    return {name: ports[name]._adopt(value).value for name, value in values.items()}
 
 
 class Model:
@@ -62,11 +84,11 @@ class Model:
 
         Inputs that are not given are random. A mistake in a function is a ModelError.
         """
-        with Command("check", self._get_source()) as command:
-            command.add_settings(
-                Settings.gather(settings, target, specialize, fast_math)
-            )
-            for name, value in (inputs or {}).items():
+        source = self._get_source()
+        gathered = Settings.gather(settings, target, specialize, fast_math)
+        with Command("check", source) as command:
+            command.add_settings(gathered)
+            for name, value in _make_arrays(source, gathered, inputs or {}).items():
                 command.add_input(name, value)
             result = command.run(*([] if ticks is None else [f"--ticks={ticks}"]))
         return "\n".join(filter(None, [result.stderr, result.stdout]))

@@ -1,4 +1,8 @@
-"""The ports of a compiled model, and the arrays that fit them."""
+"""The ports of a compiled model, and the arrays that fit them.
+
+The rules are those of lib/Data/Npy.cpp, which a call cannot afford to ask.
+test/Integration/Python/test_array_rules.py holds both to one table.
+"""
 
 import math
 from dataclasses import dataclass, field
@@ -108,6 +112,28 @@ def _cast(numbers: Any, dtype: DType) -> Any:
         return numbers.astype(dtype, order="C")
 
 
+def _squeeze(shape: tuple[int, ...]) -> list[int]:
+    return [length for length in shape if length != 1]
+
+
+def _count_tokens(array: tuple[int, ...], token: tuple[int, ...]) -> int | None:
+    """None if the array does not fit.
+
+    Axes of length 1 do not matter, and after an axis of ticks either side may be
+    one flat row.
+    """
+    rest = array[1:]
+    if array and rest == token:
+        return array[0]
+    if _squeeze(array) == _squeeze(token):
+        return 1
+    if 1 in (len(rest), len(token)):
+        fits = math.prod(rest) == math.prod(token)
+    else:
+        fits = _squeeze(rest) == _squeeze(token)
+    return array[0] if array and fits else None
+
+
 @dataclass(frozen=True)
 class Port:
     """An input, output or parameter. `shape` is that of one token."""
@@ -134,30 +160,51 @@ class Port:
         choices = str(self.dtype)
         if self.dtype.kind in "Vc":
             number, count = self._get_plain_row()
-            if (dtype, array.shape[-1:]) == (number, (count,)):
+            dtype = dtype.newbyteorder("=")
+            if dtype == number and array.shape[-1:] == (count,):
                 return array.shape[:-1]
-            if (
-                dtype.kind == "c"
-                and dtype.isnative
-                and _get_row(dtype) == (number, count)
-            ):
+            ticks = _count_tokens(array.shape, (*self.shape, count))
+            if dtype == number and ticks is not None:
+                return (ticks, *self.shape)
+            if dtype.kind == "c" and _get_row(dtype) == (number, count):
                 return array.shape
             choices += f", or {number} with a last axis of {count},"
-        raise TypeError(f"{self._label} needs {choices} and is given {dtype}")
+        raise TypeError(
+            f"{self._label} needs {choices} and is given {array.dtype}; "
+            "convert it with astype"
+        )
 
-    def _fits(self, shape: tuple[int, ...]) -> bool:
+    def _has_own_axes(self, shape: tuple[int, ...]) -> bool:
         # The compiler calls a row of one element a scalar.
         return self.shape in (shape, shape[1:]) or (self.shape, shape[1:]) == ((), (1,))
 
+    def _keeps_sizes(self, shape: tuple[int, ...], last: tuple[int, ...]) -> bool:
+        """Whether an input has the sizes that one of the shape `last` settled.
+
+        Rows of 6 fit a port of 2 x 3, but may as well be a matrix of another size.
+        """
+        return self._has_own_axes(shape) or (
+            len(shape) > 1
+            and shape[1:] == last[1:]
+            and not self._has_own_axes(last)
+            and _count_tokens(shape, self.shape) is not None
+        )
+
+    def _is_token(self, value: Any) -> bool:
+        """Whether a parameter's value has just the port's axes."""
+        shape = self._count_elements(self._adopt(value))
+        return shape == self.shape or (self.shape, shape) == ((), (1,))
+
     def _count_ticks(self, shape: tuple[int, ...]) -> int | None:
         """None for a single token, which has no axis of ticks."""
-        if not self._fits(shape):
+        ticks = _count_tokens(shape, self.shape)
+        if ticks is None:
             stream = ", ".join(["ticks", *map(str, self.shape)])
             raise ValueError(
                 f"{self._label} needs the shape ({stream}), or {self.shape} for one "
                 f"tick, and is given {shape}"
             )
-        return None if shape == self.shape else shape[0]
+        return None if shape == self.shape or shape[:1] != (ticks,) else ticks
 
     def _is_layout_of(self, array: Array) -> bool:
         """For an array that fits: whether the model can use its memory as it is."""
@@ -174,7 +221,7 @@ class Port:
             return array
         if isinstance(array.value, np.ndarray):
             is_own = _is_equivalent(array.dtype, self.dtype)
-            dtype = self.dtype if is_own else array.dtype
+            dtype = self.dtype if is_own else array.dtype.newbyteorder("=")
             copy = array.create(array.shape, dtype, self._alignment)
             _assign(copy.value, array.value)
             return copy
@@ -196,7 +243,7 @@ class Port:
         """A parameter's value in host memory, with the port's own dtype and shape."""
         array = self._adopt(value)
         shape = self._count_elements(array)
-        if shape != self.shape and (self.shape, shape) != ((), (1,)):
+        if _count_tokens(shape, self.shape) != 1:
             raise ValueError(
                 f"{self._label} needs the shape {self.shape}, and is given {shape}"
             )

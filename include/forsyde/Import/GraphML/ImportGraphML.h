@@ -11,6 +11,7 @@
 #include "mlir/IR/OwningOpRef.h"
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/ADT/StringMap.h"
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -31,6 +32,16 @@ struct DataShape {
   bool mayLackColumn = false;
 };
 
+/// An axis of the shape that a port states, before data has settled any size.
+struct PortAxis {
+  /// The sizes in its expression that have not been given a value.
+  llvm::SmallVector<std::string, 1> openSizes;
+  /// Its length if those take their defaults.
+  std::optional<int64_t> byDefault;
+  mlir::LocationAttr loc;
+};
+using PortAxes = llvm::StringMap<std::vector<PortAxis>>;
+
 struct ImportOptions {
   /// The symbol of the public network. If empty, the file's stem made a C
   /// identifier.
@@ -41,6 +52,8 @@ struct ImportOptions {
   /// which win over the defaults. Whether the data then fits the port is left
   /// for the caller to check, as are names that the model lacks.
   llvm::StringMap<DataShape> dataShapes;
+  /// If not null, gets the axes of each of those ports that states its shape.
+  PortAxes *portAxes = nullptr;
   /// As for a C compiler's -I and -D.
   std::vector<std::string> includeDirs;
   std::vector<std::string> macros;
