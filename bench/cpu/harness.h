@@ -94,6 +94,10 @@ static inline void compare(size_t outputBytes, Version *c, Version *forsyde,
   int runs = 0;
   for (; runs < MinRuns || (runs < MaxRuns && omp_get_wtime() < end); ++runs) {
     for (int i = 0; i < count; ++i) {
+      // OpenMP's idle threads would spin on the cores that the model's need. An
+      // untimed run then gives each version its threads awake.
+      omp_pause_resource_all(omp_pause_soft);
+      versions[i](actual);
       double start = omp_get_wtime();
       versions[i](actual);
       times[i][runs] = omp_get_wtime() - start;

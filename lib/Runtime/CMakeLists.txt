@@ -12,13 +12,18 @@ add_library(ForSyDeRuntime STATIC
   HostLaunch.c
   Instance.c
   Part.c
+  Pieces.c
+  Pointers.c
+  Process.c
+  Processors.c
   Profile.c
   Run.c
   Staging.c
   Statics.c
   Steps.c
   Target.c
-  Team.c)
+  Team.c
+  Watch.c)
 target_compile_definitions(ForSyDeRuntime PRIVATE _GNU_SOURCE)
 set_target_properties(ForSyDeRuntime PROPERTIES
   OUTPUT_NAME forsyde_runtime
@@ -26,6 +31,10 @@ set_target_properties(ForSyDeRuntime PROPERTIES
   C_VISIBILITY_PRESET hidden
   POSITION_INDEPENDENT_CODE ON)
 
-# The one part that the compiler shares, to explain the runtime's choice.
+# The parts that the compiler shares: to explain the runtime's choice, and to
+# divide a machine among MPI ranks.
 add_library(ForSyDeCostModel STATIC CostModel.c)
-set_property(TARGET ForSyDeCostModel PROPERTY POSITION_INDEPENDENT_CODE ON)
+add_library(ForSyDeProcessors STATIC Processors.c)
+target_compile_definitions(ForSyDeProcessors PRIVATE _GNU_SOURCE)
+set_property(TARGET ForSyDeCostModel ForSyDeProcessors
+  PROPERTY POSITION_INDEPENDENT_CODE ON)

@@ -27,7 +27,7 @@ static const double switchingGain = 1.05;
 
 static void weighCall(forsyde_instance *instance, ForSyDeCall call) {
   Choice *choice = &instance->choice;
-  // A small job is spared even the loading of OpenMP.
+  // A small job is spared even the reading of its quota.
   call.threads = 1;
   double cpu = forsydeEstimateCpu(instance->program, call);
   if (cpu > shortSeconds) {

@@ -2,6 +2,8 @@
 
 #include "Cuda.h"
 
+#include "Process.h"
+
 #include <dlfcn.h>
 #include <link.h>
 
@@ -49,7 +51,10 @@ static int countLibraries(struct dl_phdr_info *info, size_t size, void *count) {
 /// file system, so this looks again only after the process has loaded more.
 static bool adoptDriver(Cuda *cuda) {
   unsigned long long libraries = 0;
+  // This takes a lock of the loader's, which a fork would leave held.
+  forsydeLockLibrary();
   dl_iterate_phdr(countLibraries, &libraries);
+  forsydeUnlockLibrary();
   if (libraries == cuda->librariesSeen)
     return false;
   cuda->librariesSeen = libraries;

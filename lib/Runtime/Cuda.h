@@ -19,6 +19,9 @@
   X(CudaOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2)                              \
   X(CudaNoJitCompiler, CUDA_ERROR_JIT_COMPILER_NOT_FOUND, 221)                 \
   X(CudaUnsupportedPtx, CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222)               \
+  X(CudaImplicitCapture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, 906)              \
+  X(CudaNotCapturing, CU_STREAM_CAPTURE_STATUS_NONE, 0)                        \
+  X(CudaStackSize, CU_LIMIT_STACK_SIZE, 0)                                     \
   X(CudaMaxGrid, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, 5)                        \
   X(CudaMaxShared, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 8)         \
   X(CudaMultiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)         \
@@ -26,6 +29,7 @@
   X(CudaMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)               \
   X(CudaMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)               \
   X(CudaMaxThreads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)                \
+  X(CudaLocalBytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 3)                     \
   X(CudaMemoryType, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                       \
   X(CudaIsManaged, CU_POINTER_ATTRIBUTE_IS_MANAGED, 8)                         \
   X(CudaDeviceOrdinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)                 \
@@ -64,14 +68,18 @@ typedef struct CudaRowCopy {
   X(cuCtxPushCurrent, "_v2", void *context)                                    \
   X(cuCtxPopCurrent, "_v2", void **context)                                    \
   X(cuCtxSynchronize, "", void)                                                \
+  X(cuCtxGetLimit, "", size_t *value, int limit)                               \
+  X(cuCtxSetLimit, "", int limit, size_t value)                                \
   X(cuStreamCreate, "", void **stream, unsigned flags)                         \
   X(cuStreamDestroy, "_v2", void *stream)                                      \
   X(cuStreamGetCtx, "", void *stream, void **context)                          \
+  X(cuStreamIsCapturing, "", void *stream, int *status)                        \
   X(cuStreamSynchronize, "", void *stream)                                     \
   X(cuStreamWaitEvent, "", void *stream, void *event, unsigned flags)          \
   X(cuEventCreate, "", void **event, unsigned flags)                           \
   X(cuEventDestroy, "_v2", void *event)                                        \
   X(cuEventRecord, "", void *event, void *stream)                              \
+  X(cuEventSynchronize, "", void *event)                                       \
   X(cuEventElapsedTime, "", float *milliseconds, void *start, void *end)       \
   X(cuModuleLoadDataEx, "", void **module, const void *image,                  \
     unsigned numOptions, int *options, void **values)                          \

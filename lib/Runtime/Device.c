@@ -78,6 +78,17 @@ static bool retainContext(Device *device) {
   return true;
 }
 
+bool forsydeCheckNotCapturing(Device *device, void *stream) {
+  int status = CudaNotCapturing;
+  int result = device->cuda.cuStreamIsCapturing(stream, &status);
+  // The default stream gives an error if a stream that it follows is captured.
+  if (result != CudaImplicitCapture && status == CudaNotCapturing)
+    return forsydeCheckResult(device, result, "cuStreamIsCapturing");
+  return forsydeFail(device->error, FORSYDE_INVALID_ARGUMENT,
+                     "a model cannot be captured in a CUDA graph; call it "
+                     "before or after the capture");
+}
+
 /// A failure leaves the present stream.
 static bool chooseStream(Device *device, void *stream) {
   void *context = device->context;
@@ -101,6 +112,8 @@ bool forsydeSwitchStream(Device *device, void *stream) {
   void *old = device->stream;
   bool ownedOld = device->ownsStream;
   bool wasBusy = device->busy;
+  if (stream && !forsydeCheckNotCapturing(device, stream))
+    return false;
   if (wasBusy && !device->handOver &&
       !CUDA_CALL(device, cuEventCreate, &device->handOver, CudaNoTiming))
     return false;
@@ -121,6 +134,7 @@ bool forsydeSwitchStream(Device *device, void *stream) {
 bool forsydeOpenDevice(Device *device, int ordinal, void *stream) {
   return findDevice(device, ordinal) && inspectDevice(device) &&
          retainContext(device) && forsydeEnterDevice(device) &&
+         (!stream || forsydeCheckNotCapturing(device, stream)) &&
          chooseStream(device, stream);
 }
 
@@ -134,7 +148,8 @@ void forsydeCloseDevice(Device *device) {
   forsydeLeaveDevice(device);
   if (device->context)
     CUDA_CALL(device, cuDevicePrimaryCtxRelease, device->handle);
-  *device = (Device){.cuda = device->cuda, .error = device->error};
+  *device = (Device){
+      .cuda = device->cuda, .error = device->error, .watch = device->watch};
 }
 
 bool forsydeEnterDevice(Device *device) {

@@ -5,6 +5,7 @@
 
 #include "Cuda.h"
 #include "Range.h"
+#include "Watch.h"
 #include "forsyde/Runtime/Program.h"
 
 typedef struct DeviceKernel {
@@ -19,6 +20,8 @@ typedef struct Device {
   Cuda cuda;
   /// Receives the failures of all the functions below.
   Error *error;
+  /// Of the present call.
+  Watch *watch;
   int ordinal, handle;
   int multiprocessors, maxGrid, maxSharedBytes;
   char name[128];
@@ -50,6 +53,10 @@ typedef struct Device {
   bool timesAll;
   double seconds;
   void *start, *stop;
+  /// The steps of the present call, and events that follow the last two batches
+  /// of them. The events are null until they are needed.
+  int64_t steps;
+  void *batches[2];
 } Device;
 
 /// Calls a function of the driver, and gives whether it succeeded.
@@ -64,6 +71,10 @@ bool forsydeCheckOrdinal(Device *device, int ordinal);
 bool forsydeOpenDevice(Device *device, int ordinal, void *stream);
 /// Releases whatever the device holds. It may then be opened again.
 void forsydeCloseDevice(Device *device);
+
+/// Refuses the caller's stream while it is being captured in a CUDA graph. A
+/// graph would replay the launches, but not the host's part in keeping state.
+bool forsydeCheckNotCapturing(Device *device, void *stream);
 
 /// Gives an open device another stream, or for null one of its own. That
 /// follows the work on the present one.
@@ -95,5 +106,8 @@ bool forsydeLaunchOnDevice(Device *device, const ForSyDeKernel *kernel,
 bool forsydeLaunchLanesOnDevice(Device *device, const ForSyDeKernel *kernel,
                                 DeviceKernel *loaded, void **buffers,
                                 Range range);
+/// Follows a step's launches, and keeps the host only a few steps ahead. Then
+/// an interrupted call has little to wait for.
+bool forsydeThrottle(Device *device);
 
 #endif // FORSYDE_LIB_RUNTIME_DEVICE_H

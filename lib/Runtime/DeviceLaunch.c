@@ -13,6 +13,8 @@ enum {
   WatchdogMicroseconds = 500000,
   /// Assumed until a kernel has been timed; far below any card's speed.
   OperationsPerMicrosecond = 5000,
+  /// The steps between two events of a throttled call.
+  BatchSteps = 16,
 };
 
 //===----------------------------------------------------------------------===//
@@ -90,6 +92,28 @@ static bool chooseBlockSize(Device *device, const ForSyDeKernel *kernel,
                                          kernel->name, device->name);
 }
 
+/// The driver keeps a kernel's local memory for every thread that the card can
+/// hold, which may be gigabytes. It would find that out only at the launch,
+/// when other kernels of the call may have had their effect.
+static bool reserveLocalMemory(Device *device, const ForSyDeKernel *kernel,
+                               const DeviceKernel *loaded) {
+  int bytes = 0;
+  size_t reserved = 0;
+  if (!CUDA_CALL(device, cuFuncGetAttribute, &bytes, CudaLocalBytes,
+                 loaded->function) ||
+      !CUDA_CALL(device, cuCtxGetLimit, &reserved, CudaStackSize))
+    return false;
+  if ((size_t)bytes <= reserved)
+    return true;
+  int result = device->cuda.cuCtxSetLimit(CudaStackSize, bytes);
+  if (result != CudaOutOfMemory)
+    return forsydeCheckResult(device, result, "cuCtxSetLimit");
+  return forsydeFail(device->error, FORSYDE_OUT_OF_MEMORY,
+                     "out of device memory: %s has no room for the %d bytes of "
+                     "local memory that each thread of the kernel '%s' needs",
+                     device->name, bytes, kernel->name);
+}
+
 static int64_t getItemsPerThread(const ForSyDeKernel *kernel) {
   return kernel->schedule == ForSyDeParallel ? kernel->itemsPerThread : 1;
 }
@@ -140,7 +164,8 @@ bool forsydeLoadKernels(Device *device, const ForSyDeProgram *program,
       continue;
     if (!CUDA_CALL(device, cuModuleGetFunction, &loaded->function,
                    device->module, kernel->entry) ||
-        !chooseBlockSize(device, kernel, loaded))
+        !chooseBlockSize(device, kernel, loaded) ||
+        !reserveLocalMemory(device, kernel, loaded))
       return false;
     loaded->quota = INT64_MAX;
     if (device->limitMicroseconds)
@@ -157,6 +182,11 @@ void forsydeUnloadKernels(Device *device) {
     CUDA_CALL(device, cuEventDestroy, device->start);
   if (device->stop)
     CUDA_CALL(device, cuEventDestroy, device->stop);
+  for (int i = 0; i < 2; ++i) {
+    if (device->batches[i])
+      CUDA_CALL(device, cuEventDestroy, device->batches[i]);
+    device->batches[i] = NULL;
+  }
   free(device->kernels);
   free((void *)device->parameters);
   device->module = device->start = device->stop = NULL;
@@ -268,7 +298,8 @@ static bool launchInPieces(Device *device, const ForSyDeKernel *kernel,
     Items piece = items;
     piece.end = cutLaunch(device, kernel, loaded, items);
     double seconds = 0;
-    if ((timed &&
+    if (!forsydeCheckWatch(device->watch, device->error) ||
+        (timed &&
          !CUDA_CALL(device, cuEventRecord, device->start, device->stream)) ||
         !launchItems(device, kernel, loaded, buffers, piece) ||
         (timed && !timeLaunch(device, &seconds)))
@@ -295,4 +326,16 @@ bool forsydeLaunchLanesOnDevice(Device *device, const ForSyDeKernel *kernel,
                         (Items){range.ticks, range.laneBegin, lanes,
                                 range.tickBegin * lanes,
                                 range.tickEnd * lanes});
+}
+
+bool forsydeThrottle(Device *device) {
+  if (++device->steps % BatchSteps != 0)
+    return true;
+  // The device still has a batch to run when the wait for the older one ends.
+  int64_t batch = device->steps / BatchSteps;
+  void **newer = &device->batches[batch % 2];
+  void *older = device->batches[1 - (batch % 2)];
+  return (*newer || CUDA_CALL(device, cuEventCreate, newer, CudaNoTiming)) &&
+         CUDA_CALL(device, cuEventRecord, *newer, device->stream) &&
+         (batch == 1 || CUDA_CALL(device, cuEventSynchronize, older));
 }

@@ -10,6 +10,7 @@
 #include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum { MaxDevices = 1024 };
 
@@ -38,6 +39,18 @@ typedef struct Group {
 static void await(sem_t *semaphore) {
   while (sem_wait(semaphore) != 0 && errno == EINTR)
     ;
+}
+
+/// Only the caller's thread can learn of an interruption, and tell the others.
+static void awaitMember(Group *group, Watch *watch) {
+  struct timespec limit;
+  do {
+    forsydeIsInterrupted(watch);
+    clock_gettime(CLOCK_REALTIME, &limit);
+    limit.tv_nsec += WatchNanoseconds;
+    limit.tv_sec += limit.tv_nsec / 1000000000;
+    limit.tv_nsec %= 1000000000;
+  } while (sem_timedwait(&group->finished, &limit) != 0);
 }
 
 //===----------------------------------------------------------------------===//
@@ -211,6 +224,7 @@ void forsydeDestroyGroup(Group *group) {
 /// to renew it, the state.
 static bool brief(forsyde_instance *leader, Member *member) {
   forsyde_instance *instance = member->instance;
+  instance->device.watch = leader->device.watch;
   if (instance->needsReset && forsydeReset(instance) != FORSYDE_OK)
     return adoptFailure(leader, member);
   for (int32_t i = 0; i < leader->program->numBuffers; ++i) {
@@ -286,14 +300,15 @@ int64_t forsydeRunOnGroup(forsyde_instance *leader, int64_t ticks,
     sem_post(&members[i].start);
   runMember(&members[0]);
   for (int32_t i = 1; i < first.count; ++i)
-    await(&group->finished);
+    awaitMember(group, leader->device.watch);
 
   for (int32_t i = 1; i < first.count; ++i) {
     collectFigures(leader, members[i].instance);
     if (adoptFailure(leader, &members[i]) && leader->error.status == FORSYDE_OK)
       collectState(leader, &members[i]);
   }
-  if (leader->error.status == FORSYDE_OK)
+  if (forsydeCheckWatch(leader->device.watch, &leader->error) &&
+      leader->error.status == FORSYDE_OK)
     return ticks;
   // Whatever the reason, other parts have written their outputs.
   leader->error.status = FORSYDE_DEVICE_ERROR;

@@ -1,4 +1,4 @@
-//===- HostLaunch.c - Spreading a kernel over OpenMP threads --------------===//
+//===- HostLaunch.c - Spreading a kernel over threads ---------------------===//
 
 #include "HostLaunch.h"
 
@@ -38,18 +38,16 @@ typedef struct Job {
   int64_t chunk;
   int numShares;
   Share *shares;
+  /// What each thread starts from.
+  Pace pace;
 } Job;
 
-static void call(const ForSyDeKernel *kernel, void *const *buffers,
-                 Range range) {
-  kernel->function(buffers, range.ticks, range.tickBegin, range.tickEnd,
-                   range.laneBegin, range.laneEnd);
-}
-
-static void takeChunks(const Job *job, void *const *buffers, Share *share) {
+static void takeChunks(const Job *job, void *const *buffers, Share *share,
+                       Pace *pace) {
   // Looking first spares the cache line of a share that is used up.
   while (atomic_load_explicit(&share->next, memory_order_relaxed) <
-         share->end) {
+             share->end &&
+         !forsydeIsInterrupted(pace->watch)) {
     int64_t begin = atomic_fetch_add_explicit(&share->next, job->chunk,
                                               memory_order_relaxed);
     if (begin >= share->end)
@@ -62,7 +60,7 @@ static void takeChunks(const Job *job, void *const *buffers, Share *share) {
       range.laneBegin = begin;
       range.laneEnd = end;
     }
-    call(job->kernel, buffers, range);
+    forsydeCallKernel(job->kernel, buffers, range, pace);
   }
 }
 
@@ -79,9 +77,8 @@ static void **addLocals(const Job *job) {
 }
 
 /// Takes the thread's own share, then helps with the others.
-static void takeShares(void *data) {
+static void takeShares(void *data, int own) {
   const Job *job = data;
-  int own = forsydeGetThreadNumber();
   void **withLocals = NULL;
   if (own != 0 && getLocalBytes(job->kernel) > 0) {
     withLocals = addLocals(job);
@@ -89,20 +86,18 @@ static void takeShares(void *data) {
     if (!withLocals)
       return;
   }
-  // The caller's own parallel regions may have left this thread in any mode.
-  femode_t mode;
-  fegetmode(&mode);
+  // A helper begins in the mode of the thread that started it.
   fesetmode(FE_DFL_MODE);
+  Pace pace = job->pace;
   for (int i = 0; i < job->numShares; ++i)
     takeChunks(job, withLocals ? withLocals : job->buffers,
-               &job->shares[(own + i) % job->numShares]);
-  fesetmode(&mode);
+               &job->shares[(own + i) % job->numShares], &pace);
   free((void *)withLocals);
 }
 
 /// Runs the kernel on a team, unless there is too little to share.
 static bool runOnTeam(const ForSyDeKernel *kernel, void *const *buffers,
-                      Range range, int threads) {
+                      Range range, int threads, Pace pace) {
   int64_t lanes = range.laneEnd - range.laneBegin;
   int64_t items = (range.tickEnd - range.tickBegin) * lanes;
   int64_t cost = max(kernel->cost, 1);
@@ -138,13 +133,13 @@ static bool runOnTeam(const ForSyDeKernel *kernel, void *const *buffers,
     atomic_init(&shares[i].next, begin + chunks * i / numShares * chunk);
     shares[i].end = begin + min(chunks * (i + 1) / numShares * chunk, count);
   }
-  Job job = {kernel, buffers, range, chunk, numShares, shares};
-  forsydeRunOnTeam(team, takeShares, &job);
+  Job job = {kernel, buffers, range, chunk, numShares, shares, pace};
+  forsydeRunOnTeam(team, takeShares, &job, pace.watch);
   return true;
 }
 
 void forsydeLaunchOnHost(const ForSyDeKernel *kernel, void *const *buffers,
-                         Range range, int threads) {
-  if (!runOnTeam(kernel, buffers, range, threads))
-    call(kernel, buffers, range);
+                         Range range, int threads, Pace *pace) {
+  if (!runOnTeam(kernel, buffers, range, threads, *pace))
+    forsydeCallKernel(kernel, buffers, range, pace);
 }

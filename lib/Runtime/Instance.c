@@ -4,6 +4,7 @@
 
 #include "Group.h"
 #include "HostLaunch.h"
+#include "Process.h"
 #include "Profile.h"
 
 #include <inttypes.h>
@@ -24,14 +25,21 @@ bool forsydeBeginCall(forsyde_instance *instance) {
     refuseNull("the model");
     return false;
   }
+  if (instance->isAbandoned)
+    return false;
   pthread_mutex_lock(&instance->mutex);
   forsydeClearError(&instance->error);
-  return forsydeEnterDevice(&instance->device);
+  Device *device = &instance->device;
+  return forsydeEnterDevice(device) &&
+         (!device->context || device->ownsStream ||
+          forsydeCheckNotCapturing(device, device->stream));
 }
 
 forsyde_status forsydeEndCall(forsyde_instance *instance) {
   if (!instance)
     return FORSYDE_INVALID_ARGUMENT;
+  if (instance->isAbandoned)
+    return instance->error.status;
   // Nothing may touch the caller's memory after a failed call has returned.
   if (instance->error.status == FORSYDE_DEVICE_ERROR)
     forsydeWaitForDevice(&instance->device);
@@ -42,6 +50,11 @@ forsyde_status forsydeEndCall(forsyde_instance *instance) {
   instance->needsReset |= status == FORSYDE_DEVICE_ERROR;
   pthread_mutex_unlock(&instance->mutex);
   return status;
+}
+
+void forsydeSetWatch(forsyde_instance *instance, bool (*shouldStop)(void)) {
+  instance->watch.shouldStop = shouldStop;
+  instance->device.watch = shouldStop ? &instance->watch : NULL;
 }
 
 bool forsydeCheckUsable(forsyde_instance *instance) {
@@ -130,9 +143,11 @@ static bool createTables(forsyde_instance *instance) {
   instance->buffers = calloc(room, sizeof(Buffer));
   instance->pointers = (void **)calloc(room, sizeof(void *));
   instance->flows = calloc(room, sizeof(Flow));
+  instance->paces = calloc(program->numKernels + 1, sizeof(Pace));
   if (instance->options.profile)
     instance->profile = forsydeCreateProfile(program);
   return (instance->buffers && instance->pointers && instance->flows &&
+          instance->paces &&
           (instance->profile || !instance->options.profile)) ||
          forsydeFail(&instance->error, FORSYDE_OUT_OF_MEMORY,
                      "out of host memory");
@@ -184,6 +199,7 @@ forsyde_status forsydeCreate(const ForSyDeProgram *program,
   instance->program = program;
   instance->device.error = &instance->error;
   pthread_mutex_init(&instance->mutex, NULL);
+  forsydeRegister(instance);
   if (readOptions(instance, options) && createTables(instance) &&
       createLocals(instance) && createBuffers(instance) &&
       forsydeChooseFirstTarget(instance) && publish(instance) &&
@@ -198,7 +214,8 @@ forsyde_status forsydeCreate(const ForSyDeProgram *program,
 }
 
 void forsydeDestroy(forsyde_instance *instance) {
-  if (!instance)
+  // What an abandoned instance holds may be half changed, or the parent's.
+  if (!instance || instance->isAbandoned)
     return;
   forsydeDestroyGroup(instance->group);
   Device *device = &instance->device;
@@ -214,11 +231,13 @@ void forsydeDestroy(forsyde_instance *instance) {
   }
   forsydeCloseDevice(device);
   forsydeDestroyStatics(&instance->statics);
+  forsydeUnregister(instance);
   pthread_mutex_destroy(&instance->mutex);
   free(instance->buffers);
   free((void *)instance->pointers);
   free(instance->locals);
   free(instance->flows);
+  free(instance->paces);
   free(instance->profile);
   free(instance);
 }
@@ -301,7 +320,7 @@ static bool hasState(const ForSyDeBuffer *info) {
 }
 
 int64_t forsydeGetStateBytes(const forsyde_instance *instance) {
-  int64_t bytes = instance->statics.bytes;
+  int64_t bytes = getImageBytes(&instance->statics);
   for (int32_t i = 0; i < instance->program->numBuffers; ++i)
     if (hasState(&instance->program->buffers[i]))
       bytes += instance->program->buffers[i].tokenBytes;
@@ -352,6 +371,13 @@ forsyde_status forsydeSave(forsyde_instance *instance, void *state,
 }
 
 static void load(forsyde_instance *instance, const char *image) {
+  // The variables come first, since they may be refused.
+  Statics *statics = &instance->statics;
+  if (!forsydeLoadStatics(statics,
+                          image + forsydeGetStateBytes(instance) -
+                              getImageBytes(statics),
+                          &instance->error))
+    return;
   for (int32_t i = 0; i < instance->program->numBuffers; ++i) {
     Buffer *buffer = &instance->buffers[i];
     if (!hasState(buffer->info))
@@ -360,7 +386,6 @@ static void load(forsyde_instance *instance, const char *image) {
     forsydeMarkReplaced(buffer);
     image += buffer->info->tokenBytes;
   }
-  forsydeLoadStatics(&instance->statics, image);
   publish(instance);
 }
 

@@ -5,9 +5,11 @@
 
 #include "Buffers.h"
 #include "Choice.h"
+#include "Pieces.h"
 #include "Statics.h"
 
 #include <pthread.h>
+#include <sys/queue.h>
 
 /// What the present call leaves out.
 typedef enum Omission {
@@ -24,8 +26,13 @@ struct forsyde_instance {
   /// Held for the length of each call.
   pthread_mutex_t mutex;
   Error error;
-  /// Whether a failure of the device has left the state unknown.
+  /// Whether a call that failed halfway has left the state unknown.
   bool needsReset;
+  LIST_ENTRY(forsyde_instance) siblings;
+  /// Whether a fork has left it unusable, for the reason in `error`.
+  bool isAbandoned;
+  /// It has no `shouldStop` unless calls can be interrupted.
+  Watch watch;
 
   /// Whether `device` kernels run there. An instance on the CPU opens the
   /// device too, once it is given memory that it has to copy from there.
@@ -44,6 +51,12 @@ struct forsyde_instance {
   int64_t budgets[NumSides];
   /// The length of the present block.
   int64_t ticks;
+  /// Whether it has run a `serial` kernel, which cannot be undone or repeated.
+  bool hasSideEffects;
+  /// Whether the call is going to wait for the device before it returns.
+  bool mustFinish;
+  /// One for each kernel.
+  Pace *paces;
   /// Room for the buffers of any kernel, and for its locals on one thread.
   void **pointers;
   void *locals;
@@ -63,6 +76,9 @@ struct forsyde_instance {
 /// Bracket a call of the API. The second follows even if the first fails.
 bool forsydeBeginCall(forsyde_instance *instance);
 forsyde_status forsydeEndCall(forsyde_instance *instance);
+
+/// The member of ForSyDePartTable.
+void forsydeSetWatch(forsyde_instance *instance, bool (*shouldStop)(void));
 
 /// Fails while the instance needs a reset.
 bool forsydeCheckUsable(forsyde_instance *instance);

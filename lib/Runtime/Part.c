@@ -186,4 +186,5 @@ static forsyde_status run(forsyde_instance *instance, ForSyDePart part,
   return forsydeEndCall(instance);
 }
 
-const ForSyDePartTable forsydePartTable = {divide, getBand, prime, run};
+const ForSyDePartTable forsydePartTable = {divide, getBand, prime, run,
+                                           forsydeSetWatch};

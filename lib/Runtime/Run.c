@@ -9,6 +9,8 @@
 
 /// The most items or bytes in a call, so that sums of a few do not overflow.
 static const int64_t maxCount = INT64_MAX / 4;
+/// After an interruption, a block's program still counts through its ticks.
+enum { MaxWatchedTicks = 1 << 24 };
 
 //===----------------------------------------------------------------------===//
 // Arguments
@@ -150,6 +152,8 @@ static int64_t reserveBlock(forsyde_instance *instance, int64_t ticks) {
   int64_t bytes = getBytesPerTick(instance);
   int64_t *budget = &instance->budgets[instance->onGpu ? OnDevice : OnHost];
   int64_t limit = min(maxCount / lanes, bytes ? *budget / bytes : maxCount);
+  if (instance->device.watch)
+    limit = min(limit, MaxWatchedTicks);
   int64_t length =
       floorPowerOfTwo(max(min(limit, (2 * min(ticks, maxCount)) - 1), 1));
   if (reserveTicks(instance, length))
@@ -176,6 +180,7 @@ static int64_t reserveBlock(forsyde_instance *instance, int64_t ticks) {
 static void beginBlock(forsyde_instance *instance, int64_t first,
                        int64_t ticks) {
   instance->ticks = ticks;
+  instance->hasSideEffects = false;
   for (int32_t i = 0; i < instance->program->numBuffers; ++i) {
     Buffer *buffer = &instance->buffers[i];
     if (isPerTick(buffer) || buffer->info->kind == ForSyDeNext)
@@ -230,21 +235,28 @@ static int64_t runBlocks(forsyde_instance *instance, int64_t ticks,
   Statics *statics = &instance->statics;
   forsydeLockStatics(statics);
   int64_t done = 0;
+  // Kernels leave the state alone, which changes only at the end of a block.
+  bool isUntouched = false;
+  instance->mustFinish = mustFinish(instance);
   while (done < ticks && getTicksLeft(statics) > 0) {
     beginBlock(instance, done,
                min(min(length, ticks - done), getTicksLeft(statics)));
     instance->program->runBlock(instance, instance->ticks);
+    isUntouched = instance->error.status == FORSYDE_OUT_OF_MEMORY &&
+                  !instance->hasSideEffects;
     if (instance->error.status != FORSYDE_OK || !endBlock(instance, done))
       break;
     done += advanceCourse(statics, instance->ticks);
   }
   fesetmode(&mode);
 
-  if (mustFinish(instance))
-    forsydeWaitForDevice(&instance->device);
+  if ((instance->mustFinish || isUntouched) &&
+      !forsydeWaitForDevice(&instance->device))
+    isUntouched = false;
   // Whatever the driver's reason, by now the state may have changed.
   if (instance->error.status != FORSYDE_OK)
-    instance->error.status = FORSYDE_DEVICE_ERROR;
+    instance->error.status =
+        isUntouched ? FORSYDE_OUT_OF_MEMORY : FORSYDE_DEVICE_ERROR;
   else if (statics->course)
     forsydeCheckCourse(statics->course, done < ticks, &instance->error);
   forsydeUnlockStatics(statics);
@@ -260,10 +272,13 @@ static int64_t runStretch(forsyde_instance *instance, int64_t ticks) {
     length = reserveBlock(instance, ticks);
   if (!length)
     return 0;
-  instance->keepsTarget = instance->program->isInexact;
   Choice *choice = &instance->choice;
   double start = choice->pending ? forsydeNow() : 0;
   int64_t done = runBlocks(instance, choice->ticks, length);
+  instance->keepsTarget |= done > 0 && instance->program->isInexact;
+  // A launch has run out of memory. The next stretch repeats its block.
+  if (instance->error.status == FORSYDE_OUT_OF_MEMORY && instance->onGpu)
+    forsydeFallBackToCpu(instance);
   if (choice->pending && done == choice->ticks)
     forsydeRecordCall(choice, instance->onGpu ? OnDevice : OnHost,
                       forsydeNow() - start);
@@ -272,6 +287,9 @@ static int64_t runStretch(forsyde_instance *instance, int64_t ticks) {
 }
 
 int64_t forsydeRunBound(forsyde_instance *instance, int64_t ticks) {
+  instance->device.steps = 0;
+  for (int32_t i = 0; i < instance->program->numKernels; ++i)
+    instance->paces[i] = (Pace){.watch = instance->device.watch};
   int64_t done = 0;
   while (done < ticks && instance->error.status == FORSYDE_OK) {
     int64_t stretch = runStretch(instance, ticks - done);
@@ -295,6 +313,8 @@ static int64_t run(forsyde_instance *instance, int64_t ticks,
                 "cannot run %" PRId64 " ticks", ticks);
   if (ticks <= 0 || !forsydeBindArguments(instance, ticks, arguments))
     return 0;
+  if (instance->watch.shouldStop)
+    forsydeBeginWatch(&instance->watch);
   return instance->group ? forsydeRunOnGroup(instance, ticks, arguments)
                          : forsydeRunBound(instance, ticks);
 }

@@ -247,7 +247,7 @@ static void moveChunks(Pipeline *pipeline, Device *copier, char *pinned) {
   launchSlices(pipeline);
 }
 
-static void runCopier(void *data) {
+static void runCopier(void *data, int place) {
   Pipeline *pipeline = data;
   pthread_mutex_lock(&pipeline->mutex);
   const Staging *staging = pipeline->device->staging;
@@ -291,7 +291,7 @@ bool forsydeStage(Device *device, Flow *flows, int32_t numFlows,
                        .progress = PTHREAD_COND_INITIALIZER};
   cutSlices(&pipeline, bytes);
   forsydeRunOnTeam(forsydeGetTeamSize(device->staging->threads), runCopier,
-                   &pipeline);
+                   &pipeline, device->watch);
   pthread_cond_destroy(&pipeline.progress);
   pthread_mutex_destroy(&pipeline.mutex);
   return !hasFailed(&pipeline);

@@ -2,12 +2,16 @@
 
 #include "Statics.h"
 
+#include "Pointers.h"
+#include "Process.h"
+
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
-/// Lives as long as the program has instances.
+/// Lives as long as the program has instances, which the library's lock counts.
 typedef struct ForSyDeShared {
   int64_t instances;
   pthread_mutex_t mutex;
@@ -15,9 +19,6 @@ typedef struct ForSyDeShared {
   Statics *owner;
   char initial[];
 } ForSyDeShared;
-
-/// Guards the making and counting of every ForSyDeShared.
-static pthread_mutex_t lifetimeMutex = PTHREAD_MUTEX_INITIALIZER;
 
 static void gather(const ForSyDeProgram *program, char *image) {
   for (const ForSyDeStatic *it = program->statics; it->address; ++it) {
@@ -35,7 +36,7 @@ static void scatter(const ForSyDeProgram *program, const char *image) {
 
 static ForSyDeShared *retainShared(const ForSyDeProgram *program,
                                    int64_t bytes) {
-  pthread_mutex_lock(&lifetimeMutex);
+  forsydeLockLibrary();
   ForSyDeShared *shared = *program->shared;
   if (!shared) {
     shared = *program->shared = calloc(1, sizeof(ForSyDeShared) + bytes);
@@ -46,12 +47,12 @@ static ForSyDeShared *retainShared(const ForSyDeProgram *program,
   }
   if (shared)
     ++shared->instances;
-  pthread_mutex_unlock(&lifetimeMutex);
+  forsydeUnlockLibrary();
   return shared;
 }
 
 static void releaseShared(const ForSyDeProgram *program) {
-  pthread_mutex_lock(&lifetimeMutex);
+  forsydeLockLibrary();
   ForSyDeShared *shared = *program->shared;
   if (--shared->instances == 0) {
     // The next instance finds the initial values in the variables again.
@@ -60,7 +61,7 @@ static void releaseShared(const ForSyDeProgram *program) {
     free(shared);
     *program->shared = NULL;
   }
-  pthread_mutex_unlock(&lifetimeMutex);
+  forsydeUnlockLibrary();
 }
 
 bool forsydeCreateStatics(Statics *statics, const ForSyDeProgram *program,
@@ -114,8 +115,17 @@ void forsydeLockStatics(Statics *statics) {
     return;
   if (shared->owner)
     gather(statics->program, shared->owner->copy);
+  // A child that is forked just now must not take the mixture for anyone's.
+  shared->owner = NULL;
+  atomic_signal_fence(memory_order_seq_cst);
   scatter(statics->program, statics->copy);
+  atomic_signal_fence(memory_order_seq_cst);
   shared->owner = statics;
+}
+
+void forsydeRecoverStatics(const ForSyDeProgram *program) {
+  if (*program->shared)
+    pthread_mutex_init(&(*program->shared)->mutex, NULL);
 }
 
 void forsydeUnlockStatics(Statics *statics) {
@@ -147,8 +157,11 @@ bool forsydeCheckStaticsArePlain(Statics *statics, Error *error) {
 
 void forsydeResetStatics(Statics *statics) {
   releaseObjects(statics);
-  if (statics->program)
-    forsydeLoadStatics(statics, (*statics->program->shared)->initial);
+  if (!statics->program)
+    return;
+  forsydeLockStatics(statics);
+  scatter(statics->program, (*statics->program->shared)->initial);
+  forsydeUnlockStatics(statics);
 }
 
 void forsydeSaveStatics(Statics *statics, char *image) {
@@ -157,12 +170,32 @@ void forsydeSaveStatics(Statics *statics, char *image) {
   forsydeLockStatics(statics);
   gather(statics->program, image);
   forsydeUnlockStatics(statics);
+  const char *initial = (*statics->program->shared)->initial;
+  // Initial values lead to no allocation, and a course says when it owns any.
+  bool mayReachHeap = statics->program->mayPointFromHeap && !statics->course &&
+                      memcmp(image, initial, statics->bytes) != 0;
+  bool isPortable = forsydeDetachImage(image, initial, statics->bytes);
+  uint64_t library = isPortable && !mayReachHeap ? 0 : forsydeIdentifyLibrary();
+  memcpy(image + statics->bytes, &library, sizeof(library));
 }
 
-void forsydeLoadStatics(Statics *statics, const char *image) {
+bool forsydeLoadStatics(Statics *statics, const char *image, Error *error) {
   if (!statics->program)
-    return;
+    return true;
+  uint64_t library = 0;
+  memcpy(&library, image + statics->bytes, sizeof(library));
+  if (library != 0 && library != forsydeIdentifyLibrary())
+    return forsydeFail(
+        error, FORSYDE_INVALID_ARGUMENT,
+        "the state cannot move to another library, since a static variable "
+        "may point into the old one; keep an index in place of the pointer, or "
+        "specialise before the first tick or after a reset");
   forsydeLockStatics(statics);
-  scatter(statics->program, image);
+  // While the instance has the variables, its copy is spare.
+  memcpy(statics->copy, image, statics->bytes);
+  forsydeAttachImage(statics->copy, (*statics->program->shared)->initial,
+                     statics->bytes);
+  scatter(statics->program, statics->copy);
   forsydeUnlockStatics(statics);
+  return true;
 }

@@ -46,11 +46,19 @@ static inline int64_t advanceCourse(Statics *statics, int64_t ticks) {
 void forsydeCheckCourse(const ForSyDeCourse *course, bool fellShort,
                         Error *error);
 
-/// These take the lock themselves. An image has `bytes` bytes, and is of use
-/// only if the variables are plain.
+/// In a forked child: frees the lock, which another thread may have held.
+void forsydeRecoverStatics(const ForSyDeProgram *program);
+
+/// An image has the variables, and then names the library that they point into.
+static inline int64_t getImageBytes(const Statics *statics) {
+  return statics->bytes ? statics->bytes + (int64_t)sizeof(uint64_t) : 0;
+}
+
+/// These take the lock themselves. An image is of use only if the variables are
+/// plain. One that points into another library is refused.
 bool forsydeCheckStaticsArePlain(Statics *statics, Error *error);
 void forsydeResetStatics(Statics *statics);
 void forsydeSaveStatics(Statics *statics, char *image);
-void forsydeLoadStatics(Statics *statics, const char *image);
+bool forsydeLoadStatics(Statics *statics, const char *image, Error *error);
 
 #endif // FORSYDE_LIB_RUNTIME_STATICS_H

@@ -61,10 +61,15 @@ static void launchRange(Side side, forsyde_instance *instance, int32_t kernel,
                         Range range) {
   const ForSyDeKernel *info = &instance->program->kernels[kernel];
   Device *device = &instance->device;
-  if (side == OnHost)
+  if (side == OnHost) {
+    instance->hasSideEffects |= info->schedule == ForSyDeSerial;
     forsydeLaunchOnHost(info, instance->pointers, range,
-                        instance->options.threads);
-  else if (info->schedule == ForSyDeLanes)
+                        instance->options.threads, &instance->paces[kernel]);
+    if (device->watch)
+      forsydeCheckWatch(device->watch, &instance->error);
+    return;
+  }
+  if (info->schedule == ForSyDeLanes)
     forsydeLaunchLanesOnDevice(device, info, &device->kernels[kernel],
                                instance->pointers, range);
   else
@@ -72,6 +77,8 @@ static void launchRange(Side side, forsyde_instance *instance, int32_t kernel,
                           instance->pointers, range.ticks,
                           (range.tickBegin * info->lanes) + range.laneBegin,
                           ((range.tickEnd - 1) * info->lanes) + range.laneEnd);
+  if (device->watch && instance->mustFinish)
+    forsydeThrottle(device);
 }
 
 /// Runs a kernel, whose buffers are in place, on a rectangle.

@@ -1,13 +1,12 @@
 // Several instances on several threads, with the runtime built for
 // ThreadSanitizer.
 // RUN: mkdir -p %t
-// RUN: %cc -shared -fPIC %S/Inputs/FakeOpenMP.c -o %t/libgomp.so.1
 // RUN: %cc %{runtime-flags} -shared -fPIC %S/Inputs/FakeCuda.c \
 // RUN:   -Wl,-soname,libcuda.so.1 -o %t/libcuda.so.1
 // RUN: %cc %{runtime-flags} -fno-sanitize=all -fsanitize=thread -g \
 // RUN:   %s %S/Inputs/Programs.c \
 // RUN:   %{source}/lib/Runtime/*.c %t/libcuda.so.1 -lm -ldl -pthread -o %t/test
-// RUN: env LD_LIBRARY_PATH=%t %t/test
+// RUN: env LD_LIBRARY_PATH=%t OMP_NUM_THREADS=3 %t/test
 //
 // The sanitizer does see a race: here two instances share an output.
 // RUN: env LD_LIBRARY_PATH=%t not %t/test racy 2>&1 | FileCheck %s
@@ -22,6 +21,7 @@ enum { Callers = 4, Ticks = 4 };
 static Data data;
 static forsyde_instance *common;
 static bool isRacy;
+static pthread_barrier_t haveRun;
 
 static void *useOwnInstances(void *argument) {
   const forsyde_options options[Callers] = {
@@ -34,6 +34,9 @@ static void *useOwnInstances(void *argument) {
   for (int life = 0; life < 2; ++life) {
     forsyde_instance *instance = createWith(options[(intptr_t)argument]);
     EXPECT(run(instance, Ticks, data.x, isRacy ? data.y : y) == FORSYDE_OK);
+    // Otherwise the library's lock might put the racing calls in order.
+    if (isRacy)
+      pthread_barrier_wait(&haveRun);
     EXPECT(isRacy || memcmp(y, data.expected, data.bytes) == 0);
     EXPECT(forsydeReset(instance) == FORSYDE_OK);
     forsydeDestroy(instance);
@@ -64,6 +67,7 @@ static void callOnThreads(void *(*body)(void *)) {
 
 int main(int argc, char **argv) {
   isRacy = argc > 1;
+  pthread_barrier_init(&haveRun, NULL, Callers);
   // Enough lanes for teams and staging; Mixed has a static variable.
   for (Model model = Scale; model <= (isRacy ? Scale : Mixed); ++model) {
     useModel(model, isRacy ? 1 : 66000);

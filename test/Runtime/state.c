@@ -26,7 +26,7 @@ static void testHandOver(Model model, forsyde_target second) {
   forsyde_instance *instances[] = {create(FORSYDE_TARGET_GPU), create(second)};
   char state[12];
   int64_t bytes = forsydeGetStateBytes(instances[0]);
-  EXPECT(bytes == (model == Mixed ? 4 : 12));
+  EXPECT(bytes == 12);
   for (int64_t turn = 0; turn < 4; ++turn) {
     forsyde_instance *from = instances[turn % 2];
     EXPECT(run(from, 2, data.x + (6 * turn), data.y + (6 * turn)) ==

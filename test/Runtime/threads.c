@@ -6,7 +6,6 @@
 #include <fenv.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 static ForSyDeFunction *original;
@@ -118,13 +117,4 @@ int main(void) {
   EXPECT(countChunks(Scale, 1001, 3, 1, 3) == 1);
   EXPECT(countChunks(Sum, 4, 100000, 1, 3) == 1);
   EXPECT(countChunks(Mixed, 1001, 300, 100, 3) == 1);
-
-  // A child has none of its parent's threads, and must not wait for them.
-  pid_t child = fork();
-  if (child == 0) {
-    alarm(20);
-    _exit(countChunks(Scale, 1001, 300, 1, 3) == 1 ? 0 : 1);
-  }
-  int status = -1;
-  EXPECT(waitpid(child, &status, 0) == child && status == 0);
 }

@@ -8,6 +8,8 @@
 
 #include "forsyde/Runtime/Types.h"
 
+#include <stdbool.h>
+
 typedef struct ForSyDePart {
   /* Only the first `count` parts have any ticks. */
   int32_t index, count;
@@ -38,6 +40,10 @@ typedef struct ForSyDePartTable {
   /* Runs the part's next ticks, as the table's `run` does. */
   forsyde_status (*run)(forsyde_instance *instance, ForSyDePart part,
                         int64_t ticks, void *const *arguments, int64_t *done);
+  /* For Python, on any instance that is not in a call. Unless `shouldStop` is
+     null, the table's `run` calls it on the caller's thread about five times a
+     second. If it says so, the call soon fails with FORSYDE_DEVICE_ERROR. */
+  void (*watch)(forsyde_instance *instance, bool (*shouldStop)(void));
 } ForSyDePartTable;
 
 #endif /* FORSYDE_RUNTIME_PARTS_H */

@@ -150,6 +150,8 @@ typedef struct ForSyDeProgram {
   /* Whether the model places a process on the GPU. */
   bool wantsGpu;
   ForSyDePartition partition;
+  /* Whether memory that its functions allocate may point into the library. */
+  bool mayPointFromHeap;
 } ForSyDeProgram;
 
 /* The steps of `runBlock`. After a failure they do nothing. */

@@ -7,6 +7,7 @@ foreach(header Types Program)
 endforeach()
 
 forsyde_add_library(ForSyDeTargetStub
+  Escapes.cpp
   Header.cpp
   Interface.cpp
   Partition.cpp

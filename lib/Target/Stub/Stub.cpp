@@ -7,6 +7,7 @@
 
 #include "forsyde/Target/Stub/Stub.h"
 
+#include "Escapes.h"
 #include "Interface.h"
 #include "Partition.h"
 #include "forsyde/Dialect/ForSyDe/IR/Overrides.h"
@@ -389,10 +390,11 @@ void StubBuilder::buildTables() {
   defineConstant("program", "ForSyDeProgram",
                  formatv("{{\n  {0}, {1}, {2}, {3}, runBlock,\n  {4}, {5}, "
                          "&shared,\n  .isInexact = {6}, .wantsGpu = {7},\n  "
-                         ".partition = {8}\n}",
+                         ".partition = {8},\n  .mayPointFromHeap = {9}\n}",
                          bufferTable, kernelTable, buffers.size(),
                          kernels.size(), ptx, statics, traffic.isInexact,
-                         traffic.wantsGpu, describePartition(partition))
+                         traffic.wantsGpu, describePartition(partition),
+                         mayPointFromHeap(interface.program->getParentOp()))
                      .str());
 }
 

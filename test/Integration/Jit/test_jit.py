@@ -37,6 +37,20 @@ def test_specialising_keeps_the_state(forsyde, target):
     assert not list(scratch.iterdir())
 
 
+def test_a_static_pointer_is_kept_or_refused(forsyde):
+    g = Graph()
+    cycle = """int f(int gain) {
+      static int ring[] = {10, 20, 30}, *at = ring;
+      int y = gain * *at;
+      if (++at == ring + 3) at = ring;
+      return y;
+    }"""
+    g.output("y", g.map(cycle, g.node("Parameter", name="gain", initial_value=1)))
+    forsyde.write("m.graphml", g)
+    source = Path(__file__).parent / "pointers.c"
+    forsyde.execute(build(forsyde, "cc", source, get_library(forsyde)))
+
+
 def write_example(forsyde, name):
     g = Graph()
     gain = g.node("Parameter", name="gain")

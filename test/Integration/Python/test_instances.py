@@ -81,8 +81,11 @@ def test_libraries_last_as_long_as_state_may_point_into_them():
         lines = Path("/proc/self/maps").read_text().splitlines()
         return len({line.split()[5] for line in lines if "/model.so" in line})
 
-    net = fs.Network()
-    step = 'char f(char p) { static const char *at = "abc"; return *at++ + p; }'
+    net = fs.Network(prelude="#include <string.h>")
+    step = """char f(char p) {
+      static char text[] = "a b c", calls;
+      return *strtok(calls++ ? NULL : text, " ") + p;
+    }"""
     net.output("y", net.mapSY(step, net.parameter("p", 0)))
     gc.collect()
     before = count_libraries()

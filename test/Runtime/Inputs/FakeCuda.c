@@ -135,6 +135,7 @@ typedef struct Stream {
 static Stream streams[MaxStreams];
 
 static Stream *getStream(void *handle) {
+  EXPECT(handle != &fakeStream || !fake.isCapturing);
   if (handle == &fakeStream)
     return streams;
   EXPECT(((Stream *)handle)->exists);
@@ -181,6 +182,8 @@ static int enqueue(void *handle, Work work) {
   if (stream->enqueued - stream->done == MaxWork)
     finish(stream);
   stream->queue[stream->enqueued++ % MaxWork] = work;
+  fake.longestQueue =
+      max(fake.longestQueue, (int64_t)(stream->enqueued - stream->done));
   if (work.kernel && fake.launchesAtOnce)
     finish(stream);
   return CudaSuccess;
@@ -211,6 +214,8 @@ void fakeReset(const ForSyDeProgram *program) {
                 .maxGrid = INT32_MAX,
                 .maxThreads = 1024,
                 .memory = INT64_MAX,
+                .stackBytes = 1024,
+                .firstFullLaunch = INT64_MAX,
                 .failure = UnknownError};
 }
 
@@ -302,6 +307,28 @@ int cuCtxSynchronize(void) {
   return CudaSuccess;
 }
 
+int cuCtxGetLimit(size_t *value, int limit) {
+  MAY_FAIL_IN_CONTEXT();
+  EXPECT(limit == CudaStackSize);
+  *value = fake.stackBytes;
+  return CudaSuccess;
+}
+
+static int resizeStacks(int64_t bytes) {
+  int64_t more = (bytes - fake.stackBytes) * FakeResidentThreads;
+  if (more > fake.memory)
+    return CudaOutOfMemory;
+  fake.memory -= more;
+  fake.stackBytes = (int)bytes;
+  return CudaSuccess;
+}
+
+int cuCtxSetLimit(int limit, size_t value) {
+  MAY_FAIL_IN_CONTEXT();
+  EXPECT(limit == CudaStackSize);
+  return resizeStacks((int64_t)value);
+}
+
 int cuStreamCreate(void **stream, unsigned flags) {
   MAY_FAIL_IN_CONTEXT();
   Stream *spare = streams + 1;
@@ -321,6 +348,12 @@ int cuStreamDestroy_v2(Stream *stream) {
 int cuStreamGetCtx(void *stream, void **context) {
   MAY_FAIL_IN_CONTEXT();
   *context = stream == &fakeStream ? &primaryContext : stream;
+  return CudaSuccess;
+}
+
+int cuStreamIsCapturing(void *stream, int *status) {
+  MAY_FAIL_IN_CONTEXT();
+  *status = stream == &fakeStream && fake.isCapturing;
   return CudaSuccess;
 }
 
@@ -350,6 +383,14 @@ int cuEventDestroy_v2(void *event) {
 int cuEventRecord(Event *event, void *stream) {
   MAY_FAIL_IN_CONTEXT();
   *event = (Event){getStream(stream), getStream(stream)->enqueued, now};
+  return CudaSuccess;
+}
+
+int cuEventSynchronize(const Event *event) {
+  MAY_FAIL_IN_CONTEXT();
+  protect(PROT_READ | PROT_WRITE);
+  runUntil(event->stream, event->position);
+  protect(PROT_NONE);
   return CudaSuccess;
 }
 
@@ -383,7 +424,7 @@ int cuModuleGetFunction(const ForSyDeKernel **function, void *module,
 
 int cuFuncGetAttribute(int *value, int attribute, void *function) {
   MAY_FAIL_IN_CONTEXT();
-  *value = fake.maxThreads;
+  *value = attribute == CudaLocalBytes ? fake.localBytes : fake.maxThreads;
   return CudaSuccess;
 }
 
@@ -399,6 +440,10 @@ int cuLaunchKernel(const ForSyDeKernel *kernel, unsigned grid, unsigned gridY,
                    unsigned blockZ, unsigned shared, void *stream,
                    void **parameters, void **extra) {
   MAY_FAIL_IN_CONTEXT();
+  if (fake.launches + 1 >= fake.firstFullLaunch ||
+      (fake.localBytes > fake.stackBytes &&
+       resizeStacks(fake.localBytes) != CudaSuccess))
+    return CudaOutOfMemory;
   Work work = {.kernel = kernel};
   for (int i = 0; i < kernel->numBuffers; ++i) {
     work.buffers[i] = *(void **)*parameters++;

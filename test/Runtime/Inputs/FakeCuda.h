@@ -19,6 +19,8 @@
                                 __LINE__, #condition),                         \
                   abort()))
 
+enum { FakeResidentThreads = 4096 };
+
 typedef struct Fake {
   /// A launch calls the CPU function of this program's kernel.
   const ForSyDeProgram *program;
@@ -32,12 +34,21 @@ typedef struct Fake {
   int devices, capability, maxGrid, maxThreads, hasTimeLimit;
   int initResult, moduleResult;
   int64_t memory;
+  /// The local memory that a thread of any kernel needs, and that which the
+  /// context has for each of `FakeResidentThreads`.
+  int localBytes, stackBytes;
+  /// The launches from this one on, counted from 1, run out of memory.
+  int64_t firstFullLaunch;
+  /// Whether `fakeStream` is being captured in a graph, which nothing may join.
+  bool isCapturing;
   double microsecondsPerItem;
   /// The call with this number, counted from 1 in `calls`, gives `failure`.
   int64_t failingCall;
   int failure;
 
   int64_t calls, allocations, launches, items, waits, bytesCopied, pinnedBytes;
+  /// The most work that a stream has had before it.
+  int64_t longestQueue;
   /// How many launches came before the last upload.
   int64_t launchesBeforeUpload;
   /// Memory, modules, streams, events and contexts that are yet to be freed.
