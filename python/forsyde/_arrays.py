@@ -190,7 +190,11 @@ class _JaxArray(Array):
         return int(self.value.unsafe_buffer_pointer())
 
     def is_contiguous(self) -> bool:
-        layout = self.value.format.layout
+        try:
+            layout = self.value.format.layout
+        except AttributeError:
+            # JAX before 0.7 does not show it so, and a copy is right for any layout.
+            return len(self.shape) <= 1
         return not layout or list(layout.major_to_minor) == [*range(len(self.shape))]
 
     def is_writable(self) -> bool:

@@ -2,7 +2,9 @@
 
 import dataclasses
 import operator
+import os
 import threading
+import weakref
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NoReturn, TypeAlias
 
@@ -91,6 +93,7 @@ class Instance:
         self._has_run = False
         self._division = ""
         self._lock = threading.RLock()
+        _instances.add(self)
         if self._has_open_sizes() and self._outline.inputs:
             self._change(settings, ())
         else:
@@ -168,16 +171,20 @@ class Instance:
             for name, port in library.outputs.items():
                 arguments.append(results.get(name) or port._allocate(leader, ticks))
             wanted = 1 if ticks is None else ticks
-            done = self._execute(wanted, arguments, leader)
             for array in results.values():
                 array.mark_overwritten()
+            handle = self._follow(leader)
+            done = self._execute(handle, wanted, arguments, leader)
 
-        outputs = {}
-        for name, array in zip(library.outputs, arguments[len(arrays) :], strict=True):
-            value = out[name] if name in out else array.finish()
-            if done < wanted:
-                value = (value[None] if ticks is None else value)[:done]
-            outputs[name] = value
+            outputs = {}
+            for name, array in zip(
+                library.outputs, arguments[len(arrays) :], strict=True
+            ):
+                value = out[name] if name in out else array.finish()
+                if done < wanted:
+                    value = (value[None] if ticks is None else value)[:done]
+                outputs[name] = value
+            handle.mark_delivered()
         return outputs
 
     def set(self, /, **values: Any) -> None:
@@ -346,20 +353,24 @@ class Instance:
         self._resize(library, imported, self._settings, shapes)
         return library, arrays, counts
 
-    def _execute(self, ticks: int, arguments: list[Array], leader: Array) -> int:
+    def _follow(self, leader: Array) -> Handle:
+        """Unless the caller has named devices, the model goes where the data is."""
         handle = self._get_handle()
-        # Unless the caller has named devices, the model goes where the data is.
         present = handle.options.devices[0] if handle.options.devices else 0
         if not self._options.devices and leader.device not in (None, present):
             options = dataclasses.replace(self._options, devices=(leader.device or 0,))
             handle = self._replace_handle(handle.library, options, self._settings)
+        return handle
 
+    def _execute(
+        self, handle: Handle, ticks: int, arguments: list[Array], leader: Array
+    ) -> int:
         addresses = [array.get_address() for array in arguments]
         had_run, self._has_run = self._has_run, True
         try:
             done = handle.run(ticks, addresses, leader.get_stream())
         except ValueError:
-            self._has_run = had_run
+            self._has_run = had_run or handle.is_ahead()
             raise
         if len(handle.options.devices) > 1:
             division = handle.get_division()
@@ -367,3 +378,15 @@ class Instance:
                 warn(f"the model is {division}")
             self._division = division
         return done
+
+
+_instances: weakref.WeakSet[Instance] = weakref.WeakSet()
+
+
+def _free_locks() -> None:
+    """A forked child lacks the threads that held them."""
+    for instance in _instances:
+        instance._lock = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_free_locks)

@@ -3,6 +3,7 @@
 import ctypes
 import json
 import operator
+import threading
 import weakref
 from collections.abc import Sequence
 from ctypes import CFUNCTYPE, POINTER, c_char_p, c_int32, c_int64, c_uint32, c_void_p
@@ -13,6 +14,7 @@ from typing import Self
 from ._arrays import PER_THREAD_STREAM, Stream
 from ._compiler import Target
 from ._errors import Error
+from ._interrupts import Listener
 from ._port import Port
 
 _TARGETS: list[Target] = ["auto", "cpu", "gpu"]
@@ -36,6 +38,13 @@ class _COptions(ctypes.Structure):
     )
 
 
+class _CInternalTable(ctypes.Structure):
+    _fields_ = (
+        ("for_ranks", c_void_p * 4),
+        ("watch", CFUNCTYPE(None, c_void_p, c_void_p)),
+    )
+
+
 # A CFUNCTYPE releases the GIL for the length of its call.
 class _CTable(ctypes.Structure):
     _fields_ = (
@@ -56,6 +65,7 @@ class _CTable(ctypes.Structure):
         ("profile", c_void_p),
         ("use_stream", CFUNCTYPE(c_int32, c_void_p, c_void_p)),
         ("division", CFUNCTYPE(c_char_p, c_void_p)),
+        ("internal", POINTER(_CInternalTable)),
     )
 
 
@@ -113,7 +123,12 @@ class Handle:
         self._table = library.table
         self._pointer = c_void_p()
         self._stream: Stream | None = None
-        # The `static` variables in the state may point into these.
+        self._listener: Listener | None = None
+        # The thread that is in `run`, from which a signal handler may call again.
+        self._caller: int | None = None
+        # Whether the state may have gone past the last results that were delivered.
+        self._is_ahead = False
+        # The C library may keep pointers into these, as `strtok` does.
         self._earlier: set[Library] = set()
         fields = _COptions(
             size=ctypes.sizeof(_COptions),
@@ -137,31 +152,78 @@ class Handle:
             self._check(self._table.use_stream(self._pointer, stream and stream.handle))
         self._stream = stream
 
+    def _listen(self, is_wanted: bool) -> None:
+        """Has signals interrupt calls, or no longer."""
+        old = self._listener
+        if is_wanted == (old is not None) and not (old and old.has_caught()):
+            return
+        watch = self._table.internal.contents.watch
+        watch(self._pointer, None)
+        self._listener = None
+        if is_wanted:
+            self._listener = Listener()
+            watch(self._pointer, self._listener.callback)
+
+    def _check_idle(self) -> None:
+        if self._caller == threading.get_ident():
+            raise Error("a signal handler cannot use the instance that is running")
+
+    def _check_in_step(self) -> None:
+        self._check_idle()
+        if self._is_ahead and self.count_state_bytes():
+            raise Error(
+                "an interrupted call has lost its results, but has moved the model's "
+                "state; call reset() first"
+            )
+        if self._is_ahead:
+            self.reset()
+
     def run(self, ticks: int, addresses: list[int], stream: Stream | None) -> int:
-        """Returns how many ticks ran."""
+        """Returns how many ticks ran. Call `mark_delivered` once the results are."""
+        self._check_in_step()
+        caller = threading.get_ident()
+        # Only the main thread handles signals.
+        self._listen(caller == threading.main_thread().ident)
         self._use(stream)
         done = c_int64()
         arguments = (c_void_p * len(addresses))(*addresses)
         try:
-            self._check(self._table.run(self._pointer, ticks, arguments, done))
+            self._caller, self._is_ahead = caller, True
+            status = self._table.run(self._pointer, ticks, arguments, done)
+            if status not in (_OK, _ENDED):
+                if self._listener:
+                    self._listener.raise_caught()
+                # After its own failures, the runtime knows whether it can go on.
+                self._is_ahead = False
+                self._check(status)
         finally:
+            self._caller = None
             # To the next caller's thread, this handle would mean another stream.
             if stream and stream.handle == PER_THREAD_STREAM:
                 self._use(None)
         return done.value
 
+    def is_ahead(self) -> bool:
+        return self._is_ahead
+
+    def mark_delivered(self) -> None:
+        self._is_ahead = False
+
     def set(self, name: str, address: int) -> None:
+        self._check_idle()
         index = list(self.library.parameters).index(name)
         self._check(self._table.set(self._pointer, index, address))
 
     def reset(self) -> None:
+        self._check_idle()
         self._check(self._table.reset(self._pointer))
-        self._earlier = set()
+        self._is_ahead, self._earlier = False, set()
 
     def count_state_bytes(self) -> int:
         return int(self._table.state_bytes(self._pointer))
 
     def take_state(self, other: "Handle") -> None:
+        other._check_in_step()
         state = ctypes.create_string_buffer(other.count_state_bytes())
         other._check(other._table.save(other._pointer, state, len(state)))
         self._check(self._table.load(self._pointer, state, len(state)))
