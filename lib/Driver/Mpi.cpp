@@ -2,13 +2,17 @@
 
 #include "Mpi.h"
 
+#include "forsyde/Data/DataFile.h"
+#include "forsyde/Runtime/Processors.h"
 #include "llvm/Support/Signals.h"
 
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <dlfcn.h>
+#include <linux/magic.h>
 #include <sched.h>
+#include <sys/vfs.h>
 #include <thread>
 
 using namespace forsyde::driver;
@@ -71,10 +75,36 @@ static void abortJob(int status, void *) {
   mpi.abort(mpi.world, status == 0 ? 1 : status);
 }
 
+/// A variable by which another launcher shows that this process is one of
+/// several, as NAME=VALUE. Empty if there is none.
+static std::string findOtherLauncher() {
+  // Open MPI's own may run within a step of Slurm's.
+  if (std::getenv("OMPI_COMM_WORLD_SIZE"))
+    return "";
+  // Sizes and then ranks, each with the value that a lone process has. Intel
+  // MPI and MVAPICH use MPICH's Hydra, which sets the PMI_ and MPI_ ones.
+  static constexpr std::pair<const char *, long> kSigns[] = {
+      {"PMI_SIZE", 1},
+      {"MPI_LOCALNRANKS", 1},
+      {"MV2_COMM_WORLD_SIZE", 1},
+      {"SLURM_STEP_NUM_TASKS", 1},
+      {"PMI_ID", 0},
+      {"PMIX_RANK", 0},
+      {"PALS_RANKID", 0},
+      {"ALPS_APP_PE", 0}};
+  for (auto [name, alone] : kSigns)
+    if (const char *value = std::getenv(name);
+        value && std::strtol(value, nullptr, 10) > alone)
+      return std::string(name) + "=" + value;
+  return "";
+}
+
 llvm::Expected<MpiJob> MpiJob::join() {
   if (!mpi.load())
     return llvm::createStringError("--mpi needs Open MPI: " +
                                    llvm::Twine(dlerror()));
+  // Starting MPI sets some of the variables.
+  std::string launcher = findOtherLauncher();
   int provided = 0;
   mpi.init(nullptr, nullptr, kFunneled, &provided);
   isInJob = true;
@@ -82,13 +112,21 @@ llvm::Expected<MpiJob> MpiJob::join() {
   MpiJob job;
   mpi.getRank(mpi.world, &job.rank);
   mpi.getSize(mpi.world, &job.size);
+  // Under a launcher that it cannot talk to, Open MPI makes each process a job
+  // of its own. Each would do all the work, and write the same files.
+  if (job.size == 1 && !launcher.empty()) {
+    job.leave();
+    return llvm::createStringError(
+        "this process is one of several (" + launcher +
+        "), but Open MPI cannot reach the others through their launcher; start "
+        "the job with Open MPI's mpirun, or with srun --mpi=pmix");
+  }
   job.lookAround();
   return job;
 }
 
 void MpiJob::lookAround() {
   Handle machine = nullptr;
-  int localSize = 1;
   mpi.split(mpi.world, kSameMachine, rank, mpi.noInfo, &machine);
   mpi.getRank(machine, &localRank);
   mpi.getSize(machine, &localSize);
@@ -96,8 +134,48 @@ void MpiJob::lookAround() {
   cpu_set_t own{}, all{};
   sched_getaffinity(0, sizeof(own), &own);
   mpi.reduce(&own, &all, sizeof(own), mpi.byte, mpi.bitwiseOr, machine);
-  numProcessors =
-      std::max(std::min(CPU_COUNT(&own), CPU_COUNT(&all) / localSize), 1);
+  int shared = std::min(CPU_COUNT(&all), forsydeReadCpuQuota(""));
+  numProcessors = std::max(std::min(CPU_COUNT(&own), shared / localSize), 1);
+}
+
+/// The name of the file's file system, if that writes back whole pages from
+/// each machine's own cache, and so may undo another machine's bytes.
+static const char *findIncoherentFileSystem(const std::string &path) {
+  struct statfs system{};
+  if (statfs(path.c_str(), &system) != 0)
+    return nullptr;
+  // Older kernels' headers lack the numbers that are spelled out.
+  switch (static_cast<uint32_t>(system.f_type)) {
+  case NFS_SUPER_MAGIC:
+    return "NFS";
+  case SMB_SUPER_MAGIC:
+  case 0xFF534D42:
+  case 0xFE534D42:
+    return "SMB";
+  case AFS_SUPER_MAGIC:
+  case AFS_FS_MAGIC:
+    return "AFS";
+  case V9FS_MAGIC:
+    return "9P";
+  case 0x65735546:
+    return "a FUSE file system";
+  default:
+    return nullptr;
+  }
+}
+
+llvm::Error MpiJob::checkShareable(llvm::StringRef path,
+                                   const std::string &staged) const {
+  // The ranks of one machine share its cache.
+  const char *name = findIncoherentFileSystem(staged);
+  if (localSize == size || !name)
+    return llvm::Error::success();
+  return data::makeFileError(
+      path, "ranks on several machines cannot share a file on " +
+                llvm::Twine(name) +
+                ", where they would overwrite each other's bytes; write to a "
+                "parallel file system such as Lustre, or keep the ranks on "
+                "one machine");
 }
 
 void MpiJob::leave() {

@@ -25,9 +25,14 @@ public:
   /// Returns the first rank's text.
   std::string broadcast(std::string text);
 
+  /// Fails unless the ranks can write their own bytes of that file side by
+  /// side.
+  llvm::Error checkShareable(llvm::StringRef path,
+                             const std::string &staged) const;
+
   int rank = 0, size = 1;
-  /// The rank's place among those on its machine.
-  int localRank = 0;
+  /// The rank's place among those on its machine, and their number.
+  int localRank = 0, localSize = 1;
   /// Its share of the processors that those ranks may run on.
   int numProcessors = 1;
 

@@ -135,6 +135,9 @@ Error Run::openSharedOutputs(MpiJob &job, const ForSyDePart &part) {
         staged = job.broadcast(staged);
         if (job.rank != 0)
           files.adopt(staged);
+        if (part.count > 1)
+          if (Error error = job.checkShareable(path, staged))
+            return error;
         return data::openSharedWriter(path, port, streams.getNumTicks(),
                                       {staged, part.tickBegin,
                                        instance.getBand(argument),

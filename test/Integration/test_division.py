@@ -116,12 +116,15 @@ def test_halos_add_up(forsyde, target):
 
 
 def test_overlap_shows_no_false_values(forsyde, target):
-    """A part that began from the delay's initial value would divide by zero."""
+    """A part that began from the delay's initial value would read a wild address."""
     g = Graph()
     x = g.input("x", "int")
     last = g.node("delaySY", x, initial_value=0)
-    ratio = "int ratio(int x, int last) { return 1000 * x / (last ? last : x / 100); }"
-    y = g.map(ratio, x, last)
+    scale = """int scale(int x, int last) {
+        static const int gains[] = {3, 1, 4, 7};
+        return x * gains[last ? last % 4 : (500L - x) << 40];
+    }"""
+    y = g.map(scale, x, last)
     g.output("y", y)
     total = "int total(const int p[7]) { return p[0] + 2 * p[3] + 3 * p[6]; }"
     g.output("z", g.lanes("1", total, y.via(history=7)))
@@ -167,14 +170,16 @@ def test_other_layouts_of_input(forsyde):
 
 @needs_mpi
 def test_failed_rank_leaves_no_output(forsyde):
-    """Only the last rank meets the division by zero."""
+    """Only the last rank reads far outside the table."""
     g = Graph()
-    g.output("y", g.map("int f(int x) { return 1000 / x; }", g.input("x")))
-    x = np.arange(1000, 0, -1, dtype=np.int32) - 1
+    lookup = "int f(long x) { static const int t[] = {1, 2, 5, 3}; return t[x]; }"
+    g.output("y", g.map(lookup, g.input("x")))
+    x = np.zeros(1000, np.int64)
+    x[-1] = 2**44
     arguments = describe(forsyde, g, {"x": x}, ["y"], {})
     forsyde.write("y.npy", b"the last result")
     before = set(forsyde.folder.iterdir())
-    message = mpirun(forsyde, 2, *arguments, status=128 + 8)
+    message = mpirun(forsyde, 2, *arguments, status=128 + 11)
     assert "the model crashed while it ran" in message
     assert set(forsyde.folder.iterdir()) == before
     assert (forsyde.folder / "y.npy").read_bytes() == b"the last result"
