@@ -24,6 +24,7 @@ forsyde_add_library(ForSyDeDriver
   ForSyDeImportGraphML
   ForSyDeImportSystemC
   ForSyDePipelines
+  ForSyDeProcessors
   ForSyDeReference
   ForSyDeSupport
   ForSyDeTargetObject

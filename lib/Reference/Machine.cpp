@@ -34,7 +34,7 @@ long double reference::readScalar(const data::Scalar &scalar,
   std::memcpy(&bits, at, bytes);
   if (scalar.element.kind == data::Element::Signed)
     return llvm::SignExtend64(bits, 8 * bytes);
-  return bits;
+  return scalar.element.kind == data::Element::Bool ? bits != 0 : bits;
 }
 
 static void copyToken(const Token &from, char *to) {

@@ -242,11 +242,21 @@ class Instance:
             specialized=self._settings.specialized.union(names),
         )
 
+    def _may_resize(self, settings: Settings, names: Collection[str]) -> bool:
+        """Whether new values of parameters may be meant for other sizes."""
+        return self._has_open_sizes() and not all(
+            port._is_token(settings.values[name])
+            for name, port in self._parameter_ports.items()
+            if name in names
+        )
+
     def _set_in_place(
         self, handle: Handle, settings: Settings, names: Collection[str]
     ) -> bool:
         """Says whether the library that is loaded could take these settings."""
         if not all(name in handle.library.parameters for name in names):
+            return False
+        if self._may_resize(settings, names):
             return False
         try:
             self._settings = _set_parameters(handle, settings, names)
@@ -267,7 +277,7 @@ class Instance:
             self._settings = settings
             return
         parameters = self._handle.library.parameters.keys() | self._settings.specialized
-        if parameters.issuperset(names):
+        if parameters.issuperset(names) and not self._may_resize(settings, names):
             values = {k: v for k, v in settings.values.items() if k in parameters}
             try:
                 library, _ = _build(
@@ -341,17 +351,18 @@ class Instance:
             name: (port._count_elements(arrays[name]), port.dtype.kind in "Vc")
             for name, port in ports.items()
         }
-        try:
-            counts = _count_ticks(library, shapes)
-        except ValueError:
-            if not self._has_open_sizes():
-                raise
-        else:
+        if not self._has_open_sizes() or all(
+            port._keeps_sizes(shapes[name][0], self._shapes.get(name, ((),))[0])
+            for name, port in ports.items()
+        ):
+            return library, arrays, _count_ticks(library, shapes)
+        resized, imported = _build(self._source, self._settings, shapes)
+        counts = _count_ticks(resized, shapes)
+        if resized.inputs == ports:
+            self._shapes = shapes
             return library, arrays, counts
-        library, imported = _build(self._source, self._settings, shapes)
-        counts = _count_ticks(library, shapes)
-        self._resize(library, imported, self._settings, shapes)
-        return library, arrays, counts
+        self._resize(resized, imported, self._settings, shapes)
+        return resized, arrays, counts
 
     def _follow(self, leader: Array) -> Handle:
         """Unless the caller has named devices, the model goes where the data is."""

@@ -43,7 +43,7 @@ solve("last_default_first", "H+W", (10,))
 
 # CHECK-LABEL: == default_follows_data: 0
 # CHECK: sizes: 5 10
-solve("default_follows_data", "H", (5,), sizes="H=1 W=2*H")
+solve("default_follows_data", "H", (5,), sizes="H=2 W=2*H")
 
 # CHECK-LABEL: == no_solution: 1
 # CHECK-NEXT: error: process 'x', port 'out': data of shape (7) does not fit the shape '2*H'

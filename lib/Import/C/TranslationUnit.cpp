@@ -11,6 +11,7 @@
 
 #include "TranslationUnit.h"
 #include "CodeRecorder.h"
+#include "ConstantDivisions.h"
 #include "ScopeRecorder.h"
 #include "mlir/IR/Diagnostics.h"
 #include "clang/AST/ASTContext.h"
@@ -411,6 +412,7 @@ FailureOr<TranslationUnit::Decls> ClangUnit::parse(const Snippet &snippet) {
 }
 
 void ClangUnit::generateCode(ArrayRef<Decl *> decls) {
+  llvm::for_each(decls, c::keepConstantDivisions);
   for (Decl *decl : decls)
     compiler->getASTConsumer().HandleTopLevelDecl(DeclGroupRef(decl));
 }

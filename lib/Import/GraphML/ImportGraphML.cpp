@@ -46,9 +46,12 @@ static LogicalResult bindSizes(Model &model, const ImportOptions &options) {
     const SourceText *shape = port->keys.lookup("shape");
     if (!shape)
       shape = port->keys.lookup("array_size");
-    if (shape && data != options.dataShapes.end() &&
-        failed(model.sizes.addData(*shape, data->second, port->describe())))
+    if (!shape || data == options.dataShapes.end())
+      continue;
+    if (failed(model.sizes.addData(*shape, data->second, port->describe())))
       return failure();
+    if (options.portAxes)
+      (*options.portAxes)[data->first()] = model.sizes.getAxes(*shape);
   }
   return model.sizes.solve();
 }

@@ -347,7 +347,29 @@ LogicalResult Sizes::addData(const SourceText &text, const DataShape &data,
     doubtful.back().subject = subject;
     equations.pop_back();
   }
+  // An array of the port's rank may yet be ticks, so other data goes first.
+  if (!data.isOneToken && data.axes.size() == axes->size()) {
+    llvm::append_range(guesses, ArrayRef(equations).take_back(axes->size()));
+    equations.resize(equations.size() - axes->size());
+  }
   return success();
+}
+
+std::vector<PortAxis> Sizes::getAxes(const SourceText &text) const {
+  // A default names only the sizes that are declared before it.
+  Sizes defaults;
+  defaults.sizes = sizes;
+  for (Size &size : llvm::make_second_range(defaults.sizes))
+    if (!size.value && size.byDefault)
+      size.value = defaults.tryEvaluate(*size.byDefault);
+
+  std::vector<PortAxis> axes;
+  auto items = ListParser(text, "", *this).parseAll();
+  for (const Expression &item : *items)
+    axes.push_back(
+        {llvm::to_vector_of<std::string, 1>(getUnknowns({{item}, 0, ""})),
+         defaults.tryEvaluate(item), item.loc});
+  return axes;
 }
 
 SmallVector<StringRef> Sizes::getUnknowns(const Equation &equation) const {
@@ -385,6 +407,7 @@ LogicalResult Sizes::solve(const Equation &equation, bool &progress) {
 }
 
 LogicalResult Sizes::solve() {
+  llvm::append_range(equations, guesses);
   // The sizes declared last are the first to fall back on their defaults.
   auto bindDefault = [&] {
     for (auto &[name, size] : llvm::reverse(sizes))

@@ -10,6 +10,7 @@
 
 namespace forsyde {
 struct DataShape;
+struct PortAxis;
 } // namespace forsyde
 
 namespace forsyde::graphml {
@@ -54,6 +55,8 @@ public:
   /// Asks that the port whose shape is `text` fit `data`.
   mlir::LogicalResult addData(const SourceText &text, const DataShape &data,
                               llvm::StringRef subject);
+  /// Describes a shape that `addData` has accepted. Only before `solve`.
+  std::vector<PortAxis> getAxes(const SourceText &text) const;
   /// Gives the remaining sizes their values from the data or their defaults.
   mlir::LogicalResult solve();
 
@@ -88,6 +91,8 @@ private:
 
   llvm::MapVector<llvm::StringRef, Size> sizes;
   std::vector<Equation> equations;
+  /// These settle only what those leave open.
+  std::vector<Equation> guesses;
   /// Axes that data lacks, and axes whose length it leaves in doubt.
   std::vector<Equation> absent, doubtful;
 };

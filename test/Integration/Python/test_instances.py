@@ -191,7 +191,7 @@ def test_refused_calls_change_nothing():
         (TypeError, "needs float32 and is given float64", {"x": x.astype(float)}, {}),
         (TypeError, "is given object", {"x": None}, {}),
         (TypeError, "masked", {"x": np.ma.masked_equal(x, 1)}, {}),
-        (ValueError, r"\(ticks, 2, 3\).* given \(4, 6\)", {"x": x.reshape(4, 6)}, {}),
+        (ValueError, r"\(ticks, 2, 3\).* given \(3, 8\)", {"x": x.reshape(3, 8)}, {}),
         (ValueError, r"given \(3, 2, 4\)", {"x": x.T}, {}),
         (ValueError, "cannot take this value", {"x": [["1"] * 3] * 2}, {}),
         (ValueError, "complex", {"x": [[np.complex64(1j)] * 3] * 2}, {}),
