@@ -94,7 +94,7 @@ class Runner:
     def execute(self, folder, *command):
         command = list(map(str, command))
         # Threads that spin would take the cores from the other jobs.
-        env = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1", **os.environ}
+        env = {"OPENBLAS_NUM_THREADS": "1", **os.environ}
         with (folder / "commands.sh").open("a") as log:
             print(shlex.join(command), file=log)
         try:
