@@ -29,7 +29,10 @@ show("pieces", *ENDS, node("u", "unzipSY"), node("z", "OutPort"), edges("x>u>y u
 show("undirected", *ENDS, '<edge source="x" target="y" directed="false"/>')
 
 # CHECK-LABEL: == misspelt: 1
-# CHECK-NEXT: warning: unknown key 'target_port' is ignored; did you mean 'targetport'?
-# CHECK-NEXT: error: process 'm': unknown process type 'map'; did you mean 'mapSY'?
+# CHECK-NEXT: error: unknown key 'target_port'; write 'targetport'
 misspelt = '<edge source="x" target="m"><data key="target_port">in</data></edge>'
-show("misspelt", *ENDS, node("m", "map"), misspelt)
+show("misspelt", *ENDS, node("m", "mapSY"), misspelt)
+
+# CHECK-LABEL: == short_type: 1
+# CHECK-NEXT: error: process 'm': unknown process type 'map'; did you mean 'mapSY'?
+show("short_type", *ENDS, node("m", "map"))

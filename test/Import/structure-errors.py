@@ -41,9 +41,8 @@ chain("unknown_type", node("m", "delay_SY", "in out"))
 chain("no_type", '<node id="m"/>')
 
 # CHECK-LABEL: == misspelt_key: 1
-# CHECK-NEXT: warning: unknown key 'procfunc_arg' is ignored; did you mean 'procfun_arg'?
 # CHECK-NEXT: warning: key 'type' means nothing on a node, and is ignored
-# CHECK-NEXT: error: process 'm': the key 'procfun_arg' is missing
+# CHECK-NEXT: error: unknown key 'procfunc_arg'; write 'procfun_arg', or rename the key if it is your own
 chain("misspelt_key", node("m", "mapSY", "in out", procfunc_arg=SAME, type="filter"))
 
 # CHECK-LABEL: == no_id: 1

@@ -7,13 +7,28 @@ using namespace mlir;
 using namespace forsyde;
 using namespace forsyde::graphml;
 
+/// Whether just two neighbouring letters have changed places.
+static bool isTransposed(StringRef name, StringRef right) {
+  std::string text = name.str();
+  for (size_t i = 1; i < text.size(); ++i) {
+    std::swap(text[i - 1], text[i]);
+    if (right.equals_insensitive(text))
+      return true;
+    std::swap(text[i - 1], text[i]);
+  }
+  return false;
+}
+
 /// The entry of `table` whose name is nearest to `name`, if any is near.
 template <typename Table>
 static StringRef findNearest(StringRef name, const Table &table) {
   StringRef nearest;
   unsigned best = std::min<size_t>(name.size() / 4, 3) + 1;
   for (const auto &entry : table) {
-    unsigned distance = entry.name.edit_distance_insensitive(name, true, best);
+    unsigned distance =
+        name.size() == entry.name.size() && isTransposed(name, entry.name)
+            ? 1
+            : entry.name.edit_distance_insensitive(name, true, best);
     if (distance < best)
       std::tie(nearest, best) = std::pair(entry.name, distance);
   }
@@ -215,6 +230,41 @@ static const KeyInfo *findKey(StringRef name, StringRef owner = "") {
   return nullptr;
 }
 
+/// The key of such an element that the unknown `name` nearly is, if any. An
+/// edge can speak for its ports.
+static const KeyInfo *findMeant(StringRef name, StringRef owner) {
+  // These are words in their own right, which graph tools and their users have.
+  static constexpr StringRef kOthers[] = {"black", "clock", "displacement",
+                                          "lock",  "order", "shade",
+                                          "share", "sides", "size"};
+  if (findKey(name) || llvm::is_contained(kOthers, name.lower()))
+    return nullptr;
+  StringRef near = findNearest(
+      name, llvm::make_filter_range(kKeys, [&](const KeyInfo &key) {
+        return key.owner == owner || (key.owner == "port" && owner == "edge");
+      }));
+  return near.empty() ? nullptr : findKey(near, owner == "edge" ? "" : owner);
+}
+
+/// Refuses `key` if ignoring it could change the model.
+static LogicalResult checkMisspelt(const Key &key, StringRef meant,
+                                   bool isMissing) {
+  if (isMissing)
+    return emitError(key.text->getLoc())
+           << "unknown key '" << key.name << "'; write '" << meant
+           << "', or rename the key if it is your own";
+  if (!key.isDefault)
+    emitWarning(key.text->getLoc())
+        << "unknown key '" << key.name << "' is ignored; did you mean '"
+        << meant << "'?";
+  return success();
+}
+
+static bool isStated(const Keys &keys, StringRef name) {
+  const Key *key = keys.find(name);
+  return key && !key->isDefault;
+}
+
 static bool isWord(StringRef text) {
   return llvm::isAlpha(text.front()) && llvm::all_of(text, [](char c) {
            return llvm::isAlnum(c) || c == '_';
@@ -239,7 +289,15 @@ static LogicalResult checkKeysAt(const Place &place, Keys &keys,
                                  const Sizes &sizes) {
   Keys kept;
   for (const Key &key : keys.entries) {
-    const KeyInfo &info = *findKey(key.name, place.port ? "port" : "node");
+    StringRef owner = place.port ? "port" : "node";
+    if (const KeyInfo *meant = findMeant(key.name, owner)) {
+      if (failed(checkMisspelt(key, meant->name,
+                               !isStated(keys, meant->name) &&
+                                   (!meant->applies || meant->applies(place)))))
+        return failure();
+      continue;
+    }
+    const KeyInfo &info = *findKey(key.name, owner);
     if (!info.applies || info.applies(place)) {
       kept.entries.push_back(key);
       continue;
@@ -295,7 +353,7 @@ KeyDeclarations::KeyDeclarations(const XmlElement &root) {
     StringRef name = getDeclaredName(*key);
     namesById.try_emplace(key->getAttribute("id").value_or("").trim(), name);
     const XmlElement *value = key->selectFirst("default");
-    if (value && !value->text.trimmed().empty() && findKey(name))
+    if (value && !value->text.trimmed().empty())
       defaults.push_back(key);
   }
 }
@@ -319,15 +377,12 @@ LogicalResult KeyDeclarations::read(const XmlElement &element,
                                     Keys &keys) const {
   // An edge can speak for its ports.
   StringRef owner = element.name;
-  auto known = llvm::make_filter_range(kKeys, [&](const KeyInfo &key) {
-    return key.owner == owner || (key.owner == "port" && owner == "edge");
-  });
   auto findKnown = [&](StringRef name) {
     const KeyInfo *key = findKey(name, owner);
     return !key && owner == "edge" ? findKey(name, "port") : key;
   };
 
-  Keys byDefault;
+  Keys byDefault, unknown;
   for (const XmlElement *key : defaults) {
     StringRef domain = key->getAttribute("for").value_or("all");
     if (domain != "all" && domain != owner)
@@ -336,6 +391,8 @@ LogicalResult KeyDeclarations::read(const XmlElement &element,
     const SourceText &text = key->selectFirst("default")->text;
     if (const KeyInfo *info = findKnown(name))
       byDefault.add({info->name, &text, /*isDefault=*/true});
+    else if (!findKey(name))
+      unknown.add({name, &text, /*isDefault=*/true});
     else if (domain == owner && !isToolsType(name.lower(), text.trimmed()))
       return refuseMisplaced(name, text, owner);
   }
@@ -371,12 +428,24 @@ LogicalResult KeyDeclarations::read(const XmlElement &element,
     if (findKey(name))
       emitWarning(data->loc) << "key '" << name << "' means nothing on a "
                              << owner << ", and is ignored";
-    else if (StringRef near = findNearest(name, known); !near.empty())
-      emitWarning(data->loc) << "unknown key '" << name
-                             << "' is ignored; did you mean '" << near << "'?";
+    else
+      unknown.add({name, &data->text, /*isDefault=*/false});
   }
   for (const Key &key : byDefault.entries)
     keys.add(key);
+
+  for (const Key &key : unknown.entries) {
+    const KeyInfo *meant = findMeant(key.name, owner);
+    if (!meant)
+      continue;
+    // Only checkKeys knows what a process takes, and all that a port has.
+    if (meant->applies || meant->owner == "port")
+      keys.entries.push_back(key);
+    else if (failed(checkMisspelt(key, meant->name,
+                                  !isStated(keys, meant->name) &&
+                                      !element.getAttribute(meant->name))))
+      return failure();
+  }
   return success();
 }
 

@@ -164,3 +164,31 @@ def test_size_of_a_state(forsyde):
     keys = {"initial_value": 0, "state_size": 2, "outs": [{"array_size": 3}]}
     g.output("y", g.apply("sourceSY", "void f(const int *s, int *n) {}", **keys))
     assert "differs from 'state_size'" in refuse(forsyde, g, 'name="out0"')
+
+
+@pytest.mark.parametrize(
+    ("model", "wrong", "right"),
+    [
+        (make_window(window=3, boder="zero"), "boder", "border"),
+        (make_window(window=3, bodrer="zero"), "bodrer", "border"),
+        (add_to_edge(make_window(window=3), "p", boder="zero"), "boder", "border"),
+        (declare(make_window(window=3), "boder", "port", "zero"), "boder", "border"),
+        (make_process("Parameter", initialValue=3), "initialValue", "initial_value"),
+        (make_process("reduceSY", asociative=1), "asociative", "associative"),
+        (Graph(cprelude="#define GAIN 2"), "cprelude", "c_prelude"),
+    ],
+)
+def test_misspelt_key(forsyde, model, wrong, right):
+    message = refuse(forsyde, model, wrong)
+    assert f"unknown key '{wrong}'; write '{right}'" in message
+
+
+def test_keys_of_ones_own(forsyde):
+    names = ["label", "name", "x", "y", "size", "weight", "color", "order", "clock"]
+    own = dict.fromkeys(names, 1)
+    data = "".join(f'<data key="{name}">1</data>' for name in names)
+    # The port has the key already, and a map takes no count.
+    text = make_window(window=3, border="zero", boder="wrap")
+    text = add_to_edge(text, "p", **own).replace("<graph>", f"<graph>{data}")
+    text = text.replace('id="p">', f'id="p">{data}<data key="counts">2</data>')
+    assert run(forsyde, text) == [[0, 1, 2], [0, 4, 5]]
