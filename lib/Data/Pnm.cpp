@@ -153,6 +153,10 @@ Error PnmParser::parsePlainRaster() {
         return error;
     }
   }
+  if (rest.empty() && image.samples.back() != 0 &&
+      image.samples.back() * 10 <= image.white)
+    return fail("its last number may be cut short; if it is not, add a line "
+                "end after it");
   skipSpaceAndComments();
   return Error::success();
 }
@@ -163,7 +167,8 @@ Error PnmParser::parseBinaryRaster() {
     rest = rest.drop_until(isLineEnd);
   if (!rest.empty() && !llvm::isSpace(rest[0]))
     return fail("the header does not end in white space");
-  bool mayBeShifted = rest.starts_with("\r\n");
+  bool hasCRLF = rest.starts_with("\r\n");
+  bool hasTrailingSpace = rest.starts_with(" \n");
   rest = rest.substr(1);
 
   bool isWide = image.white > 255;
@@ -180,8 +185,10 @@ Error PnmParser::parseBinaryRaster() {
                               : isWide   ? row[2 * i] << 8 | row[2 * i + 1]
                                          : row[i]);
   }
-  if (mayBeShifted && !rest.empty())
+  if (hasCRLF && !rest.empty())
     return fail("its line ends were changed to CR LF, as if it were text");
+  if (hasTrailingSpace && !rest.empty() && rest.ltrim().empty())
+    return fail("it has extra white space before or after its samples");
   if (*llvm::max_element(image.samples) > image.white)
     return fail("a sample is above the value of white, " + Twine(image.white));
   return Error::success();
