@@ -170,9 +170,23 @@ Error Model::loadSystemC() {
     import.hasSwappedRates = rates->second == "swapped";
     sizes = {rates->first};
   }
+  for (const auto &[name, value] : options.settings) {
+    StringRef component = name;
+    if (!component.consume_back(kInstancesSetting))
+      continue;
+    if (value != "equal")
+      return refuse(name + " must be 'equal', not '" + value + "'");
+    import.equalComponents.emplace(component);
+    sizes.insert(sizes.end(), name);
+  }
   compiler->module =
       importSystemC(compiler->sources, &compiler->context, import);
   return compiler->module ? findPorts() : reported();
+}
+
+static bool isMLIR(StringRef path, const llvm::SourceMgr &sources) {
+  return path.ends_with_insensitive(".mlir") ||
+         isBytecode(*sources.getMemoryBuffer(sources.getMainFileID()));
 }
 
 Error Model::loadMLIR() {
@@ -240,15 +254,13 @@ Error Model::load(const Bindings *inputFiles, bool needsAll) {
   if (!buffer)
     return data::makeFileError(options.path, "cannot open the model: " +
                                                  buffer.getError().message());
-  bool isMLIR = StringRef(options.path).ends_with_insensitive(".mlir") ||
-                isBytecode(**buffer);
   compiler->sources.AddNewSourceBuffer(std::move(*buffer), {});
   bool isSystemC = isSystemCModel(compiler->sources, &compiler->context);
   if (!isSystemC &&
       !(options.functions.empty() && options.initialValues.empty()))
     return refuse(
         "--bind and --initial are only for the XML of ForSyDe-SystemC");
-  if (Error error = isMLIR      ? loadMLIR()
+  if (Error error = isMLIR(options.path, compiler->sources) ? loadMLIR()
                     : isSystemC ? loadSystemC()
                                 : loadGraphML(inputFiles, needsAll))
     return error;
@@ -365,8 +377,11 @@ Expected<std::string> Model::emitSource(bool asCUDA, llvm::StringRef path) {
                           /*executeModel=*/false,
                           options.fastMath,
                           options.includeDirs,
-                          options.macros,
+                          /*macros=*/{},
                           path.str()};
+  // The importer has put them in the prelude, but a saved model may lack them.
+  if (isMLIR(options.path, compiler->sources))
+    source.macros = options.macros;
   return compiler->print([&](ModuleOp plan, raw_ostream &os) {
     return translateToSource(plan, source, os);
   });

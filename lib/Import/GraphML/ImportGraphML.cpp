@@ -100,6 +100,19 @@ OwningOpRef<ModuleOp> forsyde::importGraphML(llvm::SourceMgr &sourceMgr,
   if (!module || failed(buildNetwork(model, name, *module)))
     return nullptr;
 
+  // Source that is emitted from a saved model must read its functions alike.
+  std::string prelude;
+  for (StringRef macro : options.macros)
+    prelude += ("#define " + macro.split('=').first + " " +
+                (macro.contains('=') ? macro.split('=').second : "1")
+                    .split('\n')
+                    .first +
+                "\n")
+                   .str();
+  if (auto text =
+          (*module)->getAttrOfType<StringAttr>(ForSyDeDialect::kSourceAttrName))
+    (*module)->setAttr(ForSyDeDialect::kSourceAttrName,
+                       StringAttr::get(context, prelude + text.str()));
   (*module)->setLoc(model.graphs.front().loc);
   (*module)->setAttr(
       ForSyDeDialect::kVersionAttrName,

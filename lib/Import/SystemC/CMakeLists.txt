@@ -7,12 +7,15 @@ endforeach()
 
 forsyde_add_library(ForSyDeImportSystemC
   Actors.cpp
+  Bodies.cpp
   Code.cpp
   Constructors.cpp
   Course.cpp
+  Divisions.cpp
   Frontend.cpp
   Functions.cpp
   ImportSystemC.cpp
+  Instances.cpp
   Reader.cpp
   SY.cpp
   Schedule.cpp

@@ -83,8 +83,9 @@ private:
   const Constant *addConstant(const Value &value, const TokenType *type,
                               bool isList, const Process &process, Scope scope);
   void giveVerdicts();
-  void warnOfBlankVariables(llvm::Module &code,
-                            ArrayRef<c::Function *> functions);
+  llvm::SetVector<const clang::VarDecl *>
+  getUsedVariables(llvm::Module &code, ArrayRef<c::Function *> functions);
+  const llvm::StringSet<> &getRoundedLiterals();
   /// The simplified code of the probes, or of the other adapters.
   std::unique_ptr<llvm::Module>
   compile(bool ofProbes, llvm::SmallVectorImpl<c::Function *> &functions);
@@ -93,6 +94,10 @@ private:
   llvm::StringMap<Callee> callees;
   std::deque<ConstantEntry> constants;
   llvm::DenseMap<const TokenType *, const Constant *> defaults;
+  std::optional<llvm::StringSet<>> roundedLiterals;
+  /// The arguments that the XML has rounded or lost. Each is reported once, and
+  /// the import goes on, so that the user hears of them all together.
+  llvm::DenseSet<mlir::Attribute> inexactValues;
   std::deque<AdapterEntry> adapters;
   llvm::StringMap<const AdapterEntry *> adapterOfText;
   std::deque<Verdict> verdicts;
@@ -202,13 +207,27 @@ const Constant *ClangFrontend::addConstant(const Value &value,
   return hasFailed ? nullptr : &constant;
 }
 
+/// A module's 0.9999999 reaches the XML as 1, which would seem exact.
+const llvm::StringSet<> &ClangFrontend::getRoundedLiterals() {
+  if (roundedLiterals)
+    return *roundedLiterals;
+  roundedLiterals.emplace();
+  for (const Body &body : headers.getBodies())
+    for (const Word &word : body.words)
+      if (body.isSkipped && word.is(clang::tok::numeric_constant))
+        if (std::optional<std::string> text = getRounding(word.text))
+          roundedLiterals->insert(*text);
+  return *roundedLiterals;
+}
+
 const Constant *ClangFrontend::getConstant(const Process &process,
                                            StringRef key, const TokenType *type,
                                            bool isList) {
   const Argument &argument = *process.getArgument(key);
   const std::string *given = findBinding(options.initialValues, process.name);
   StringRef text = given ? *given : argument.value;
-  std::optional<Value> value = readValue(text, *type, isList, given != nullptr);
+  std::optional<Value> value =
+      readValue(text, *type, isList, given != nullptr, getRoundedLiterals());
   std::string remedy = "--initial " + process.name + "=VALUE";
   if (!value) {
     constexpr size_t kShown = 40;
@@ -219,13 +238,13 @@ const Constant *ClangFrontend::getConstant(const Process &process,
         << type->spelling << "'" << (given ? "" : "; give it with " + remedy);
     return nullptr;
   }
-  if (value->lost)
-    mlir::emitWarning(argument.loc)
+  if (value->lost && inexactValues.insert(argument.loc).second)
+    mlir::emitError(argument.loc)
         << process.describe() << ": the XML has lost the value of a '"
-        << value->lost->spelling << "' in " << key
-        << ", so its default is used; give it with " << remedy;
-  else if (!value->rounded.empty())
-    mlir::emitWarning(argument.loc)
+        << value->lost->spelling << "' in " << key << "; give it with "
+        << remedy << (isList ? "" : ", where '{}' is the type's default");
+  if (!value->rounded.empty() && inexactValues.insert(argument.loc).second)
+    mlir::emitError(argument.loc)
         << process.describe() << ": the XML keeps six digits, so "
         << value->rounded << " in " << key
         << " may be rounded; give the exact value with " << remedy;
@@ -326,24 +345,22 @@ const Adapter *ClangFrontend::addAdapter(const Process &process,
 // Code
 //===----------------------------------------------------------------------===//
 
-void ClangFrontend::warnOfBlankVariables(llvm::Module &code,
-                                         ArrayRef<c::Function *> functions) {
-  llvm::SetVector<const clang::NamedDecl *> used;
+llvm::SetVector<const clang::VarDecl *>
+ClangFrontend::getUsedVariables(llvm::Module &code,
+                                ArrayRef<c::Function *> functions) {
+  const auto &variables = declarations->getVariables();
+  llvm::SetVector<const clang::VarDecl *> used;
   for (const c::Function *function : functions)
     for (llvm::GlobalValue *symbol :
          getReached(code.getFunction(function->symbol),
                     code.getFunction("forsyde_construct")))
-      used.insert(declarations->getBlankVariables().lookup(symbol->getName()));
+      used.insert(variables.lookup(symbol->getName()));
   for (StringRef text : llvm::make_second_range(options.initialValues))
-    for (const auto &entry : declarations->getBlankVariables())
+    for (const auto &entry : variables)
       if (llvm::is_contained(getWords(text), entry.second->getName()))
         used.insert(entry.second);
-  for (const clang::NamedDecl *decl : used)
-    if (decl && headers.isInSkippedBody(decl->getName()))
-      mlir::emitWarning(unit->locate(decl->getLocation()))
-          << "'" << decl->getName()
-          << "' has no initialiser, and the module that may set it does not "
-             "run here";
+  used.remove(nullptr);
+  return used;
 }
 
 std::unique_ptr<llvm::Module>
@@ -366,7 +383,7 @@ ClangFrontend::compile(bool ofProbes,
 LogicalResult ClangFrontend::analyze() {
   llvm::SmallVector<c::Function *> probes;
   std::unique_ptr<llvm::Module> code = compile(/*ofProbes=*/true, probes);
-  if (!code)
+  if (!code || !inexactValues.empty())
     return mlir::failure();
   auto late = getReached(code->getFunction("forsyde_construct"));
   for (ConstantEntry &constant : constants) {
@@ -463,9 +480,9 @@ mlir::OwningOpRef<mlir::ModuleOp> ClangFrontend::finish() {
     addCourse(course.tables);
   llvm::SmallVector<c::Function *> functions;
   std::unique_ptr<llvm::Module> code = compile(/*ofProbes=*/false, functions);
-  if (!code)
+  if (!code || !inexactValues.empty() ||
+      failed(checkVariables(getUsedVariables(*code, functions).getArrayRef())))
     return nullptr;
-  warnOfBlankVariables(*code, functions);
   bool mayEndSooner =
       code->getFunction("forsyde_wait") || code->getFunction("forsyde_stop");
 
@@ -493,7 +510,7 @@ mlir::OwningOpRef<mlir::ModuleOp> ClangFrontend::finish() {
     variable.setPublic();
   mlir::Builder builder(context);
   (*module)->setAttr(ForSyDeDialect::kSourceAttrName,
-                     builder.getStringAttr(source));
+                     builder.getStringAttr(getSource()));
   (*module)->setAttr(kLanguageAttrName, builder.getStringAttr("c++"));
   if (course.ticks != kEndless || mayEndSooner)
     (*module)->setAttr(kTicksAttrName, builder.getI64IntegerAttr(course.ticks));

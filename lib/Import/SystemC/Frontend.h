@@ -51,6 +51,8 @@ struct TokenType {
   /// Of an array or a tuple.
   int64_t length = 0;
   bool isEnumeration = false;
+  /// Whether it is a class without data, which has just one value.
+  bool isEmpty = false;
 
   /// A plain token is `size` elements: arrays are flattened, with these axes.
   mlir::Type element;
@@ -124,8 +126,9 @@ public:
   /// The function that the argument `key` names, unless the options bind one.
   virtual const Callee *getCallee(const Process &process,
                                   llvm::StringRef key = "_func") = 0;
-  /// The value of the argument `key`, unless the options give another. Warns if
-  /// the file has rounded or lost it. If `isList`, it is any number of tokens.
+  /// The value of the argument `key`, unless the options give another. If the
+  /// file has rounded or lost it, `analyze` fails. If `isList`, it is any
+  /// number of tokens.
   virtual const Constant *getConstant(const Process &process,
                                       llvm::StringRef key,
                                       const TokenType *type,

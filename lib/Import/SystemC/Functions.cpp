@@ -2,9 +2,9 @@
 
 #include "Functions.h"
 #include "../C/CodeAnalysis.h"
+#include "Bodies.h"
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/DeclTemplate.h"
-#include "clang/AST/ExprCXX.h"
 #include "clang/AST/Mangle.h"
 #include "clang/Basic/SourceManager.h"
 #include "llvm/ADT/StringExtras.h"
@@ -38,7 +38,7 @@ systemc::findBinding(const std::map<std::string, std::string> &bindings,
 mlir::LogicalResult systemc::checkBindings(const Network &network,
                                            const SystemCOptions &options) {
   auto check = [&](StringRef flag, const auto &bindings, StringRef what,
-                   ArrayRef<StringRef> keys) -> mlir::LogicalResult {
+                   ArrayRef<llvm::StringLiteral> keys) -> mlir::LogicalResult {
     llvm::SetVector<std::string, std::vector<std::string>,
                     std::set<std::string>>
         names;
@@ -61,9 +61,8 @@ mlir::LogicalResult systemc::checkBindings(const Network &network,
   return mlir::success(
       succeeded(check("--bind", options.functions, "a function",
                       {"_func", "_ns_func", "_od_func"})) &&
-      succeeded(
-          check("--initial", options.initialValues, "an initial value",
-                {"init_val", "init_st", "init_res", "def_val", "in_vec"})));
+      succeeded(check("--initial", options.initialValues, "an initial value",
+                      kValueKeys)));
 }
 
 Declarations::Declarations(c::TranslationUnit &unit) : unit(unit) {
@@ -73,6 +72,12 @@ Declarations::Declarations(c::TranslationUnit &unit) : unit(unit) {
 void Declarations::read(const DeclContext *scope) {
   ASTContext &ast = unit.getASTContext();
   const SourceManager &sources = ast.getSourceManager();
+  auto addVariable = [&](const VarDecl *variable) {
+    if (variable && variable->hasGlobalStorage() &&
+        !variable->getType().isConstant(ast) && !variable->isTemplated() &&
+        variable == variable->getDefinition())
+      variables[ASTNameGenerator(ast).getName(variable)] = variable;
+  };
   for (const Decl *decl : scope->decls()) {
     if (decl->isImplicit() ||
         sources.isInSystemHeader(sources.getExpansionLoc(decl->getLocation())))
@@ -82,18 +87,23 @@ void Declarations::read(const DeclContext *scope) {
     const auto *named = dyn_cast<NamedDecl>(decl);
     if (!named || !named->getIdentifier())
       continue;
+    const auto *pattern = dyn_cast<ClassTemplateDecl>(decl);
+    if (const auto *record = pattern ? pattern->getTemplatedDecl()
+                                     : dyn_cast<CXXRecordDecl>(decl);
+        isModule(record) && record->isThisDeclarationADefinition())
+      modules.push_back(record);
     const FunctionDecl *function = decl->getAsFunction();
+    if (function)
+      for (const Decl *local : function->decls())
+        addVariable(dyn_cast<VarDecl>(local));
     if (const auto *variable = dyn_cast<VarDecl>(decl)) {
       QualType type = variable->getType();
       const CXXRecordDecl *record = type->getAsCXXRecordDecl();
-      const auto *made =
-          dyn_cast_if_present<CXXConstructExpr>(variable->getInit());
       if (type->isFunctionPointerType() ||
           (record && (record->isLambda() || (record->isInStdNamespace() &&
                                              record->getName() == "function"))))
         functions.push_back(named);
-      else if (!variable->getInit() || (made && made->getNumArgs() == 0))
-        blankVariables[ASTNameGenerator(ast).getName(variable)] = named;
+      addVariable(variable);
     } else if (function && function->getName() == "get_type_name" &&
                function->getTemplateSpecializationArgs()) {
       c::walk(function->getBody(), [&](const Stmt *statement) {

@@ -8,6 +8,10 @@
 
 namespace forsyde::systemc {
 
+/// The arguments of process constructors that `--initial` replaces.
+constexpr llvm::StringLiteral kValueKeys[] = {"init_val", "init_st", "init_res",
+                                              "def_val", "in_vec"};
+
 class Declarations {
 public:
   /// Reads those of `unit` that are the user's.
@@ -24,9 +28,12 @@ public:
   mlir::FailureOr<Callee> findFunction(llvm::StringRef name,
                                        const Process &process,
                                        llvm::StringRef key) const;
-  /// The variables that have no initialiser, by their symbols.
-  const llvm::StringMap<const clang::NamedDecl *> &getBlankVariables() const {
-    return blankVariables;
+  /// The variables that are not `const`, by their symbols.
+  const llvm::StringMap<const clang::VarDecl *> &getVariables() const {
+    return variables;
+  }
+  llvm::ArrayRef<const clang::CXXRecordDecl *> getModules() const {
+    return modules;
   }
 
 private:
@@ -38,7 +45,8 @@ private:
   /// Functions, their templates, and variables that can be called.
   std::vector<const clang::NamedDecl *> functions;
   llvm::StringMap<clang::QualType> types;
-  llvm::StringMap<const clang::NamedDecl *> blankVariables;
+  llvm::StringMap<const clang::VarDecl *> variables;
+  std::vector<const clang::CXXRecordDecl *> modules;
 };
 
 /// The entry of `bindings` whose key is the longest tail of the dotted `name`.

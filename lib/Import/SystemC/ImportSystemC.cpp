@@ -146,6 +146,9 @@ void forsyde::registerImportSystemCTranslation() {
   static cl::list<std::string> initialValues(
       "initial", cl::value_desc("PROCESS=VALUE"),
       cl::desc("For --import-systemc: the initial value of a process"));
+  static cl::list<std::string> equalComponents(
+      "equal-instances", cl::value_desc("COMPONENT"),
+      cl::desc("For --import-systemc: its instances were built alike"));
   static const TranslateToMLIRRegistration registration(
       "import-systemc", "Import ForSyDe-SystemC's XML and its C++ functions",
       [](llvm::SourceMgr &sourceMgr,
@@ -155,6 +158,8 @@ void forsyde::registerImportSystemCTranslation() {
         options.macros = macros;
         options.functions = getBindings(functions);
         options.initialValues = getBindings(initialValues);
+        options.equalComponents.insert(equalComponents.begin(),
+                                       equalComponents.end());
         return importSystemC(sourceMgr, context, options)
             .release()
             .getOperation();

@@ -114,6 +114,17 @@ struct Process {
   int64_t firings = 1;
 };
 
+/// A composite process.
+struct Instance {
+  /// As that of a leaf.
+  std::string name;
+  /// The stem of its file.
+  std::string component;
+  mlir::LocationAttr loc;
+  /// Its leaves, at any depth, as a range of Network::processes.
+  size_t begin = 0, end = 0;
+};
+
 /// A strongly connected component.
 struct Cluster {
   /// In the order of their first firings.
@@ -143,6 +154,7 @@ struct Network {
   std::vector<Port> outputs;
   /// In the order of the files, each composite replaced by its processes.
   std::deque<Process> processes;
+  std::vector<Instance> instances;
   /// Each comes after those that it reads from.
   std::vector<Cluster> clusters;
   /// Every file that was read.

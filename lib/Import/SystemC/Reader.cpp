@@ -289,8 +289,11 @@ LogicalResult Reader::addComposite(const XmlElement &composite,
                                    Interface &interface) {
   StringRef component = composite.getAttribute("component_name")->trim();
   const XmlElement &root = components.at(component).document.front();
+  size_t begin = network.processes.size();
   if (failed(instantiate(root, name + ".", interface)))
     return failure();
+  network.instances.push_back(
+      {name, component.str(), composite.loc, begin, network.processes.size()});
   // f2cc does not look at these.
   if (network.isF2cc)
     return success();

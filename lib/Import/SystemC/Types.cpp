@@ -167,6 +167,8 @@ TokenType systemc::describeType(QualType type, const ASTContext &ast,
   result.spelling = spell(type, ast);
   result.clangType = type.getAsOpaquePtr();
   result.isEnumeration = type->isEnumeralType();
+  if (const CXXRecordDecl *record = type->getAsCXXRecordDecl())
+    result.isEmpty = record->isEmpty();
   if (result.kind == TokenType::Array)
     result.length =
         getInstance(type)->getTemplateArgs()[1].getAsIntegral().getExtValue();

@@ -135,7 +135,7 @@ struct UserHeaders::Callbacks : PPCallbacks {
           "\n",
           sources.getFileOffset(sources.getExpansionLoc(name.getBegin())));
       if (isOurs && file->getName().ends_with("/systemc.h"))
-        last->text = kSystemCHeader;
+        last->text = kSystemCHeader.str();
       // A comment that follows may go on in the next line.
       if (name.getEnd().isFileID())
         last->end = sources.getFileOffset(name.getEnd());
@@ -184,50 +184,44 @@ void UserHeaders::watch(Preprocessor &watched) {
   watched.addPPCallbacks(std::make_unique<Callbacks>(*this));
 }
 
-static bool isModule(const CXXRecordDecl *record) {
-  if (!record || !record->hasDefinition())
-    return false;
-  return record->getDeclName().getAsString() == "sc_module" ||
-         llvm::any_of(record->bases(), [](const CXXBaseSpecifier &base) {
-           return isModule(base.getType()->getAsCXXRecordDecl());
-         });
-}
-
 bool UserHeaders::skipsBody(Decl *decl, SourceLocation start) {
   SourceManager &sources = preprocessor->getSourceManager();
   const FunctionDecl *function = decl->getAsFunction();
   if (!function || sources.isInSystemHeader(start))
     return false;
   const auto *method = dyn_cast<CXXMethodDecl>(function);
-  if (method ? method->isStatic() || !isModule(method->getParent())
-             : function->getDeclName().getAsString() != "sc_main")
-    return false;
+  bool isSkipped = method ? !method->isStatic() && isModule(method->getParent())
+                          : function->getDeclName().getAsString() == "sc_main";
   if (!start.isFileID())
-    return true;
+    return isSkipped;
 
   // Braces after a name belong to the initialiser of a member.
-  auto [file, offset] = sources.getDecomposedLoc(start);
-  StringRef text = sources.getBufferData(file);
-  Lexer lexer(sources.getLocForStartOfFile(file), preprocessor->getLangOpts(),
-              text.begin(), text.begin() + offset, text.end());
-  Token token;
   bool isAfterName = false, isBody = false;
-  for (int depth = 0; !lexer.LexFromRawLexer(token);) {
-    if (token.is(tok::raw_identifier))
-      skippedWords.insert(token.getRawIdentifier());
-    if (token.isOneOf(tok::l_brace, tok::l_paren) && depth++ == 0)
-      isBody = token.is(tok::l_brace) && !isAfterName;
-    if (token.isOneOf(tok::r_brace, tok::r_paren) && --depth == 0 && isBody)
-      break;
-    isAfterName = token.isOneOf(tok::raw_identifier, tok::greater);
-  }
-  unsigned end = sources.getFileOffset(token.getEndLoc());
+  int depth = 0;
+  auto isLast = [&](const Word &word) {
+    if (word.is(tok::l_brace, tok::l_paren) && depth++ == 0)
+      isBody = word.is(tok::l_brace) && !isAfterName;
+    isAfterName = word.is(tok::raw_identifier, tok::greater);
+    return word.is(tok::r_brace, tok::r_paren) && --depth == 0 && isBody;
+  };
+  bodies.push_back(
+      {function, readWords(start, decl->getASTContext(), isLast), isSkipped});
+  if (!isSkipped || bodies.back().words.empty())
+    return isSkipped;
+  auto [file, offset] = sources.getDecomposedLoc(start);
+  unsigned end = sources.getFileOffset(bodies.back().words.back().loc) + 1;
   if (decl->getLexicalDeclContext()->isRecord())
     edits[file][offset] = {end, ";"};
   else
     edits[file][sources.getFileOffset(
         sources.getExpansionLoc(function->getOuterLocStart()))] = {end, ""};
   return true;
+}
+
+void UserHeaders::replace(SourceLocation loc, unsigned length,
+                          std::string text) {
+  auto [file, offset] = preprocessor->getSourceManager().getDecomposedLoc(loc);
+  edits[file][offset] = {offset + length, std::move(text)};
 }
 
 void UserHeaders::flatten(FileID file, std::string &text) const {

@@ -9,7 +9,7 @@
 #ifndef FORSYDE_LIB_IMPORT_SYSTEMC_USERHEADERS_H
 #define FORSYDE_LIB_IMPORT_SYSTEMC_USERHEADERS_H
 
-#include "clang/Basic/SourceLocation.h"
+#include "Bodies.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/StringSet.h"
 #include <map>
@@ -18,7 +18,6 @@
 #include <vector>
 
 namespace clang {
-class Decl;
 class Preprocessor;
 } // namespace clang
 
@@ -47,29 +46,30 @@ public:
   bool skipsBody(clang::Decl *function, clang::SourceLocation start);
 
   bool isUserFile(llvm::StringRef name) const { return files.contains(name); }
-  /// Whether a skipped body has that identifier.
-  bool isInSkippedBody(llvm::StringRef name) const {
-    return skippedWords.contains(name);
-  }
+  llvm::ArrayRef<Body> getBodies() const { return bodies; }
   const std::set<std::string> &getMacros() const { return macros; }
   /// All that was read as one text, without the skipped bodies.
   std::string flatten() const;
+  /// Appends one file in that way.
+  void flatten(clang::FileID file, std::string &text) const;
+  /// Has `flatten` put `text` in place of `length` characters.
+  void replace(clang::SourceLocation loc, unsigned length, std::string text);
 
 private:
   struct Callbacks;
   /// Replaces a stretch of a file by `text` and then the file `inner`.
   struct Edit {
     unsigned end;
-    llvm::StringRef text;
+    std::string text;
     clang::FileID inner = {};
   };
-  void flatten(clang::FileID file, std::string &text) const;
 
   clang::Preprocessor *preprocessor = nullptr;
   std::vector<clang::FileID> outermost;
   /// By file and offset.
   llvm::DenseMap<clang::FileID, std::map<unsigned, Edit>> edits;
-  llvm::StringSet<> files, skippedWords;
+  llvm::StringSet<> files;
+  std::vector<Body> bodies;
   std::set<std::string> macros;
 };
 

@@ -1,7 +1,9 @@
 //===- Values.cpp - From a printed token to C++ ---------------------------===//
 
 #include "Values.h"
+#include "llvm/ADT/APFloat.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Format.h"
 
 using namespace llvm;
 using namespace forsyde::systemc;
@@ -24,8 +26,9 @@ class Reader {
 public:
   using Code = std::optional<std::string>;
 
-  Reader(StringRef text, bool isUsers, Value &value)
-      : rest(text), isUsers(isUsers), value(value) {}
+  Reader(StringRef text, bool isUsers, const StringSet<> &suspects,
+         Value &value)
+      : rest(text), isUsers(isUsers), suspects(suspects), value(value) {}
 
   /// Items of the type `getType(index)`, between the two `brackets`.
   std::optional<std::vector<std::string>>
@@ -41,12 +44,14 @@ private:
   Code readFloat(StringRef text, const TokenType &type);
   Code readCompound(const TokenType &type);
   std::string lose(const TokenType &type) {
-    value.lost = value.lost ? value.lost : &type;
+    if (!value.lost && !type.isEmpty)
+      value.lost = &type;
     return type.name + "()";
   }
 
   StringRef rest;
   bool isUsers;
+  const StringSet<> &suspects;
   Value &value;
   /// The brackets that are open.
   int depth = 0;
@@ -68,16 +73,21 @@ Reader::Code Reader::readFloat(StringRef text, const TokenType &type) {
   if (text == "inf" || text == "nan")
     return type.name + "(" + sign +
            (text == "inf" ? "__builtin_inf())" : "__builtin_nan(\"\"))");
-  double unused = 0;
+  double number = 0;
   if (text.find_first_not_of("0123456789.eE+-") != StringRef::npos ||
-      text.empty() || !isDigit(text.front()) || text.getAsDouble(unused))
+      text.empty() || !isDigit(text.front()) || text.getAsDouble(number))
     return std::nullopt;
 
-  // One in ten rounded numbers loses a sixth digit that is zero.
+  // One in ten rounded numbers loses a sixth digit that is zero. Hardly any
+  // becomes a number of eight bits, such as 0.015625.
   StringRef digits = text.take_until([](char c) { return toLower(c) == 'e'; });
   auto count = count_if(digits.trim("0."), isDigit);
+  bool isLong = count == 6 || (count == 5 && digits.contains('.'));
+  bool hasMoreBits = false;
+  APFloat(number).convert(APFloat::BFloat(), APFloat::rmTowardZero,
+                          &hasMoreBits);
   if (value.rounded.empty() &&
-      (count == 6 || (count == 5 && digits.contains('.'))))
+      ((isLong && hasMoreBits) || suspects.contains(text)))
     value.rounded = sign + text.str();
   return sign + text.str() +
          (text.find_first_of(".eE") == StringRef::npos ? ".0" : "") +
@@ -93,6 +103,9 @@ Reader::Code Reader::readNumber(const TokenType &type) {
                                   StringRef(type.spelling));
   // A stream prints such a number as a character, which XML may not hold.
   if (isCharacter) {
+    // Only a zero prints as nothing.
+    if (depth == 0 && rest.empty())
+      return type.name + "()";
     size_t length = depth == 0 ? rest.size() : 1;
     StringRef after = rest.substr(length);
     if (length != 1 || rest.empty() ||
@@ -197,9 +210,10 @@ Reader::Code Reader::read(const TokenType &type) {
 
 std::optional<Value> forsyde::systemc::readValue(StringRef text,
                                                  const TokenType &type,
-                                                 bool isList, bool isUsers) {
+                                                 bool isList, bool isUsers,
+                                                 const StringSet<> &suspects) {
   Value value;
-  Reader reader(isUsers ? text.trim() : text, isUsers, value);
+  Reader reader(isUsers ? text.trim() : text, isUsers, suspects, value);
   if (isList) {
     auto items = reader.readItems("[]", [&](size_t) { return &type; });
     if (!items)
@@ -215,4 +229,15 @@ std::optional<Value> forsyde::systemc::readValue(StringRef text,
     return std::nullopt;
   }
   return reader.isAtEnd() ? std::optional(std::move(value)) : std::nullopt;
+}
+
+std::optional<std::string> forsyde::systemc::getRounding(StringRef literal) {
+  double number = 0, shown = 0;
+  if (literal.rtrim("fFlL").getAsDouble(number))
+    return std::nullopt;
+  std::string text;
+  raw_string_ostream(text) << format("%g", number);
+  if (StringRef(text).getAsDouble(shown) || shown == number)
+    return std::nullopt;
+  return text;
 }

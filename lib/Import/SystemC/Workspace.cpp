@@ -1,10 +1,13 @@
 //===- Workspace.cpp - The C++ of a model, as it grows --------------------===//
 
 #include "Workspace.h"
+#include "Divisions.h"
+#include "Instances.h"
 #include "Types.h"
 #include "forsyde/Import/C/Words.h"
 #include "forsyde/Support/Installation.h"
-#include "clang/AST/Decl.h"
+#include "clang/AST/ASTContext.h"
+#include "clang/Basic/SourceManager.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
 
@@ -45,13 +48,23 @@ clang::Decl *Workspace::parse(const Twine &code, const Place &place,
     text = "namespace forsyde_support {\n" + text + "}\n";
   else if (place.scope == Scope::FileWithMacros)
     text = showMacros + text + hideMacros;
-  if (isKept)
-    source += text;
   auto decls =
       unit->parse({SourceText(llvm::cast<mlir::FileLineColLoc>(place.loc)),
                    place.subject, text});
   hasFailed = failed(decls);
-  if (hasFailed || decls->empty())
+  if (hasFailed)
+    return nullptr;
+  if (place.scope == Scope::FileWithMacros && !decls->empty()) {
+    const clang::SourceManager &sources =
+        unit->getASTContext().getSourceManager();
+    guardDivisions(decls->back(), headers);
+    headers.flatten(
+        sources.getDecomposedExpansionLoc(decls->back()->getLocation()).first,
+        source);
+  } else if (isKept) {
+    source += text;
+  }
+  if (decls->empty())
     return nullptr;
   unit->generateCode(*decls);
   return decls->back();
@@ -109,9 +122,9 @@ LogicalResult Workspace::start() {
 
   Place top = {network.loc, "", Scope::File};
   for (StringRef macro : options.macros)
-    source += formatv("#define {0} {1}\n", macro.split('=').first,
-                      macro.contains('=') ? macro.split('=').second : "1");
-  source += (kForSyDeHeader + kSupportHeader).str();
+    prologue += formatv("#define {0} {1}\n", macro.split('=').first,
+                        macro.contains('=') ? macro.split('=').second : "1");
+  prologue += (kForSyDeHeader + kSupportHeader).str();
   parse(formatv("#define FORSYDE_IMPORT\n#include \"{0}/forsyde.hpp\"\n"
                 "#include \"{0}/support.hpp\"",
                 c::CXXOptions::kFolder),
@@ -119,11 +132,12 @@ LogicalResult Workspace::start() {
   // f2cc reads a function's file without compiling it.
   if (network.isF2cc)
     parse("using ForSyDe::abst_ext;", top);
+  prologue += std::exchange(source, "");
   for (const std::string &header : findHeaders(folders))
     parse("#include \"" + header + "\"", top, /*isKept=*/false);
   if (hasFailed)
     return mlir::failure();
-  source += headers.flatten();
+  guardDivisions(unit->getASTContext().getTranslationUnitDecl(), headers);
 
   for (const std::string &macro : headers.getMacros()) {
     showMacros += "#pragma pop_macro(\"" + macro + "\")\n";
@@ -131,7 +145,41 @@ LogicalResult Workspace::start() {
   }
   parse(hideMacros, top);
   declarations.emplace(*unit);
-  return mlir::failure(hasFailed);
+  if (hasFailed)
+    return mlir::failure();
+  return checkInstances(network, options, *declarations, headers.getBodies());
+}
+
+LogicalResult Workspace::checkVariables(ArrayRef<const clang::VarDecl *> used) {
+  ArrayRef<Body> bodies = headers.getBodies();
+  std::string text = headers.flatten();
+  for (StringRef function : llvm::make_second_range(options.functions))
+    text += ("\n;" + function).str();
+  bool areKnown = true;
+  for (const clang::VarDecl *variable : used) {
+    clang::SourceLocation write;
+    for (const Body &body : bodies)
+      if (body.isSkipped && write.isInvalid())
+        write = findWrite(*variable, body, bodies);
+    if (write.isInvalid() &&
+        (!isBlank(*variable) || variable->isStaticLocal() ||
+         mayWrite(*variable, text, bodies)))
+      continue;
+    areKnown = false;
+    mlir::InFlightDiagnostic error =
+        mlir::emitError(unit->locate(variable->getLocation()))
+        << "'" << variable->getName() << "' ";
+    if (write.isInvalid()) {
+      error << "is used, but no code that runs here sets it; give it an "
+               "initialiser, even if that is '{}'";
+      continue;
+    }
+    error << "may be set while the network is built, and that code does not "
+             "run here; move it into the variable's initialiser, or make the "
+             "variable 'const' if it does not change";
+    error.attachNote(unit->locate(write)) << "it may be set here";
+  }
+  return mlir::success(areKnown);
 }
 
 void Workspace::addCourse(StringRef tables) {

@@ -43,6 +43,14 @@ protected:
   /// What the argument `key` may mean, the likeliest first.
   llvm::SmallVector<llvm::StringRef, 2> getNames(const Process &process,
                                                  llvm::StringRef key) const;
+  /// All that has been parsed and kept, as one file.
+  std::string getSource() const {
+    return prologue + headers.flatten() + source;
+  }
+  /// Refuses each of the `used` variables that may get its value from code that
+  /// does not run here.
+  mlir::LogicalResult
+  checkVariables(llvm::ArrayRef<const clang::VarDecl *> used);
   std::string makeName(llvm::StringRef kind) {
     return ("forsyde_" + kind + llvm::Twine(numNames++)).str();
   }
@@ -54,8 +62,6 @@ protected:
   std::unique_ptr<c::TranslationUnit> unit;
   std::optional<Declarations> declarations;
   bool hasFailed = false;
-  /// All that has been parsed and kept, as one file.
-  std::string source;
 
 private:
   std::vector<std::string>
@@ -63,6 +69,8 @@ private:
   const TokenType *addType(const Port &port, llvm::StringRef name,
                            const Place &place);
 
+  /// The text before the user's headers, and after them.
+  std::string prologue, source;
   unsigned numNames = 0;
   /// These make the user's macros visible, and hide them again.
   std::string showMacros, hideMacros;

@@ -105,3 +105,13 @@ def test_generic_math_stays_with_its_text(forsyde):
         function = "int f(int x) { return sizeof(sqrt((float)x)); }"
         g.output(name, g.map(f"#include <{name}.h>\n{function}", x))
     assert get_firsts(forsyde.run(g, X)) == [4, 8]
+
+
+def test_saved_model_keeps_its_macros(forsyde):
+    g = Graph()
+    text = "#ifndef GAIN\n#define GAIN 1\n#endif\nint f(int x) { return GAIN * x; }"
+    g.output("y", g.map(text, g.input("x")))
+    model = forsyde.write("m.graphml", g)
+    forsyde("compile", model, "-DGAIN=7", "--emit=mlir", "-o", "m.mlir")
+    for flags in [], ["-DGAIN=7"]:
+        assert emitted.run(forsyde, "m.mlir", X, "cpu", *flags)["y"].tolist() == [7] * 3

@@ -174,8 +174,7 @@ def make_bench():
     # The source's next token would be 48.
     m.check("shares", "scomb", "doubles", "0 0 0 1", _func="share")
     m.check("copied", "scomb", "x", "2 4 6 8", _func="through_vectors")
-    text = array("char", 2)
-    m.check("cut_short", "sconstant", "", "[\0, \0]", text, init_val="[", take=1)
+    m.check("zero", "sconstant", "", "\0", "char", init_val="", take=1)
     m.add("cut", "scomb", "x", _func="until_three")
     m.add("fan", "fanout", "cut")
     m.check("after", "sdelay", "fan", "0 1 2", init_val=0)

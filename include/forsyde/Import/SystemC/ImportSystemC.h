@@ -37,10 +37,14 @@ struct SystemCOptions {
   std::optional<bool> hasSwappedRates;
   /// Unless null, receives the name of every file that is read.
   std::set<std::string> *filesRead = nullptr;
+  /// The components whose instances the user declares to be built alike.
+  std::set<std::string> equalComponents = {};
 };
 
 /// `--set` takes this name, with `swapped` or `written`.
 constexpr llvm::StringLiteral kRatesSetting = "combMN.rates";
+/// `--set` takes a component's name with this ending, and the value `equal`.
+constexpr llvm::StringLiteral kInstancesSetting = ".instances";
 
 /// On a module of imported C++: the string `c++`.
 constexpr llvm::StringLiteral kLanguageAttrName = "forsyde.language";

@@ -106,6 +106,53 @@ inline void writeLine(std::ofstream &file, const char *path,
     throw std::runtime_error(std::string("cannot write '") + path + "'");
 }
 
+/// Emitted source has `a % Safely<>() / b` for `a / b`, and
+/// `a /= Safely<>() = b` for `a /= b`. Integers then give 0 for a divisor of 0,
+/// and wrap for one of -1. They are converted to `T` first, if that is given.
+template <class T, class Value>
+struct Operand {
+  const Value &value;
+};
+template <class T = void>
+struct Safely {
+  template <class B>
+  constexpr Operand<T, B> operator=(const B &b) const {
+    return {b};
+  }
+  template <class A>
+  friend constexpr Operand<T, A> operator%(const A &a, Safely) {
+    return {a};
+  }
+};
+template <class T>
+constexpr bool isInteger = std::is_integral_v<T> || std::is_enum_v<T>;
+
+#define FORSYDE_DIVISION(op, assign, byMinusOne)                               \
+  template <class T, class A, class B>                                         \
+  constexpr auto operator op(Operand<T, A> a, const B &b) {                    \
+    using Result =                                                             \
+        std::conditional_t<std::is_void_v<T>, decltype(a.value op b), T>;      \
+    if constexpr (isInteger<A> && isInteger<B> &&                              \
+                  std::is_integral_v<Result>) {                                \
+      Result x = Result(a.value), y = Result(b);                               \
+      if (std::is_signed_v<Result> && y == Result(-1))                         \
+        return Result(byMinusOne);                                             \
+      return y == 0 ? Result(0) : x op y;                                      \
+    } else {                                                                   \
+      return a.value op b;                                                     \
+    }                                                                          \
+  }                                                                            \
+  template <class T, class A, class B>                                         \
+  constexpr decltype(auto) operator assign(A &&a, Operand<T, B> b) {           \
+    using Plain = std::remove_reference_t<A>;                                  \
+    if constexpr (std::is_integral_v<Plain> && isInteger<B>)                   \
+      return a = Plain(Operand<T, Plain>{a} op b.value);                       \
+    else                                                                       \
+      return std::forward<A>(a) assign b.value;                                \
+  }
+FORSYDE_DIVISION(/, /=, -std::make_unsigned_t<Result>(x))
+FORSYDE_DIVISION(%, %=, 0)
+
 /// The rows of the tables that course.hpp reads.
 struct Actor {
   const char *name;
