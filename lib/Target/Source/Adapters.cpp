@@ -3,6 +3,7 @@
 #include "Adapters.h"
 #include "forsyde/Dialect/Plan/IR/PlanOps.h"
 #include "forsyde/Import/C/Words.h"
+#include "forsyde/Import/SystemC/ImportSystemC.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
@@ -64,4 +65,15 @@ Adapters::Adapters(ModuleOp plan, const stub::Interface &interface)
 std::unique_ptr<c::Restatement>
 source::readAdapters(ModuleOp plan, const stub::Interface &interface) {
   return std::make_unique<Adapters>(plan, interface);
+}
+
+bool source::hasSharedVariables(ModuleOp plan) {
+  return plan->hasAttr(kLanguageAttrName) &&
+         llvm::any_of(plan.getOps<LLVM::GlobalOp>(), [](LLVM::GlobalOp op) {
+           // The importer's variables, and those of the standard library.
+           StringRef name = op.getName();
+           return !op.getConstant() &&
+                  (op.getValueOrNull() || op.getInitializerBlock()) &&
+                  !name.contains("forsyde_") && !name.starts_with("_ZSt");
+         });
 }

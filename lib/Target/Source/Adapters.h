@@ -12,6 +12,10 @@ namespace forsyde::source {
 std::unique_ptr<c::Restatement> readAdapters(mlir::ModuleOp plan,
                                              const stub::Interface &interface);
 
+/// Whether the model is C++ whose own variables may change. Unlike those of C,
+/// they are not marked so that each instance gets a copy.
+bool hasSharedVariables(mlir::ModuleOp plan);
+
 } // namespace forsyde::source
 
 #endif // FORSYDE_LIB_TARGET_SOURCE_ADAPTERS_H

@@ -39,6 +39,12 @@ struct forsyde_instance {
   /* Where the kernels find each buffer: its own memory, or the caller's. */
   char *at[FORSYDE_BUFFERS + 1];
   pthread_mutex_t mutex;
+  forsyde_instance *next;
+  /* Whether it has not survived a fork. */
+  bool is_abandoned;
+#if FORSYDE_GLOBALS
+  bool has_globals;
+#endif
   forsyde_status status;
   char error[256];
 #if FORSYDE_STATICS

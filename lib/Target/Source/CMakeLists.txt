@@ -1,6 +1,6 @@
 # The parts of the host code, in order and without their first comments.
 set(text "")
-foreach(name IN ITEMS Buffers.inc Thread.inc Calls.inc)
+foreach(name IN ITEMS Buffers.inc Thread.inc Statics.inc Calls.inc)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${name})
   file(READ ${name} part)
   string(FIND "${part}" "\n\n" start)

@@ -1,32 +1,11 @@
 /*===- Calls.inc - The calls of a source file's instance ----------*- C -*-===*/
 
-#if FORSYDE_STATICS
-/* The variables marked FORSYDE_STATIC lie side by side. They hold their initial
-   values between calls, and an instance's during one. */
-static pthread_mutex_t forsyde_statics_mutex = PTHREAD_MUTEX_INITIALIZER;
-
-static int64_t forsyde_statics_bytes(void) {
-  return FORSYDE_STATICS_END - &FORSYDE_STATICS_BEGIN[0];
-}
-
-/* The compiler does not know that these bytes are the variables. */
-static void forsyde_swap_statics(forsyde_instance *m) {
-  __asm__ volatile("" ::: "memory");
-  for (int64_t i = 0; i < forsyde_statics_bytes(); ++i) {
-    char byte = m->statics[i];
-    m->statics[i] = FORSYDE_STATICS_BEGIN[i];
-    FORSYDE_STATICS_BEGIN[i] = byte;
-  }
-  __asm__ volatile("" ::: "memory");
-}
-
-#endif
 #if FORSYDE_COURSE
 /* Whether the instance has C++ objects. Also destroys them, if `releases`. */
 static bool forsyde_has_objects(forsyde_instance *m, bool releases) {
   if (!m->statics)
     return false;
-  pthread_mutex_lock(&forsyde_statics_mutex);
+  forsyde_lock_statics();
   forsyde_swap_statics(m);
   void (*release)() = forsyde_course.release;
   if (release && releases)
@@ -48,6 +27,14 @@ static bool forsyde_begin_call(forsyde_instance *m) {
   pthread_mutex_lock(&m->mutex);
   m->status = FORSYDE_OK;
   m->error[0] = '\0';
+  if (m->is_abandoned) {
+#if FORSYDE_CUDA
+    m->is_current = false;
+#endif
+    return forsyde_fail(m, FORSYDE_UNAVAILABLE, "fork",
+                        "the instance was in a call or using CUDA; make a new "
+                        "one in this process");
+  }
 #if FORSYDE_CUDA
   m->caller_has_error = cudaPeekAtLastError() != cudaSuccess;
   m->is_current = m->context && m->push_context(m->context) == 0;
@@ -86,6 +73,10 @@ static void forsyde_initialise(forsyde_instance *m, int i) {
 static forsyde_status forsyde_reset(forsyde_instance *m) {
   if (!forsyde_begin_call(m))
     return forsyde_end_call(m, false);
+#if FORSYDE_GLOBALS
+  if (!forsyde_check_globals(m, false))
+    return forsyde_end_call(m, false);
+#endif
   for (int i = 0; i < FORSYDE_BUFFERS; ++i)
     if (forsyde_buffers[i].kind == FORSYDE_STATE)
       forsyde_initialise(m, i);
@@ -93,7 +84,7 @@ static forsyde_status forsyde_reset(forsyde_instance *m) {
   forsyde_has_objects(m, true);
 #endif
 #if FORSYDE_STATICS
-  pthread_mutex_lock(&forsyde_statics_mutex);
+  forsyde_lock_statics();
   memcpy(m->statics, FORSYDE_STATICS_BEGIN, forsyde_statics_bytes());
   pthread_mutex_unlock(&forsyde_statics_mutex);
 #endif
@@ -104,7 +95,7 @@ static forsyde_status forsyde_reset(forsyde_instance *m) {
 }
 
 static void forsyde_destroy(forsyde_instance *m) {
-  if (!m)
+  if (!m || m->is_abandoned)
     return;
   forsyde_begin_call(m);
   for (int i = 0; i < FORSYDE_BUFFERS; ++i)
@@ -125,6 +116,7 @@ static void forsyde_destroy(forsyde_instance *m) {
   if (m->stack)
     munmap(m->stack, FORSYDE_STACK_BYTES);
 #endif
+  forsyde_unregister(m);
   free(m);
 }
 
@@ -160,10 +152,12 @@ static forsyde_status forsyde_create(forsyde_instance **result,
     *result = NULL;
     return FORSYDE_UNAVAILABLE;
   }
+  forsyde_register(m);
   if (forsyde_begin_call(m) && !m->stream)
     m->owns_stream = forsyde_check(m, cudaStreamCreate(&m->stream));
   forsyde_prepare_kernels(m);
 #else
+  forsyde_register(m);
   forsyde_begin_call(m);
   if (options.target == FORSYDE_TARGET_GPU)
     forsyde_fail(m, FORSYDE_UNAVAILABLE, "GPU", "the model was written as C");
@@ -335,8 +329,12 @@ static forsyde_status forsyde_run(forsyde_instance *m, int64_t ticks,
                  "the number is negative");
   if (m->status == FORSYDE_OK && ticks > 0 &&
       forsyde_check_arguments(m, ticks, arguments)) {
+#if FORSYDE_GLOBALS
+    if (!m->has_globals && !forsyde_check_globals(m, true))
+      return forsyde_end_call(m, false);
+#endif
 #if FORSYDE_STATICS
-    pthread_mutex_lock(&forsyde_statics_mutex);
+    forsyde_lock_statics();
     forsyde_swap_statics(m);
 #endif
     ticks = forsyde_run_blocks(m, ticks, arguments, &waits);
@@ -369,7 +367,7 @@ static forsyde_status forsyde_set(forsyde_instance *m, int32_t parameter,
 static int64_t forsyde_state_bytes(const forsyde_instance *m) {
   (void)m;
 #if FORSYDE_STATICS
-  int64_t bytes = forsyde_statics_bytes();
+  int64_t bytes = forsyde_statics_bytes() + sizeof forsyde_image;
 #else
   int64_t bytes = 0;
 #endif
@@ -394,6 +392,28 @@ static forsyde_status forsyde_move_state(forsyde_instance *m, char *state,
     return forsyde_end_call(m, false);
   }
 #endif
+#if FORSYDE_GLOBALS
+  forsyde_fail(m, FORSYDE_INVALID_ARGUMENT, "state",
+               "it would lack the variables of the model's headers; compile "
+               "the model as a library");
+  return forsyde_end_call(m, false);
+#endif
+#if FORSYDE_STATICS
+  char *statics =
+      state + bytes - sizeof forsyde_image - forsyde_statics_bytes();
+  if (saves) {
+    memcpy(statics, m->statics, forsyde_statics_bytes());
+    memcpy(statics + forsyde_statics_bytes(), forsyde_image,
+           sizeof forsyde_image);
+  } else if (forsyde_load_statics(statics, NULL)) {
+    forsyde_load_statics(statics, m->statics);
+  } else {
+    forsyde_fail(m, FORSYDE_INVALID_ARGUMENT, "state",
+                 "a static variable may point into the program that saved it; "
+                 "keep an index in place of the pointer");
+    return forsyde_end_call(m, false);
+  }
+#endif
   for (int i = 0; i < FORSYDE_BUFFERS; ++i)
     if (forsyde_buffers[i].kind == FORSYDE_STATE) {
       bytes = forsyde_buffers[i].token_bytes;
@@ -401,10 +421,6 @@ static forsyde_status forsyde_move_state(forsyde_instance *m, char *state,
                    bytes);
       state += bytes;
     }
-#if FORSYDE_STATICS
-  memcpy(saves ? state : m->statics, saves ? m->statics : state,
-         forsyde_statics_bytes());
-#endif
   return forsyde_end_call(m, true);
 }
 

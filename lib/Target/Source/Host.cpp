@@ -9,6 +9,7 @@
 
 #include "Host.h"
 
+#include "Adapters.h"
 #include "Bools.h"
 #include "forsyde/Dialect/ForSyDe/IR/Overrides.h"
 #include "forsyde/Import/SystemC/ImportSystemC.h"
@@ -467,6 +468,8 @@ void HostPrinter::print(raw_ostream &os) {
       {"BOOLS", llvm::any_of(buffers, takesBools)},
       {"COURSE", canEnd},
       {"CUDA", options.usesCUDA},
+      {"GLOBALS",
+       hasSharedVariables(interface.program->getParentOfType<ModuleOp>())},
       {"LOOPS", hasLoops},
       {"STACK", options.stackBytes != 0},
       {"STATICS", options.hasStatics}};
