@@ -19,6 +19,7 @@ forsyde_add_library(ForSyDeTargetSource
   Kernels.cpp
   Memory.cpp
   Source.cpp
+  Spaces.cpp
   LINK
   ForSyDeImportC
   ForSyDePlanToKernels

@@ -4,6 +4,7 @@
 
 #include "Adapters.h"
 #include "Host.h"
+#include "Spaces.h"
 #include "forsyde/Import/SystemC/ImportSystemC.h"
 #include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -393,7 +394,8 @@ void SourcePrinter::printUserCode(const c::Restatement::Text &text,
     os << "#pragma nv_diag_suppress 68, 69, 111, 161, 174, 177, 186, 546, 550, "
           "940, 2361, 2362, 2464\n";
   os << "\n"
-     << StringRef(text.code).rtrim() << "\n\n#pragma GCC diagnostic pop\n\n";
+     << StringRef(makeSpacesPlain(text.code, isCXX)).rtrim()
+     << "\n\n#pragma GCC diagnostic pop\n\n";
 }
 
 LogicalResult SourcePrinter::print(raw_ostream &os) {
