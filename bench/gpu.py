@@ -10,10 +10,10 @@ from common import BENCH, Tools, call, format_table
 
 WORKLOADS = [
     *("chain", "records", "fir", "bank", "sobel", "mandelbrot"),
-    *("diffusion", "reduce", "prefix", "floyd-warshall", "bfs"),
+    *("diffusion", "reduce", "prefix", "floyd-warshall", "bfs", "agc"),
 ]
 # These compute more than they move, or pass over their data many times.
-NOT_STREAMING = {"mandelbrot", "diffusion", "floyd-warshall", "bfs"}
+NOT_STREAMING = {"mandelbrot", "diffusion", "floyd-warshall", "bfs", "agc"}
 
 
 @dataclass(frozen=True)

@@ -76,6 +76,31 @@ T *allocateNoise(size_t count) {
   return data;
 }
 
+/// The median, in milliseconds, of runs that are enqueued back to back.
+template <typename Run>
+float timeRuns(cudaStream_t stream, int runs, Run run) {
+  for (int i = 0; i < runs / 4; ++i)
+    run();
+  std::vector<cudaEvent_t> events(runs + 1);
+  for (cudaEvent_t &event : events)
+    CHECK_CUDA(cudaEventCreate(&event));
+  CHECK_CUDA(cudaEventRecord(events[0], stream));
+  for (int i = 0; i < runs; ++i) {
+    run();
+    CHECK_CUDA(cudaEventRecord(events[i + 1], stream));
+  }
+  CHECK_CUDA(cudaGetLastError());
+  CHECK_CUDA(cudaStreamSynchronize(stream));
+
+  std::vector<float> times(runs);
+  for (int i = 0; i < runs; ++i)
+    CHECK_CUDA(cudaEventElapsedTime(&times[i], events[i], events[i + 1]));
+  for (cudaEvent_t event : events)
+    CHECK_CUDA(cudaEventDestroy(event));
+  std::sort(times.begin(), times.end());
+  return times[runs / 2];
+}
+
 /// Measures the versions of a workload whose output is `count` of `T`. Each
 /// version is a function that enqueues, on `stream`, the work to fill an
 /// output.
@@ -163,29 +188,9 @@ private:
       fail(version, "the output differs from that of naive CUDA");
   }
 
-  /// The median, in milliseconds, of runs that are enqueued back to back.
   template <typename Run>
   float time(Run run) {
-    for (int i = 0; i < runs / 4; ++i)
-      run();
-    std::vector<cudaEvent_t> events(runs + 1);
-    for (cudaEvent_t &event : events)
-      CHECK_CUDA(cudaEventCreate(&event));
-    CHECK_CUDA(cudaEventRecord(events[0], stream));
-    for (int i = 0; i < runs; ++i) {
-      run();
-      CHECK_CUDA(cudaEventRecord(events[i + 1], stream));
-    }
-    CHECK_CUDA(cudaGetLastError());
-    CHECK_CUDA(cudaStreamSynchronize(stream));
-
-    std::vector<float> times(runs);
-    for (int i = 0; i < runs; ++i)
-      CHECK_CUDA(cudaEventElapsedTime(&times[i], events[i], events[i + 1]));
-    for (cudaEvent_t event : events)
-      CHECK_CUDA(cudaEventDestroy(event));
-    std::sort(times.begin(), times.end());
-    return times[runs / 2];
+    return timeRuns(stream, runs, run);
   }
 
   size_t bytes;

@@ -27,6 +27,7 @@ import gpu
 import peers
 import pulse_doppler
 from common import BENCH, Tools, call
+from functions import functions
 from host import host
 from paper import paper
 from ranks import ranks
@@ -50,6 +51,14 @@ OTHERS = {
     "radar": Part(pulse_doppler.build, pulse_doppler.measure),
     "specialize": Part(specialize.build, specialize.measure),
     "systemc": Part(systemc.build, systemc.measure),
+    "math-gpu": Part(
+        partial(functions.build, on_gpu=True), partial(functions.measure, on_gpu=True)
+    ),
+    "math-cpu": Part(
+        partial(functions.build, on_gpu=False),
+        partial(functions.measure, on_gpu=False),
+        needs_gpu=False,
+    ),
     "ranks": Part(ranks.build, ranks.measure, needs_gpu=False),
     "startup": Part(
         lambda tools, folder: startup.build(tools.forsyde, folder),

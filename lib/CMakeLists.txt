@@ -1,4 +1,5 @@
 add_subdirectory(Support)
+add_subdirectory(Math)
 add_subdirectory(Runtime)
 add_subdirectory(Jit)
 add_subdirectory(Data)

@@ -50,8 +50,6 @@ if toolkit.is_absolute():
     config.substitutions.append(("%ptxas", shlex.quote(str(toolkit / "bin/ptxas"))))
     if (toolkit / "bin/ptxas").exists():
         config.available_features.add("ptxas")
-    if (toolkit / "nvvm/libdevice/libdevice.10.bc").exists():
-        config.available_features.add("libdevice")
 config.environment["PATH"] = os.pathsep.join([*path, config.environment["PATH"]])
 
 config.environment["FORSYDE_CACHE_DIR"] = str(binary_dir / "test/cache")

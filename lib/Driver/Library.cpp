@@ -110,7 +110,6 @@ static std::string getKey(Model &model, bool withPTX) {
   printStamp(os, getRuntimeArchive());
   llvm::ErrorOr<std::string> cc = llvm::sys::findProgramByName("cc");
   printStamp(os, cc ? *cc : "");
-  printStamp(os, withPTX ? findLibdevice().value_or("") : "");
 
   std::set<std::string> features;
   for (const auto &[name, isPresent] : llvm::sys::getHostCPUFeatures())

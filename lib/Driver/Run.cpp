@@ -111,7 +111,7 @@ Error Run::prepareRank(const MpiJob &job) {
   if (options.outputs.empty() && !model.getOutputs().empty())
     return refuse("--mpi prints no outputs; name their .npy files with -o");
 
-  // Ranks that chose for themselves might differ in an inexact function.
+  // Each rank has an equal share, so all take the same kind of target.
   if (!options.devices.empty()) {
     settings.target = FORSYDE_TARGET_GPU;
     settings.device = options.devices[job.localRank % options.devices.size()];

@@ -253,8 +253,6 @@ void Report::writeEstimates() {
   else
     os << "--target=auto takes the GPU once that saves the "
        << formatSeconds(first.start) << " of starting it.\n";
-  if (first.keepsTarget)
-    os << "The model calls inexact functions, so it keeps its first target.\n";
 }
 
 std::string Report::write() {

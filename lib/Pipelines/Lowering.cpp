@@ -14,6 +14,7 @@ using namespace forsyde;
 /// Leaves only internal `llvm.func`s beside the plan, so that what follows
 /// cannot tell a function written in MLIR from one written in C.
 static void addUserFunctionPasses(OpPassManager &pm) {
+  pm.addPass(createCallMathLibraryPass());
   pm.addPass(createDefineDivisionPass());
   // Integer powers become loops, which give the same bits on every target.
   pm.addPass(createConvertMathToFuncs());
@@ -43,7 +44,7 @@ void forsyde::buildPlanToNVVMPipeline(OpPassManager &pm,
     device.addPass(createEnableFastMathPass());
   device.addPass(createVerifyDeviceCodePass());
   // No math is left for the conversion below, whose `sqrt` is approximate.
-  device.addPass(createConvertLibmToLibdevicePass());
+  device.addPass(createSpellMathIntrinsicsPass());
   // The kernels must still be structured here, since this conversion merges
   // equal blocks, barriers included. Where the paths to such barriers cross,
   // ptxas leaves a warp divided, and its parts spoil each other's registers.

@@ -2,6 +2,7 @@
 
 #include "forsyde/Pipelines/Planning.h"
 #include "forsyde/Conversion/ForSyDeToPlan/Passes.h"
+#include "forsyde/Conversion/Functions/Passes.h"
 #include "forsyde/Dialect/ForSyDe/Transforms/Passes.h"
 #include "forsyde/Dialect/Plan/Transforms/Passes.h"
 #include "mlir/Pass/PassManager.h"
@@ -10,6 +11,7 @@
 using namespace mlir;
 
 void forsyde::buildPlanningPipeline(OpPassManager &pm) {
+  pm.addPass(createCallMathLibraryPass());
   // Flatten first, so that lanes roll and chains coalesce across instances.
   pm.addPass(createFlattenInstancesPass());
   pm.addPass(createCanonicalizerPass());

@@ -10,4 +10,5 @@ forsyde_add_library(ForSyDeReference
   ForSyDeData
   ForSyDeIR
   ForSyDeImportGraphML
+  ForSyDeMath
   ForSyDeSupport)

@@ -9,6 +9,8 @@
 #include "Instrument.h"
 #include "forsyde/Dialect/ForSyDe/IR/ForSyDeOps.h"
 #include "forsyde/Import/SystemC/ImportSystemC.h"
+#include "forsyde/Math/Functions.h"
+#include "forsyde/Math/Link.h"
 #include "forsyde/Support/HeapLocals.h"
 #include "mlir/Conversion/ConvertToLLVM/ToLLVMPass.h"
 #include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVMPass.h"
@@ -46,26 +48,27 @@ static constexpr StringLiteral kLibraryPrefix = "libm.";
 // In MLIR
 //===----------------------------------------------------------------------===//
 
-/// Calls libm for the `math` ops that upstream lowers roughly or not at all.
+/// Calls the math library for the `math` ops that have to round. Upstream would
+/// fold them with this machine's C library, or lower them roughly.
 static void callLibrary(ModuleOp module) {
   SymbolTable symbols(module);
   module.walk([&](Operation *op) {
     StringRef name = op->getName().getStringRef();
-    if (!name.consume_front("math.") ||
-        !llvm::is_contained({"acosh", "asinh", "atanh", "cbrt", "erf", "erfc",
-                             "expm1", "log1p"},
-                            name))
+    const MathFunction *function =
+        name.consume_front("math.") ? lookupMathFunction(name) : nullptr;
+    if (!function || function->kind != MathFunction::Rounded ||
+        op->getNumResults() != 1)
       return;
     Type type = op->getResult(0).getType();
     if (!type.isF32() && !type.isF64())
       return;
     std::string symbol =
-        (kLibraryPrefix + name + (type.isF32() ? "f" : "")).str();
+        (kLibraryPrefix + function->name + (type.isF32() ? "f" : "")).str();
     IRRewriter rewriter(op);
     auto callee = symbols.lookup<func::FuncOp>(symbol);
     if (!callee) {
       callee = func::FuncOp::create(op->getLoc(), symbol,
-                                    rewriter.getFunctionType(type, type));
+                                    rewriter.getFunctionType(op->getOperandTypes(), type));
       callee.setPrivate();
       symbols.insert(callee);
     }
@@ -327,6 +330,7 @@ static void prepare(llvm::Module &code, MutableArrayRef<Use> uses,
       if (op.isLifetimeStartOrEnd())
         op.eraseFromParent();
   moveLocalsToHeap(code);
+  linkMathLibrary(code);
 
   for (auto [number, use] : llvm::enumerate(uses))
     addEntry(code, "entry." + Twine(number), use.function);

@@ -389,7 +389,7 @@ LogicalResult Judge::run(int64_t ticks, Streams inputs, Streams outputs) {
 Differences Judge::judgeLane(Process &map, unsigned output, int64_t lane,
                              const Token &expected, const char *actual) {
   Differences differences(expected, actual);
-  runTrials(differences, fastMath ? Freedom::Arithmetic : Freedom::Library,
+  runTrials(differences, fastMath ? Freedom::Arithmetic : Freedom::Signs,
             [&]() -> const char * {
               if (failed(machine->runLane(map, lane)))
                 return nullptr;
@@ -434,7 +434,7 @@ FailureOr<Differences> Judge::judgeRow(Process &fold, const Row &row,
   // A false claim would pass for rounding below.
   if (isAssociative(fold) && failed(proveAssociative(fold, trial, 8)))
     return failure();
-  runTrials(differences, isFree ? Freedom::Arithmetic : Freedom::Library,
+  runTrials(differences, isFree ? Freedom::Arithmetic : Freedom::Signs,
             [&]() -> const char * {
               llvm::copy(row, trial.data);
               if (failed(regroup(fold, trial, isa<PrefixOp>(fold.op))))

@@ -299,12 +299,12 @@ double Monitor::draw() {
 }
 
 template <typename T>
-T Monitor::nudge(T value, T floor, int32_t ulps, int32_t needed) {
-  if (freedom < static_cast<Freedom>(needed))
+T Monitor::nudge(T value, T floor, int32_t ulps) {
+  if (freedom != Freedom::Arithmetic)
     return value;
   auto steps = static_cast<T>(std::round(draw() * ulps));
   if (!std::isfinite(value)) {
-    overflowed |= static_cast<Freedom>(needed) == Freedom::Arithmetic;
+    overflowed = true;
     return value;
   }
   T magnitude = std::max(std::abs(value), floor);
@@ -317,9 +317,9 @@ T Monitor::nudgeSign(T value, int32_t isOpen) {
   return freedom != Freedom::None && isOpen && draw() > 0 ? -value : value;
 }
 
-template float Monitor::nudge(float, float, int32_t, int32_t);
-template double Monitor::nudge(double, double, int32_t, int32_t);
-template long double Monitor::nudge(long double, long double, int32_t, int32_t);
+template float Monitor::nudge(float, float, int32_t);
+template double Monitor::nudge(double, double, int32_t);
+template long double Monitor::nudge(long double, long double, int32_t);
 template float Monitor::nudgeSign(float, int32_t);
 template double Monitor::nudgeSign(double, int32_t);
 template long double Monitor::nudgeSign(long double, int32_t);

@@ -69,8 +69,8 @@ struct Fault {
 /// Which roundings an implementation may do differently.
 enum class Freedom : uint8_t {
   None,
-  /// Those of libm, and the signs that IEEE 754 leaves open.
-  Library,
+  /// Only the signs that IEEE 754 leaves open.
+  Signs,
   /// Those of all arithmetic.
   Arithmetic
 };
@@ -127,7 +127,7 @@ public:
   void removeGlobal(char *begin) { globals.erase(begin); }
   /// Moves `value` by up to `ulps` units in the last place of it or of `floor`.
   template <typename T>
-  T nudge(T value, T floor, int32_t ulps, int32_t needed);
+  T nudge(T value, T floor, int32_t ulps);
   /// May flip the sign of `value` if `isOpen`.
   template <typename T>
   T nudgeSign(T value, int32_t isOpen);

@@ -50,12 +50,10 @@ static double getExpectedSeconds(const Choice *choice, Side side) {
   return choice->estimates[side] * (ratio == 0 ? 1 : ratio);
 }
 
-/// Gives a side the benefit of the doubt until it has been tried. A model that
-/// would have to stay there tries nothing.
+/// Gives a side the benefit of the doubt until it has been tried.
 static double getHopedSeconds(const forsyde_instance *instance, Side side) {
   const Choice *choice = &instance->choice;
-  bool isOpen =
-      choice->pending[side].calls < Trials && !instance->program->isInexact;
+  bool isOpen = choice->pending[side].calls < Trials;
   return getExpectedSeconds(choice, side) / (isOpen ? Doubt : 1);
 }
 
@@ -100,8 +98,7 @@ Side forsydeChooseSide(forsyde_instance *instance, ForSyDeCall call) {
   if (!instance->hasGpu) {
     if (isWorthStarting(instance))
       return OnDevice;
-    if (!instance->program->isInexact)
-      planProbe(choice, instance->program);
+    planProbe(choice, instance->program);
     return OnHost;
   }
   Side present = instance->onGpu ? OnDevice : OnHost;

@@ -305,7 +305,6 @@ static void reset(forsyde_instance *instance) {
       forsydeMarkReplaced(buffer);
   }
   forsydeResetStatics(&instance->statics);
-  instance->keepsTarget = false;
   instance->needsReset = !publish(instance);
 }
 

@@ -39,9 +39,8 @@ struct forsyde_instance {
   bool onGpu;
   /// Whether the kernels and the lasting buffers are there.
   bool hasGpu;
-  /// Whether each call chooses its target, and whether an inexact model has
-  /// run since the last reset and so has to stay where it is.
-  bool chooses, keepsTarget;
+  /// Whether each call chooses its target.
+  bool chooses;
   Error whyNotGpu;
   Device device;
 

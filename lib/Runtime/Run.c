@@ -275,7 +275,6 @@ static int64_t runStretch(forsyde_instance *instance, int64_t ticks) {
   Choice *choice = &instance->choice;
   double start = choice->pending ? forsydeNow() : 0;
   int64_t done = runBlocks(instance, choice->ticks, length);
-  instance->keepsTarget |= done > 0 && instance->program->isInexact;
   // A launch has run out of memory. The next stretch repeats its block.
   if (instance->error.status == FORSYDE_OUT_OF_MEMORY && instance->onGpu)
     forsydeFallBackToCpu(instance);

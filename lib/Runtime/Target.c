@@ -61,7 +61,7 @@ static bool startGpu(forsyde_instance *instance) {
 
 bool forsydeFallBackToCpu(forsyde_instance *instance) {
   forsyde_status status = instance->error.status;
-  if (instance->options.target == FORSYDE_TARGET_GPU || instance->keepsTarget ||
+  if (instance->options.target == FORSYDE_TARGET_GPU ||
       (status != FORSYDE_UNAVAILABLE && status != FORSYDE_OUT_OF_MEMORY))
     return false;
   instance->whyNotGpu = instance->error;
@@ -132,7 +132,7 @@ bool forsydeChooseTarget(forsyde_instance *instance, int64_t ticks) {
   // Only the GPU lets such a call return at once.
   bool onlyEnqueues = instance->options.stream && call.hostBytes == 0;
   Side side = onlyEnqueues ? OnDevice : forsydeChooseSide(instance, call);
-  if (instance->keepsTarget || (side == OnDevice) == instance->onGpu)
+  if ((side == OnDevice) == instance->onGpu)
     return true;
   if (side == OnDevice)
     return moveToGpu(instance);

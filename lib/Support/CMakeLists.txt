@@ -3,5 +3,5 @@ forsyde_add_library(ForSyDeSupport
   FoldTables.cpp
   HeapLocals.cpp
   Installation.cpp
-  MathFunctions.cpp
-  OutlineCalls.cpp)
+  OutlineCalls.cpp
+  Pipeline.cpp)

@@ -2,7 +2,6 @@
 
 #include "FoldTables.h"
 
-#include "forsyde/Support/MathFunctions.h"
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/OptimizationRemarkEmitter.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
@@ -10,10 +9,7 @@
 #include "llvm/Analysis/UniformityAnalysis.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
-#include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/InlineAsm.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicsNVPTX.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
@@ -55,75 +51,6 @@ static Value *getSource(Instruction &op) {
     return copy->getRawSource();
   auto *load = dyn_cast<LoadInst>(&op);
   return load ? load->getPointerOperand() : nullptr;
-}
-
-//===----------------------------------------------------------------------===//
-// Keeping the bits
-//===----------------------------------------------------------------------===//
-
-/// LLVM would compute `sinf` of a constant in `double`, and make a product of
-/// `powf(x, 2)`. Neither always gives the bits of the call.
-static void fenceMathCalls(Function &function) {
-  for (Instruction &op : instructions(function)) {
-    auto *call = dyn_cast<CallInst>(&op);
-    Function *callee = call ? call->getCalledFunction() : nullptr;
-    if (!callee || !callee->isDeclaration() || !isa<FPMathOperator>(call) ||
-        call->hasApproxFunc())
-      continue;
-    const MathFunction *known = lookupMathFunction(callee->getName());
-    // `long double` has functions of its own.
-    if (known ? known->kind == MathFunction::Native : callee->isIntrinsic())
-      continue;
-    for (Use &argument : call->args())
-      if (argument->getType()->isFPOrFPVectorTy() && !isa<Constant>(argument))
-        argument = IRBuilder<>(call).CreateArithmeticFence(argument,
-                                                           argument->getType());
-  }
-}
-
-/// Whether `value` is computed from literals alone.
-static bool isLiteral(Value *value) {
-  SetVector<Value *> slice;
-  slice.insert(value);
-  for (size_t i = 0; i < slice.size(); ++i) {
-    auto *op = dyn_cast<Instruction>(slice[i]);
-    auto *call = dyn_cast<CallInst>(slice[i]);
-    if (call ? call->arg_empty() : isa<Argument, PHINode, LoadInst>(slice[i]))
-      return false;
-    if (op)
-      slice.insert_range(op->operand_values());
-  }
-  return true;
-}
-
-/// libdevice builds on approximate instructions. Given a constant, the driver
-/// would compute those itself, and need not round as the GPU does. So their
-/// operands take in a zero that it cannot see: our grids have only one axis.
-static void fenceApproximations(Function &function) {
-  for (Instruction &op : instructions(function)) {
-    auto *call = dyn_cast<CallInst>(&op);
-    if (!call)
-      continue;
-    auto *assembly = dyn_cast<InlineAsm>(call->getCalledOperand());
-    StringRef name = assembly ? assembly->getAsmString()
-                              : call->getCalledOperand()->getName();
-    if (!name.contains(".approx") && !name.contains("div.full"))
-      continue;
-    for (Use &operand : call->args()) {
-      Type *type = operand->getType();
-      if (!(type->isFloatTy() || type->isDoubleTy()) || isLiteral(operand))
-        continue;
-      IRBuilder<> b(call);
-      Type *bits = b.getIntNTy(type->getScalarSizeInBits());
-      Value *zero =
-          b.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_ctaid_z, {});
-      // The upper half of a `double` is all that some instructions read.
-      if (type->isDoubleTy())
-        zero = b.CreateShl(b.CreateZExt(zero, bits), 32);
-      operand = b.CreateBitCast(
-          b.CreateXor(b.CreateBitCast(operand, bits), zero), type);
-    }
-  }
 }
 
 //===----------------------------------------------------------------------===//
@@ -241,10 +168,6 @@ struct FoldTablesPass : PassInfoMixin<FoldTablesPass> {
     for (Function &function : module) {
       if (function.isDeclaration())
         continue;
-      if (isDevice)
-        fenceApproximations(function);
-      else
-        fenceMathCalls(function);
       markCountedLoops(function, analyses);
       // What an earlier round folded away is there for the next to spend.
       uint64_t limit = function.getInstructionCount() +

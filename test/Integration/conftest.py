@@ -156,3 +156,10 @@ def forsyde(request, tmp_path):
 def run(forsyde, target):
     """Forsyde.run on each target."""
     return functools.partial(forsyde.run, target=target)
+
+
+@pytest.fixture
+def compiler(forsyde, monkeypatch):
+    """Has the checkout's Python package use the compiler under test."""
+    monkeypatch.setenv("FORSYDE_COMPILER", str(forsyde.program))
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "python"))

@@ -70,7 +70,7 @@ def test_every_use_of_a_parameter(run):
     np.testing.assert_array_equal(result["copy"], [c, c])
 
 
-def test_inexact_functions_keep_their_bits(run):
+def test_math_functions_keep_their_bits(run):
     g = Graph()
     c = g.node("Parameter", name="c", outs=[{"type": "float", "shape": "6"}])
     function = """

@@ -9,23 +9,23 @@
 // RUN:   | FileCheck %s --check-prefix=FAST-CPU
 // RUN: forsyde-opt %s --forsyde-to-nvvm-pipeline=fast-math \
 // RUN:   | FileCheck %s --check-prefix=FAST-GPU
-// RUN: %if ptxas && libdevice %{ forsyde-translate --forsyde-to-ptx %s \
+// RUN: %if ptxas %{ forsyde-translate --forsyde-to-ptx %s \
 // RUN:   | %ptxas -arch=sm_75 - -o %t.cubin %}
 
 // CPU-DAG: llvm.func internal @wave
-// CPU-DAG: llvm.intr.sin(
+// CPU-DAG: llvm.call @sinf(
 // CPU-DAG: llvm.intr.sqrt(
 // CPU-DAG: llvm.func hidden @forsyde_{{.*}}model_kernel_
 
 // GPU: gpu.module @kernels
 // GPU-DAG: llvm.func internal @wave
-// GPU-DAG: llvm.call @__nv_sinf(
+// GPU-DAG: llvm.call @sinf(
 // GPU-DAG: llvm.call_intrinsic "llvm.sqrt"(
 // GPU-DAG: llvm.func @forsyde_{{.*}}model_kernel_{{.*}}nvvm.kernel
 // GPU-DAG: nvvm.read.ptx.sreg.tid.x
 
-// FAST-CPU: llvm.intr.sin({{.*}}afn
-// FAST-GPU: llvm.call @__nv_fast_sinf(
+// FAST-CPU: llvm.call @sinf({{.*}}afn
+// FAST-GPU: llvm.call @sinf({{.*}}afn
 
 func.func private @wave(%x: f32) -> f32 {
   %three = arith.constant 3 : i32

@@ -117,10 +117,9 @@ static void testRetrial(void) {
 }
 
 /// Returns how many of one call's ticks ran on the GPU.
-static int64_t runOneLongCall(double slownessOfCpu, bool isInexact) {
+static int64_t runOneLongCall(double slownessOfCpu) {
   prepare(0.001);
   slowness[0] = slownessOfCpu;
-  program.isInexact = isInexact;
   forsyde_instance *instance = createAuto(0);
   EXPECT(run(instance, MaxTicks, data.x, data.y) == FORSYDE_OK &&
          isRight(data));
@@ -129,24 +128,11 @@ static int64_t runOneLongCall(double slownessOfCpu, bool isInexact) {
 }
 
 static void testProbes(void) {
-  EXPECT(runOneLongCall(1, false) == 0 && !fake.wasStarted);
-  EXPECT(runOneLongCall(100, false) == MaxTicks - 1);
+  EXPECT(runOneLongCall(1) == 0 && !fake.wasStarted);
+  EXPECT(runOneLongCall(100) == MaxTicks - 1);
   // Probes of a tick or two are too quick to trust, and a longer one follows.
-  int64_t ticks = runOneLongCall(9, false);
+  int64_t ticks = runOneLongCall(9);
   EXPECT(ticks >= MaxTicks - 8 && ticks < MaxTicks - 1);
-  EXPECT(runOneLongCall(100, true) == 0);
-}
-
-static void testInexactModelStays(void) {
-  prepare(0.09);
-  program.isInexact = true;
-  forsyde_instance *instance = createAuto(0);
-  expectTargets(instance, "cccccccc");
-  EXPECT(forsydeReset(instance) == FORSYDE_OK);
-  ticksDone = 0;
-  slowness[1] = 1e6;
-  expectTargets(instance, "GGGGGGGG");
-  destroy(instance);
 }
 
 static void testWhereDataLives(Model model, int64_t ticks, void *stream,
@@ -182,7 +168,6 @@ int main(void) {
   testWrongEstimates();
   testRetrial();
   testProbes();
-  testInexactModelStays();
   testWhereDataLives(Scale, 1, NULL, FORSYDE_TARGET_GPU);
   // Launches for each tick cost more than the copies, unless they may not wait.
   testWhereDataLives(PingPong, 1000, NULL, FORSYDE_TARGET_CPU);

@@ -145,8 +145,6 @@ typedef struct ForSyDeProgram {
   const ForSyDeStatic *statics;
   /* Where the runtime keeps what the program's instances have in common. */
   struct ForSyDeShared **shared;
-  /* Whether the targets' results may differ in their last bits. */
-  bool isInexact;
   /* Whether the model places a process on the GPU. */
   bool wantsGpu;
   ForSyDePartition partition;

@@ -1,6 +1,7 @@
 forsyde_add_library(ForSyDeFunctions
+  CallMathLibrary.cpp
   DeviceFunctions.cpp
   LowerFunctions.cpp
   PinOperations.cpp
   LINK
-  ForSyDeSupport)
+  ForSyDeMath)

@@ -1,14 +1,15 @@
 //===- DeviceFunctions.cpp - Functions on the GPU -------------------------===//
 
 #include "forsyde/Conversion/Functions/Passes.h"
-#include "forsyde/Support/MathFunctions.h"
+#include "forsyde/Math/Functions.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/PatternMatch.h"
+#include "mlir/IR/TypeUtilities.h"
 
 namespace forsyde {
-#define GEN_PASS_DEF_CONVERTLIBMTOLIBDEVICEPASS
+#define GEN_PASS_DEF_SPELLMATHINTRINSICSPASS
 #define GEN_PASS_DEF_VERIFYDEVICECODEPASS
 #include "forsyde/Conversion/Functions/Passes.h.inc"
 } // namespace forsyde
@@ -67,10 +68,15 @@ static std::string findObstacleInCall(Operation *op, StringRef callee) {
     return "";
   if (!isDeviceMathFunction(callee))
     return ("call '" + callee + "'").str();
-  if (lookupMathFunction(callee) &&
-      (op->getNumOperands() == 0 ||
-       (lookupMathFunction(callee)->kind != MathFunction::Native &&
-        !isa<Float32Type, Float64Type>(op->getOperand(0).getType()))))
+  const MathFunction *function = lookupMathFunction(callee);
+  if (!function)
+    return "";
+  Type type = op->getNumOperands() ? op->getOperand(0).getType() : Type();
+  // A call passes a `float complex` as a vector.
+  if (type && isa<LLVM::CallOp>(op))
+    type = getElementTypeOrSelf(type);
+  if (!type || (function->kind != MathFunction::Native &&
+                !isa<Float32Type, Float64Type>(type)))
     return ("call '" + callee + "' on anything but a float or a double").str();
   return "";
 }
@@ -131,7 +137,7 @@ struct VerifyDeviceCode
 } // namespace
 
 //===----------------------------------------------------------------------===//
-// convert-libm-to-libdevice
+// forsyde-spell-math-intrinsics
 //===----------------------------------------------------------------------===//
 
 static LLVM::FastmathFlagsAttr getFastMathFlags(Operation *op) {
@@ -140,100 +146,35 @@ static LLVM::FastmathFlagsAttr getFastMathFlags(Operation *op) {
   return LLVM::FastmathFlagsAttr::get(op->getContext(), {});
 }
 
-static std::string getLibdeviceName(Operation *op,
-                                    const MathFunction &function) {
-  bool isFloat = op->getOperand(0).getType().isF32();
-  bool isFast = isFloat && function.kind == MathFunction::LibraryWithFastForm &&
-                bitEnumContainsAll(getFastMathFlags(op).getValue(),
-                                   LLVM::FastmathFlags::afn);
-  return (Twine(isFast ? "__nv_fast_" : "__nv_") +
-          (function.libraryName.empty() ? function.name
-                                        : function.libraryName) +
-          (isFloat ? "f" : ""))
-      .str();
-}
-
-/// Returns stack memory for one `type` in the function around `op`.
-static Value allocate(OpBuilder &builder, Operation *op, Type type) {
-  OpBuilder::InsertionGuard guard(builder);
-  builder.setInsertionPointToStart(
-      &op->getParentOfType<FunctionOpInterface>().front());
-  Value one =
-      LLVM::ConstantOp::create(builder, op->getLoc(), builder.getI32Type(), 1);
-  return LLVM::AllocaOp::create(builder, op->getLoc(),
-                                builder.getType<LLVM::LLVMPointerType>(), type,
-                                one);
-}
-
-/// Calls the libdevice form of `op`, and returns the values that replace it.
-static FailureOr<SmallVector<Value>>
-callLibdevice(OpBuilder &builder, Operation *op, const MathFunction &function) {
-  Location loc = op->getLoc();
-  SmallVector<Value> arguments = op->getOperands();
-  Type result = op->getNumResults() ? op->getResult(0).getType() : Type();
-
-  // The intrinsics for frexp, modf and sincos return a pair. In C the second
-  // half comes back through a pointer, and for sincos the first does as well.
-  auto pair = dyn_cast_if_present<LLVM::LLVMStructType>(result);
-  ArrayRef<Type> byPointer;
-  if (pair) {
-    bool returnsFirst = function.name != "sincos";
-    result = returnsFirst ? pair.getBody().front() : Type();
-    byPointer = pair.getBody().drop_front(returnsFirst ? 1 : 0);
-  }
-  for (Type type : byPointer)
-    arguments.push_back(allocate(builder, op, type));
-
-  FailureOr<LLVM::LLVMFuncOp> callee = LLVM::lookupOrCreateFn(
-      builder, op->getParentOfType<gpu::GPUModuleOp>(),
-      getLibdeviceName(op, function),
-      llvm::to_vector(ValueRange(arguments).getTypes()),
-      result ? result : builder.getType<LLVM::LLVMVoidType>());
-  if (failed(callee))
-    return failure();
-  SmallVector<Value> results =
-      LLVM::CallOp::create(builder, loc, *callee, arguments)->getResults();
-  if (!pair)
-    return results;
-
-  for (auto [type, pointer] : llvm::zip_equal(
-           byPointer, ArrayRef(arguments).take_back(byPointer.size())))
-    results.push_back(LLVM::LoadOp::create(builder, loc, type, pointer));
-  Value packed = LLVM::PoisonOp::create(builder, loc, pair);
-  for (auto [position, half] : llvm::enumerate(results))
-    packed = LLVM::InsertValueOp::create(builder, loc, packed, half,
-                                         static_cast<int64_t>(position));
-  return SmallVector<Value>{packed};
-}
-
 namespace {
-struct ConvertLibmToLibdevice
-    : forsyde::impl::ConvertLibmToLibdevicePassBase<ConvertLibmToLibdevice> {
+struct SpellMathIntrinsics
+    : forsyde::impl::SpellMathIntrinsicsPassBase<SpellMathIntrinsics> {
   void runOnOperation() override {
     SymbolTable symbols(getOperation());
-    SmallVector<std::pair<Operation *, const MathFunction *>> calls;
-    getOperation().walk([&](Operation *op) {
-      if (const MathFunction *function =
-              lookupMathFunction(getExternalCallee(op, symbols)))
-        calls.emplace_back(op, function);
-    });
-
     IRRewriter rewriter(&getContext());
-    for (auto [op, function] : calls) {
+    getOperation().walk([&](Operation *op) {
+      const MathFunction *function =
+          lookupMathFunction(getExternalCallee(op, symbols));
+      if (!function ||
+          (isa<LLVM::CallOp>(op) && function->kind != MathFunction::Native))
+        return;
       rewriter.setInsertionPoint(op);
-      if (function->kind == MathFunction::Native) {
+      if (!function->intrinsic.empty()) {
         rewriter.replaceOpWithNewOp<LLVM::CallIntrinsicOp>(
             op, op->getResultTypes(),
             rewriter.getStringAttr("llvm." + function->intrinsic),
             op->getOperands(), getFastMathFlags(op));
-        continue;
+        return;
       }
-      FailureOr<SmallVector<Value>> results =
-          callLibdevice(rewriter, op, *function);
-      if (failed(results))
+      // Only `frem` is left.
+      Type type = op->getResult(0).getType();
+      FailureOr<LLVM::LLVMFuncOp> callee =
+          LLVM::lookupOrCreateFn(rewriter, getOperation(),
+                                 type.isF32() ? "fmodf" : "fmod", {type, type}, type);
+      if (failed(callee))
         return signalPassFailure();
-      rewriter.replaceOp(op, *results);
-    }
+      rewriter.replaceOpWithNewOp<LLVM::CallOp>(op, *callee, op->getOperands());
+    });
   }
 };
 } // namespace

@@ -1,14 +1,12 @@
 //===- LowerFunctions.cpp - Functions in the llvm dialect -----------------===//
 
 #include "forsyde/Conversion/Functions/Passes.h"
-#include "forsyde/Support/MathFunctions.h"
 #include "mlir/Conversion/ConvertToLLVM/ToLLVMInterface.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
-#include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/DialectConversion.h"
@@ -29,34 +27,6 @@ static bool isInDialects(Operation *op, ArrayRef<StringRef> dialects) {
 
 namespace {
 
-/// Calls libm for a `math` op that LLVM has no intrinsic for. Upstream would
-/// write expm1 as exp(x) - 1, which loses every digit near zero.
-struct CallLibm : RewritePattern {
-  explicit CallLibm(MLIRContext *context)
-      : RewritePattern(MatchAnyOpTypeTag(), /*benefit=*/2, context) {}
-
-  LogicalResult matchAndRewrite(Operation *op,
-                                PatternRewriter &rewriter) const override {
-    if (!isInDialects(op, {"math"}))
-      return failure();
-    const MathFunction *function =
-        lookupMathFunction(op->getName().stripDialect());
-    Type type = op->getResult(0).getType();
-    if (!function || !function->intrinsic.empty() ||
-        !isa<Float32Type, Float64Type>(type))
-      return failure();
-
-    FailureOr<LLVM::LLVMFuncOp> callee = LLVM::lookupOrCreateFn(
-        rewriter, SymbolTable::getNearestSymbolTable(op),
-        (function->name + (type.isF32() ? "f" : "")).str(),
-        llvm::to_vector(op->getOperandTypes()), type);
-    if (failed(callee))
-      return failure();
-    rewriter.replaceOpWithNewOp<LLVM::CallOp>(op, *callee, op->getOperands());
-    return success();
-  }
-};
-
 struct LowerFunctions : forsyde::impl::LowerFunctionsPassBase<LowerFunctions> {
   void runOnOperation() override {
     MLIRContext *context = &getContext();
@@ -67,7 +37,6 @@ struct LowerFunctions : forsyde::impl::LowerFunctionsPassBase<LowerFunctions> {
     });
 
     RewritePatternSet patterns(context);
-    patterns.add<CallLibm>(context);
     populateSCFToControlFlowConversionPatterns(patterns);
     arith::populateCeilFloorDivExpandOpsPatterns(patterns);
     for (Dialect *dialect : context->getLoadedDialects())

@@ -5,6 +5,7 @@ forsyde_add_library(ForSyDeImportC
   Frontend.cpp
   Headers.cpp
   Lowering.cpp
+  MathDeclarations.cpp
   Operations.cpp
   Purity.cpp
   Restate.cpp
@@ -17,4 +18,5 @@ forsyde_add_library(ForSyDeImportC
   UnsetValues.cpp
   LINK
   ForSyDeIR
+  ForSyDeMath
   ForSyDeSupport)

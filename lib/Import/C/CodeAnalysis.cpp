@@ -2,7 +2,7 @@
 
 #include "CodeAnalysis.h"
 #include "forsyde/Import/C/Restate.h"
-#include "forsyde/Support/MathFunctions.h"
+#include "forsyde/Math/Functions.h"
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"
 #include "clang/AST/Expr.h"

@@ -2,6 +2,8 @@
 
 #include "Lowering.h"
 #include "Operations.h"
+#include "forsyde/Math/Link.h"
+#include "forsyde/Support/Pipeline.h"
 #include "mlir/Dialect/DLTI/DLTI.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMIRToLLVMTranslation.h"
@@ -66,33 +68,21 @@ static void runPasses(llvm::Module &module, ArrayRef<Function *> functions,
             !call->getCalledFunction()->isDeclarationForLinker())
           call->addFnAttr(llvm::Attribute::AlwaysInline);
   }
-  runPipeline(module, pipeline);
+  c::runPipeline(module, pipeline);
 }
 
 void c::runPipeline(llvm::Module &module, StringRef pipeline,
                     int inlineThreshold) {
-  llvm::PipelineTuningOptions tuning;
-  tuning.InlinerThreshold = inlineThreshold;
-  tuning.LoopUnrolling = false;
-  llvm::LoopAnalysisManager loops;
-  llvm::FunctionAnalysisManager bodies;
-  llvm::CGSCCAnalysisManager components;
-  llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(/*TM=*/nullptr, tuning);
-  builder.registerModuleAnalyses(modules);
-  builder.registerCGSCCAnalyses(components);
-  builder.registerFunctionAnalyses(bodies);
-  builder.registerLoopAnalyses(loops);
-  builder.crossRegisterProxies(loops, bodies, components, modules);
-  builder.registerPeepholeEPCallback(
-      [](llvm::FunctionPassManager &passes, llvm::OptimizationLevel) {
-        passes.addPass(RestoreSafeDivisionsPass());
-      });
-  llvm::ModulePassManager passes;
-  llvm::cantFail(builder.parsePassPipeline(passes, pipeline));
+  protectMathCalls(module);
   pinOperations(module);
   hideDivisions(module);
-  passes.run(module, modules);
+  forsyde::runPipeline(
+      module, pipeline, inlineThreshold, [](llvm::PassBuilder &builder) {
+        builder.registerPeepholeEPCallback(
+            [](llvm::FunctionPassManager &passes, llvm::OptimizationLevel) {
+              passes.addPass(RestoreSafeDivisionsPass());
+            });
+      });
   restoreDivisions(module);
 }
 

@@ -6,7 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Lowering.h"
-#include "forsyde/Support/MathFunctions.h"
+#include "forsyde/Math/Functions.h"
 #include "mlir/IR/Diagnostics.h"
 #include "llvm/ADT/SCCIterator.h"
 #include "llvm/ADT/SetVector.h"
@@ -154,6 +154,10 @@ static void visitSymbols(const Instruction &op, Summary &summary) {
           Purity::Effects, &op,
           "uses a thread-local variable, but any thread may run it");
     std::string name = getSourceName(*variable);
+    if (variable->isDeclaration() && name == "signgam")
+      summary.fault.raise(Purity::Effects, &op,
+                          "uses 'signgam', which lgamma does not set here; "
+                          "call lgamma_r");
     if (!variable->isConstant())
       summary.need.raise(Purity::Effects, &op,
                          "uses the variable '" + name +

@@ -11,6 +11,8 @@
 
 #include "TranslationUnit.h"
 #include "CodeRecorder.h"
+#include "MathDeclarations.h"
+#include "forsyde/Math/Functions.h"
 #include "ConstantDivisions.h"
 #include "ScopeRecorder.h"
 #include "mlir/IR/Diagnostics.h"
@@ -233,6 +235,8 @@ mlir::LogicalResult ClangUnit::start(const c::FrontendOptions &options,
   preprocessor.addPPCallbacks(std::make_unique<MainFileKeeper>(preprocessor));
   preprocessor.addPPCallbacks(std::make_unique<ScopeRecorder>(changes));
   compiler->createSema(TU_Complete, nullptr);
+  if (!cxx)
+    declareMathOnDemand(compiler->getSema());
   parser = std::make_unique<Parser>(preprocessor, compiler->getSema(),
                                     /*SkipFunctionBodies=*/cxx != nullptr);
   if (cxx)
@@ -263,7 +267,8 @@ TranslationUnit::create(const c::FrontendOptions &options,
 /// Nothing but the C library is linked with a model.
 mlir::LogicalResult ClangUnit::checkDefined(const llvm::GlobalValue &symbol,
                                             CodeGenerator &generator) {
-  if (!symbol.isDeclaration() || symbol.use_empty())
+  if (!symbol.isDeclaration() || symbol.use_empty() ||
+      lookupMathFunction(symbol.getName()))
     return mlir::success();
   const Decl *decl = generator.GetDeclForMangledName(symbol.getName());
   if (!decl || llvm::any_of(decl->redecls(), [&](const Decl *other) {

@@ -2,7 +2,7 @@
 
 #include "Code.h"
 #include "../C/Lowering.h"
-#include "forsyde/Support/MathFunctions.h"
+#include "forsyde/Math/Functions.h"
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"

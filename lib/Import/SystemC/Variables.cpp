@@ -7,7 +7,8 @@
 
 #include "../C/Lowering.h"
 #include "Code.h"
-#include "forsyde/Support/MathFunctions.h"
+#include "forsyde/Math/Functions.h"
+#include "forsyde/Math/Link.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -59,7 +60,21 @@ static void redirectDestructors(Module &module) {
     atExit->replaceAllUsesWith(atRelease);
 }
 
-/// The evaluator knows no intrinsic, so those of mathematics are folded first.
+/// Returns whether any call had constant arguments.
+static bool foldMathCalls(Function &function) {
+  bool hasChanged = false;
+  for (Instruction &op : make_early_inc_range(instructions(function))) {
+    auto *call = dyn_cast<CallInst>(&op);
+    if (Constant *result = call ? foldMathCall(*call) : nullptr) {
+      op.replaceAllUsesWith(result);
+      op.eraseFromParent();
+      hasChanged = true;
+    }
+  }
+  return hasChanged;
+}
+
+/// The evaluator knows no function of mathematics, so those are folded first.
 static void foldConstructors(Module &module,
                              ArrayRef<Function *> constructors) {
   bool hasMath = false;
@@ -79,8 +94,11 @@ static void foldConstructors(Module &module,
           !function->hasFnAttribute(Attribute::NoInline))
         function->addFnAttr(Attribute::AlwaysInline);
   }
-  if (hasMath)
+  while (std::exchange(hasMath, false)) {
     c::runPipeline(module, "always-inline,function(sroa,instsimplify)");
+    for (Function *constructor : constructors)
+      hasMath |= foldMathCalls(*constructor);
+  }
 }
 
 /// Takes from `late` the calls that can be made now.

@@ -1,4 +1,6 @@
 forsyde_add_library(ForSyDeTargetObject
+  ColdCalls.cpp
+  InlineMath.cpp
   LaneAnalysis.cpp
   LaneCosts.cpp
   NarrowIntegers.cpp
@@ -9,5 +11,6 @@ forsyde_add_library(ForSyDeTargetObject
   WidenMasks.cpp
   WidenScans.cpp
   LINK
+  ForSyDeMath
   ForSyDePlanIR
   ForSyDeSupport)

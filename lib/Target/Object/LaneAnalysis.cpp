@@ -1,6 +1,7 @@
 //===- LaneAnalysis.cpp - How the items of a loop differ ------------------===//
 
 #include "LaneAnalysis.h"
+#include "ColdCalls.h"
 #include "forsyde/Dialect/Plan/IR/Locals.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/CFG.h"
@@ -311,6 +312,8 @@ bool LaneAnalysis::canWiden(Instruction &op) const {
   }
   if (!isElement(op.getType()))
     return false;
+  if (getGuardedVariant(op, /*width=*/1))
+    return true;
   if (auto *call = dyn_cast<IntrinsicInst>(&op)) {
     Intrinsic::ID id = call->getIntrinsicID();
     return isTriviallyVectorizable(id) && all_of(call->args(), [&](Use &use) {

@@ -1,12 +1,15 @@
 //===- Object.cpp - A model's machine code --------------------------------===//
 
 #include "forsyde/Target/Object/Object.h"
+#include "ColdCalls.h"
+#include "InlineMath.h"
 #include "NarrowIntegers.h"
 #include "PlaceLocals.h"
 #include "Versions.h"
 #include "WidenItems.h"
 #include "WidenScans.h"
 #include "forsyde/Dialect/Plan/IR/PlanOps.h"
+#include "forsyde/Math/Link.h"
 #include "forsyde/Support/Backend.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -16,6 +19,7 @@
 #include "llvm/TargetParser/Host.h"
 #include "llvm/TargetParser/SubtargetFeature.h"
 #include "llvm/Transforms/IPO/AlwaysInliner.h"
+#include "llvm/Transforms/IPO/GlobalDCE.h"
 #include "llvm/Transforms/Scalar/SROA.h"
 
 using namespace mlir;
@@ -94,6 +98,12 @@ static std::unique_ptr<Backend> optimize(ModuleOp module,
   for (llvm::GlobalObject &symbol : code.global_objects())
     if (!symbol.isDeclaration() && symbol.hasExternalLinkage())
       symbol.setVisibility(llvm::GlobalValue::HiddenVisibility);
+  linkMathLibrary(code);
+  guardColdCalls(code);
+  // InlineMathPass decides, once it is known which kernels have `fma`.
+  for (llvm::Function &function : code)
+    if (isInMathLibrary(function))
+      function.addFnAttr(llvm::Attribute::NoInline);
   // LLVM would leave half of AVX-512's width unused, to spare the clock rate of
   // programs that are mostly scalar.
   for (llvm::Function &function : code)
@@ -107,11 +117,18 @@ static std::unique_ptr<Backend> optimize(ModuleOp module,
   first.addPass(llvm::createModuleToFunctionPassAdaptor(NarrowIntegersPass()));
   if (!options.tuneForHost)
     first.addPass(AddVersionsPass());
+  first.addPass(InlineMathPass(options.tuneForHost));
   first.addPass(llvm::createModuleToFunctionPassAdaptor(WidenItemsPass()));
   llvm::ModulePassManager last;
+  last.addPass(ExpandGuardedCallsPass());
+  last.addPass(llvm::GlobalDCEPass());
   last.addPass(llvm::createModuleToFunctionPassAdaptor(WidenMasksPass()));
   last.addPass(PlaceLocalsPass());
   auto extend = [](llvm::PassBuilder &builder) {
+    builder.registerPeepholeEPCallback(
+        [](llvm::FunctionPassManager &passes, llvm::OptimizationLevel) {
+          passes.addPass(FoldGuardedCallsPass());
+        });
     builder.registerVectorizerStartEPCallback(
         [](llvm::FunctionPassManager &passes, llvm::OptimizationLevel) {
           passes.addPass(WidenScansPass());

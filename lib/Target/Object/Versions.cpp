@@ -1,6 +1,7 @@
 //===- Versions.cpp - Kernels for each kind of processor ------------------===//
 
 #include "Versions.h"
+#include "forsyde/Math/Link.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -61,7 +62,40 @@ static void addVersion(CallInst &call, const Version &version) {
                                 &call, &then, &otherwise);
   call.moveBefore(otherwise->getIterator());
   b.SetInsertPoint(then);
-  b.CreateCall(copy, SmallVector<Value *>(call.args()));
+  Value *result = b.CreateCall(copy, SmallVector<Value *>(call.args()));
+  if (call.use_empty())
+    return;
+  b.SetInsertPoint(then->getSuccessor(0)->begin());
+  PHINode *either = b.CreatePHI(call.getType(), 2);
+  call.replaceAllUsesWith(either);
+  either->addIncoming(result, then->getParent());
+  either->addIncoming(&call, call.getParent());
+}
+
+bool forsyde::isVersion(const Function &function) {
+  return function.hasFnAttribute("target-features");
+}
+
+void forsyde::addVersionWithFma(Function &function) {
+  ValueToValueMapTy mapping;
+  Function *baseline = CloneFunction(&function, mapping);
+  function.dropAllReferences();
+  IRBuilder<> b(BasicBlock::Create(function.getContext(), "", &function));
+  CallInst *call = b.CreateCall(
+      baseline, SmallVector<Value *>(make_pointer_range(function.args())));
+  b.CreateRet(call->getType()->isVoidTy() ? nullptr : call);
+  addVersion(*call, kVersions[1]);
+}
+
+/// The instructions of a kernel once the math library is inlined.
+static unsigned getSize(Function &kernel) {
+  unsigned size = kernel.getInstructionCount();
+  for (Instruction &op : instructions(kernel))
+    if (auto *call = dyn_cast<CallInst>(&op))
+      if (Function *callee = call->getCalledFunction();
+          callee && isInMathLibrary(*callee))
+        size += callee->getInstructionCount();
+  return size;
 }
 
 /// How a vector is passed depends on the features of caller and callee.
@@ -90,7 +124,7 @@ PreservedAnalyses AddVersionsPass::run(Module &module,
   unsigned budget = kCopyBudget;
   for (CallInst *call : calls) {
     Function &kernel = *call->getCalledFunction();
-    unsigned size = kernel.getInstructionCount();
+    unsigned size = getSize(kernel);
     if (size > budget || passesVectors(kernel))
       continue;
     budget -= size;

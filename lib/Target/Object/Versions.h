@@ -19,6 +19,12 @@ struct AddVersionsPass : llvm::PassInfoMixin<AddVersionsPass> {
                               llvm::ModuleAnalysisManager &analyses);
 };
 
+/// Whether `function` is one of those copies. Each of them has `fma`.
+bool isVersion(const llvm::Function &function);
+
+/// Makes `function` call a copy of itself that has `fma`, where there is that.
+void addVersionWithFma(llvm::Function &function);
+
 } // namespace forsyde
 
 #endif // FORSYDE_LIB_TARGET_OBJECT_VERSIONS_H

@@ -10,6 +10,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "WidenItems.h"
+#include "ColdCalls.h"
 #include "LaneCosts.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ScalarEvolution.h"
@@ -223,6 +224,12 @@ Value *Widener::emitVector(Instruction &op, Value *mask) {
   if (op.isIntDivRem() &&
       !isSafeToSpeculativelyExecuteWithVariableReplaced(&op))
     return emitDivision(op, mask);
+  if (Function *variant = getGuardedVariant(op, width)) {
+    SmallVector<Value *> arguments = map_to_vector(
+        cast<CallInst>(op).args(), [&](Value *v) { return getVector(v); });
+    arguments[0] = b.CreateLogicalAnd(mask, arguments[0]);
+    return b.CreateCall(variant, arguments);
+  }
   if (auto *call = dyn_cast<IntrinsicInst>(&op)) {
     Intrinsic::ID id = call->getIntrinsicID();
     SmallVector<Value *> arguments;

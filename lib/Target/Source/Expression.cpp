@@ -2,7 +2,7 @@
 
 #include "Expression.h"
 
-#include "forsyde/Support/MathFunctions.h"
+#include "forsyde/Math/Functions.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Matchers.h"

@@ -389,10 +389,10 @@ void StubBuilder::buildTables() {
   std::string kernelTable = defineTable("kernels", "ForSyDeKernel", kernelRows);
   defineConstant("program", "ForSyDeProgram",
                  formatv("{{\n  {0}, {1}, {2}, {3}, runBlock,\n  {4}, {5}, "
-                         "&shared,\n  .isInexact = {6}, .wantsGpu = {7},\n  "
-                         ".partition = {8},\n  .mayPointFromHeap = {9}\n}",
+                         "&shared,\n  .wantsGpu = {6},\n  "
+                         ".partition = {7},\n  .mayPointFromHeap = {8}\n}",
                          bufferTable, kernelTable, buffers.size(),
-                         kernels.size(), ptx, statics, traffic.isInexact,
+                         kernels.size(), ptx, statics,
                          traffic.wantsGpu, describePartition(partition),
                          mayPointFromHeap(interface.program->getParentOp()))
                      .str());

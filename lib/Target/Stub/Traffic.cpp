@@ -4,7 +4,6 @@
 
 #include "forsyde/Dialect/ForSyDe/IR/Overrides.h"
 #include "forsyde/Runtime/CostModel.h"
-#include "forsyde/Support/MathFunctions.h"
 #include "forsyde/Target/Stub/Estimate.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
@@ -68,20 +67,6 @@ static ForSyDeFootprint getFootprint(plan::KernelOp kernel, unsigned argument,
 // The whole plan
 //===----------------------------------------------------------------------===//
 
-/// Whether the CPU and the GPU may give different bits for `op`.
-static bool isInexactOp(Operation *op) {
-  std::string name;
-  if (auto call = dyn_cast<LLVM::CallOp>(op))
-    name = call.getCallee().value_or("");
-  else if (auto call = dyn_cast<LLVM::CallIntrinsicOp>(op))
-    name = call.getIntrin();
-  else if (StringRef rest = op->getName().getStringRef();
-           rest.consume_front("llvm.intr."))
-    name = ("llvm." + rest).str();
-  const MathFunction *function = lookupMathFunction(name);
-  return function && function->kind != MathFunction::Native;
-}
-
 static void countLaunch(plan::LaunchOp launch, KernelTraffic &traffic) {
   int64_t rounds = 1;
   for (auto loop = launch->getParentOfType<plan::RepeatOp>(); loop;
@@ -135,7 +120,6 @@ Traffic::Traffic(plan::ProgramOp program) {
     auto placement = kernel->getAttrOfType<StringAttr>(kPlacementAttrName);
     wantsGpu |= placement && placement == "gpu";
   }
-  module.walk([&](Operation *op) { isInexact |= isInexactOp(op); });
 }
 
 Estimate forsyde::estimateCall(ModuleOp plan, int64_t ticks,
@@ -171,5 +155,5 @@ Estimate forsyde::estimateCall(ModuleOp plan, int64_t ticks,
           hasGpuWork ? forsydeEstimateGpu(&program, call)
                      : std::numeric_limits<double>::infinity(),
           forsydeEstimateStart(call, /*isCudaRunning=*/false),
-          traffic.isInexact, traffic.wantsGpu};
+          traffic.wantsGpu};
 }

@@ -28,7 +28,7 @@ struct Traffic {
   llvm::EquivalenceClasses<mlir::StringAttr> partners;
   llvm::DenseMap<mlir::Operation *, KernelTraffic> kernels;
   /// As in ForSyDeProgram.
-  bool isInexact = false, wantsGpu = false;
+  bool wantsGpu = false;
 };
 
 } // namespace forsyde::stub

@@ -21,23 +21,6 @@ func.func private @sum(%x: memref<4xf32>) -> f32 {
 
 // -----
 
-// CHECK-LABEL: llvm.func @no_approximations(
-// CHECK-NEXT: llvm.intr.sin(
-// CHECK-NEXT: llvm.call @expm1f(
-// CHECK-NEXT: llvm.call @log1p(
-// CHECK-NEXT: llvm.call @erff(
-// CHECK-NEXT: llvm.frem
-func.func private @no_approximations(%x: f32, %y: f64) -> (f32, f64) {
-  %0 = math.sin %x : f32
-  %1 = math.expm1 %0 : f32
-  %2 = math.log1p %y : f64
-  %3 = math.erf %1 : f32
-  %4 = arith.remf %3, %x : f32
-  return %4, %2 : f32, f64
-}
-
-// -----
-
 // CHECK-LABEL: llvm.func @rounded_division(
 // CHECK-NOT: arith
 // CHECK: llvm.sdiv

@@ -3,8 +3,8 @@
 // RUN: echo 0,1,200,255 > %t.in.csv
 // RUN: forsyde run %s --target=cpu -i in0=%t.in.csv -o out0=%t.0.csv -o out1=%t.1.csv
 // RUN: cat %t.0.csv %t.1.csv | FileCheck %s
-// RUN: %if libdevice %{ forsyde compile %s --emit=ptx -o %t.ptx %}
-// RUN: %if libdevice && ptxas %{ %ptxas -arch=sm_90 %t.ptx -o %t.cubin %}
+// RUN: forsyde compile %s --emit=ptx -o %t.ptx
+// RUN: %if ptxas %{ %ptxas -arch=sm_90 %t.ptx -o %t.cubin %}
 
 // Each byte gives floor(e^w) for the table's w at its lowest bit, and then
 // itself. e^1 = 2.7 and e^3 = 20.1.

@@ -9,6 +9,5 @@ sys.path.insert(0, str(ROOT / "python"))
 
 
 @pytest.fixture(autouse=True)
-def compiler(forsyde, monkeypatch):
-    monkeypatch.setenv("FORSYDE_COMPILER", str(forsyde.program))
-    monkeypatch.setenv("PYTHONPATH", str(ROOT / "python"))
+def use_compiler(compiler):
+    pass

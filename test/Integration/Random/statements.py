@@ -1,8 +1,10 @@
 """Random statements on a hash `h`, each in C for a lane and in NumPy for all lanes."""
 
 import dataclasses
+import random
 from collections.abc import Callable
 
+import calls
 import numpy as np
 from elements import DOUBLE, FLOAT, U8, U16, U32, U64
 from sizes import LOCAL_BYTES, ROUNDS, list_counts
@@ -155,4 +157,11 @@ def pick_statement(draw, budget, depth=3):
         size = draw.choice(list_counts(LOCAL_BYTES, element.dtype, budget) or [3])
         flags = draw.random() < 0.3, draw.random() < 0.1
         return array(element, size, inner(budget // 2), *flags)
-    return draw.choice(SIMPLE)
+    statement = draw.choice(SIMPLE)
+    # This draws from a copy, so that the rest of each seed's network stays as it is.
+    aside = random.Random(hash(draw.getstate()[1]))
+    if aside.random() < 0.3:
+        name, element = aside.choice(list(calls.CALLS)), aside.choice([FLOAT, DOUBLE])
+        call = Statement(*calls.make_statement(name, element), work=0)
+        return chain(statement, call)
+    return statement

@@ -46,7 +46,7 @@ def test_networks_agree(forsyde, target, way, group):
 
 
 @pytest.mark.parametrize(
-    ("cut", "group"), [("ticks", 3), ("ticks", 4), ("lanes", 0), ("lanes", 3)]
+    ("cut", "group"), [("ticks", 7), ("ticks", 4), ("lanes", 0), ("lanes", 3)]
 )
 def test_parts_agree(forsyde, target, cut, group):
     skip_without_ranks(target)

@@ -93,7 +93,7 @@ class Runner:
 
     def execute(self, folder, *command):
         command = list(map(str, command))
-        # Threads that spin would take the cores from the other jobs.
+        # NumPy's threads would take the cores from the other jobs.
         env = {"OPENBLAS_NUM_THREADS": "1", **os.environ}
         with (folder / "commands.sh").open("a") as log:
             print(shlex.join(command), file=log)

@@ -1,5 +1,4 @@
-// Exact arithmetic needs no CUDA toolkit.
-// RUN: env CUDA_HOME=%t.missing forsyde-translate --forsyde-to-ptx %s -o %t.ptx
+// RUN: forsyde-translate --forsyde-to-ptx %s -o %t.ptx
 // RUN: FileCheck %s --input-file=%t.ptx \
 // RUN:   --implicit-check-not="{{approx|ftz|call|.func|local}}"
 // RUN: %if ptxas %{ %ptxas -arch=sm_75 %t.ptx -o %t.cubin %}

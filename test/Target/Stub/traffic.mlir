@@ -37,36 +37,8 @@ plan.kernel @second device parallel [4] reads [@x] writes [@y, @z]
   %to = plan.piece %z : <4xf32> -> <f32>
 }
 
-// CHECK: .isInexact = false, .wantsGpu = true
+// CHECK: .wantsGpu = true
 plan.program "m" {
   plan.launch @first
   plan.launch @second
-}
-
-llvm.func @exact(%x: f32) -> f32 {
-  %root = llvm.intr.sqrt(%x) : (f32) -> f32
-  llvm.return %root : f32
-}
-
-// -----
-
-// CHECK: .isInexact = true, .wantsGpu = false
-plan.program "intrinsic" {
-}
-
-llvm.func @wave(%x: f32) -> f32 {
-  %sine = llvm.intr.sin(%x) : (f32) -> f32
-  llvm.return %sine : f32
-}
-
-// -----
-
-// CHECK: .isInexact = true, .wantsGpu = false
-plan.program "library" {
-}
-
-llvm.func @erff(f32) -> f32
-llvm.func @error(%x: f32) -> f32 {
-  %error = llvm.call @erff(%x) : (f32) -> f32
-  llvm.return %error : f32
 }

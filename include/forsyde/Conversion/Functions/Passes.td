@@ -5,20 +5,27 @@
 
 include "mlir/Pass/PassBase.td"
 
+def CallMathLibraryPass : Pass<"forsyde-call-math-library", "::mlir::ModuleOp"> {
+  let summary = "Call the math library for each `math` op that has to round";
+  let description = [{
+    Upstream folds these ops with the C library of the compiling machine, and
+    lowers some of them roughly: `expm1` becomes `exp(x) - 1`. So this pass has
+    to come before any other.
+
+    ```
+    math.sin %x : f32    ->  llvm.call @sinf(%x)
+    math.expm1 %x : f64  ->  llvm.call @expm1(%x)
+    ```
+  }];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
+}
+
 def LowerFunctionsPass : Pass<"forsyde-lower-functions"> {
   let summary = "Lower the bodies of functions to the llvm dialect";
   let description = [{
     Converts the functions and globals of a module or a `gpu.module`. Plans,
     networks and `gpu` ops stay as they are, so the pass serves both for the
     users' functions, before kernels are built, and for the kernels afterwards.
-
-    A `math` op becomes what Clang makes of the same function in C, never an
-    approximation of it:
-
-    ```
-    math.sin %x    ->  llvm.intr.sin(%x)
-    math.expm1 %x  ->  llvm.call @expm1f(%x)
-    ```
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect",
                            "::mlir::cf::ControlFlowDialect",
@@ -79,23 +86,19 @@ def VerifyDeviceCodePass
   }];
 }
 
-def ConvertLibmToLibdevicePass
-    : Pass<"convert-libm-to-libdevice", "::mlir::gpu::GPUModuleOp"> {
-  let summary = "Replace the functions of <math.h> with their GPU forms";
+def SpellMathIntrinsicsPass
+    : Pass<"forsyde-spell-math-intrinsics", "::mlir::gpu::GPUModuleOp"> {
+  let summary = "Get the functions of <math.h> past the conversion to NVVM";
   let description = [{
-    Follows the table in `Support/MathFunctions.h`. What the GPU computes
-    exactly stays an intrinsic and needs no library. It is spelled as
-    `llvm.call_intrinsic`, because `convert-gpu-to-nvvm` refuses the named ops.
+    `convert-gpu-to-nvvm` refuses the named ops for intrinsics, and `frem`,
+    since it expects them to have become calls of libdevice. This pass spells
+    them in ways that it leaves alone. The math library is linked in LLVM IR.
 
     ```
-    llvm.intr.sqrt(%x)        ->  llvm.call_intrinsic "llvm.sqrt"(%x)
-    llvm.intr.sin(%x)         ->  llvm.call @__nv_sinf(%x)
-    llvm.intr.sin(%x) {afn}   ->  llvm.call @__nv_fast_sinf(%x)
-    llvm.call @erf(%x)        ->  llvm.call @__nv_erf(%x)
-    llvm.frem %x, %y          ->  llvm.call @__nv_fmodf(%x, %y)
+    llvm.intr.sqrt(%x)      ->  llvm.call_intrinsic "llvm.sqrt"(%x)
+    llvm.call @floorf(%x)   ->  llvm.call_intrinsic "llvm.floor"(%x)
+    llvm.frem %x, %y        ->  llvm.call @fmodf(%x, %y)
     ```
-
-    The back end's own `frem` divides and truncates, which is not exact.
   }];
 }
 

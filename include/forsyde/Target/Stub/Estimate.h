@@ -13,8 +13,6 @@ struct Estimate {
   double cpu, gpu;
   /// Paid once, before the first call on the GPU.
   double start;
-  /// Whether the model has to stay on one target from a reset to the next.
-  bool keepsTarget;
   /// Whether a `placement` overrules the estimate.
   bool wantsGpu;
 };

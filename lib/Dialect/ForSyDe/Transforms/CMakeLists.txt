@@ -2,4 +2,6 @@ forsyde_add_library(ForSyDeTransforms
   FlattenInstances.cpp
   SplitSections.cpp
   WrapFunctions.cpp
-  LINK ForSyDeIR)
+  LINK
+  ForSyDeIR
+  ForSyDeMath)

@@ -2,6 +2,7 @@
 
 #include "forsyde/Dialect/ForSyDe/IR/ForSyDeOps.h"
 #include "forsyde/Dialect/ForSyDe/Transforms/Passes.h"
+#include "forsyde/Math/Functions.h"
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -34,7 +35,7 @@ static InFlightDiagnostic complain(Operation *op) {
   return emitError(op->getLoc()) << "function '" << function.getName() << "' ";
 }
 
-/// Whether `op` lowers on every target, without effects or a library.
+/// Whether `op` lowers on every target, without effects.
 static bool isSupported(Operation *op) {
   static constexpr StringRef kMissingMath[] = {"math.clampf", "math.ipowi",
                                                "math.isinf", "math.isnormal"};
@@ -43,6 +44,9 @@ static bool isSupported(Operation *op) {
       "scf.condition", "scf.execute_region", "scf.for",
       "scf.if",        "scf.index_switch",   "scf.while",
       "scf.yield"};
+  // `forsyde-call-math-library` makes these of `math` ops.
+  if (auto call = dyn_cast<LLVM::CallOp>(op))
+    return lookupMathFunction(call.getCallee().value_or(""));
   StringRef name = op->getName().getStringRef();
   if (name.starts_with("arith.") || name.starts_with("math."))
     return !llvm::is_contained(kMissingMath, name);

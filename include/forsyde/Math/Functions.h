@@ -1,26 +1,21 @@
-//===- MathFunctions.h - What a GPU can call --------------------*- C++ -*-===//
-//
-// The C front end decides from this table whether a function is portable, and
-// the GPU lowering from the same table what each call becomes.
-//
-//===----------------------------------------------------------------------===//
+//===- Functions.h - The functions that every target has --------*- C++ -*-===//
 
-#ifndef FORSYDE_SUPPORT_MATHFUNCTIONS_H
-#define FORSYDE_SUPPORT_MATHFUNCTIONS_H
+#ifndef FORSYDE_MATH_FUNCTIONS_H
+#define FORSYDE_MATH_FUNCTIONS_H
 
 #include "llvm/ADT/StringRef.h"
 
 namespace forsyde {
 
-/// A function of <math.h>, in its `float` and `double` forms.
+/// A function of <math.h> or <complex.h>, in its `float` and `double` forms.
 struct MathFunction {
   enum Kind {
-    /// The NVPTX back end computes the intrinsic exactly.
+    /// An operation of IEEE 754, which every back end computes exactly.
     Native,
-    /// NVIDIA's libdevice has it.
-    Library,
-    /// Likewise, and also has a rougher `float` form.
-    LibraryWithFastForm,
+    /// Our library has it, and C leaves no choice in its result.
+    Exact,
+    /// Our library has it, and any other would round differently.
+    Rounded,
   };
 
   /// The name of the `double` form in C.
@@ -28,8 +23,6 @@ struct MathFunction {
   /// The LLVM intrinsic of the same meaning, without `llvm.`; may be empty.
   llvm::StringLiteral intrinsic;
   Kind kind;
-  /// The name in libdevice, without `__nv_`, where it is not `name`.
-  llvm::StringLiteral libraryName = "";
 };
 
 /// Finds the function that a libm name (`sin`, `sinf`) or an intrinsic's name
@@ -43,4 +36,4 @@ bool isDeviceMathFunction(llvm::StringRef name);
 
 } // namespace forsyde
 
-#endif // FORSYDE_SUPPORT_MATHFUNCTIONS_H
+#endif // FORSYDE_MATH_FUNCTIONS_H

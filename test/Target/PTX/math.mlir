@@ -1,23 +1,13 @@
-// REQUIRES: libdevice
 // RUN: forsyde-translate --forsyde-to-ptx %s -o %t.ptx
-// RUN: FileCheck %s --input-file=%t.ptx --implicit-check-not="{{.extern|__nv_}}"
+// RUN: FileCheck %s --input-file=%t.ptx \
+// RUN:   --implicit-check-not="{{\.extern|approx|ftz|(add|sub|mul)\.f32}}"
 // RUN: %if ptxas %{ %ptxas -arch=sm_75 %t.ptx -o %t.cubin %}
 
-// RUN: env CUDA_HOME=%t.missing not forsyde-translate --forsyde-to-ptx %s 2>&1 \
-// RUN:   | FileCheck %s --check-prefix=MISSING
-// MISSING: error: '{{hypotf|tanhf}}' needs libdevice on a GPU, but no CUDA toolkit was found
-
-// RUN: mkdir -p %t.broken/nvvm/libdevice
-// RUN: echo text > %t.broken/nvvm/libdevice/libdevice.10.bc
-// RUN: env CUDA_HOME=%t.broken not forsyde-translate --forsyde-to-ptx %s 2>&1 \
-// RUN:   | FileCheck %s --check-prefix=BROKEN
-// BROKEN: error: cannot read {{.*}}libdevice.10.bc
-
-// The square root inside hypotf is the exact one, as it is under nvcc.
+// The library is inlined. Each of its operations names its rounding, so ptxas
+// fuses none of them.
 // CHECK: .visible .entry
-// CHECK-NOT: sqrt.approx
 // CHECK: sqrt.rn.f32
-// CHECK: ex2.approx
+// CHECK: fma.rn.f32
 llvm.func @hypotf(f32, f32) -> f32
 llvm.func @f(%in: !llvm.ptr, %out: !llvm.ptr) {
   %x = llvm.load %in : !llvm.ptr -> f32
