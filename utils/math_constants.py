@@ -88,7 +88,9 @@ def fit(polynomial: Polynomial, form: Format) -> tuple[list[Number], Number]:
     for _ in range(LAWSON_ROUNDS):
         errors = measure(solve(emphasis, []))
         worst = max(errors)
-        emphasis = [e * (d / worst + 0.01) for e, d in zip(emphasis, errors, strict=True)]
+        emphasis = [
+            e * (d / worst + 0.01) for e, d in zip(emphasis, errors, strict=True)
+        ]
     rounded: list[Number] = []
     for k in range(terms):
         exact = solve(emphasis, rounded)[k]
@@ -166,6 +168,22 @@ def list_logarithmic(form: Format) -> Iterator[Polynomial]:
             (0, s * s),
             7,
         )
+    yield Polynomial(
+        "reciprocalSeries",
+        "1 / (2 + x)",
+        lambda x: 1 / (2 + x),
+        lambda x: 2 + x,
+        (mp.sqrt(0.5) - 1, mp.sqrt(2) - 1),
+        5,
+    )
+    yield Polynomial(
+        "atanhSlopeSeries",
+        "the slope of 2 atanh(s), where x = s^2",
+        lambda x: 2 / (1 - x),
+        lambda x: 1,
+        (0, s * s),
+        form.choose(3, 5),
+    )
     yield Polynomial(
         "preciseLogSeries",
         "(2 atanh(s) - 2 s - 2 s^3 / 3) / s^5, where x = s^2",

@@ -53,8 +53,9 @@ int main() {
   benchmark.compiled(agc_table(), model, [&](float2 *y) {
     void *arguments[] = {const_cast<float2 *>(x), y};
     int64_t done;
-    CHECK_MODEL(agc, agc_table()->run(reinterpret_cast<forsyde_instance *>(model),
-                                      kTicks, arguments, &done));
+    CHECK_MODEL(agc,
+                agc_table()->run(reinterpret_cast<forsyde_instance *>(model),
+                                 kTicks, arguments, &done));
   });
   agc_destroy(model);
 }

@@ -18,7 +18,9 @@ SUFFIXES = {"float": "f", "double": ""}
 GPU_ROUNDS = 256
 
 
-def build_function(tools: Tools, folder: Path, name: str, real: str, on_gpu: bool) -> None:
+def build_function(
+    tools: Tools, folder: Path, name: str, real: str, on_gpu: bool
+) -> None:
     function = name + SUFFIXES[real]
     folder /= function
     folder.mkdir()
@@ -29,7 +31,9 @@ def build_function(tools: Tools, folder: Path, name: str, real: str, on_gpu: boo
     if on_gpu:
         # nvcc would split a macro at a comma.
         macros = [macro.replace(",", r"\,") for macro in macros]
-        tools.compile_cuda(HERE / "gpu.cu", folder / "program", *macros, "-I", folder, library)
+        tools.compile_cuda(
+            HERE / "gpu.cu", folder / "program", *macros, "-I", folder, library
+        )
     else:
         flags = ["-O3", "-march=native", "-fno-math-errno", *macros, f"-I{folder}"]
         call("gcc", *flags, HERE / "cpu.c", library, "-lm", "-o", folder / "program")
@@ -52,7 +56,11 @@ def measure(folder: Path, on_gpu: bool) -> str:
     for name in CALLS:
         rows.append([f"`{name}`"])
         for suffix in SUFFIXES.values():
-            ours, theirs = map(float, call(folder / (name + suffix) / "program").split())
+            ours, theirs = map(
+                float, call(folder / (name + suffix) / "program").split()
+            )
             rows[-1] += [f"{ours:.3f}", f"{theirs:.3f} ({theirs / ours:.2f}x)"]
-    columns = [f"{who} `{real}`, {unit}" for real in SUFFIXES for who in ("forsyde", rival)]
+    columns = [
+        f"{who} `{real}`, {unit}" for real in SUFFIXES for who in ("forsyde", rival)
+    ]
     return format_table(["Function", *columns], rows)

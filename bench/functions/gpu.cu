@@ -42,7 +42,8 @@ int main() {
   unsigned *found = allocate<unsigned>(1), differs = 0;
   CHECK_CUDA(cudaMemset(found, 0, sizeof *found));
   compare<<<countBlocks(kCount), kBlock>>>(ours, theirs, found);
-  CHECK_CUDA(cudaMemcpy(&differs, found, sizeof differs, cudaMemcpyDeviceToHost));
+  CHECK_CUDA(
+      cudaMemcpy(&differs, found, sizeof differs, cudaMemcpyDeviceToHost));
   if (differs)
     fail("forsyde", "the output differs from that of CUDA");
   std::printf("%g %g\n", ourTime, theirTime);

@@ -7,8 +7,8 @@
 #ifdef __CUDACC__
 __device__
 #endif
-static inline REAL work(REAL x) {
-  REAL y = 3 - x;
+    static inline REAL work(REAL x) {
+  __attribute__((unused)) REAL y = 3 - x;
   if (ROUNDS == 1)
     return CALL;
   REAL sum = 0;

@@ -106,8 +106,8 @@ static void replaceIntrinsics(Module &module,
       Value *result =
           emitCalls(b, function->name,
                     isInteger ? b.getInt64Ty() : op.getType(), arguments);
-      op.replaceAllUsesWith(isInteger ? b.CreateSExtOrTrunc(result, op.getType())
-                                      : result);
+      op.replaceAllUsesWith(
+          isInteger ? b.CreateSExtOrTrunc(result, op.getType()) : result);
       op.eraseFromParent();
     }
   }
@@ -149,7 +149,8 @@ static std::unique_ptr<Module> compile(const std::string &text,
   compiler.getFrontendOpts().Inputs = {clang::FrontendInputFile(
       MemoryBufferRef(text, "<math>"), clang::Language::C)};
   // Clang would change this setting for the users' code too.
-  compiler.getCodeGenOpts().DiscardValueNames = context.shouldDiscardValueNames();
+  compiler.getCodeGenOpts().DiscardValueNames =
+      context.shouldDiscardValueNames();
   clang::EmitLLVMOnlyAction action(&context);
   [[maybe_unused]] bool isCompiled = compiler.ExecuteAction(action);
   assert(isCompiled && "the math library is not valid C");

@@ -123,8 +123,9 @@ void Instance::print(StringRef name, StringRef qualifiers, std::string &text) {
       code += kMathPrefix;
     }
     code += token == "real" ? type : token;
-    if (isDefined || (isDigit(token[0]) ? token.find_first_of(".p") != token.npos
-                                        : lookupMathFunction(token) != nullptr))
+    if (isDefined ||
+        (isDigit(token[0]) ? token.find_first_of(".p") != token.npos
+                           : lookupMathFunction(token) != nullptr))
       code += suffix;
   }
   bool isConstant = definition.code.starts_with("static const");

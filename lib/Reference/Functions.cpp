@@ -67,8 +67,9 @@ static void callLibrary(ModuleOp module) {
     IRRewriter rewriter(op);
     auto callee = symbols.lookup<func::FuncOp>(symbol);
     if (!callee) {
-      callee = func::FuncOp::create(op->getLoc(), symbol,
-                                    rewriter.getFunctionType(op->getOperandTypes(), type));
+      callee = func::FuncOp::create(
+          op->getLoc(), symbol,
+          rewriter.getFunctionType(op->getOperandTypes(), type));
       callee.setPrivate();
       symbols.insert(callee);
     }

@@ -66,8 +66,7 @@ void forsyde::reference::addNudges(Instruction &op, HookBuilder &b, bool isFree,
   StringRef name = function ? StringRef(function->name) : "";
   if (fastMath && function && function->kind == MathFunction::Rounded) {
     nudgeLibraryCall(b, *call, name);
-  } else if ((name == "fmin" || name == "fmax") &&
-             canNudge(op.getType())) {
+  } else if ((name == "fmin" || name == "fmax") && canNudge(op.getType())) {
     nudgeResult(b, op, [&](Value *value) {
       return nudgeSign(
           b, value,
@@ -83,8 +82,6 @@ void forsyde::reference::addNudges(Instruction &op, HookBuilder &b, bool isFree,
   } else if ((isa<BinaryOperator, FPTruncInst>(op) ||
               is_contained({"fma", "sqrt"}, name)) &&
              isFree) {
-    nudgeResult(b, op, [&](Value *value) {
-      return nudge(b, value, 0, 2);
-    });
+    nudgeResult(b, op, [&](Value *value) { return nudge(b, value, 0, 2); });
   }
 }

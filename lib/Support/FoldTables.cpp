@@ -2,6 +2,7 @@
 
 #include "FoldTables.h"
 
+#include "forsyde/Support/ConstantMemory.h"
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/OptimizationRemarkEmitter.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
@@ -35,7 +36,6 @@ constexpr uint64_t kHostGrowth = 512;
 /// A loop that reads no table gains only its branches, which soon cease to
 /// count.
 constexpr unsigned kMaxPlainRounds = 32;
-constexpr uint64_t kConstantMemoryBytes = 65536;
 
 constexpr const char *kTableMark = "forsyde.table";
 constexpr const char *kCountedMark = "forsyde.counted";
@@ -218,23 +218,14 @@ struct PlaceTablesPass : PassInfoMixin<PlaceTablesPass> {
     FunctionAnalysisManager &analyses =
         modules.getResult<FunctionAnalysisManagerModuleProxy>(module)
             .getManager();
-    auto getBytes = [&](GlobalVariable &global) {
-      return alignTo(
-          module.getDataLayout().getTypeAllocSize(global.getValueType()),
-          global.getAlign().valueOrOne());
-    };
-    uint64_t used = 0;
     SmallVector<GlobalVariable *> tables;
-    for (GlobalVariable &global : module.globals()) {
-      if (global.getAddressSpace() == NVPTXAS::ADDRESS_SPACE_CONST)
-        used += getBytes(global);
-      else if (isTable(&global) && isReadUniformly(global, analyses))
+    for (GlobalVariable &global : module.globals())
+      if (global.getAddressSpace() != NVPTXAS::ADDRESS_SPACE_CONST &&
+          isTable(&global) && isReadUniformly(global, analyses))
         tables.push_back(&global);
-    }
     for (GlobalVariable *table : tables) {
-      if (used + getBytes(*table) > kConstantMemoryBytes)
+      if (getConstantBytes(*table) > getFreeConstantBytes(module))
         continue;
-      used += getBytes(*table);
       auto *moved = new GlobalVariable(
           module, table->getValueType(), /*isConstant=*/true,
           table->getLinkage(), table->getInitializer(), "", table,

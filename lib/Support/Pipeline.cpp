@@ -3,9 +3,9 @@
 #include "forsyde/Support/Pipeline.h"
 #include "llvm/Passes/PassBuilder.h"
 
-void forsyde::runPipeline(llvm::Module &module, llvm::StringRef pipeline,
-                    int inlineThreshold,
- llvm::function_ref<void(llvm::PassBuilder &)> extend) {
+void forsyde::runPipeline(
+    llvm::Module &module, llvm::StringRef pipeline, int inlineThreshold,
+    llvm::function_ref<void(llvm::PassBuilder &)> extend) {
   llvm::PipelineTuningOptions tuning;
   tuning.InlinerThreshold = inlineThreshold;
   tuning.LoopUnrolling = false;

@@ -168,9 +168,9 @@ struct SpellMathIntrinsics
       }
       // Only `frem` is left.
       Type type = op->getResult(0).getType();
-      FailureOr<LLVM::LLVMFuncOp> callee =
-          LLVM::lookupOrCreateFn(rewriter, getOperation(),
-                                 type.isF32() ? "fmodf" : "fmod", {type, type}, type);
+      FailureOr<LLVM::LLVMFuncOp> callee = LLVM::lookupOrCreateFn(
+          rewriter, getOperation(), type.isF32() ? "fmodf" : "fmod",
+          {type, type}, type);
       if (failed(callee))
         return signalPassFailure();
       rewriter.replaceOpWithNewOp<LLVM::CallOp>(op, *callee, op->getOperands());

@@ -11,10 +11,10 @@
 
 #include "TranslationUnit.h"
 #include "CodeRecorder.h"
-#include "MathDeclarations.h"
-#include "forsyde/Math/Functions.h"
 #include "ConstantDivisions.h"
+#include "MathDeclarations.h"
 #include "ScopeRecorder.h"
+#include "forsyde/Math/Functions.h"
 #include "mlir/IR/Diagnostics.h"
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"

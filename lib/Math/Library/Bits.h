@@ -16,6 +16,10 @@ bool isNan(real x) { return x != x; }
 
 bool isFinite(real x) { return fabs(x) < INFINITY; }
 
+bool isPositiveAndFinite(real x) {
+  return toBits(x) - 1 < toBits(INFINITY) - 1;
+}
+
 bool hasSignBit(real x) { return toBits(x) >> (kWidth - 1); }
 
 // Negates `x` if the top bit of `sign` is set.
@@ -30,12 +34,17 @@ real powerOfTwo(int n) { return fromBits((Bits)(n + kBias) << kFractionBits); }
 // low bits of the sum. Converting to `int` would be undefined for a large one.
 real getRounder(void) { return 1.5 / kEpsilon; }
 
+// Whether 2^n is a normal number, given n + getRounder().
+bool isNormalScale(real rounded) {
+  return fabs(rounded - getRounder()) < kBias;
+}
+
 // Returns y * 2^n, given n + getRounder(). If n is far out of range, the result
 // is 0 or infinity whatever `y` is; otherwise `y` must be within 2^30 of 1.
 real scaleByRounded(real y, real rounded) {
   real n = rounded - getRounder();
   Bits exponent = (toBits(rounded) + kBias) << kFractionBits;
-  if (__builtin_expect(fabs(n) < kBias, 1))
+  if (__builtin_expect(isNormalScale(rounded), 1))
     return y * fromBits(exponent);
   // Only the second product rounds, so a subnormal result is rounded once.
   real rest = n < 0 ? 0x1p-90 : 0x1p90;

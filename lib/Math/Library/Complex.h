@@ -14,6 +14,9 @@ Complex timesI(Complex z) { return makeComplex(-z.im, z.re); }
 
 Complex overI(Complex z) { return makeComplex(z.im, -z.re); }
 
+// As copysign, but a NaN counts as positive, since targets differ in its sign.
+real takeSign(real size, real x) { return copysign(size, isNan(x) ? 1 : x); }
+
 bool isInfinite(Complex z) {
   return fabs(z.re) == INFINITY || fabs(z.im) == INFINITY;
 }
@@ -23,14 +26,15 @@ real cabs(Complex z) { return hypot(z.re, z.im); }
 real carg(Complex z) { return atan2(z.im, z.re); }
 
 Complex cproj(Complex z) {
-  return isInfinite(z) ? makeComplex(INFINITY, copysign(0, z.im)) : z;
+  return isInfinite(z) ? makeComplex(INFINITY, takeSign(0, z.im)) : z;
 }
 
 // Beyond this, exp(x) may overflow where its product with a sine does not.
 real getExpLimit(void) { return kBias * kLn2; }
 
 // Returns factor * exp(x) / 2^halvings, for x > getExpLimit().
-__attribute__((cold, noinline)) real timesLargeExp(real factor, real x, int halvings) {
+__attribute__((cold, noinline)) real timesLargeExp(real factor, real x,
+                                                   int halvings) {
   Exponential e = expOfPair(makePair(fmin(x, 3 * getExpLimit()), 0));
   int exponent;
   real fraction = frexp(factor, &exponent);
@@ -54,15 +58,16 @@ Complex cexp(Complex z) {
   if (isFinite(z.im))
     return w;
   // Only a zero or an infinity survives an angle that has no value.
-  return z.re == -INFINITY ? makeComplex(0, copysign(0, z.im))
+  return z.re == -INFINITY ? makeComplex(0, takeSign(0, z.im))
                            : makeComplex(z.re == INFINITY ? z.re : NAN, NAN);
 }
 
 Complex csinh(Complex z) {
   real a = fabs(z.re);
   real re = timesGrowth(cos(z.im), sinh(a), a, 1);
-  return makeComplex(flipSign(a == INFINITY && isNan(re) ? a : re, toBits(z.re)),
-                     timesGrowth(sin(z.im), cosh(a), a, 1));
+  return makeComplex(
+      flipSign(a == INFINITY && isNan(re) ? a : re, toBits(z.re)),
+      timesGrowth(sin(z.im), cosh(a), a, 1));
 }
 
 Complex ccosh(Complex z) {
@@ -79,9 +84,9 @@ Complex ctanh(Complex z) {
   if (fabs(z.re) > 0.5 * kFractionBits) {
     if (!isFinite(t))
       return isFinite(z.re) ? makeComplex(NAN, NAN)
-                            : makeComplex(copysign(1, z.re), copysign(0, z.im));
+                            : makeComplex(takeSign(1, z.re), takeSign(0, z.im));
     real decay = 2 * exp(-fabs(z.re));
-    return makeComplex(copysign(1, z.re), t / secantSquared * decay * decay);
+    return makeComplex(takeSign(1, z.re), t / secantSquared * decay * decay);
   }
   real s = sinh(z.re), product = secantSquared * s;
   real denominator = fma(product, s, 1);
@@ -98,7 +103,9 @@ Complex ctan(Complex z) { return overI(ctanh(timesI(z))); }
 // Returns an even power of two that keeps |z| normal and finite.
 int getSafeShift(Complex z) {
   real size = fmax(fabs(z.re), fabs(z.im));
-  return size < kSmallestNormal / kEpsilon ? 64 : size > 0.25 / kSmallestNormal ? -4 : 0;
+  return size < kSmallestNormal / kEpsilon ? 64
+         : size > 0.25 / kSmallestNormal   ? -4
+                                           : 0;
 }
 
 real logOfAbs(Complex z) {
@@ -107,7 +114,8 @@ real logOfAbs(Complex z) {
   if (!(size > 0.25 && size < 4))
     return fma(shift, -kLn2, log(size));
   // Near the unit circle, |z|^2 - 1 has to be formed without rounding.
-  real large = fmax(fabs(z.re), fabs(z.im)), small = fmin(fabs(z.re), fabs(z.im));
+  real large = fmax(fabs(z.re), fabs(z.im)),
+       small = fmin(fabs(z.re), fabs(z.im));
   Pair excess = addPairs(twoProduct(large, large), makePair(-1, 0));
   return 0.5 * log1pOfPair(addPairs(excess, twoProduct(small, small)), 0);
 }
@@ -121,8 +129,8 @@ Complex csqrt(Complex z) {
   real small = large == 0 ? 0 : fabs(z.im) / (2 * large);
   if (fabs(z.im) == INFINITY)
     return makeComplex(INFINITY, z.im);
-  return z.re < 0 ? makeComplex(small, copysign(large, z.im))
-                  : makeComplex(large, copysign(small, z.im));
+  return z.re < 0 ? makeComplex(small, takeSign(large, z.im))
+                  : makeComplex(large, takeSign(small, z.im));
 }
 
 Complex cpow(Complex z, Complex w) {
@@ -131,7 +139,8 @@ Complex cpow(Complex z, Complex w) {
   if (z.re == 0 && z.im == 0 && w.re > 0)
     return makeComplex(0, 0);
   Complex l = clog(z);
-  return cexp(makeComplex(fma(w.re, l.re, -w.im * l.im), fma(w.re, l.im, w.im * l.re)));
+  return cexp(
+      makeComplex(fma(w.re, l.re, -w.im * l.im), fma(w.re, l.im, w.im * l.re)));
 }
 
 // Whether 1 is as nothing beside z.
@@ -143,12 +152,14 @@ Complex asinOrAcos(Complex z, bool isCosine) {
   Complex p = csqrt(makeComplex(1 - z.re, -z.im));
   Complex q = csqrt(makeComplex(1 + z.re, z.im));
   real im = isFar(z) ? logOfAbs(z) + kLn2 : asinh(p.re * q.im - p.im * q.re);
-  im = copysign(im, z.im);
+  im = takeSign(im, z.im);
   if (z.re == 0)
     return makeComplex(isCosine ? kHalfPi : z.re, im);
   if (isCosine)
-    return makeComplex(isFar(z) ? atan2(fabs(z.im), z.re) : 2 * atan2(p.re, q.re), im);
-  return makeComplex(atan2(z.re, isFar(z) ? fabs(z.im) : p.re * q.re - p.im * q.im), im);
+    return makeComplex(
+        isFar(z) ? atan2(fabs(z.im), z.re) : 2 * atan2(p.re, q.re), im);
+  return makeComplex(
+      atan2(z.re, isFar(z) ? fabs(z.im) : p.re * q.re - p.im * q.im), im);
 }
 
 Complex casin(Complex z) { return asinOrAcos(z, false); }
@@ -162,7 +173,7 @@ Complex casinh(Complex z) { return timesI(casin(overI(z))); }
 
 Complex cacosh(Complex z) {
   Complex w = cacos(z);
-  return makeComplex(fabs(w.im), copysign(w.re, z.im));
+  return makeComplex(fabs(w.im), takeSign(w.re, z.im));
 }
 
 Complex catanh(Complex z) {
@@ -180,7 +191,7 @@ Complex catanh(Complex z) {
       re = a == 0 ? 0 : 0.25 * log1p(4 * a / fma(1 - a, 1 - a, b * b));
     im = 0.5 * atan2(2 * b, fma(-b, b, fma(-a, a, 1)));
   }
-  return makeComplex(copysign(re, z.re), copysign(im, z.im));
+  return makeComplex(takeSign(re, z.re), takeSign(im, z.im));
 }
 
 Complex catan(Complex z) { return overI(catanh(timesI(z))); }

@@ -121,6 +121,28 @@ real logSeries(real x) {
   return p;
 }
 
+// Approximates 1 / (2 + x).
+// From -0.293 to 0.414, its weighted error is 2^-16.7.
+real reciprocalSeries(real x) {
+  real p = 0x1.c9a08345e0ac9p-6;
+  p = fma(p, x, -0x1.0788604c7038ap-4);
+  p = fma(p, x, 0x1.00b3b3db207acp-3);
+  p = fma(p, x, -0x1.ffe7705a00e7dp-3);
+  p = fma(p, x, 0x1.ffff0a144e834p-2);
+  return p;
+}
+
+// Approximates the slope of 2 atanh(s), where x = s^2.
+// From 0.0 to 0.0294, its weighted error is 2^-33.3.
+real atanhSlopeSeries(real x) {
+  real p = 0x1.13cf0683bc8bbp+1;
+  p = fma(p, x, 0x1.fef63a74f932bp+0);
+  p = fma(p, x, 0x1.00016906f13ap+1);
+  p = fma(p, x, 0x1.fffffd5349c5cp+0);
+  p = fma(p, x, 0x1.0000000033e7cp+1);
+  return p;
+}
+
 // Approximates (2 atanh(s) - 2 s - 2 s^3 / 3) / s^5, where x = s^2.
 // From 0.0 to 0.0294, its weighted error is 2^-66.3.
 real preciseLogSeries(real x) {

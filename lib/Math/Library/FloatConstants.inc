@@ -97,6 +97,26 @@ real logSeries(real x) {
   return p;
 }
 
+// Approximates 1 / (2 + x).
+// From -0.293 to 0.414, its weighted error is 2^-16.7.
+real reciprocalSeries(real x) {
+  real p = 0x1.c99ffep-6;
+  p = fma(p, x, -0x1.078868p-4);
+  p = fma(p, x, 0x1.00b3b8p-3);
+  p = fma(p, x, -0x1.ffe77p-3);
+  p = fma(p, x, 0x1.ffff0ap-2);
+  return p;
+}
+
+// Approximates the slope of 2 atanh(s), where x = s^2.
+// From 0.0 to 0.0294, its weighted error is 2^-19.2.
+real atanhSlopeSeries(real x) {
+  real p = 0x1.0bb562p+1;
+  p = fma(p, x, 0x1.ffbd1p+0);
+  p = fma(p, x, 0x1.00000ep+1);
+  return p;
+}
+
 // Approximates (2 atanh(s) - 2 s - 2 s^3 / 3) / s^5, where x = s^2.
 // From 0.0 to 0.0294, its weighted error is 2^-36.8.
 real preciseLogSeries(real x) {

@@ -3,10 +3,11 @@
 // The functions of <math.h> and <complex.h>, from operations that IEEE 754
 // defines exactly, so that every target gives the same bits.
 //
-// Each definition is written once, for the type `real`. ../Text.cpp copies those
-// that a model needs, for `float` or `double`. In doing so it renames what is
-// defined here, and gives literals and C's own functions the suffix of the type.
-// This file is only built so that the compiler and the linters see the text.
+// Each definition is written once, for the type `real`. ../Text.cpp copies
+// those that a model needs, for `float` or `double`. In doing so it renames
+// what is defined here, and gives literals and C's own functions the suffix of
+// the type. This file is only built so that the compiler and the linters see
+// the text.
 //
 // All must be valid as C, as C++ and as CUDA, and suit a vector's lanes:
 //

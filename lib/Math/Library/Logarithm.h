@@ -19,13 +19,13 @@ Decomposed decompose(real x) {
 
 // Returns `y`, a logarithm of `x`, unless decompose cannot take `x`.
 real finishLog(real y, real x) {
-  bool isOrdinary = toBits(x) - 1 < toBits(INFINITY) - 1;
-  y = isOrdinary ? y : fma(x, INFINITY, INFINITY);
+  y = isPositiveAndFinite(x) ? y : fma(x, INFINITY, INFINITY);
   return x == 0 ? -INFINITY : y;
 }
 
 // Returns log(1 + f) - f. A series in f itself is short enough for `float`.
-// `double` divides first: log(1 + f) is 2 atanh(s), whose series is far shorter.
+// `double` divides first: log(1 + f) is 2 atanh(s), whose series is far
+// shorter.
 real logTail(real f) {
   if (kWidth == 32)
     return fma(-0.5 * f, f, f * f * f * logSeries(f));
@@ -93,38 +93,58 @@ real atanh(real x) {
   return copysign(y, x);
 }
 
-// The logarithm of a positive and finite number, with a dozen further bits.
-// With s = f / (2 + f), log(1 + f) is 2 s + 2 s^3 / 3 + s^5 P(s^2).
+// Returns 2 atanh(s) - 2 s. An exponent that leaves a `float` finite is too
+// small to magnify this term's rounding much, but one of a `double` is not.
+Pair atanhTail(real s) {
+  Pair square = twoProduct(s, s);
+  real w = square.high, series = preciseLogSeries(w);
+  if (kWidth == 32)
+    return makePair(s * w * fma(w, series, kTwoThirds), -0.0);
+  Pair factor = fastTwoSum(kTwoThirds, fma(w, series, kTwoThirdsLow));
+  return multiplyPairs(multiplyPair(square, s), factor);
+}
+
+// The logarithm of a positive and finite number, with about ten further bits.
+// With s = f / (2 + f), log(1 + f) is 2 atanh(s).
 Pair preciseLog(real x) {
   Decomposed d = decompose(x);
-  real inverse = 1 / (2 + d.f);
+  // A rough reciprocal will do, since sLow makes up for it.
+  real inverse = reciprocalSeries(d.f);
+  if (kWidth == 64)
+    inverse = fma(fma(-(2 + d.f), inverse, 1), inverse, inverse);
   real s = d.f * inverse;
   real sLow = fma(-s, d.f, fma(-2, s, d.f)) * inverse;
-  Pair square = twoProduct(s, s);
-  real w = square.high;
-  Pair factor = fastTwoSum(kTwoThirds, fma(w, preciseLogSeries(w), kTwoThirdsLow));
-  Pair cubic = multiplyPairs(multiplyPair(square, s), factor);
+  Pair cubic = atanhTail(s);
   Pair whole = multiplyPair(makePair(kLn2, kLn2Low), d.k);
   Pair head = fastTwoSum(whole.high, 2 * s);
   Pair sum = fastTwoSum(head.high, cubic.high);
-  // sLow counts with the slope of the series, 2 / (1 - s^2).
-  real tail = fma(2 * sLow, fma(w, w + 1, 1), cubic.low + whole.low);
+  real tail = fma(sLow, atanhSlopeSeries(s * s), cubic.low + whole.low);
   return makePair(sum.high, sum.low + (head.low + tail));
 }
 
-real pow(real x, real y) {
+// Returns pow(x, y), given |x|^y as if that were finite and not zero.
+real finishPow(real size, real x, real y) {
   real a = fabs(x);
-  Pair logarithm = preciseLog(a);
-  logarithm.high = finishLog(logarithm.high, a);
-  real result = roundExponential(expOfPair(multiplyPair(logarithm, y)));
+  if (a == 0 || !isFinite(a) || !isFinite(y))
+    size = isNan(a + fabs(y)) ? NAN : (a < 1) == (y < 0) ? INFINITY : 0;
   if (y == 0 || (a == 1 && (x == 1 || !isNan(y))))
-    result = 1;
-  if (hasSignBit(x) && trunc(y) == y)
-    result = trunc(0.5 * y) == 0.5 * y ? result : -result;
-  else if (x < 0 && isFinite(x))
-    result = NAN;
-  // Where the exponent is a constant, this is all that remains of the function.
-  if (__builtin_expect(y == 0.5, 0))
-    return x == -INFINITY ? a : sqrt(x + 0);
-  return y == 2 ? x * x : result;
+    size = 1;
+  if (trunc(y) != y)
+    return x < 0 && isFinite(x) ? NAN : size;
+  return trunc(0.5 * y) == 0.5 * y ? size : flipSign(size, toBits(x));
+}
+
+real pow(real x, real y) {
+  Exponential e = expOfPair(multiplyPair(preciseLog(fabs(x)), y));
+  real significand = getSignificand(e).high;
+  // One test lets nearly all arguments past everything that follows.
+  bool isUsual = isPositiveAndFinite(x) && isNormalScale(e.rounded);
+  if (__builtin_expect(isUsual && y != 2 && y != 0.5, 1))
+    return scaleByRounded(significand, e.rounded);
+  // Where the exponent is one of these constants, nothing else remains.
+  if (y == 2)
+    return x * x;
+  if (y == 0.5)
+    return x == -INFINITY ? -x : sqrt(x + 0);
+  return finishPow(scaleByRounded(significand, e.rounded), x, y);
 }

@@ -1,6 +1,7 @@
 //===- Prelude.h - All that the library takes from C --------------*- C -*-===//
 //
-// Stands in for the standard headers, which take longer to read than the library.
+// Stands in for the standard headers, which take longer to read than the
+// library.
 //
 //===----------------------------------------------------------------------===//
 

@@ -47,7 +47,8 @@ real cbrt(real x) {
 real hypot(real x, real y) {
   real sum = x * x + y * y;
   real unscale = 1;
-  if (__builtin_expect(!(sum > kSmallestNormal / kEpsilon && sum < INFINITY), 0)) {
+  if (__builtin_expect(!(sum > kSmallestNormal / kEpsilon && sum < INFINITY),
+                       0)) {
     real up = powerOfTwo(3 * kBias / 4), down = powerOfTwo(-3 * kBias / 4);
     real a = x * (sum < 1 ? up : down), b = y * (sum < 1 ? up : down);
     unscale = sum < 1 ? down : up;

@@ -4,7 +4,8 @@ real erf(real x) {
   real a = fabs(x);
   if (a < 1)
     return fma(x, erfSeries(a * a), x);
-  return copysign(1 - exp(logErfcSeries((a > kErfLimit ? kErfLimit : a) - 1)), x);
+  return copysign(1 - exp(logErfcSeries((a > kErfLimit ? kErfLimit : a) - 1)),
+                  x);
 }
 
 // (1 + 2a) exp(a^2) erfc(a) stays near 1, so errors in q hardly count.
@@ -13,7 +14,8 @@ real erfc(real x) {
   real q = (a - 3) / (a + 3);
   Exponential e = expOfPair(twoProduct(-a, a));
   Pair product = multiplyPairs(getSignificand(e), fastTwoSum(1, erfcSeries(q)));
-  real y = scaleByRounded(dividePairs(product, twoSum(1, 2 * a)).high, e.rounded);
+  real y =
+      scaleByRounded(dividePairs(product, twoSum(1, 2 * a)).high, e.rounded);
   return x < 0 ? 2 - y : y;
 }
 
@@ -42,7 +44,7 @@ Fraction gammaOfSmall(real x, Pair series) {
 // (a - 1/2) (log(a) - 1) - 1/2 + log(2 pi) / 2 + P(1 / a^2) / a.
 Pair logGammaOfLarge(real a) {
   Pair logarithm = preciseLog(a);
-  logarithm.high -= 1;
+  logarithm = fastTwoSum(logarithm.high - 1, logarithm.low);
   Pair product = multiplyPairs(logarithm, fastTwoSum(a, -0.5));
   real inverse = 1 / a;
   real tail = fma(inverse, stirlingSeries(inverse * inverse), kLogRootTwoPiLow);
@@ -86,7 +88,8 @@ real logOfFraction(Fraction fraction) {
   Pair excess = addPairs(above, negatePair(below));
   bool isNegative = excess.high < 0;
   real y = log1pOfPair(dividePairs(isNegative ? negatePair(excess) : excess,
-                                   isNegative ? above : below), 0);
+                                   isNegative ? above : below),
+                       0);
   return isNegative ? -y : y;
 }
 
@@ -98,15 +101,17 @@ __attribute__((cold, noinline)) real lgammaOfUnusual(real x) {
   if (fabs(x) < kEpsilon / 16)
     return -log(fabs(x));
   if (fabs(x) < kStirlingLimit)
-    return logOfFraction(gammaOfSmall(x, preciseReciprocalGammaSeries(x - rint(x))));
+    return logOfFraction(
+        gammaOfSmall(x, preciseReciprocalGammaSeries(x - rint(x))));
   Pair y = logGammaOfLarge(fabs(x));
   return -(y.high + (y.low + log(fabs(getReflection(x)))));
 }
 
 real lgamma(real x) {
-  real y = fabs(x) < kStirlingLimit
-               ? logOfFraction(gammaOfSmall(x, reciprocalGammaSeries(x - rint(x))))
-               : logGammaOfLarge(x).high;
+  real y =
+      fabs(x) < kStirlingLimit
+          ? logOfFraction(gammaOfSmall(x, reciprocalGammaSeries(x - rint(x))))
+          : logGammaOfLarge(x).high;
   if (!(x >= kEpsilon / 16 && x < INFINITY))
     y = lgammaOfUnusual(x);
   return y;

@@ -31,8 +31,10 @@ static Function *declareVariant(Function &callee, unsigned width) {
   auto widen = [&](Type *type) {
     return width == 1 ? type : FixedVectorType::get(type, width);
   };
-  SmallVector<Type *> parameters = {widen(Type::getInt1Ty(callee.getContext())), widen(callee.getReturnType())};
-  append_range(parameters, map_range(callee.getFunctionType()->params(), widen));
+  SmallVector<Type *> parameters = {widen(Type::getInt1Ty(callee.getContext())),
+                                    widen(callee.getReturnType())};
+  append_range(parameters,
+               map_range(callee.getFunctionType()->params(), widen));
   Function *variant = Function::Create(
       FunctionType::get(widen(callee.getReturnType()), parameters, false),
       GlobalValue::ExternalLinkage, getVariantName(callee.getName(), width),
@@ -51,7 +53,8 @@ static void guard(CallInst &call, Function *guarded,
   BasicBlock *block = call.getParent();
   BasicBlock *fork = block->getSinglePredecessor();
   auto *branch = fork ? dyn_cast<BranchInst>(fork->getTerminator()) : nullptr;
-  auto *result = call.hasOneUse() ? dyn_cast<PHINode>(call.user_back()) : nullptr;
+  auto *result =
+      call.hasOneUse() ? dyn_cast<PHINode>(call.user_back()) : nullptr;
   if (!branch || !result || &call != &block->front() ||
       result->getBasicBlockIndex(fork) < 0)
     return;
@@ -145,8 +148,9 @@ static void expand(CallInst &call, Function &callee) {
   for (Value *argument : drop_begin(call.args(), 2))
     arguments.push_back(b.CreateFreeze(argument));
   auto *vector = dyn_cast<FixedVectorType>(call.getType());
-  Value *lanes = b.CreateBitCast(
-      b.CreateFreeze(call.getArgOperand(0)), b.getIntNTy(vector ? vector->getNumElements() : 1));
+  Value *lanes =
+      b.CreateBitCast(b.CreateFreeze(call.getArgOperand(0)),
+                      b.getIntNTy(vector ? vector->getNumElements() : 1));
 
   BasicBlock *fork = call.getParent();
   Instruction *end = SplitBlockAndInsertIfThen(

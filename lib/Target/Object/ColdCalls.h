@@ -2,7 +2,8 @@
 //
 // A call stops a vectoriser, and inlining it instead would make every lane pay
 // for what hardly any needs, such as the reduction of a huge angle. So the call
-// is given its condition and the usual result, which makes it safe to run always:
+// is given its condition and the usual result, which makes it safe to run
+// always:
 //
 //   if (huge)
 //     y = reduce(x);     ->     y = guarded.reduce(huge, y, x);

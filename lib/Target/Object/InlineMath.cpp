@@ -16,8 +16,8 @@ using namespace forsyde;
 constexpr uint64_t kInlineBudget = 20'000;
 constexpr const char *kInterleaveHint = "llvm.loop.interleave.count";
 
-/// A function of the library is one long chain of operations, each of which waits
-/// for the last. A second vector in the loop fills the gaps.
+/// A function of the library is one long chain of operations, each of which
+/// waits for the last. A second vector in the loop fills the gaps.
 static void interleaveLoops(Function &function,
                             FunctionAnalysisManager &analyses) {
   for (Instruction &op : instructions(function)) {

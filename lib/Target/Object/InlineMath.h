@@ -8,8 +8,9 @@
 namespace forsyde {
 
 /// Inlines the math library, so that it is vectorised with its callers. Code
-/// for the baseline of x86-64 keeps its calls: there, each `fma` would be a call
-/// of its own. It goes to one copy of the function that the processor chooses.
+/// for the baseline of x86-64 keeps its calls: there, each `fma` would be a
+/// call of its own. It goes to one copy of the function that the processor
+/// chooses.
 struct InlineMathPass : llvm::PassInfoMixin<InlineMathPass> {
   explicit InlineMathPass(bool isForHost) : isForHost(isForHost) {}
 

@@ -1,6 +1,7 @@
 forsyde_add_library(ForSyDeTargetPTX
   ApproximateMath.cpp
   PTX.cpp
+  PoolConstants.cpp
   SpeculateLoops.cpp
   UnrollArrays.cpp
   LINK

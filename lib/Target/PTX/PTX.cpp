@@ -2,6 +2,7 @@
 
 #include "forsyde/Target/PTX/PTX.h"
 #include "ApproximateMath.h"
+#include "PoolConstants.h"
 #include "SpeculateLoops.h"
 #include "UnrollArrays.h"
 #include "forsyde/Math/Link.h"
@@ -64,6 +65,7 @@ FailureOr<std::string> forsyde::translateToPTX(ModuleOp module) {
                                registerArrayUnrolling)))
     return failure();
   speculateLoops(code);
+  poolConstants(code);
   // Otherwise only the driver would notice, when it loads the model.
   if (llvm::Function *function = findUndefinedFunction(code))
     return emitError(device->getLoc())

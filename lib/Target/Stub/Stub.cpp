@@ -392,8 +392,8 @@ void StubBuilder::buildTables() {
                          "&shared,\n  .wantsGpu = {6},\n  "
                          ".partition = {7},\n  .mayPointFromHeap = {8}\n}",
                          bufferTable, kernelTable, buffers.size(),
-                         kernels.size(), ptx, statics,
-                         traffic.wantsGpu, describePartition(partition),
+                         kernels.size(), ptx, statics, traffic.wantsGpu,
+                         describePartition(partition),
                          mayPointFromHeap(interface.program->getParentOp()))
                      .str());
 }

@@ -31,6 +31,9 @@ static float measure(REAL actual, WIDE expected, bool hasSign) {
     return INFINITY;
   if (actual == expected || (isinf(actual) && actual == (REAL)expected))
     return 0;
+  // Nearly all results are the nearest, and the rest of this takes long.
+  if (actual == (REAL)expected)
+    return 0.5;
   int least = isFloat ? FLT_MIN_EXP : DBL_MIN_EXP;
   int exponent = least;
   if (expected != 0)
@@ -39,7 +42,8 @@ static float measure(REAL actual, WIDE expected, bool hasSign) {
   // An overflow counts as the number that would follow the largest.
   WIDE value = actual;
   if (isinf(actual))
-    value = copysign(ldexp((WIDE)1, isFloat ? FLT_MAX_EXP : DBL_MAX_EXP), value);
+    value =
+        copysign(ldexp((WIDE)1, isFloat ? FLT_MAX_EXP : DBL_MAX_EXP), value);
   return ldexp(fabs(value - expected),
                (isFloat ? FLT_MANT_DIG : DBL_MANT_DIG) - exponent);
 }

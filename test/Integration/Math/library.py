@@ -6,10 +6,9 @@ import re
 import subprocess
 from pathlib import Path
 
+import forsyde
 import numpy as np
 from harness import ROOT
-
-import forsyde
 
 TYPES = {"float": np.float32, "double": np.float64}
 # A call of `F`. The arguments are a, b, c and d, and the results y and z.
@@ -87,10 +86,14 @@ class Function:
         parameters = [f"{self.element} {name}" for name in self.arguments]
         parameters += [f"{self.element} *{name}_out" for name in self.results]
         stores = " ".join(f"*{name}_out = {name};" for name in self.results)
-        text = f"void f({', '.join(parameters)}) {{ {self.spell(self.element)} {stores} }}"
+        text = (
+            f"void f({', '.join(parameters)}) {{ {self.spell(self.element)} {stores} }}"
+        )
         count = len(self.results)
         outputs = net.mapSY(text, *inputs[: len(self.arguments)], outputs=count)
-        for name, signal in zip(self.results, [outputs] if count == 1 else outputs, strict=True):
+        for name, signal in zip(
+            self.results, [outputs] if count == 1 else outputs, strict=True
+        ):
             net.output(f"{self.name}_{name}", signal.reshape(1))
 
     def compile(self, target):
@@ -98,7 +101,9 @@ class Function:
         instance = make_network([self]).compile(target=target)
 
         def evaluate(x):
-            return list(instance.run(dict(zip(self.arguments, x, strict=False))).values())
+            return list(
+                instance.run(dict(zip(self.arguments, x, strict=False))).values()
+            )
 
         return evaluate
 
@@ -161,7 +166,11 @@ class Function:
             edges += [1.5, 2.5, 3, 10, 0.625, 20, np.pi, np.pi / 2, 2**17, 2**40, 2**62]
             edges += [info.tiny, info.tiny / 3, info.max / 3, info.eps, 1 / info.eps]
             edges += np.log([info.max, info.tiny, info.smallest_subnormal]).tolist()
-            edges += [info.maxexp, info.minexp - info.nmant, np.log(info.max) + np.log(2)]
+            edges += [
+                info.maxexp,
+                info.minexp - info.nmant,
+                np.log(info.max) + np.log(2),
+            ]
         edges = np.array(edges, self.dtype)
         if len(self.arguments) <= 2:
             with np.errstate(over="ignore"):

@@ -58,7 +58,9 @@ def list_hard_cases(function):
         return np.empty((len(function.arguments), 0), function.dtype)
     centres = np.array(centres, float).astype(function.dtype)
     steps = np.arange(-4, 5, dtype=f"i{centres.itemsize}")
-    return (centres.view(steps.dtype)[:, None] + steps).reshape(1, -1).view(centres.dtype)
+    return (
+        (centres.view(steps.dtype)[:, None] + steps).reshape(1, -1).view(centres.dtype)
+    )
 
 
 def measure_with_mpmath(function, arguments, results):
@@ -74,7 +76,10 @@ def measure_with_mpmath(function, arguments, results):
         values = [mp.mpf(float(v)) for v in arguments]
         exact = mp.mpc(compute(mp.mpc(*values)) if is_complex else compute(*values))
         return max(
-            mp.ldexp(abs(float(ours) - part), info.nmant + 1 - max(mp.frexp(part)[1], info.minexp + 1))
+            mp.ldexp(
+                abs(float(ours) - part),
+                info.nmant + 1 - max(mp.frexp(part)[1], info.minexp + 1),
+            )
             for ours, part in zip(results, (exact.real, exact.imag), strict=False)
         )
 
@@ -91,7 +96,9 @@ def check(function, batches, target, folder, sampled=0):
         for i in chosen:
             error = float(errors[i])
             if function.name in ROUNDED:
-                error = max(error, measure_with_mpmath(function, x[:, i], results[:, i]))
+                error = max(
+                    error, measure_with_mpmath(function, x[:, i], results[:, i])
+                )
             worst = max(worst, (float(error), x[:, i].tolist(), results[:, i].tolist()))
     error, arguments, results = worst
     print(f"measured {function.name} {function.element} {error:.3f} at {arguments}")

@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+from forsyde import Network
 from graphs import Graph
 from library import (
     CALLS,
@@ -16,8 +17,6 @@ from library import (
     draw_bits,
     make_network,
 )
-
-from forsyde import Network
 
 pytestmark = [pytest.mark.usefixtures("compiler"), pytest.mark.unwatched]
 
@@ -41,7 +40,9 @@ def test_the_gpu_on_many_arguments(name, element):
     function, random = Function(name, element), np.random.default_rng(0)
     shape = len(function.arguments), 2**22
     compare_targets(function, [function.draw(2**20), function.list_edges()])
-    compare_targets(function, (draw_bits(random, function.dtype, shape) for _ in range(16)))
+    compare_targets(
+        function, (draw_bits(random, function.dtype, shape) for _ in range(16))
+    )
 
 
 def draw_for(functions, count):
@@ -53,7 +54,9 @@ def draw_for(functions, count):
 @pytest.mark.parametrize("element", TYPES)
 def test_the_reference(forsyde, target, element):
     """The reference is scalar code, which LLVM does not optimise."""
-    functions = [Function(name, element) for name in CALLS if name not in ("fma", "cpow")]
+    functions = [
+        Function(name, element) for name in CALLS if name not in ("fma", "cpow")
+    ]
     make_network(functions).save(forsyde.folder / "model.graphml")
     command = ["check", "model.graphml", f"--target={target}"]
     for name, x in draw_for(functions, 1000).items():
@@ -99,19 +102,31 @@ def test_each_processor(forsyde, element):
     forsyde.write("x.bin", rows.tobytes())
     make_network(functions).save(forsyde.folder / "model.graphml")
     forsyde("compile", "model.graphml", "--target=cpu")
-    macros = [f"-DREAL={element}", f"-DCOUNT={len(x['a'])}", f"-DFUNCTIONS={len(functions)}"]
+    macros = [
+        f"-DREAL={element}",
+        f"-DCOUNT={len(x['a'])}",
+        f"-DFUNCTIONS={len(functions)}",
+    ]
     forsyde.execute("cc", *macros, forsyde.write("caller.c", CALLER), "./libmodel.so")
     expected = [function.compile("cpu")(rows)[0] for function in functions]
-    for emulator in [[], ["qemu-x86_64", "-cpu", "Haswell"], ["qemu-x86_64", "-cpu", "qemu64"]]:
+    for emulator in [
+        [],
+        ["qemu-x86_64", "-cpu", "Haswell"],
+        ["qemu-x86_64", "-cpu", "qemu64"],
+    ]:
         forsyde.execute(*emulator, "./a.out")
-        y = np.fromfile(forsyde.folder / "y.bin", rows.dtype).reshape(len(functions), -1)
+        y = np.fromfile(forsyde.folder / "y.bin", rows.dtype).reshape(
+            len(functions), -1
+        )
         for function, actual, wanted in zip(functions, y, expected, strict=True):
             assert_same_bits(actual, wanted, rows, function.name)
 
 
 def find_kernels(code):
     """The bodies of a library's one kernel, by the suffixes of its versions."""
-    return dict(re.findall(r"^define [^\n]*\.loops(\.\w+)?\((.*?)^}", code, re.M | re.S))
+    return dict(
+        re.findall(r"^define [^\n]*\.loops(\.\w+)?\((.*?)^}", code, re.M | re.S)
+    )
 
 
 @pytest.mark.parametrize("element", TYPES)
@@ -152,13 +167,25 @@ def test_constants(target, element, how):
     lines = []
     for k, function in enumerate(functions):
         for i, pair in enumerate(x.T.tolist()):
-            a, b = map(float.hex, pair) if how == "literals" else (f"x[{i}]", f"x[{12 + i}]")
+            a, b = (
+                map(float.hex, pair)
+                if how == "literals"
+                else (f"x[{i}]", f"x[{12 + i}]")
+            )
             call = function.spell(element)
-            lines.append(f"{{ {element} a = {a}, b = {b}; {call} r[{12 * k + i}] = y; }}")
+            lines.append(
+                f"{{ {element} a = {a}, b = {b}; {call} r[{12 * k + i}] = y; }}"
+            )
     net = Network("model", prelude=PRELUDE)
-    text = f"void f(const {element} *x, {element} r[{len(lines)}]) {{ {' '.join(lines)} }}"
+    text = (
+        f"void f(const {element} *x, {element} r[{len(lines)}]) {{ {' '.join(lines)} }}"
+    )
     net.output("y", net.mapSY(text, net.parameter("x", x.ravel())))
-    y = net.compile(target=target, specialize=["x"]).run({}, ticks=1)["y"].reshape(-1, 12)
+    y = (
+        net.compile(target=target, specialize=["x"])
+        .run({}, ticks=1)["y"]
+        .reshape(-1, 12)
+    )
     for function, actual in zip(functions, y, strict=True):
         assert_same_bits(actual, function.compile("cpu")(x)[0], x, function.name)
 
@@ -218,9 +245,16 @@ def test_a_models_own_functions_keep_their_names(run):
     g.output("own", g.map(own, x))
     g.output("ours", g.map("float f(float x) { return rsqrtf(x); }", x))
     helper = "float forsyde_expf(float x) { return x > 0 ? forsyde_expf(-x) : x; }"
-    g.output("both", g.map(helper + "float f(float x) { return forsyde_expf(x) + expf(x - 4); }", x))
+    g.output(
+        "both",
+        g.map(helper + "float f(float x) { return forsyde_expf(x) + expf(x - 4); }", x),
+    )
     y = run(g, {"x": np.float32([4])})
-    assert {name: v.item() for name, v in y.items()} == {"own": 5, "ours": 0.5, "both": -3}
+    assert {name: v.item() for name, v in y.items()} == {
+        "own": 5,
+        "ours": 0.5,
+        "both": -3,
+    }
 
 
 def test_signgam_is_refused(forsyde):

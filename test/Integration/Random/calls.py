@@ -18,7 +18,9 @@ UNARY = """acos acosh asin asinh atan atanh cbrt cos cosh erf erfc exp exp2 expm
     log log10 log1p log2 rsqrt sin sinh tan tanh tgamma"""
 # How many real numbers each takes.
 CALLS = dict.fromkeys(UNARY.split(), 1)
-CALLS |= dict.fromkeys(["atan2", "cabs", "carg", "fmod", "hypot", "pow", "remainder"], 2)
+CALLS |= dict.fromkeys(
+    ["atan2", "cabs", "carg", "fmod", "hypot", "pow", "remainder"], 2
+)
 # One argument in eight is large enough for the slow reductions.
 SCALES = [1 / 128, 1 / 128, 1 / 128, 1 / 16, 1 / 16, 0.375, 0.375, 2.0**36 + 2.0**20]
 
@@ -27,14 +29,27 @@ SCALES = [1 / 128, 1 / 128, 1 / 128, 1 / 16, 1 / 16, 0.375, 0.375, 2.0**36 + 2.0
 def load_library(name):
     source, flags = (LIBRARY / "Library.c").read_text(), []
     if name == "float":
-        natives = "copysign fabs fma fmax fmin rint round sqrt trunc".split()
+        natives = ["copysign", "fabs", "fma", "fmax", "fmin", "rint", "round", "sqrt", "trunc"]
         macros = "".join(f"#undef {n}\n#define {n} __builtin_{n}f\n" for n in natives)
         source = source.replace('#include "Double.h"', macros + '#include "Double.h"')
-        source, flags = source.replace('"Double', '"Float'), ["-fsingle-precision-constant"]
+        source, flags = (
+            source.replace('"Double', '"Float'),
+            ["-fsingle-precision-constant"],
+        )
     with tempfile.TemporaryDirectory() as folder:
-        command = ["gcc", "-xc", "-", "-I", LIBRARY, "-fno-builtin", "-ffp-contract=off"]
+        command = [
+            "gcc",
+            "-xc",
+            "-",
+            "-I",
+            LIBRARY,
+            "-fno-builtin",
+            "-ffp-contract=off",
+        ]
         command += [*flags, "-shared", "-fPIC", "-Wl,-Bsymbolic", "-lm"]
-        subprocess.run([*command, "-o", f"{folder}/math.so"], input=source.encode(), check=True)
+        subprocess.run(
+            [*command, "-o", f"{folder}/math.so"], input=source.encode(), check=True
+        )
         return ctypes.CDLL(f"{folder}/math.so")
 
 
@@ -71,4 +86,7 @@ def make_statement(name, element):
         f"union {{ {real} r; uint32_t w[2]; }} u = {{.w = {{0, 0}}}}; "
         f"x = {name}{suffix}({arguments}); u.r = x == x ? x : 0; h += u.w[0] + u.w[1]; }}"
     )
-    return text, lambda h: h + tabulate(name, element)[h >> np.uint32(8) & np.uint32(2047)]
+    return (
+        text,
+        lambda h: h + tabulate(name, element)[h >> np.uint32(8) & np.uint32(2047)],
+    )
