@@ -55,6 +55,11 @@ struct Definition {
   bool isPrinted = false;
 };
 
+/// See printMathLibrary.
+struct Style {
+  StringRef qualifiers, coldQualifiers, prefix;
+};
+
 /// The library for one floating-point type.
 class Instance {
 public:
@@ -66,7 +71,8 @@ public:
   }
 
   /// Appends a definition to `text`, after those that it uses.
-  void print(StringRef name, StringRef qualifiers, std::string &text);
+  void print(StringRef name, const Style &style, std::string &text);
+  StringRef getCode(StringRef name) const { return definitions.at(name).code; }
 
 private:
   void read(StringRef text);
@@ -109,7 +115,7 @@ void Instance::read(StringRef text) {
   }
 }
 
-void Instance::print(StringRef name, StringRef qualifiers, std::string &text) {
+void Instance::print(StringRef name, const Style &style, std::string &text) {
   Definition &definition = definitions.find(name)->second;
   if (std::exchange(definition.isPrinted, true))
     return;
@@ -119,8 +125,8 @@ void Instance::print(StringRef name, StringRef qualifiers, std::string &text) {
     rest = rest.drop_front(token.size());
     bool isDefined = definitions.contains(token);
     if (isDefined) {
-      print(token, qualifiers, text);
-      code += kMathPrefix;
+      print(token, style, text);
+      code += style.prefix;
     }
     code += token == "real" ? type : token;
     if (isDefined ||
@@ -133,19 +139,28 @@ void Instance::print(StringRef name, StringRef qualifiers, std::string &text) {
     text += "\n";
   text += definition.comment;
   if (definition.isFunction)
-    text += qualifiers;
+    text += definition.code.contains("noinline") ? style.coldQualifiers
+                                                 : style.qualifiers;
   text += code + (isConstant ? "\n" : "\n\n");
 }
 
 std::string forsyde::printMathLibrary(ArrayRef<std::string> functions,
-                                      StringRef qualifiers) {
+                                      StringRef qualifiers,
+                                      StringRef coldQualifiers,
+                                      StringRef prefix) {
   Instance floats("float", "f", kFloatText), doubles("double", "", kDoubleText);
   std::string text;
   for (StringRef function : functions) {
     StringRef name = lookupMathFunction(function)->name;
-    (name == function ? doubles : floats).print(name, qualifiers, text);
+    (name == function ? doubles : floats)
+        .print(name, {qualifiers, coldQualifiers, prefix}, text);
   }
   return text;
+}
+
+StringRef forsyde::getMathDeclaration(StringRef name) {
+  static const Instance doubles("double", "", kDoubleText);
+  return doubles.getCode(name).split('{').first.rtrim();
 }
 
 StringRef forsyde::getMathPrelude() { return kPrelude; }

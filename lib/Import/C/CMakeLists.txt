@@ -10,9 +10,11 @@ forsyde_add_library(ForSyDeImportC
   Purity.cpp
   Restate.cpp
   RestateCode.cpp
+  RestateComplex.cpp
   RestateDirectives.cpp
   RestateForCXX.cpp
   RestateHelpers.cpp
+  RestateMath.cpp
   RestateTokens.cpp
   TranslationUnit.cpp
   UnsetValues.cpp

@@ -252,9 +252,9 @@ uint64_t c::countStackBytes(ArrayRef<const Decl *> decls) {
 //===----------------------------------------------------------------------===//
 
 /// nvcc drops device code on complex numbers without a word.
-static StringRef findObstacle(QualType type) {
+static StringRef findObstacle(QualType type, bool hasComplexStructs) {
   const clang::Type *element = type->getBaseElementTypeUnsafe();
-  if (element->isAnyComplexType())
+  if (element->isAnyComplexType() && !hasComplexStructs)
     return "complex numbers";
   if (element->isVectorType())
     return "vector types";
@@ -264,35 +264,50 @@ static StringRef findObstacle(QualType type) {
     return "a variable-length array";
   if (const RecordDecl *record = element->getAsRecordDecl())
     for (const FieldDecl *field : record->fields())
-      if (StringRef found = findObstacle(field->getType()); !found.empty())
+      if (StringRef found = findObstacle(field->getType(), hasComplexStructs);
+          !found.empty())
         return found;
   return {};
 }
 
+bool c::isInMathLibrary(StringRef name) {
+  name.consume_front("__builtin_");
+  const MathFunction *function = lookupMathFunction(name);
+  return function && (function->kind != MathFunction::Native ||
+                      function->name == "roundeven");
+}
+
+bool c::isComplexAccessor(StringRef name) {
+  name.consume_front("__builtin_");
+  name.consume_back("f");
+  return name == "creal" || name == "cimag" || name == "conj";
+}
+
 static bool isInDeviceLibrary(StringRef name) {
   static constexpr StringRef kBuiltins[] = {
-      "expect",   "huge_val", "huge_valf",  "inf",   "inff",
-      "isfinite", "isinf",    "isinf_sign", "isnan", "nan",
-      "nanf",     "signbit",  "unreachable"};
+      "complex", "expect",   "huge_val", "huge_valf",  "inf",
+      "inff",    "isfinite", "isinf",    "isinf_sign", "isnan",
+      "nan",     "nanf",     "signbit",  "unreachable"};
   static constexpr StringRef kOthers[] = {"abs",    "labs",  "llabs", "memcpy",
                                           "memset", "isinf", "isnan"};
+  // What a macro of <tgmath.h> calls is judged by its body.
+  if (isInMathLibrary(name) || isComplexAccessor(name) ||
+      name.starts_with("__tg_"))
+    return true;
   if (name.consume_front("__builtin_"))
     return llvm::is_contained(kBuiltins, name) || name.starts_with("clz") ||
            name.starts_with("ctz") || name.starts_with("popcount");
-  // The macros of <tgmath.h> call these.
-  name.consume_front("__tg_");
-  return llvm::is_contained(kOthers, name) ||
-         (lookupMathFunction(name) && !name.starts_with("roundeven"));
+  return llvm::is_contained(kOthers, name) || lookupMathFunction(name);
 }
 
-std::string c::findDeviceObstacle(const Decl *decl) {
+std::string c::findDeviceObstacle(const Decl *decl, bool hasComplexStructs) {
   const SourceManager &sources = decl->getASTContext().getSourceManager();
   std::string obstacle;
   walk(getCode(decl), [&](const Stmt *statement) {
     const auto *expr = dyn_cast<Expr>(statement);
     if (!expr || !obstacle.empty())
       return;
-    obstacle = findObstacle(expr->getType()).str();
+    obstacle = findObstacle(expr->getType(), hasComplexStructs).str();
     const auto *call = dyn_cast<CallExpr>(expr);
     const FunctionDecl *callee = call ? call->getDirectCallee() : nullptr;
     if (callee &&

@@ -35,7 +35,13 @@ findProcessFunction(llvm::ArrayRef<const clang::Decl *> decls,
                     llvm::StringRef symbol);
 
 /// What nvcc cannot compile for a GPU in `decl` itself; empty if nothing.
-std::string findDeviceObstacle(const clang::Decl *decl);
+std::string findDeviceObstacle(const clang::Decl *decl, bool hasComplexStructs);
+
+/// Whether a function of C, perhaps named as a builtin, is one of those that a
+/// generated file defines for itself.
+bool isInMathLibrary(llvm::StringRef name);
+/// Likewise, whether it is `creal`, `cimag` or `conj`, of `float` or `double`.
+bool isComplexAccessor(llvm::StringRef name);
 
 /// Whether a call in one of two operands may change what the other one uses.
 bool dependOnOrder(const clang::Expr *first, const clang::Expr *second);

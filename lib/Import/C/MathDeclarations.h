@@ -3,15 +3,21 @@
 #ifndef FORSYDE_LIB_IMPORT_C_MATHDECLARATIONS_H
 #define FORSYDE_LIB_IMPORT_C_MATHDECLARATIONS_H
 
+#include "llvm/ADT/StringRef.h"
+
 namespace clang {
 class Sema;
 } // namespace clang
 
 namespace forsyde::c {
 
-/// Declares `rsqrt` and `rsqrtf` wherever they are used and nothing else has
-/// that name. Few C libraries have them, and many models define their own, with
-/// which an ordinary declaration would clash.
+/// Few C libraries have `rsqrt`, and glibc may give C11's `CMPLX` only
+/// to GCC.
+inline constexpr llvm::StringRef kDeclaredOnDemand[] = {
+    "rsqrt", "rsqrtf", "CMPLX", "CMPLXF", "CMPLXL"};
+
+/// Declares those wherever they are used and nothing else has that name. Many
+/// models define their own, with which an ordinary declaration would clash.
 void declareMathOnDemand(clang::Sema &sema);
 
 } // namespace forsyde::c

@@ -7,8 +7,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "forsyde/Import/C/Restate.h"
+#include "MathDeclarations.h"
 #include "RestateCode.h"
 #include "RestateForCXX.h"
+#include "RestatePiece.h"
 #include "forsyde/Support/Installation.h"
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/SymbolTable.h"
@@ -16,7 +18,6 @@
 #include "clang/AST/Expr.h"
 #include "clang/Basic/Builtins.h"
 #include "clang/Lex/Preprocessor.h"
-#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -32,27 +33,6 @@ using mlir::FailureOr;
 static constexpr llvm::StringLiteral kFeatureGuard = "_FEATURES_H";
 
 namespace {
-struct Inclusion {
-  CharSourceRange directive;
-  StringRef replacement;
-  /// Of a header of the model's own that was read here.
-  FileID file = {};
-};
-
-/// The prelude, or the text of one function.
-struct Piece {
-  FileID file;
-  SmallVector<Inclusion, 0> inclusions;
-  /// The macros that it defines or removes, each with its earlier definition.
-  llvm::MapVector<IdentifierInfo *, const MacroInfo *> macros;
-  SmallVector<const Decl *, 1> decls;
-  /// What it declares at file scope, and whether later pieces see that.
-  SmallVector<std::tuple<StringRef, const NamedDecl *, bool>, 1> names;
-  /// Its raw tokens. Those that were macros are marked `DisableExpand`.
-  SmallVector<Token, 0> words;
-  llvm::StringMap<std::string> renamed;
-};
-
 struct Entry {
   const FunctionDecl *decl;
   StringRef name;
@@ -110,6 +90,7 @@ private:
   /// Those in use that C++ spells otherwise.
   llvm::SetVector<StringRef> keywordsOfC;
   Decls onHost, onDevice;
+  Helpers helpers;
 };
 
 struct ClangRestatement::Recorder : PPCallbacks {
@@ -128,23 +109,19 @@ struct ClangRestatement::Recorder : PPCallbacks {
                           bool, CharSourceRange nameRange, OptionalFileEntryRef,
                           StringRef, StringRef, const Module *, bool,
                           SrcMgr::CharacteristicKind kind) override {
-    // These two change the meaning of what follows them, so they stay.
-    bool isGeneric = name == "tgmath.h";
+    // This one depends on what precedes it, so it stays.
     bool isAssert = name == "assert.h";
     if (sources.isInSystemHeader(hash) ||
-        (isAssert &&
-         (!owner.options.isCUDA ||
-          owner.unit->getPreprocessor().isMacroDefined("NDEBUG"))) ||
-        (isGeneric && !owner.options.forCXX))
+        (isAssert && (!owner.options.isCUDA ||
+                      owner.unit->getPreprocessor().isMacroDefined("NDEBUG"))))
       return;
     CharSourceRange directive = sources.getExpansionRange(nameRange);
     directive.setBegin(hash);
     owner.pieces.back().inclusions.push_back(
-        {directive, isGeneric  ? kGenericMath
-                    : isAssert ? kRestoreAssert
-                               : ""});
-    if (kind != SrcMgr::C_User && !isGeneric)
-      owner.headers.push_back(name.str());
+        {directive, isAssert ? kRestoreAssert : ""});
+    // Each macro of <tgmath.h> gives way to the function that it picks.
+    if (kind != SrcMgr::C_User)
+      owner.headers.emplace_back(name == "tgmath.h" ? "complex.h" : name);
   }
   void MacroDefined(const Token &name, const MacroDirective *now) override {
     const auto *before =
@@ -325,6 +302,14 @@ mlir::LogicalResult ClangRestatement::read(mlir::ModuleOp module) {
   }
   if (failed(readLibrary(frontend)))
     return mlir::failure();
+  SmallVector<const Decl *> decls;
+  for (const Piece &piece : pieces)
+    decls.append(piece.decls);
+  if (options.isCUDA && replaceComplexTypes(decls, *tokens)) {
+    helpers.addComplexStructs(options.fastMath);
+    taken.insert_range(
+        llvm::split("creal crealf cimag cimagf conj conjf", ' '));
+  }
   chooseNames();
   for (auto &entry : entries)
     makeSignature(entry.second);
@@ -358,6 +343,7 @@ void ClangRestatement::chooseNames() {
     }
   };
   taken.insert_range(options.reserved.keys());
+  taken.insert_range(kDeclaredOnDemand);
 
   for (Piece &piece : pieces) {
     llvm::StringSet<> seen;
@@ -366,14 +352,16 @@ void ClangRestatement::chooseNames() {
         (isShared ? renamed : piece.renamed)[name] = makeName(name);
     };
     for (auto [name, decl, isShared] : piece.names)
-      if (decl->isFirstDecl() && getDefinition(decl))
+      if (getDefinition(decl) &&
+          (decl->isFirstDecl() || decl->getPreviousDecl()->isImplicit()))
         declare(name, isShared);
     for (auto [info, before] : piece.macros) {
       StringRef name = info->getName();
       // Another compiler may have any such macro, as nvcc has `__device__`.
       if (name.starts_with("__"))
         taken.insert(name);
-      if (!before && (libraryMacros.contains(name) || name.starts_with("__")))
+      if (!before && (libraryMacros.contains(name) || name.starts_with("__") ||
+                      llvm::is_contained(kDeclaredOnDemand, name)))
         declare(name, sharedMacros.contains(name));
     }
     // Any other name may have become a macro or a keyword.
@@ -411,6 +399,10 @@ std::string ClangRestatement::spell(QualType type, const Piece &piece) const {
         rest.take_while([](char c) { return isAsciiIdentifierContinue(c); });
     if (word.empty())
       word = rest.take_front();
+    if (helpers.hasComplexStructs && rest.consume_front("_Complex ")) {
+      result += helpers.spellComplex("");
+      continue;
+    }
     result += rename(word, piece);
     rest = rest.drop_front(word.size());
   }
@@ -455,7 +447,9 @@ std::string ClangRestatement::findDeviceObstacle(StringRef symbol) {
   Decls reached;
   reach(entries.at(symbol).decl, reached);
   for (const Decl *decl : reached)
-    if (std::string obstacle = c::findDeviceObstacle(decl); !obstacle.empty())
+    if (std::string obstacle =
+            c::findDeviceObstacle(decl, helpers.hasComplexStructs);
+        !obstacle.empty())
       return obstacle;
   return {};
 }
@@ -578,7 +572,7 @@ FailureOr<Restatement::Text> ClangRestatement::write(bool observesIntegers) {
     editWords(piece);
     auto spellHere = [&](QualType type) { return spell(type, piece); };
     CodeEditor editor({*unit, *tokens, options, spellHere, overflows, onDevice,
-                       text.helpers, macros});
+                       helpers, macros});
     for (const Decl *decl : piece.decls)
       editor.edit(decl);
     addQualifiers(piece.decls, {onHost, onDevice, options.forCXX}, *tokens,
@@ -587,11 +581,12 @@ FailureOr<Restatement::Text> ClangRestatement::write(bool observesIntegers) {
   if (failed(tokens->apply(rewriter)))
     return mlir::failure();
 
+  text.helpers = helpers;
   text.code =
       defineKeywords(keywordsOfC.getArrayRef()) + llvm::join(macros, "");
   if (options.forCXX)
     text.code += restateLibrary(onHost.getArrayRef(), onDevice.getArrayRef()) +
-                 restateHeaders(headers);
+                 restateHeaders(headers, helpers.hasComplexStructs);
   std::string epilogue;
   for (const Piece &piece : pieces)
     text.code += writePiece(piece, epilogue);

@@ -58,6 +58,8 @@ bool CodeEditor::TraverseStmt(const Stmt *statement) {
                    conversion ? conversion->getCastKind() : 0})
           .second) {
     editOperation(expr);
+    editMath(expr);
+    editComplex(expr);
     if (options.forCXX)
       editForCXX(expr);
   }
@@ -164,6 +166,14 @@ std::optional<CodeEditor::Form> CodeEditor::findHelper(BinaryOperatorKind kind,
                                                        QualType type,
                                                        const Expr *lhs,
                                                        const Expr *rhs) {
+  // The struct has operators, but `x *= y` may have to widen `x` first.
+  if (helpers.hasComplexStructs && type->isComplexType()) {
+    if (!lhs->isLValue() ||
+        ASTContext::hasSameUnqualifiedType(lhs->getType(), type))
+      return std::nullopt;
+    return Form{"(" + spell(type) + ")",
+                " " + BinaryOperator::getOpcodeStr(kind).str() + " (", ")"};
+  }
   if (!BinaryOperator::isMultiplicativeOp(kind) || isStatic)
     return std::nullopt;
   char symbol = BinaryOperator::getOpcodeStr(kind).front();
@@ -337,15 +347,19 @@ void CodeEditor::writeUpdate(const Expr *update, const Expr *target,
 }
 
 /// Clang evaluates arguments from the first to the last, and GCC the other way.
-void CodeEditor::editArguments(const CallExpr *call) {
-  ArrayRef<const Expr *> arguments(call->getArgs(), call->getNumArgs());
+static size_t countHeld(ArrayRef<const Expr *> arguments) {
   size_t numHeld = 0;
   for (auto [index, argument] : llvm::enumerate(arguments))
     for (const Expr *later : arguments.drop_front(index + 1))
       if (dependOnOrder(argument, later))
         numHeld = index + 1;
-  if (numHeld == 0)
-    return;
+  return numHeld;
+}
+
+/// Puts another call in the place of `call`.
+void CodeEditor::writeCall(const CallExpr *call, StringRef callee,
+                           ArrayRef<const Expr *> arguments) {
+  size_t numHeld = countHeld(arguments);
   std::string statements;
   SmallVector<std::string> texts;
   for (auto [index, argument] : llvm::enumerate(arguments))
@@ -353,9 +367,16 @@ void CodeEditor::editArguments(const CallExpr *call) {
         index < numHeld && !argument->isEvaluatable(ast)
             ? hold(spell(argument->getType()), getText(argument), statements)
             : getText(argument));
+  std::string text = formatv("{0}({1})", callee, llvm::join(texts, ", "));
   tokens.replace(call->getSourceRange(),
-                 formatv("({{ {0}{1}({2}); })", statements,
-                         getText(call->getCallee()), llvm::join(texts, ", ")));
+                 statements.empty() ? text
+                                    : "({ " + statements + text + "; })");
+}
+
+void CodeEditor::editArguments(const CallExpr *call) {
+  ArrayRef<const Expr *> arguments(call->getArgs(), call->getNumArgs());
+  if (countHeld(arguments) != 0)
+    writeCall(call, getText(call->getCallee()), arguments);
 }
 
 /// GCC computes with a long bit-field in just its bits, and C++ promotes one of

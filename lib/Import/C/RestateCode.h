@@ -71,9 +71,25 @@ private:
   void editUpdate(const Expr *update, const Expr *target, const Expr *operand);
   void writeUpdate(const Expr *update, const Expr *target, const Expr *operand,
                    const Form &form);
+  void writeCall(const clang::CallExpr *call, llvm::StringRef callee,
+                 llvm::ArrayRef<const Expr *> arguments);
   void editArguments(const clang::CallExpr *call);
   void editBitField(const clang::ImplicitCastExpr *read);
   void editOperation(const Expr *expr);
+
+  // The functions of <math.h> and <complex.h>; in RestateMath.cpp.
+  void editLibraryName(const clang::DeclRefExpr *reference);
+  void editGenericCall(const clang::CallExpr *call);
+  void editClassification(const clang::CallExpr *call);
+  void editMath(const Expr *expr);
+
+  // Complex numbers; in RestateComplex.cpp.
+  void definePairs();
+  void writeConstant(const Expr *number, const Expr *written);
+  void editNativeCast(const clang::CastExpr *cast);
+  void selectPart(const Expr *number, bool isReal);
+  void editComplexCast(const clang::CastExpr *cast);
+  void editComplex(const Expr *expr);
 
   // Where C++ differs from C; in RestateForCXX.cpp.
   bool VisitTypeOfExprTypeLoc(clang::TypeOfExprTypeLoc type) override;
@@ -104,6 +120,11 @@ private:
   llvm::StringMap<clang::SourceLocation> localTags;
   unsigned numVariables = 0;
 };
+
+/// Whether `decls` use complex numbers, and only in ways that a struct can
+/// stand for. If so, puts its name in place of each complex type.
+bool replaceComplexTypes(llvm::ArrayRef<const clang::Decl *> decls,
+                         TokenEditor &tokens);
 
 } // namespace forsyde::c
 

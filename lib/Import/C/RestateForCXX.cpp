@@ -326,11 +326,12 @@ std::string c::defineKeywords(ArrayRef<StringRef> words) {
   return macros.empty() ? "" : "#ifdef __cplusplus\n" + macros + "#endif\n\n";
 }
 
-std::string c::restateHeaders(ArrayRef<std::string> headers) {
+std::string c::restateHeaders(ArrayRef<std::string> headers,
+                              bool hasComplexStructs) {
   std::string text;
   if (llvm::is_contained(headers, "assert.h"))
     text += "#pragma push_macro(\"assert\")\n\n";
-  if (llvm::is_contained(headers, "complex.h"))
+  if (llvm::is_contained(headers, "complex.h") && !hasComplexStructs)
     text += R"(/* nvcc has no imaginary literals. */
 #ifdef __CUDACC__
 inline float _Complex forsyde_i() { float _Complex i = 0; __imag__ i = 1; return i; }
@@ -346,7 +347,7 @@ inline float _Complex forsyde_i() { float _Complex i = 0; __imag__ i = 1; return
 static bool convertsArgument(const CallExpr *call) {
   const FunctionDecl *callee = call->getDirectCallee();
   StringRef name = callee->getName();
-  if (callee->isVariadic() ||
+  if (callee->isVariadic() || isInMathLibrary(name) ||
       !(name == "abs" ||
         callee->getParamDecl(0)->getType()->isSpecificBuiltinType(
             BuiltinType::Double)))

@@ -27,9 +27,6 @@ llvm::StringRef translateKeyword(llvm::StringRef word, bool startsBrackets);
 llvm::StringRef getCXXKeyword(llvm::StringRef word);
 /// Macros that give C++ such keywords.
 std::string defineKeywords(llvm::ArrayRef<llvm::StringRef> words);
-/// The overloads of C++ do what <tgmath.h> does.
-inline constexpr llvm::StringLiteral kGenericMath =
-    "#ifndef __cplusplus\n#include <tgmath.h>\n#endif";
 
 /// In a namespace, nvcc would hide the function that `assert` calls. So the
 /// header goes to the top, and its macro is brought back from there.
@@ -37,7 +34,8 @@ inline constexpr llvm::StringLiteral kRestoreAssert =
     "#pragma pop_macro(\"assert\")\n#pragma push_macro(\"assert\")";
 
 /// What nvcc needs in addition to the library's `headers` that the code has.
-std::string restateHeaders(llvm::ArrayRef<std::string> headers);
+std::string restateHeaders(llvm::ArrayRef<std::string> headers,
+                           bool hasComplexStructs);
 
 /// Definitions for those library functions that the code calls and that C++
 /// overloads or device code lacks. They belong in the code's namespace.

@@ -110,15 +110,11 @@ void TokenEditor::replace(SourceRange range, const Twine &text) {
 
 /// What all compilers have for a word of the macros that Clang got.
 static StringRef getPortableWord(StringRef word) {
-  // <tgmath.h> only takes the type of the first, which `sqrt` has too.
-  word = llvm::StringSwitch<StringRef>(word)
-             .Case("__tg_promote", "sqrt")
-             .Case("__builtin_isinf_sign", "isinf")
-             .Case("_Bool", "bool")
-             .Case("1.0iF", "_Complex_I")
-             .Default(word);
-  word.consume_front("__tg_");
-  return word;
+  return llvm::StringSwitch<StringRef>(word)
+      .Case("__builtin_isinf_sign", "isinf")
+      .Case("_Bool", "bool")
+      .Case("1.0iF", "_Complex_I")
+      .Default(word);
 }
 
 std::string TokenEditor::spell(const Token &token) {

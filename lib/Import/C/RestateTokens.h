@@ -23,6 +23,9 @@ public:
   /// Must see all that `unit` parses.
   explicit TokenEditor(TranslationUnit &unit);
 
+  /// All that the parser got from the model's text and the macros in it.
+  llvm::ArrayRef<clang::Token> getTokens() const { return tokens; }
+
   /// Changes a word of a file, also where a macro takes it.
   void respell(clang::SourceLocation word, llvm::StringRef text) {
     spellings[word] = text;

@@ -8,6 +8,8 @@
 #include "Values.h"
 #include "Workspace.h"
 #include "forsyde/Import/C/Words.h"
+#include "forsyde/Math/Functions.h"
+#include "forsyde/Math/Text.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "clang/AST/Decl.h"
 #include "clang/Basic/CharInfo.h"
@@ -108,6 +110,7 @@ private:
   std::vector<bool> mayStop;
   /// By process and step.
   std::map<std::pair<unsigned, unsigned>, size_t> counters;
+  mlir::ArrayAttr mathFunctions;
 };
 
 } // namespace
@@ -363,6 +366,24 @@ ClangFrontend::getUsedVariables(llvm::Module &code,
   return used;
 }
 
+/// The names in C of the math library's functions that `code` calls.
+static mlir::ArrayAttr listMathFunctions(const llvm::Module &code,
+                                         mlir::MLIRContext *context) {
+  llvm::SmallVector<mlir::Attribute> names;
+  for (const llvm::Function &function : code) {
+    const MathFunction *known = lookupMathFunction(function.getName());
+    if (!known || known->kind == MathFunction::Native ||
+        !function.isDeclarationForLinker())
+      continue;
+    std::string name = function.getName().str();
+    if (function.isIntrinsic())
+      name = known->name.str() +
+             (function.getArg(0)->getType()->isFloatTy() ? "f" : "");
+    names.push_back(mlir::StringAttr::get(context, name));
+  }
+  return mlir::ArrayAttr::get(context, names);
+}
+
 std::unique_ptr<llvm::Module>
 ClangFrontend::compile(bool ofProbes,
                        llvm::SmallVectorImpl<c::Function *> &functions) {
@@ -376,6 +397,7 @@ ClangFrontend::compile(bool ofProbes,
     for (const ConstantEntry &constant : constants)
       roots.push_back(constant.symbol);
   return hasFailed ? nullptr : unit->takeModule([&](llvm::Module &code) {
+    mathFunctions = listMathFunctions(code, context);
     closeModule(code, roots);
   });
 }
@@ -512,6 +534,8 @@ mlir::OwningOpRef<mlir::ModuleOp> ClangFrontend::finish() {
   (*module)->setAttr(ForSyDeDialect::kSourceAttrName,
                      builder.getStringAttr(getSource()));
   (*module)->setAttr(kLanguageAttrName, builder.getStringAttr("c++"));
+  if (!mathFunctions.empty())
+    (*module)->setAttr(kMathAttrName, mathFunctions);
   if (course.ticks != kEndless || mayEndSooner)
     (*module)->setAttr(kTicksAttrName, builder.getI64IntegerAttr(course.ticks));
   return module;

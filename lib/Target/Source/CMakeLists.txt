@@ -17,6 +17,7 @@ forsyde_add_library(ForSyDeTargetSource
   FunctionPrinter.cpp
   Host.cpp
   Kernels.cpp
+  Math.cpp
   Memory.cpp
   Source.cpp
   Spaces.cpp

@@ -307,7 +307,7 @@ static std::optional<Expression> translateFloatOp(Operation *op, StringRef name,
                     resultType);
   if (name == "isnan" || name == "isfinite")
     return makeCast("bool", makeCall(name, a));
-  if (name == "rsqrt")
+  if (name == "rsqrt" && suffix == "l")
     return makeBinary({"1"}, "/", makeCall("sqrt" + suffix, a));
   if (name == "maximumf" || name == "minimumf") {
     // A NaN wins, and -0 is less than 0.
@@ -330,7 +330,7 @@ static std::optional<Expression> translateFloatOp(Operation *op, StringRef name,
              .Default(name);
   if (!lookupMathFunction(name))
     return std::nullopt;
-  return makeCall(name + suffix, operands);
+  return makeCall(setting.helpers.addMath((name + suffix).str()), operands);
 }
 
 namespace {

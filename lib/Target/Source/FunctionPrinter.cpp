@@ -342,9 +342,9 @@ bool FunctionPrinter::printCall(Operation *op) {
   if (op->getNumResults() > 1)
     for (Value result : op->getResults())
       arguments.push_back("&" + declare(result, "v"));
-  Expression call = {formatv(
-      "{0}({1})", isKnown ? callee->second.signature.name : symbol.getValue(),
-      llvm::join(arguments, ", "))};
+  std::string name = isKnown ? callee->second.signature.name
+                             : file.helpers.addMath(symbol.getValue());
+  Expression call = {formatv("{0}({1})", name, llvm::join(arguments, ", "))};
   if (op->getNumResults() == 1 && !op->use_empty())
     define(op->getResult(0), call, /*mayFold=*/false);
   else

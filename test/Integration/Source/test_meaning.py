@@ -264,7 +264,7 @@ def test_reals(evaluate):
     evaluate(make_graph("float", cases, None), [a, b], cases)
 
 
-def test_what_stays_on_the_host(evaluate):
+def test_complex_arithmetic(evaluate):
     a, b = make_noise((2, 64))
     # Smith's method for (a + i) / (b + ai).
     r, q = a / b, b / a
@@ -276,6 +276,13 @@ def test_what_stays_on_the_host(evaluate):
     cases = {
         start + "return crealf(x / y);": smith,
         start + "x *= y; return cimagf(TURN(x));": a * b - a,
+    }
+    evaluate(make_graph("float", cases, None), [a, b], cases)
+
+
+def test_what_stays_on_the_host(evaluate):
+    a, b = make_noise((2, 64))
+    cases = {
         "#include <ctype.h>\nextern int g(int); int g(int x) { return x; }@"
         "int zero = a; return b + toupper(g(7) / zero);": b,
         "#include <assert.h>\n@int zero = a;"

@@ -220,6 +220,20 @@ def test_reals(evaluate, dtype):
         assert list(map(str, outputs[name])) == list(map(str, expected)), name
 
 
+@pytest.mark.unwatched
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_emitted_functions_are_the_librarys(forsyde, target, dtype):
+    bodies = [unary("math.sin"), unary("math.rsqrt"), binary("math.powf")]
+    text = make_model(bodies).replace("$T", f"f{8 * dtype().itemsize}")
+    model = forsyde.write("model.mlir", text)
+    a, b = np.random.default_rng(0).uniform(0, 9, (2, 999)).astype(dtype)
+    inputs, ports = {"in0": a, "in1": b}, ["out0", "out1", "out2"]
+    expected = forsyde.run(model, inputs, ports, target="cpu")
+    outputs = emitted.run(forsyde, model, inputs, target)
+    for port in ports:
+        assert outputs[port].tobytes() == expected[port].tobytes(), port
+
+
 # Two arrays that hold %a and %b, and a way to choose between them.
 ARRAYS = """%first = memref.alloca() : memref<$T>
 %second = memref.alloca() : memref<$T>

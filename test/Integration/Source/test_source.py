@@ -130,7 +130,7 @@ def dialect(forsyde):
     for k, function in enumerate(DIALECT):
         name = names[k] if k < len(names) else None
         # Other lanes keep what runs on the host out of the others' kernel.
-        if "calls" in function or "complex" in function:
+        if "calls" in function:
             source, lanes = g.node("constantSY", initial_value="{3, 3}"), 2
         else:
             source, lanes = x, 64

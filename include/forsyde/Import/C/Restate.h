@@ -84,6 +84,13 @@ public:
   virtual bool isTaken(llvm::StringRef name) const = 0;
 };
 
+/// Rewrites the products in some C of our own, as those of a model are, so that
+/// nvcc never fuses one with a sum. `prelude` declares what the text needs.
+mlir::FailureOr<std::string> keepProducts(llvm::StringRef prelude,
+                                          llvm::StringRef text,
+                                          Helpers &helpers,
+                                          mlir::MLIRContext *context);
+
 } // namespace forsyde::c
 
 #endif // FORSYDE_IMPORT_C_RESTATE_H

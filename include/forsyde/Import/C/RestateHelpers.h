@@ -20,9 +20,22 @@ struct Helpers {
   std::string addReal(char symbol, llvm::StringRef type);
   /// For `*` and `/` on complex numbers whose parts have the given type.
   std::string addComplex(char symbol, llvm::StringRef part);
+  /// For Clang's `isinf`, which gives the sign of an infinity.
+  std::string addIsInf(llvm::StringRef type);
+  /// Returns what to call for a function of C, such as `sinf`: the math
+  /// library's if it has one, and otherwise that function itself.
+  std::string addMath(llvm::StringRef name);
+
+  /// Defines the structs that stand for complex numbers in CUDA.
+  void addComplexStructs(bool fastMath);
+  /// The complex type whose parts are `float` or `double`.
+  std::string spellComplex(llvm::StringRef part) const;
 
   /// They start with the macro FORSYDE_HELPER, or else serve only the host.
   std::set<std::string> definitions;
+  /// The functions of the math library that are called, by their names in C.
+  std::set<std::string> mathFunctions;
+  bool hasComplexStructs = false;
 };
 
 } // namespace forsyde::c
