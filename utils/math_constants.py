@@ -295,7 +295,8 @@ def print_polynomial(polynomial: Polynomial, form: Format) -> Iterator[str]:
     coefficients, error = fit(polynomial, form)
     low, high = (mp.nstr(mp.mpf(end), 3) for end in polynomial.interval)
     yield f"// Approximates {polynomial.meaning}."
-    yield f"// From {low} to {high}, its weighted error is 2^{float(mp.log(error, 2)):.1f}."
+    bits = float(mp.log(error, 2))
+    yield f"// From {low} to {high}, its weighted error is 2^{bits:.1f}."
     yield f"{'Pair' if polynomial.pairs else 'real'} {polynomial.name}(real x) {{"
     highest, *plain = reversed(coefficients[polynomial.pairs :])
     yield f"  real p = {spell(highest)};"

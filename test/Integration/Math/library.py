@@ -22,7 +22,7 @@ FORMS = {
     "y = F(a, b == b ? b : 1);": "copysign",
     "y = F(a, b) + 0;": "fmax fmin",
     "y = F(a, b, c);": "fma",
-    "y = F(a, b > -4e3 && b < 4e3 ? (int)b : b < 0 ? INT_MIN : INT_MAX);": "ldexp scalbn",
+    "y = F(a, fabs(b) < 4e3 ? (int)b : b < 0 ? INT_MIN : INT_MAX);": "ldexp scalbn",
     "int e = 0; y = F(a, &e); z = a - a == 0 ? e : 0;": "frexp",
     "y = F(a, &z);": "modf",
     "int q = 0; y = F(a, b, &q); z = y == y ? q % 8 : 0;": "remquo",
@@ -205,6 +205,6 @@ def assert_same_bits(actual, expected, x, name):
     differs &= ~(np.isnan(actual) & np.isnan(expected))
     at = differs.argmax()
     assert not differs[at], (
-        f"{name}{[row[at].item() for row in x]} is {actual[at]!r}, not {expected[at]!r}, "
-        f"and {differs.sum() - 1} others differ"
+        f"{name}{[row[at].item() for row in x]} is {actual[at]!r}, "
+        f"not {expected[at]!r}, and {differs.sum() - 1} others differ"
     )

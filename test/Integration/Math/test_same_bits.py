@@ -241,7 +241,8 @@ def test_functions_in_mlir(forsyde, target):
 def test_a_models_own_functions_keep_their_names(run):
     g = Graph()
     x = g.input("x")
-    own = "static float rsqrtf(float x) { return x + 1; } float f(float x) { return rsqrtf(x); }"
+    own = """static float rsqrtf(float x) { return x + 1; }
+             float f(float x) { return rsqrtf(x); }"""
     g.output("own", g.map(own, x))
     g.output("ours", g.map("float f(float x) { return rsqrtf(x); }", x))
     helper = "float forsyde_expf(float x) { return x > 0 ? forsyde_expf(-x) : x; }"

@@ -7,6 +7,7 @@ that source to mpmath.
 
 import ctypes
 import functools
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -29,7 +30,9 @@ SCALES = [1 / 128, 1 / 128, 1 / 128, 1 / 16, 1 / 16, 0.375, 0.375, 2.0**36 + 2.0
 def load_library(name):
     source, flags = (LIBRARY / "Library.c").read_text(), []
     if name == "float":
-        natives = ["copysign", "fabs", "fma", "fmax", "fmin", "rint", "round", "sqrt", "trunc"]
+        natives = re.findall(
+            r"#define (\w+)f __builtin", (LIBRARY / "Prelude.h").read_text()
+        )
         macros = "".join(f"#undef {n}\n#define {n} __builtin_{n}f\n" for n in natives)
         source = source.replace('#include "Double.h"', macros + '#include "Double.h"')
         source, flags = (
@@ -84,7 +87,8 @@ def make_statement(name, element):
         f"{real} x = ((int)(h >> 8 & 255) - 100) * s[h >> 16 & 7], "
         "y = (h >> 8 & 15) * 0.25f - 1; "
         f"union {{ {real} r; uint32_t w[2]; }} u = {{.w = {{0, 0}}}}; "
-        f"x = {name}{suffix}({arguments}); u.r = x == x ? x : 0; h += u.w[0] + u.w[1]; }}"
+        f"x = {name}{suffix}({arguments}); u.r = x == x ? x : 0; "
+        "h += u.w[0] + u.w[1]; }}"
     )
     return (
         text,
