@@ -88,7 +88,7 @@ def make_statement(name, element):
         "y = (h >> 8 & 15) * 0.25f - 1; "
         f"union {{ {real} r; uint32_t w[2]; }} u = {{.w = {{0, 0}}}}; "
         f"x = {name}{suffix}({arguments}); u.r = x == x ? x : 0; "
-        "h += u.w[0] + u.w[1]; }}"
+        "h += u.w[0] + u.w[1]; }"
     )
     return (
         text,
