@@ -153,10 +153,6 @@ Error PnmParser::parsePlainRaster() {
         return error;
     }
   }
-  if (rest.empty() && image.samples.back() != 0 &&
-      image.samples.back() * 10 <= image.white)
-    return fail("its last number may be cut short; if it is not, add a line "
-                "end after it");
   skipSpaceAndComments();
   return Error::success();
 }

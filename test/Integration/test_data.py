@@ -463,7 +463,6 @@ BAD_FILES = {
     "long.pgm": (b"P5 3 2 255\nabcdefg", "", "longer than its header says"),
     "windows.pgm": (b"P5 3 2 255\r\nabcde ", "", "changed to CR LF"),
     "spaced.pgm": (b"P5 3 2 255 \nabcde ", "", "extra white space before or after"),
-    "cut.pgm": (b"P2 3 2 255 1 2 3 4 5 25", "", "last number may be cut short"),
     "bright.pgm": (b"P5 3 2 100\nabcdef", "", "above the value of white, 100"),
     "black.pgm": (b"P5 3 2 0\nabcdef", "", "white must be an integer from 1"),
     "cmyk.pam": (as_pam(np.zeros((2, 3, 4)), "CMYK"), "", "TUPLTYPE CMYK"),

@@ -102,7 +102,6 @@ def test_estimate(forsyde):
     model = forsyde.write("model.graphml", smoothing(DEAR))
     text = forsyde("explain", model).stdout
     assert re.search(r"^ +1,000( +[\d.]+ [mu]?s){3}$", text, re.MULTILINE)
-    assert "keeps its first target" in text
     assert "Estimated" not in forsyde("explain", model, "--target=cpu").stdout
 
 

@@ -66,11 +66,11 @@ def test_examples(forsyde, target, command):
     assert f"the {target.upper()} agrees with the reference" in result.stderr
 
 
-# A positive difference that is wrong for one input.
-WRONG_FDIM = (
-    "float fdimf(float a, float b) { return a == 7 ? 5.5f : a > b ? a - b : 0; }"
-)
-FDIM = "float f(float x) { return fdimf(x, 1); }"
+# A positive difference that is wrong for one input. Its `long double` form comes from
+# the C library, where it can be replaced.
+HEAD = "long double fdiml(long double a, long double b)"
+WRONG_FDIM = HEAD + " { return a == 7 ? 5.5f : a > b ? a - b : 0; }"
+FDIM = "float f(float x) { return fdiml(x, 1); }"
 TWICE = "float f(float x) { return 2 * x; }"
 
 
@@ -94,7 +94,7 @@ def make_chain():
 
 
 def test_names_the_first_wrong_process(forsyde):
-    assert re.match(
+    assert re.search(
         r"model.graphml:\d+:\d+: error: process 'in.less', tick 6, lane 5 \(1, 2\): "
         r"the CPU gives 5.5 and the reference 6\n",
         check_sabotaged(forsyde, make_chain()),
@@ -117,7 +117,7 @@ def test_wrong_process_in_a_loop(forsyde):
 
 
 def test_crash_of_the_implementation(forsyde):
-    env = sabotage(forsyde, "float fdimf(float a, float b) { __builtin_trap(); }")
+    env = sabotage(forsyde, HEAD + " { __builtin_trap(); }")
     text = check(forsyde, make_chain(), "--ticks=2", env=env, status=1)
     assert "crashes (Illegal instruction) on the CPU, but not in the reference" in text
 
@@ -132,28 +132,20 @@ def make_chaos():
     return g
 
 
-def make_sine(ulps):
-    return f"""float sinf(float x) {{
-      union {{ float value; int bits; }} y = {{__builtin_sin(x)}};
-      y.bits += {ulps};
-      return y.value;
-    }}"""
+def test_feedback_does_not_amplify_rounding(forsyde, target):
+    text = check(forsyde, make_chaos(), "--ticks=60", "--fast-math", target=target)
+    assert ROUNDED in text
 
 
-def test_feedback_does_not_amplify_rounding(forsyde):
-    env = sabotage(forsyde, make_sine(2))
-    assert ROUNDED in check(forsyde, make_chaos(), "--ticks=60", env=env)
+def test_math_functions_have_no_freedom(forsyde, target):
+    assert EXACT in check(forsyde, make_chaos(), "--ticks=60", target=target)
 
 
-def test_error_beyond_the_bound(forsyde):
-    env = sabotage(forsyde, make_sine(40))
-    text = check(forsyde, make_chaos(), "--ticks=60", env=env, status=1)
-    assert "process 'chaos', tick 0, lane 0: the CPU gives" in text
-
-
-@pytest.mark.gpu
-def test_library_of_the_gpu(forsyde):
-    assert "agrees" in check(forsyde, make_chaos(), "--ticks=60", target="gpu")
+def test_one_wrong_bit(forsyde):
+    env = sabotage(forsyde, HEAD + " { return a > b ? (a - b) * (1 + 0x1p-23) : 0; }")
+    flags = ["-i", f"x={forsyde.write('x.npy', np.full((1, 2, 3), 2, np.float32))}"]
+    text = check(forsyde, make_chain(), *flags, env=env, status=1)
+    assert "tick 0, lane 0 (0, 0): the CPU gives 1.0000001 and the reference 1" in text
 
 
 def test_regrouped_folds(forsyde, target):

@@ -44,10 +44,11 @@ def build(forsyde, *command):
 def load(forsyde, model, target, *flags):
     """The model as C for the target `cpu`, or as CUDA for `gpu`."""
     _, command = emit(forsyde, model, "c" if target == "cpu" else "cuda", *flags)
-    command.remove("-c")
+    # Linking with -ffast-math would make this process flush subnormal numbers.
+    build(forsyde, *command, "-o", "model.o")
     # A library that is loaded already would not be read again.
     library = forsyde.folder / f"lib{next(NUMBERS)}.so"
-    build(forsyde, *command, "-shared", "-o", library, "-lm")
+    build(forsyde, command[0], "model.o", "-shared", "-o", library, "-lm")
     library = ctypes.CDLL(str(library))
     library.model_error.restype = ctypes.c_char_p
     library.model_table.restype = ctypes.POINTER(ctypes.c_char_p)
