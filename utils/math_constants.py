@@ -177,14 +177,6 @@ def list_logarithmic(form: Format) -> Iterator[Polynomial]:
         5,
     )
     yield Polynomial(
-        "atanhSlopeSeries",
-        "the slope of 2 atanh(s), where x = s^2",
-        lambda x: 2 / (1 - x),
-        lambda x: 1,
-        (0, s * s),
-        form.choose(3, 5),
-    )
-    yield Polynomial(
         "preciseLogSeries",
         "(2 atanh(s) - 2 s - 2 s^3 / 3) / s^5, where x = s^2",
         of_root(lambda s: 2 * (mp.atanh(s) - s - s**3 / 3) / s**5),

@@ -12,6 +12,15 @@ real fromBits(Bits bits) {
   return x;
 }
 
+// Whether the compiler knows `x`. No result may depend on the answer.
+bool isConstant(real x) {
+#ifdef __CUDACC__
+  return (void)x, false;
+#else
+  return __builtin_constant_p(x);
+#endif
+}
+
 bool isNan(real x) { return x != x; }
 
 bool isFinite(real x) { return fabs(x) < INFINITY; }
@@ -34,17 +43,12 @@ real powerOfTwo(int n) { return fromBits((Bits)(n + kBias) << kFractionBits); }
 // low bits of the sum. Converting to `int` would be undefined for a large one.
 real getRounder(void) { return 1.5 / kEpsilon; }
 
-// Whether 2^n is a normal number, given n + getRounder().
-bool isNormalScale(real rounded) {
-  return fabs(rounded - getRounder()) < kBias;
-}
-
 // Returns y * 2^n, given n + getRounder(). If n is far out of range, the result
 // is 0 or infinity whatever `y` is; otherwise `y` must be within 2^30 of 1.
 real scaleByRounded(real y, real rounded) {
   real n = rounded - getRounder();
   Bits exponent = (toBits(rounded) + kBias) << kFractionBits;
-  if (__builtin_expect(isNormalScale(rounded), 1))
+  if (__builtin_expect(fabs(n) < kBias, 1))
     return y * fromBits(exponent);
   // Only the second product rounds, so a subnormal result is rounded once.
   real rest = n < 0 ? 0x1p-90 : 0x1p90;

@@ -132,17 +132,6 @@ real reciprocalSeries(real x) {
   return p;
 }
 
-// Approximates the slope of 2 atanh(s), where x = s^2.
-// From 0.0 to 0.0294, its weighted error is 2^-33.3.
-real atanhSlopeSeries(real x) {
-  real p = 0x1.13cf0683bc8bbp+1;
-  p = fma(p, x, 0x1.fef63a74f932bp+0);
-  p = fma(p, x, 0x1.00016906f13ap+1);
-  p = fma(p, x, 0x1.fffffd5349c5cp+0);
-  p = fma(p, x, 0x1.0000000033e7cp+1);
-  return p;
-}
-
 // Approximates (2 atanh(s) - 2 s - 2 s^3 / 3) / s^5, where x = s^2.
 // From 0.0 to 0.0294, its weighted error is 2^-66.3.
 real preciseLogSeries(real x) {

@@ -108,15 +108,6 @@ real reciprocalSeries(real x) {
   return p;
 }
 
-// Approximates the slope of 2 atanh(s), where x = s^2.
-// From 0.0 to 0.0294, its weighted error is 2^-19.2.
-real atanhSlopeSeries(real x) {
-  real p = 0x1.0bb562p+1;
-  p = fma(p, x, 0x1.ffbd1p+0);
-  p = fma(p, x, 0x1.00000ep+1);
-  return p;
-}
-
 // Approximates (2 atanh(s) - 2 s - 2 s^3 / 3) / s^5, where x = s^2.
 // From 0.0 to 0.0294, its weighted error is 2^-36.8.
 real preciseLogSeries(real x) {

@@ -108,43 +108,59 @@ Pair atanhTail(real s) {
 // With s = f / (2 + f), log(1 + f) is 2 atanh(s).
 Pair preciseLog(real x) {
   Decomposed d = decompose(x);
-  // A rough reciprocal will do, since sLow makes up for it.
-  real inverse = reciprocalSeries(d.f);
-  if (kWidth == 64)
-    inverse = fma(fma(-(2 + d.f), inverse, 1), inverse, inverse);
+  // For `float` a rough reciprocal will do, since sLow makes up for it.
+  real inverse = kWidth == 32 ? reciprocalSeries(d.f) : 1 / (2 + d.f);
   real s = d.f * inverse;
   real sLow = fma(-s, d.f, fma(-2, s, d.f)) * inverse;
   Pair cubic = atanhTail(s);
   Pair whole = multiplyPair(makePair(kLn2, kLn2Low), d.k);
   Pair head = fastTwoSum(whole.high, 2 * s);
   Pair sum = fastTwoSum(head.high, cubic.high);
-  real tail = fma(sLow, atanhSlopeSeries(s * s), cubic.low + whole.low);
+  // sLow counts with the slope of the series, 2 / (1 - s^2).
+  real slope = fma(s * s, fma(s * s, 2, 2), 2);
+  real tail = fma(sLow, slope, cubic.low + whole.low);
   return makePair(sum.high, sum.low + (head.low + tail));
 }
 
-// Returns pow(x, y), given |x|^y as if that were finite and not zero.
-real finishPow(real size, real x, real y) {
-  real a = fabs(x);
-  if (a == 0 || !isFinite(a) || !isFinite(y))
-    size = isNan(a + fabs(y)) ? NAN : (a < 1) == (y < 0) ? INFINITY : 0;
-  if (y == 0 || (a == 1 && (x == 1 || !isNan(y))))
-    size = 1;
+// Returns pow(x, y), given |x|^y.
+real signPower(real size, real x, real y) {
   if (trunc(y) != y)
     return x < 0 && isFinite(x) ? NAN : size;
   return trunc(0.5 * y) == 0.5 * y ? size : flipSign(size, toBits(x));
 }
 
-real pow(real x, real y) {
-  Exponential e = expOfPair(multiplyPair(preciseLog(fabs(x)), y));
-  real significand = getSignificand(e).high;
-  // One test lets nearly all arguments past everything that follows.
-  bool isUsual = isPositiveAndFinite(x) && isNormalScale(e.rounded);
-  if (__builtin_expect(isUsual && y != 2 && y != 0.5, 1))
-    return scaleByRounded(significand, e.rounded);
-  // Where the exponent is one of these constants, nothing else remains.
-  if (y == 2)
-    return x * x;
+real powOfHalf(real x) { return x == -INFINITY ? -x : sqrt(x + 0); }
+
+// Takes any arguments. `size` is |x|^y if both are finite and x is not zero.
+__attribute__((cold, noinline)) real powOfUnusual(real size, real x, real y) {
+  real a = fabs(x);
   if (y == 0.5)
-    return x == -INFINITY ? -x : sqrt(x + 0);
-  return finishPow(scaleByRounded(significand, e.rounded), x, y);
+    return powOfHalf(x);
+  if (y == 0 || x == 1 || (a == 1 && !isFinite(y) && !isNan(y)))
+    return 1;
+  if (isNan(x) || isNan(y))
+    return NAN;
+  if (a == 0 || !isFinite(a) || !isFinite(y))
+    size = (a < 1) == (y < 0) ? INFINITY : 0;
+  return signPower(size, x, y);
+}
+
+// A constant exponent takes shorter ways to the same bits.
+real pow(real x, real y) {
+  if (isConstant(y) && y == 0.5)
+    return powOfHalf(x);
+  if (isConstant(y) && y == 2)
+    return x * x;
+  Pair z = multiplyPair(preciseLog(fabs(x)), y);
+  real rounded = fma(z.high, kLog2E, getRounder());
+  real n = rounded - getRounder();
+  real r = fma(n, -kLn2, z.high) + fma(n, -kLn2Low, z.low);
+  real size = x == 0 ? 0 : expOfReduced(r, rounded);
+  real result = isConstant(y) ? signPower(size, x, y) : size;
+  // The first holds for +0 and each finite number above it.
+  bool fitsX = toBits(isConstant(y) ? fabs(x) : x) < toBits(INFINITY);
+  bool fitsY = isFinite(y);
+  if (!(fitsX & fitsY & (y != 0.5) & ((x != 0) | (y > 0))))
+    result = powOfUnusual(size, x, y);
+  return y == 2 ? x * x : result;
 }

@@ -560,6 +560,7 @@ PreservedAnalyses WidenItemsPass::run(Function &function,
   FunctionPassManager prepare;
   cantFail(PassBuilder().parsePassPipeline(
       prepare, "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
+               "lower-constant-intrinsics,"
                "simplifycfg,loop-mssa(loop-rotate,licm),simplifycfg,"
                "instcombine<no-verify-fixpoint>,"
                "loop(loop-idiom,indvars,loop-deletion),"

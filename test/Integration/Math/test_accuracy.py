@@ -161,6 +161,9 @@ def test_round_numbers_come_out_exactly(element):
     n = np.arange(11)
     assert compute("pow", 10, n) == compute("exp10", n) == (10**n).tolist()
     assert compute("pow", -3, n) == ((-3) ** n).tolist()
+    powers = [(a, k, a**k) for k in range(3, 25) for a in range(int(2 ** (24 / k)))]
+    bases, exponents, results = map(list, zip(*powers, strict=True))
+    assert compute("pow", bases, exponents) == results
     assert compute("exp2", n - 5) == (2.0 ** (n - 5)).tolist()
     assert compute("log10", 10**n) == compute("log2", 2**n) == n.tolist()
     assert compute("cbrt", n**3) == n.tolist()

@@ -190,6 +190,22 @@ def test_constants(target, element, how):
         assert_same_bits(actual, function.compile("cpu")(x)[0], x, function.name)
 
 
+@pytest.mark.parametrize("element", TYPES)
+def test_constant_exponents(target, element):
+    function, exponents = Function("pow", element), [0, 0.5, 1, 2, 3, -1, -2, 2.2]
+    x = np.append(Function("exp", element).list_edges(), function.draw(2000)[0])
+    net = Network("model")
+    a, name = net.input("a"), "pow" + "f" * (element == "float")
+    for k, y in enumerate(exponents):
+        text = f"{element} f({element} a) {{ return {name}(a, {y}); }}"
+        net.output(f"y{k}", net.mapSY(text, a))
+    general = function.compile("cpu")
+    for y, actual in zip(
+        exponents, net.compile(target=target)(x).values(), strict=True
+    ):
+        assert_same_bits(actual, general([x, np.full_like(x, y)])[0], [x], f"^{y}")
+
+
 def test_constants_are_folded(forsyde):
     g = Graph()
     g.output("y", g.map("float f(float x) { return x * sinf(0.5f); }", g.input("x")))
