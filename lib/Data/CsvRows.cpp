@@ -189,7 +189,7 @@ void CsvRows::readHeaderFrom(StringRef comment) {
   if (names.size() < 2 || names.size() != row.size())
     return;
   for (StringRef name : names)
-    header.push_back({name.trim(), name.data()});
+    header.push_back({name.trim(), name.begin()});
 }
 
 Error CsvRows::next() {

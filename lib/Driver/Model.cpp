@@ -175,7 +175,7 @@ Error Model::loadSystemC() {
     if (!component.consume_back(kInstancesSetting))
       continue;
     if (value != "equal")
-      return refuse(name + " must be 'equal', not '" + value + "'");
+      return refuse(Twine(name) + " must be 'equal', not '" + value + "'");
     import.equalComponents.emplace(component);
     sizes.insert(sizes.end(), name);
   }

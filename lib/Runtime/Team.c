@@ -134,7 +134,7 @@ static void wakeAll(atomic_uint *word) {
 /// Returns whether another job has been offered in time.
 static bool awaitOffer(Team *team, unsigned seen) {
   double start = forsydeNow();
-  for (double now = start; now < start + awakeSeconds; now = forsydeNow()) {
+  for (double now; (now = forsydeNow()) < start + awakeSeconds;) {
     if (spinWhile(&team->offers, seen))
       return true;
     if (now > start + spinSeconds)

@@ -43,7 +43,7 @@ static sem_t held, released;
 
 static void hold(int number) {
   sem_post(&held);
-  sem_wait(&released);
+  sem_wait(&released); // NOLINT(bugprone-signal-handler): it has to block.
 }
 
 static void count(void *data, int number) { ++((atomic_int *)data)[number]; }

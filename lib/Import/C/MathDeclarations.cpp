@@ -7,6 +7,7 @@
 #include "clang/Sema/Lookup.h"
 #include "clang/Sema/Sema.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/GlobalValue.h"
 
 using namespace clang;
 
@@ -83,4 +84,13 @@ private:
 
 void forsyde::c::declareMathOnDemand(Sema &sema) {
   sema.addExternalSource(llvm::makeIntrusiveRefCnt<MathSource>());
+}
+
+bool forsyde::c::isProvidedOnDemand(const llvm::GlobalValue &symbol) {
+  llvm::Type *real = symbol.getName().ends_with("f")
+                         ? llvm::Type::getFloatTy(symbol.getContext())
+                         : llvm::Type::getDoubleTy(symbol.getContext());
+  return llvm::is_contained(kDeclaredOnDemand, symbol.getName()) &&
+         symbol.getValueType() ==
+             llvm::FunctionType::get(real, real, /*isVarArg=*/false);
 }

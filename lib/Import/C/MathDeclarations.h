@@ -9,16 +9,23 @@ namespace clang {
 class Sema;
 } // namespace clang
 
+namespace llvm {
+class GlobalValue;
+} // namespace llvm
+
 namespace forsyde::c {
 
-/// Few C libraries have `rsqrt`, and glibc may give C11's `CMPLX` only
-/// to GCC.
+/// Few C libraries have `rsqrt`. glibc declares `exp10` only on request, and
+/// may give C11's `CMPLX` only to GCC.
 inline constexpr llvm::StringRef kDeclaredOnDemand[] = {
-    "rsqrt", "rsqrtf", "CMPLX", "CMPLXF", "CMPLXL"};
+    "exp10", "exp10f", "rsqrt", "rsqrtf", "CMPLX", "CMPLXF", "CMPLXL"};
 
 /// Declares those wherever they are used and nothing else has that name. Many
 /// models define their own, with which an ordinary declaration would clash.
 void declareMathOnDemand(clang::Sema &sema);
+
+/// Whether `symbol` declares one of those, with the type that it has here.
+bool isProvidedOnDemand(const llvm::GlobalValue &symbol);
 
 } // namespace forsyde::c
 

@@ -108,6 +108,8 @@ static void visitTypes(const Instruction &op, Need &need) {
 
 /// `f.3.count` is the variable `count`, and `total.3` is `total`.
 static std::string getSourceName(const GlobalValue &symbol) {
+  if (StringRef rest = symbol.getName(); rest.consume_front("llvm."))
+    return rest.split('.').first.str();
   std::string name;
   if (nonMicrosoftDemangle(symbol.getName().split('.').first, name,
                            /*CanHaveLeadingDot=*/false, /*ParseParams=*/false))

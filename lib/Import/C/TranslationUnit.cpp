@@ -14,7 +14,6 @@
 #include "ConstantDivisions.h"
 #include "MathDeclarations.h"
 #include "ScopeRecorder.h"
-#include "forsyde/Math/Functions.h"
 #include "mlir/IR/Diagnostics.h"
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"
@@ -268,7 +267,7 @@ TranslationUnit::create(const c::FrontendOptions &options,
 mlir::LogicalResult ClangUnit::checkDefined(const llvm::GlobalValue &symbol,
                                             CodeGenerator &generator) {
   if (!symbol.isDeclaration() || symbol.use_empty() ||
-      lookupMathFunction(symbol.getName()))
+      c::isProvidedOnDemand(symbol))
     return mlir::success();
   const Decl *decl = generator.GetDeclForMangledName(symbol.getName());
   if (!decl || llvm::any_of(decl->redecls(), [&](const Decl *other) {

@@ -17,9 +17,13 @@ Complex overI(Complex z) { return makeComplex(z.im, -z.re); }
 // As copysign, but a NaN counts as positive, since targets differ in its sign.
 real takeSign(real size, real x) { return copysign(size, isNan(x) ? 1 : x); }
 
-bool isInfinite(Complex z) {
-  return fabs(z.re) == INFINITY || fabs(z.im) == INFINITY;
+// The larger part's size, or the other's beside a NaN. fmax may treat a
+// signalling NaN in either way.
+real getLargerPart(Complex z) {
+  return isNan(z.re) || fabs(z.im) > fabs(z.re) ? fabs(z.im) : fabs(z.re);
 }
+
+bool isInfinite(Complex z) { return getLargerPart(z) == INFINITY; }
 
 real cabs(Complex z) { return hypot(z.re, z.im); }
 
@@ -102,7 +106,7 @@ Complex ctan(Complex z) { return overI(ctanh(timesI(z))); }
 
 // Returns an even power of two that keeps |z| normal and finite.
 int getSafeShift(Complex z) {
-  real size = fmax(fabs(z.re), fabs(z.im));
+  real size = getLargerPart(z);
   return size < kSmallestNormal / kEpsilon ? 64
          : size > 0.25 / kSmallestNormal   ? -4
                                            : 0;
@@ -114,8 +118,7 @@ real logOfAbs(Complex z) {
   if (!(size > 0.25 && size < 4))
     return fma(shift, -kLn2, log(size));
   // Near the unit circle, |z|^2 - 1 has to be formed without rounding.
-  real large = fmax(fabs(z.re), fabs(z.im)),
-       small = fmin(fabs(z.re), fabs(z.im));
+  real large = getLargerPart(z), small = fmin(fabs(z.re), fabs(z.im));
   Pair excess = addPairs(twoProduct(large, large), makePair(-1, 0));
   return 0.5 * log1pOfPair(addPairs(excess, twoProduct(small, small)), 0);
 }
@@ -144,7 +147,7 @@ Complex cpow(Complex z, Complex w) {
 }
 
 // Whether 1 is as nothing beside z.
-bool isFar(Complex z) { return fmax(fabs(z.re), fabs(z.im)) > 4 / kEpsilon; }
+bool isFar(Complex z) { return getLargerPart(z) > 4 / kEpsilon; }
 
 // Kahan's formulas, from sqrt(1 - z) and sqrt(1 + z). Returns the imaginary
 // part of asin(z), and its real part or that of acos(z).

@@ -31,8 +31,8 @@ typedef struct {
 Fraction gammaOfSmall(real x, Pair series) {
   real n = rint(x), t = x - n;
   Pair product = makePair(1, 0);
-  for (real k = fmin(n, 1); k < fmax(n, 1); ++k)
-    product = multiplyPair(product, t + k);
+  for (int k = (int)fmin(n, 1), end = (int)fmax(n, 1); k < end; ++k)
+    product = multiplyPair(product, t + (real)k);
   product = fastTwoSum(product.high, product.low);
   Pair reciprocal = multiplyAndAdd(series, t, 1, 0);
   Fraction fraction = {n > 0 ? product : makePair(1, 0),

@@ -4,6 +4,7 @@
 #include "LaneCosts.h"
 #include "Versions.h"
 #include "forsyde/Math/Link.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/Cloning.h"
@@ -12,53 +13,57 @@
 using namespace llvm;
 using namespace forsyde;
 
-/// The instructions that one function's copies may add to a model.
-constexpr uint64_t kInlineBudget = 20'000;
-constexpr const char *kInterleaveHint = "llvm.loop.interleave.count";
+/// The instructions that the library may add to a kernel. With more, the
+/// register allocator takes many seconds.
+constexpr uint64_t kInlineBudget = 2000;
 
-/// A function of the library is one long chain of operations, each of which
-/// waits for the last. A second vector in the loop fills the gaps.
-static void interleaveLoops(Function &function,
-                            FunctionAnalysisManager &analyses) {
-  for (Instruction &op : instructions(function)) {
-    auto *call = dyn_cast<CallInst>(&op);
-    Function *callee = call ? call->getCalledFunction() : nullptr;
-    if (!callee || !isInMathLibrary(*callee))
-      continue;
-    if (Loop *loop = analyses.getResult<LoopAnalysis>(function).getLoopFor(
-            op.getParent());
-        loop && !findStringMetadataForLoop(loop, kInterleaveHint))
-      addStringMetadataToLoop(loop, kInterleaveHint, kVectorsPerValue);
-  }
+static SmallVector<CallInst *> findCalls(Function &function) {
+  SmallVector<CallInst *> calls;
+  for (Instruction &op : instructions(function))
+    if (auto *call = dyn_cast<CallInst>(&op))
+      if (Function *callee = call->getCalledFunction();
+          callee && isInMathLibrary(*callee) &&
+          !callee->hasFnAttribute(Attribute::Cold))
+        calls.push_back(call);
+  return calls;
 }
 
-PreservedAnalyses InlineMathPass::run(Module &module,
-                                      ModuleAnalysisManager &modules) {
+uint64_t forsyde::getInlinedMathSize(Function &function) {
+  uint64_t size = 0;
+  for (CallInst *call : findCalls(function))
+    size += call->getCalledFunction()->getInstructionCount();
+  return size <= kInlineBudget ? size : 0;
+}
+
+/// A function of the library is one long chain of operations, each of which
+/// waits for the last. In a loop with no other call, a second vector fills the
+/// gaps.
+static void interleaveLoops(ArrayRef<CallInst *> calls, const LoopInfo &loops) {
+  constexpr const char *kHint = "llvm.loop.interleave.count";
+  DenseMap<Loop *, unsigned> counts;
+  for (CallInst *call : calls)
+    ++counts[loops.getLoopFor(call->getParent())];
+  for (auto [loop, count] : counts)
+    if (loop && count == 1 && !findStringMetadataForLoop(loop, kHint))
+      addStringMetadataToLoop(loop, kHint, kVectorsPerValue);
+}
+
+PreservedAnalyses InlineMathPass::run(Module &module, ModuleAnalysisManager &) {
   bool hasVersions =
       !isForHost && module.getTargetTriple().getArch() == Triple::x86_64;
-  auto takesCopies = [&](Function &caller) {
-    return !hasVersions || isVersion(caller);
-  };
-  for (Function &function : make_filter_range(module, takesCopies))
-    interleaveLoops(
-        function, modules.getResult<FunctionAnalysisManagerModuleProxy>(module)
-                      .getManager());
-  for (Function *function : to_vector(
-           make_pointer_range(make_filter_range(module, isInMathLibrary)))) {
-    SmallVector<CallInst *> calls;
-    for (User *user : function->users())
-      if (auto *call = dyn_cast<CallInst>(user);
-          call && takesCopies(*call->getFunction()))
-        calls.push_back(call);
-    if (!function->hasFnAttribute(Attribute::Cold) &&
-        calls.size() * function->getInstructionCount() <= kInlineBudget) {
-      for (CallInst *call : calls) {
-        InlineFunctionInfo info;
-        InlineFunction(*call, info);
-      }
+  for (Function &function : module) {
+    if ((hasVersions && !isVersion(function)) || !getInlinedMathSize(function))
+      continue;
+    SmallVector<CallInst *> calls = findCalls(function);
+    interleaveLoops(calls, LoopInfo(DominatorTree(function)));
+    for (CallInst *call : calls) {
+      InlineFunctionInfo info;
+      InlineFunction(*call, info);
     }
-    if (hasVersions)
-      addVersionWithFma(*function);
   }
+  if (hasVersions)
+    for (Function *function : to_vector(
+             make_pointer_range(make_filter_range(module, isInMathLibrary))))
+      addVersionWithFma(*function);
   return PreservedAnalyses::none();
 }

@@ -21,6 +21,9 @@ struct InlineMathPass : llvm::PassInfoMixin<InlineMathPass> {
   bool isForHost;
 };
 
+/// The instructions that the pass would add to `function`.
+uint64_t getInlinedMathSize(llvm::Function &function);
+
 } // namespace forsyde
 
 #endif // FORSYDE_LIB_TARGET_OBJECT_INLINEMATH_H

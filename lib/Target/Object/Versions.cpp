@@ -1,7 +1,7 @@
 //===- Versions.cpp - Kernels for each kind of processor ------------------===//
 
 #include "Versions.h"
-#include "forsyde/Math/Link.h"
+#include "InlineMath.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -87,17 +87,6 @@ void forsyde::addVersionWithFma(Function &function) {
   addVersion(*call, kVersions[1]);
 }
 
-/// The instructions of a kernel once the math library is inlined.
-static unsigned getSize(Function &kernel) {
-  unsigned size = kernel.getInstructionCount();
-  for (Instruction &op : instructions(kernel))
-    if (auto *call = dyn_cast<CallInst>(&op))
-      if (Function *callee = call->getCalledFunction();
-          callee && isInMathLibrary(*callee))
-        size += callee->getInstructionCount();
-  return size;
-}
-
 /// How a vector is passed depends on the features of caller and callee.
 static bool passesVectors(Function &function) {
   return any_of(instructions(function), [](Instruction &op) {
@@ -124,7 +113,7 @@ PreservedAnalyses AddVersionsPass::run(Module &module,
   unsigned budget = kCopyBudget;
   for (CallInst *call : calls) {
     Function &kernel = *call->getCalledFunction();
-    unsigned size = getSize(kernel);
+    unsigned size = kernel.getInstructionCount() + getInlinedMathSize(kernel);
     if (size > budget || passesVectors(kernel))
       continue;
     budget -= size;

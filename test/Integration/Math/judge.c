@@ -19,7 +19,7 @@
 #define rsqrt(x) (1 / sqrt(x))
 #define rsqrtl(x) (1 / sqrt(x))
 
-static const bool isFloat = sizeof(REAL) == sizeof(float);
+static const bool isFloat = sizeof(REAL) < sizeof(double);
 
 /// In units of the last place. A wrong sign or NaN is infinitely wrong.
 static float measure(REAL actual, WIDE expected, bool hasSign) {

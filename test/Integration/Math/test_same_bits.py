@@ -274,6 +274,34 @@ def test_a_models_own_functions_keep_their_names(run):
     }
 
 
+def test_a_prototype_must_have_the_right_type(forsyde):
+    def make_model(prototype, name):
+        g = Graph()
+        text = f"{prototype} float f(float x) {{ return {name}(x); }}"
+        g.output("y", g.map(text, g.input("x")))
+        return forsyde.write("m.graphml", g)
+
+    for name in "rsqrt", "exp":
+        wrong = make_model(f"float {name}(float);", name)
+        assert f"'{name}' is declared but never" in forsyde.refuse("compile", wrong)
+    x = {"x": np.float32([4])}
+    right = make_model("float rsqrtf(float);", "rsqrtf")
+    assert forsyde.run(right, x, ["y"])["y"] == 0.5
+    assert forsyde.run(make_model("", "exp10f"), x, ["y"])["y"] == 10000
+
+
+def test_more_calls_than_are_inlined(target):
+    terms = " + ".join(f"sinf(x * {k})" for k in range(1, 101))
+    net = Network("model")
+    net.output(
+        "y", net.mapSY(f"float f(float x) {{ return {terms}; }}", net.input("x"))
+    )
+    sine = Function("sin", "float").compile("cpu")
+    x = np.linspace(-2000, 2000, 99, dtype=np.float32)
+    expected = sum(sine([x * np.float32(k)])[0] for k in range(1, 101))
+    assert_same_bits(net.compile(target=target)(x), expected, [x], "f")
+
+
 def test_signgam_is_refused(forsyde):
     g = Graph(c_prelude="#include <math.h>")
     text = "double f(double x) { double y = lgamma(x); return y * signgam; }"
