@@ -49,7 +49,7 @@ Pair logGammaOfLarge(real a) {
   real inverse = 1 / a;
   real tail = fma(inverse, stirlingSeries(inverse * inverse), kLogRootTwoPiLow);
   Pair sum = addPairs(product, fastTwoSum(kLogRootTwoPi - 0.5, tail));
-  return isFinite(product.high) ? sum : makePair(product.high, 0);
+  return isFinite(sum.high) ? sum : makePair(INFINITY, 0);
 }
 
 // Returns 1 / (gamma(x) gamma(-x)), which is -x sin(pi x) / pi.

@@ -29,8 +29,15 @@ IN_MPMATH = {
 }
 
 
+def find_last_finite_lgamma(dtype):
+    largest = mp.mpf(float(np.finfo(dtype).max))
+    with mp.workprec(200):
+        share = mp.findroot(lambda s: mp.loggamma(s * largest) / largest - 1, 0.01)
+    return share * largest
+
+
 def list_hard_cases(function):
-    """The numbers around each zero, where all but the last bits cancel."""
+    """The numbers around each zero, where all but the last bits cancel, or overflow."""
     if function.name == "lgamma":
         with mp.workprec(200):
             centres = [1, 2, -2.4570247382208006, -2.7476826467274126]
@@ -44,6 +51,9 @@ def list_hard_cases(function):
                 for side in (-1, 1)
                 if (n, side) != (3, 1)
             ]
+            centres += [find_last_finite_lgamma(function.dtype)]
+    elif function.name == "tgamma":
+        centres = [find_last_finite_lgamma(function.dtype), 35.0401, 171.6243769563027]
     elif function.name in ("sin", "cos", "sincos", "tan"):
         # For each exponent, continued fractions find a number near a multiple of pi/2.
         info, centres = np.finfo(function.dtype), []
