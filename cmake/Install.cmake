@@ -11,7 +11,7 @@
 
 install(PROGRAMS $<TARGET_FILE:forsyde-static> DESTINATION bin RENAME forsyde
   COMPONENT Static EXCLUDE_FROM_ALL)
-foreach(name f2cc forsyde-opt forsyde-translate)
+foreach(name f2cc forsyde-lsp-server forsyde-opt forsyde-translate)
   set(link ${PROJECT_BINARY_DIR}/tools/forsyde-static/${name})
   file(CREATE_LINK forsyde ${link} SYMBOLIC)
   install(FILES ${link} DESTINATION bin COMPONENT Links EXCLUDE_FROM_ALL)

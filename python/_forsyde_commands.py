@@ -20,6 +20,7 @@ def _become(name: str) -> NoReturn:
 
 
 forsyde = partial(_become, "forsyde")
+forsyde_lsp_server = partial(_become, "forsyde-lsp-server")
 forsyde_opt = partial(_become, "forsyde-opt")
 forsyde_translate = partial(_become, "forsyde-translate")
 f2cc = partial(_become, "f2cc")

@@ -31,7 +31,7 @@ config.name = "forsyde"
 config.test_format = lit.formats.ShTest()
 config.test_source_root = str(source_dir / "test")
 config.test_exec_root = str(binary_dir / "test")
-config.suffixes = [".c", ".graphml", ".mlir", ".py", ".test"]
+config.suffixes = [".c", ".graphml", ".ll", ".mlir", ".py", ".test"]
 # pytest runs Integration, which must also work where there is no LLVM.
 config.excludes = ["Fuzz", "Inputs", "Integration", "lit.cfg.py"]
 

@@ -1,5 +1,7 @@
 add_subdirectory(f2cc)
 add_subdirectory(forsyde)
+add_subdirectory(forsyde-llvm-opt)
+add_subdirectory(forsyde-lsp-server)
 add_subdirectory(forsyde-opt)
 add_subdirectory(forsyde-static)
 add_subdirectory(forsyde-translate)

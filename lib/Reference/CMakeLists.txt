@@ -10,5 +10,6 @@ forsyde_add_library(ForSyDeReference
   ForSyDeData
   ForSyDeIR
   ForSyDeImportGraphML
+  ForSyDeLLVMPasses
   ForSyDeMath
   ForSyDeSupport)

@@ -9,9 +9,10 @@
 #include "Instrument.h"
 #include "forsyde/Dialect/ForSyDe/IR/ForSyDeOps.h"
 #include "forsyde/Import/SystemC/ImportSystemC.h"
+#include "forsyde/LLVMPasses/HeapLocals.h"
+#include "forsyde/LLVMPasses/Passes.h"
 #include "forsyde/Math/Functions.h"
 #include "forsyde/Math/Link.h"
-#include "forsyde/Support/HeapLocals.h"
 #include "mlir/Conversion/ConvertToLLVM/ToLLVMPass.h"
 #include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVMPass.h"
 #include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
@@ -330,7 +331,7 @@ static void prepare(llvm::Module &code, MutableArrayRef<Use> uses,
          llvm::make_early_inc_range(llvm::instructions(function)))
       if (op.isLifetimeStartOrEnd())
         op.eraseFromParent();
-  moveLocalsToHeap(code);
+  runPass<MoveLocalsToHeapPass>(code);
   linkMathLibrary(code);
 
   for (auto [number, use] : llvm::enumerate(uses))

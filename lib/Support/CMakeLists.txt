@@ -1,7 +1,3 @@
 forsyde_add_library(ForSyDeSupport
-  Backend.cpp
-  FoldTables.cpp
-  HeapLocals.cpp
   Installation.cpp
-  OutlineCalls.cpp
   Pipeline.cpp)

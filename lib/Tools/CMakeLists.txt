@@ -6,6 +6,7 @@ add_dependencies(forsyde-headers ForSyDeF2ccOptions)
 
 forsyde_add_library(ForSyDeTools
   F2cc.cpp
+  LspServer.cpp
   Opt.cpp
   Translate.cpp
   LINK

@@ -20,6 +20,8 @@ int main(int argc, char **argv) {
   llvm::StringRef name = llvm::sys::path::filename(argv[0]);
   if (name == "f2cc")
     return forsyde::runF2cc(argc, argv);
+  if (name == "forsyde-lsp-server")
+    return forsyde::runLspServer(argc, argv);
   if (name == "forsyde-opt")
     return forsyde::runOpt(argc, argv);
   if (name == "forsyde-translate")

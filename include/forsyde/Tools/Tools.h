@@ -11,6 +11,7 @@
 namespace forsyde {
 
 int runF2cc(int argc, char **argv);
+int runLspServer(int argc, char **argv);
 int runOpt(int argc, char **argv);
 int runTranslate(int argc, char **argv);
 

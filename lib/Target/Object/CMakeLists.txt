@@ -1,16 +1,7 @@
 forsyde_add_library(ForSyDeTargetObject
-  ColdCalls.cpp
-  InlineMath.cpp
-  LaneAnalysis.cpp
-  LaneCosts.cpp
-  NarrowIntegers.cpp
   Object.cpp
-  PlaceLocals.cpp
-  Versions.cpp
-  WidenItems.cpp
-  WidenMasks.cpp
-  WidenScans.cpp
   LINK
+  ForSyDeLLVMPasses
   ForSyDeMath
   ForSyDePlanIR
-  ForSyDeSupport)
+  ForSyDeTargetBackend)

@@ -1,16 +1,18 @@
 //===- Object.cpp - A model's machine code --------------------------------===//
 
 #include "forsyde/Target/Object/Object.h"
-#include "ColdCalls.h"
-#include "InlineMath.h"
-#include "NarrowIntegers.h"
-#include "PlaceLocals.h"
-#include "Versions.h"
-#include "WidenItems.h"
-#include "WidenScans.h"
 #include "forsyde/Dialect/Plan/IR/PlanOps.h"
+#include "forsyde/LLVMPasses/ColdCalls.h"
+#include "forsyde/LLVMPasses/HeapLocals.h"
+#include "forsyde/LLVMPasses/InlineMath.h"
+#include "forsyde/LLVMPasses/NarrowIntegers.h"
+#include "forsyde/LLVMPasses/Passes.h"
+#include "forsyde/LLVMPasses/PlaceLocals.h"
+#include "forsyde/LLVMPasses/Versions.h"
+#include "forsyde/LLVMPasses/WidenItems.h"
+#include "forsyde/LLVMPasses/WidenScans.h"
 #include "forsyde/Math/Link.h"
-#include "forsyde/Support/Backend.h"
+#include "forsyde/Target/Backend/Backend.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
@@ -99,7 +101,7 @@ static std::unique_ptr<Backend> optimize(ModuleOp module,
     if (!symbol.isDeclaration() && symbol.hasExternalLinkage())
       symbol.setVisibility(llvm::GlobalValue::HiddenVisibility);
   linkMathLibrary(code);
-  guardColdCalls(code);
+  runPass<GuardColdCallsPass>(code);
   // InlineMathPass decides, once it is known which kernels have `fma`.
   for (llvm::Function &function : code)
     if (isInMathLibrary(function))
@@ -124,6 +126,7 @@ static std::unique_ptr<Backend> optimize(ModuleOp module,
   last.addPass(llvm::GlobalDCEPass());
   last.addPass(llvm::createModuleToFunctionPassAdaptor(WidenMasksPass()));
   last.addPass(PlaceLocalsPass());
+  last.addPass(MoveLocalsToHeapPass());
   auto extend = [](llvm::PassBuilder &builder) {
     builder.registerPeepholeEPCallback(
         [](llvm::FunctionPassManager &passes, llvm::OptimizationLevel) {

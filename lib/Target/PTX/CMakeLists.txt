@@ -1,9 +1,6 @@
 forsyde_add_library(ForSyDeTargetPTX
-  ApproximateMath.cpp
   PTX.cpp
-  PoolConstants.cpp
-  SpeculateLoops.cpp
-  UnrollArrays.cpp
   LINK
+  ForSyDeLLVMPasses
   ForSyDeMath
-  ForSyDeSupport)
+  ForSyDeTargetBackend)

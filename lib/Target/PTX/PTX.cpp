@@ -1,13 +1,15 @@
 //===- PTX.cpp - Device code as text --------------------------------------===//
 
 #include "forsyde/Target/PTX/PTX.h"
-#include "ApproximateMath.h"
-#include "PoolConstants.h"
-#include "SpeculateLoops.h"
-#include "UnrollArrays.h"
+#include "forsyde/LLVMPasses/ApproximateMath.h"
+#include "forsyde/LLVMPasses/Passes.h"
+#include "forsyde/LLVMPasses/PoolConstants.h"
+#include "forsyde/LLVMPasses/SpeculateLoops.h"
+#include "forsyde/LLVMPasses/UnrollArrays.h"
 #include "forsyde/Math/Link.h"
-#include "forsyde/Support/Backend.h"
+#include "forsyde/Target/Backend/Backend.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
 
 using namespace mlir;
@@ -55,17 +57,24 @@ FailureOr<std::string> forsyde::translateToPTX(ModuleOp module) {
   if (llvm::none_of(code, isKernel))
     return std::string();
 
-  approximateMath(code);
+  runPass<ApproximateMathPass>(code);
   linkMathLibrary(code);
   for (llvm::Function &function : code)
     if (!function.isDeclaration() && !isKernel(function))
       function.setLinkage(llvm::GlobalValue::InternalLinkage);
-  if (failed(backend->optimize(llvm::ModulePassManager(),
-                               llvm::ModulePassManager(),
-                               registerArrayUnrolling)))
+  llvm::ModulePassManager last;
+  last.addPass(llvm::createModuleToFunctionPassAdaptor(SpeculateLoopsPass()));
+  last.addPass(PoolConstantsPass());
+  auto extend = [](llvm::PassBuilder &builder) {
+    // Full unrolling comes next, from the inside out, and then SROA.
+    builder.registerLateLoopOptimizationsEPCallback(
+        [](llvm::LoopPassManager &passes, llvm::OptimizationLevel) {
+          passes.addPass(MarkArrayLoopsPass());
+        });
+  };
+  if (failed(backend->optimize(llvm::ModulePassManager(), std::move(last),
+                               extend)))
     return failure();
-  speculateLoops(code);
-  poolConstants(code);
   // Otherwise only the driver would notice, when it loads the model.
   if (llvm::Function *function = findUndefinedFunction(code))
     return emitError(device->getLoc())

@@ -1,0 +1,30 @@
+//===- InlineMath.h - The math library within kernels -----------*- C++ -*-===//
+
+#ifndef FORSYDE_LLVMPASSES_INLINEMATH_H
+#define FORSYDE_LLVMPASSES_INLINEMATH_H
+
+#include "llvm/IR/PassManager.h"
+
+namespace forsyde {
+
+/// Inlines the math library, so that it is vectorised with its callers. Code
+/// for the baseline of x86-64 keeps its calls: there, each `fma` would be a
+/// call of its own. It goes to one copy of the function that the processor
+/// chooses. With the parameter `<host>`, all code is for this machine and takes
+/// copies.
+struct InlineMathPass : llvm::PassInfoMixin<InlineMathPass> {
+  explicit InlineMathPass(bool isForHost) : isForHost(isForHost) {}
+
+  llvm::PreservedAnalyses run(llvm::Module &module,
+                              llvm::ModuleAnalysisManager &);
+
+  /// Whether all code is for this machine, and so has no versions.
+  bool isForHost;
+};
+
+/// The instructions that the pass would add to `function`.
+uint64_t getInlinedMathSize(llvm::Function &function);
+
+} // namespace forsyde
+
+#endif // FORSYDE_LLVMPASSES_INLINEMATH_H

@@ -1,0 +1,22 @@
+forsyde_add_library(ForSyDeLLVMPasses
+  ApproximateMath.cpp
+  ColdCalls.cpp
+  FoldTables.cpp
+  ForceInline.cpp
+  HeapLocals.cpp
+  InlineMath.cpp
+  LaneAnalysis.cpp
+  LaneCosts.cpp
+  NarrowIntegers.cpp
+  OutlineCalls.cpp
+  Passes.cpp
+  PlaceLocals.cpp
+  PoolConstants.cpp
+  SpeculateLoops.cpp
+  UnrollArrays.cpp
+  Versions.cpp
+  WidenItems.cpp
+  WidenMasks.cpp
+  WidenScans.cpp
+  LINK
+  ForSyDeMath)

@@ -1,0 +1,51 @@
+//===- LaneCosts.h - Whether and how wide to vectorise ----------*- C++ -*-===//
+
+#ifndef FORSYDE_LIB_LLVMPASSES_LANECOSTS_H
+#define FORSYDE_LIB_LLVMPASSES_LANECOSTS_H
+
+#include "LaneAnalysis.h"
+
+namespace llvm {
+class TargetTransformInfo;
+} // namespace llvm
+
+namespace forsyde {
+
+/// One vector's operations wait for each other; a second fills the gaps.
+constexpr unsigned kVectorsPerValue = 2;
+
+/// The cost rule of masked vectorisation. Scalar code pays for one arm of each
+/// branch and the average length of each loop. Vector code pays for all arms,
+/// for its slowest lane, and for the gathers and masks that it needs.
+class LaneCosts {
+public:
+  LaneCosts(const LaneAnalysis &lanes, const llvm::TargetTransformInfo &target,
+            llvm::ScalarEvolution &evolution)
+      : lanes(lanes), target(target), evolution(evolution) {}
+
+  /// The items to take side by side.
+  unsigned chooseWidth() const;
+  /// Whether the last vector should run with fewer items than it has lanes.
+  bool shouldMaskTail() const;
+
+  double getCost(llvm::Instruction &op) const;
+  /// How often vector code repeats an inner loop.
+  double getVectorRounds(llvm::Loop &loop) const;
+  /// The cost of one item in the scalar loop.
+  double getScalarCost() const;
+  bool isProfitable(double vectorCostPerItem) const;
+
+private:
+  double getRounds(llvm::Loop &loop) const;
+  double getScalarRounds(llvm::Loop &loop) const;
+  /// The instructions of inner loops that become vectors.
+  llvm::SmallVector<llvm::Instruction *> getInnerVectorOps() const;
+
+  const LaneAnalysis &lanes;
+  const llvm::TargetTransformInfo &target;
+  llvm::ScalarEvolution &evolution;
+};
+
+} // namespace forsyde
+
+#endif // FORSYDE_LIB_LLVMPASSES_LANECOSTS_H

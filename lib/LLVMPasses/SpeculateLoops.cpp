@@ -1,0 +1,150 @@
+//===- SpeculateLoops.cpp - Fewer exit tests in tight loops ---------------===//
+
+#include "forsyde/LLVMPasses/SpeculateLoops.h"
+
+#include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/PatternMatch.h"
+#include "llvm/Transforms/InstCombine/InstCombine.h"
+#include "llvm/Transforms/Utils/LoopPeel.h"
+#include "llvm/Transforms/Utils/LoopSimplify.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+
+using namespace llvm;
+using namespace llvm::PatternMatch;
+using namespace forsyde;
+
+/// The steps between two exit tests.
+constexpr unsigned kStride = 8;
+/// In a longer loop the branch hardly counts, but discarded steps do.
+constexpr size_t kMaxInstructions = 32;
+
+/// Whether `inst` is harmless and quick, even in a step that is discarded.
+static bool canRunAhead(const Instruction &inst) {
+  if (isa<PHINode, BranchInst>(inst))
+    return true;
+  return isSafeToSpeculativelyExecute(&inst) && !inst.mayReadFromMemory() &&
+         !inst.isIntDivRem() && inst.getOpcode() != Instruction::FDiv &&
+         !match(&inst, m_Sqrt(m_Value()));
+}
+
+/// LLVM has already unrolled the loops whose trip count is known on entry.
+static bool isWorthSpeculating(Loop *loop, ScalarEvolution &evolution) {
+  BasicBlock *body = loop->getHeader();
+  return loop->getNumBlocks() == 1 && loop->getExitBlock() &&
+         body->size() <= kMaxInstructions && all_of(*body, canRunAhead) &&
+         !evolution.hasLoopInvariantBackedgeTakenCount(loop);
+}
+
+/// Splits `condition == expected` into tests that must all be `expected`.
+static void splitTests(Value *condition, bool expected,
+                       SmallVectorImpl<Value *> &tests) {
+  Value *lhs = nullptr;
+  Value *rhs = nullptr;
+  if (expected ? match(condition, m_LogicalAnd(m_Value(lhs), m_Value(rhs)))
+               : match(condition, m_LogicalOr(m_Value(lhs), m_Value(rhs)))) {
+    splitTests(lhs, expected, tests);
+    splitTests(rhs, expected, tests);
+  } else {
+    tests.push_back(condition);
+  }
+}
+
+/// Appends `kStride` steps of `body`, which advance `state`, a value for each
+/// of its phis. Returns whether the loop goes on after all of them.
+static Value *emitStride(IRBuilder<> &b, BasicBlock *body,
+                         MutableArrayRef<Value *> state) {
+  auto *branch = cast<BranchInst>(body->getTerminator());
+  bool expected = branch->getSuccessor(0) == body;
+  SmallVector<Value *> tests;
+  splitTests(branch->getCondition(), expected, tests);
+  // Each test has a chain of its own, so that those of a counter fold into one.
+  // A chain stops at its first failure, which hides the poison of later steps.
+  SmallVector<Value *> chains(tests.size(), b.getTrue());
+
+  for (unsigned step = 0; step < kStride; ++step) {
+    DenseMap<Value *, Value *> copies;
+    auto get = [&](Value *value) { return copies.lookup_or(value, value); };
+    for (auto [phi, value] : zip_equal(body->phis(), state))
+      copies[&phi] = value;
+    for (Instruction &inst :
+         make_range(body->getFirstNonPHIIt(), branch->getIterator())) {
+      Instruction *copy = b.Insert(inst.clone());
+      copy->dropUBImplyingAttrsAndMetadata();
+      for (Use &operand : copy->operands())
+        operand = get(operand);
+      copies[&inst] = copy;
+    }
+    for (auto [test, chain] : zip_equal(tests, chains))
+      chain = b.CreateLogicalAnd(chain,
+                                 expected ? get(test) : b.CreateNot(get(test)));
+    for (auto [phi, value] : zip_equal(body->phis(), state))
+      value = get(phi.getIncomingValueForBlock(body));
+  }
+  for (Value *&chain : chains)
+    chain = b.CreateFreeze(chain);
+  return b.CreateAnd(chains);
+}
+
+/// Puts a loop of strides between `preheader` and the loop `body`, which is
+/// left to repeat the stride that overshot.
+static void runAhead(BasicBlock *preheader, BasicBlock *body) {
+  auto createBlock = [&] {
+    return BasicBlock::Create(body->getContext(), "ahead", body->getParent(),
+                              body);
+  };
+  // Two strides take turns, so that no registers are copied for the way back.
+  std::array<BasicBlock *, 2> strides = {createBlock(), createBlock()};
+  preheader->getTerminator()->replaceSuccessorWith(body, strides[0]);
+
+  IRBuilder<> b(strides[0]);
+  SmallVector<Value *> state;
+  for (PHINode &phi : body->phis()) {
+    PHINode *start = b.CreatePHI(phi.getType(), 2);
+    start->addIncoming(phi.removeIncomingValue(preheader), preheader);
+    state.push_back(start);
+  }
+  for (auto [turn, stride] : enumerate(strides)) {
+    for (auto [phi, value] : zip_equal(body->phis(), state))
+      phi.addIncoming(value, stride);
+    b.SetInsertPoint(stride);
+    b.CreateCondBr(emitStride(b, body, state), strides[1 - turn], body);
+  }
+  for (auto [start, value] : zip_equal(strides[0]->phis(), state))
+    start.addIncoming(value, strides[1]);
+}
+
+PreservedAnalyses SpeculateLoopsPass::run(Function &function,
+                                          FunctionAnalysisManager &analyses) {
+  auto &loops = analyses.getResult<LoopAnalysis>(function);
+  auto &evolution = analyses.getResult<ScalarEvolutionAnalysis>(function);
+  auto &dominators = analyses.getResult<DominatorTreeAnalysis>(function);
+  auto &assumptions = analyses.getResult<AssumptionAnalysis>(function);
+
+  SmallVector<Loop *> chosen;
+  for (Loop *loop : loops.getLoopsInPreorder())
+    if (isWorthSpeculating(loop, evolution))
+      chosen.push_back(loop);
+  if (chosen.empty())
+    return PreservedAnalyses::all();
+
+  // The first steps run singly, so that a loop that ends early wastes nothing.
+  for (Loop *loop : chosen) {
+    simplifyLoop(loop, &dominators, &loops, &evolution, &assumptions,
+                 /*MSSAU=*/nullptr, /*PreserveLCSSA=*/false);
+    formLCSSA(*loop, dominators, &loops, &evolution);
+    ValueToValueMapTy copies;
+    peelLoop(loop, kStride, /*PeelLast=*/false, &loops, &evolution, dominators,
+             &assumptions, /*PreserveLCSSA=*/false, copies);
+  }
+  for (Loop *loop : chosen)
+    runAhead(loop->getLoopPreheader(), loop->getHeader());
+  analyses.invalidate(function, PreservedAnalyses::none());
+  InstCombinePass().run(function, analyses);
+  return PreservedAnalyses::none();
+}

@@ -1,0 +1,4 @@
+forsyde_add_library(ForSyDeTargetBackend
+  Backend.cpp
+  LINK
+  ForSyDeLLVMPasses)

@@ -1,0 +1,1 @@
+forsyde_add_tool(forsyde-lsp-server forsyde-lsp-server.cpp)

@@ -1,0 +1,3 @@
+#include "forsyde/Tools/Tools.h"
+
+int main(int argc, char **argv) { return forsyde::runLspServer(argc, argv); }
