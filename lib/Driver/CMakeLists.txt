@@ -18,6 +18,7 @@ forsyde_add_library(ForSyDeDriver
   Mpi.cpp
   Run.cpp
   Streams.cpp
+  Tracer.cpp
   LINK
   ForSyDeData
   ForSyDeExplain

@@ -67,6 +67,9 @@ struct ModelOptions {
   bool fastMath = false;
   std::vector<std::string> includeDirs;
   std::vector<std::string> macros;
+  /// Whether standard error gets the IR after each pass, and the time taken.
+  bool printsIR = false;
+  bool printsTimes = false;
   /// If not null, importers add each file that they read besides `path`.
   std::set<std::string> *filesRead = nullptr;
 };

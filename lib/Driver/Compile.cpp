@@ -1,6 +1,7 @@
 //===- Compile.cpp - forsyde compile --------------------------------------===//
 
 #include "Model.h"
+#include "Tracer.h"
 #include "forsyde/Data/DataFile.h"
 #include "forsyde/Data/StagedFiles.h"
 #include "forsyde/Support/Installation.h"
@@ -19,7 +20,7 @@ using llvm::StringRef;
 
 /// Runs a program of the system's, whose messages reach the user directly.
 static Error execute(llvm::ArrayRef<StringRef> arguments,
-                     std::optional<StringRef> input = std::nullopt) {
+                     std::optional<StringRef> input) {
   StringRef name = arguments.front();
   llvm::ErrorOr<std::string> program = llvm::sys::findProgramByName(name);
   if (!program)
@@ -56,6 +57,11 @@ Error forsyde::driver::link(Model &model, const LinkOptions &options,
   if (!object)
     return object.takeError();
 
+  auto run = [&](llvm::ArrayRef<StringRef> arguments,
+                 std::optional<StringRef> input) {
+    return model.getTracer().time("Link",
+                                  [&] { return execute(arguments, input); });
+  };
   std::string runtime = getRuntimeArchive();
   // The stub goes to standard input, or the result would hold its random name.
   llvm::SmallVector<StringRef> cc = {"cc",     "-O1",   "-fPIC", "-xc", "-",
@@ -64,13 +70,13 @@ Error forsyde::driver::link(Model &model, const LinkOptions &options,
     if (model.isCXX())
       cc.push_back("-lstdc++");
     cc.append({"-shared", "-lm", "-ldl", "-pthread"});
-    return execute(cc, *stub);
+    return run(cc, *stub);
   }
   cc.append({"-r", "-nostdlib"});
-  if (Error error = execute(cc, *stub))
+  if (Error error = run(cc, *stub))
     return error;
   // Each object keeps its runtime to itself, so a program may have several.
-  return execute({"objcopy", "--localize-hidden", path});
+  return run({"objcopy", "--localize-hidden", path}, std::nullopt);
 }
 
 static Expected<std::string> emitText(Model &model, Emit emit, bool withPTX,
@@ -153,7 +159,8 @@ Error forsyde::driver::compile(ModelOptions modelOptions,
       inputs.insert(value);
   modelOptions.filesRead = &inputs;
   Model model(modelOptions);
-  if (Error error = model.load())
+  if (Error error =
+          model.getTracer().time("Import", [&] { return model.load(); }))
     return error;
   model.adoptParameters();
   if (options.emit != Emit::MLIR)

@@ -86,6 +86,9 @@ Options of compile:
   --emit=KIND       shared (default), object, stub, ptx, cuda, c, llvm or mlir
   --name=NAME       The prefix of the C API (default: the model file's stem)
   --depfile=FILE    Write a rule for Make or Ninja with the files that OUT needs
+  --mlir-print-ir-after-all
+                    Print the IR after each pass to standard error
+  --mlir-timing     Print the time of each pass and step to standard error
 
 Options of check, which compares each target with a plain simulation:
   -i PORT=FILE      Read an input from a file (default: random values)
@@ -179,6 +182,8 @@ static Error executeCompile(const ArgList &flags, ModelOptions &model) {
   model.name = makeIdentifier(name);
   if (flags.hasArg(OPT_name) && model.name != name)
     return refuse("--name must be a C identifier, not '" + name + "'");
+  model.printsIR = flags.hasArg(OPT_print_ir_after_all);
+  model.printsTimes = flags.hasArg(OPT_timing);
   CompileOptions options;
   options.output = flags.getLastArgValue(OPT_output);
   options.depfile = flags.getLastArgValue(OPT_depfile);

@@ -3,6 +3,7 @@
 #include "Model.h"
 
 #include "DataShapes.h"
+#include "Tracer.h"
 #include "forsyde/Data/DataFile.h"
 #include "forsyde/Dialect/ForSyDe/IR/ForSyDeOps.h"
 #include "forsyde/Explain/Explain.h"
@@ -37,24 +38,29 @@ static LogicalResult runPipeline(PassManager &pm, ModuleOp module) {
 }
 
 struct Model::Compiler {
-  Compiler() {
+  explicit Compiler(const ModelOptions &options)
+      : tracer(context, options.printsIR, options.printsTimes) {
     DialectRegistry registry;
     registerDialects(registry);
     context.appendDialectRegistry(registry);
     context.printOpOnDiagnostic(false);
   }
 
-  /// Runs a pipeline and then a translation on a copy of the plan.
+  /// Runs a pipeline and then LLVM on a copy of the plan. `target` names these
+  /// steps in the report of times.
   Expected<std::string>
-  lower(void (*buildPipeline)(OpPassManager &, const LoweringOptions &),
+  lower(StringRef target,
+        void (*buildPipeline)(OpPassManager &, const LoweringOptions &),
         bool fastMath,
         function_ref<FailureOr<std::string>(ModuleOp)> translate) {
     OwningOpRef<ModuleOp> copy = module->clone();
     PassManager pm(&context);
     buildPipeline(pm, {fastMath});
-    if (failed(runPipeline(pm, *copy)))
+    if (failed(tracer.time(("Lower for the " + target).str(),
+                           [&] { return runPipeline(pm, *copy); })))
       return reported();
-    FailureOr<std::string> result = translate(*copy);
+    FailureOr<std::string> result = tracer.time(
+        ("LLVM for the " + target).str(), [&] { return translate(*copy); });
     if (failed(result))
       return reported();
     return std::move(*result);
@@ -64,12 +70,14 @@ struct Model::Compiler {
   print(function_ref<LogicalResult(ModuleOp, raw_ostream &)> translate) {
     std::string text;
     llvm::raw_string_ostream os(text);
-    if (failed(translate(*module, os)))
+    if (failed(tracer.time("Print source",
+                           [&] { return translate(*module, os); })))
       return reported();
     return text;
   }
 
   MLIRContext context{MLIRContext::Threading::DISABLED};
+  Tracer tracer;
   llvm::SourceMgr sources;
   SourceMgrDiagnosticHandler diagnostics{sources, &context};
   OwningOpRef<ModuleOp> module;
@@ -78,7 +86,7 @@ struct Model::Compiler {
 };
 
 Model::Model(const ModelOptions &options)
-    : options(options), compiler(std::make_unique<Compiler>()) {}
+    : options(options), compiler(std::make_unique<Compiler>(options)) {}
 
 Model::~Model() = default;
 
@@ -317,6 +325,8 @@ forsyde::driver::getNames(const std::vector<NamedPort> &ports) {
 // Compiling
 //===----------------------------------------------------------------------===//
 
+Tracer &Model::getTracer() { return compiler->tracer; }
+
 ModuleOp Model::getModule() const { return *compiler->module; }
 
 void Model::setModule(OwningOpRef<ModuleOp> module) {
@@ -345,25 +355,26 @@ Expected<Explanation> Model::explain() {
 Error Model::plan() {
   PassManager pm(&compiler->context);
   buildPlanningPipeline(pm);
-  return succeeded(runPipeline(pm, *compiler->module)) ? Error::success()
-                                                       : reported();
+  LogicalResult result = compiler->tracer.time(
+      "Plan", [&] { return runPipeline(pm, *compiler->module); });
+  return succeeded(result) ? Error::success() : reported();
 }
 
 Expected<std::string> Model::emitPTX() {
-  return compiler->lower(buildPlanToNVVMPipeline, options.fastMath,
+  return compiler->lower("GPU", buildPlanToNVVMPipeline, options.fastMath,
                          translateToPTX);
 }
 
 Expected<std::string> Model::emitLLVM(StringRef ptx) {
   return compiler->lower(
-      buildPlanToLLVMPipeline, options.fastMath, [&](ModuleOp module) {
+      "CPU", buildPlanToLLVMPipeline, options.fastMath, [&](ModuleOp module) {
         return translateToLLVMIR(module, {options.name, ptx});
       });
 }
 
 Expected<std::string> Model::emitObject(StringRef ptx, bool tuneForHost) {
   return compiler->lower(
-      buildPlanToLLVMPipeline, options.fastMath, [&](ModuleOp module) {
+      "CPU", buildPlanToLLVMPipeline, options.fastMath, [&](ModuleOp module) {
         return translateToObject(module, {options.name, ptx, tuneForHost});
       });
 }

@@ -20,6 +20,8 @@ struct Explanation;
 
 namespace forsyde::driver {
 
+class Tracer;
+
 struct NamedPort : data::Port {
   std::string name;
 };
@@ -56,6 +58,7 @@ public:
   void adoptParameters();
 
   const ModelOptions &getOptions() const { return options; }
+  Tracer &getTracer();
   mlir::ModuleOp getModule() const;
   /// Has the methods below work on `module` instead. The ports stay the same.
   void setModule(mlir::OwningOpRef<mlir::ModuleOp> module);

@@ -37,6 +37,8 @@ let Visibility = [ForCompile] in {
   defm emit : Long<"emit">;
   defm name : Long<"name">;
   defm depfile : Long<"depfile">;
+  def print_ir_after_all : Flag<["--", "-"], "mlir-print-ir-after-all">;
+  def timing : Flag<["--", "-"], "mlir-timing">;
 }
 
 let Visibility = [ForRun, ForCheck, ForLibrary] in {
