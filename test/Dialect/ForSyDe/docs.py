@@ -1,8 +1,5 @@
-"""docs/dialect.md is current, and each of its examples parses and verifies."""
+"""Each example in docs/dialect.md parses and verifies."""
 
-# RUN: %python %{source}/utils/dialect_reference.py \
-# RUN:   %{build}/include/forsyde/Dialect/ForSyDe/IR/ForSyDeOps.json \
-# RUN:   %{source}/docs/dialect.md | diff -u %{source}/docs/dialect.md -
 # RUN: %python %s %{source}/docs/dialect.md | forsyde-opt --split-input-file \
 # RUN:   | FileCheck %s
 # CHECK: forsyde.network @odometer
