@@ -17,6 +17,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+import emulation  # noqa: E402
 from harness import ROOT, Forsyde  # noqa: E402
 
 
@@ -29,6 +30,7 @@ def pytest_addoption(parser):
         choices=["memcheck", "racecheck"],
         help="run GPU programs under this tool of compute-sanitizer",
     )
+    add("--emulate", action="store_true", help="run GPU tests on the emulator")
     add("--large", action="store_true", help="also the tests marked large")
     add("--jobs", type=int, default=1, help="share the tests among N processes")
     add("--claims", type=Path, help="the folder in which those processes claim tests")
@@ -122,8 +124,23 @@ def pytest_runtest_setup(item):
         pytest.skip("unsupported: the sanitizer would not see this test's kernels")
     if sanitizer == "racecheck" and item.get_closest_marker("threaded"):
         pytest.skip("unsupported: racecheck cannot follow simultaneous launches")
-    if not has_gpu():
+    if not item.config.option.emulate and not has_gpu():
         pytest.skip("unsupported: there is no GPU")
+
+
+@pytest.fixture
+def emulator(forsyde, monkeypatch):
+    """Gives the programs that the test starts the emulator as their GPU."""
+    if emulation.has_own_sanitizer(forsyde.program):
+        pytest.skip("unsupported: the emulator needs a build without sanitizers")
+    for name, value in emulation.get_environment().items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture(autouse=True)
+def emulate_if_needed(request):
+    if request.node.get_closest_marker("gpu") and request.config.option.emulate:
+        request.getfixturevalue("emulator")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -11,9 +11,10 @@ import shutil
 import sys
 from pathlib import Path
 
-# For graphs.py and harness.py.
+# For emulation.py, graphs.py and harness.py.
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
+import emulation
 from shrink import shrink
 from trial import GROUP, WAYS, Runner, Trial, make_trial
 
@@ -21,8 +22,13 @@ from trial import GROUP, WAYS, Runner, Trial, make_trial
 SHARE = 12
 
 
-def choose_ways(seeds):
+def choose_ways(options, seeds):
+    if options.cut:
+        return ["divided"]
     turn = seeds[0] // GROUP % SHARE
+    if options.emulate and turn == 2:
+        # Emitted CUDA needs nvcc and a real GPU.
+        return WAYS[:1]
     return WAYS[: 1 + (turn % 4 == 0)] + {1: ["unfused"], 2: ["source"]}.get(turn, [])
 
 
@@ -41,7 +47,7 @@ def try_group(options, seeds):
     """Returns the ways in which the seeds agreed, and a report of the others."""
     runner = Runner(options.program, options.target)
     trial, agreed, report = make_trial(seeds, options.cut), [], ""
-    for way in options.way or (["divided"] if options.cut else choose_ways(seeds)):
+    for way in options.way or choose_ways(options, seeds):
         fault = runner.find_fault(trial, way)
         if not fault:
             agreed.append(way)
@@ -67,6 +73,7 @@ def main(arguments=None):
     add = parser.add_argument
     add("seeds", type=parse_seeds, help="FIRST:END, one network for each")
     add("--target", choices=["cpu", "gpu"], default="cpu")
+    add("--emulate", action="store_true", help="take the GPU, emulated on the CPU")
     add("--jobs", type=int, default=os.cpu_count())
     add("--way", choices=WAYS, action="append", help="take every model this way")
     add("--cut", choices=["ticks", "lanes"], help="try networks that divide so")
@@ -79,6 +86,11 @@ def main(arguments=None):
     if not (program := shutil.which("forsyde", path=search)):
         parser.error("cannot find forsyde; name its folder with --bin")
     options.program = Path(program).absolute()
+    if options.emulate:
+        if "source" in (options.way or []):
+            parser.error("the emulator cannot run emitted CUDA")
+        options.target = "gpu"
+        os.environ.update(emulation.get_environment())
 
     # No model is seen twice, and they would evict the user's own.
     os.environ["FORSYDE_CACHE_SIZE"] = "0"
@@ -93,7 +105,8 @@ def main(arguments=None):
             failures += bool(report)
             print(report, end="", flush=True)
     tally = ", ".join(f"{way} {counts[way]}" for way in WAYS)
-    print(f"Networks that agree on the {options.target.upper()}: {tally}.")
+    machine = "emulated GPU" if options.emulate else options.target.upper()
+    print(f"Networks that agree on the {machine}: {tally}.")
     print(f"{failures} of {len(groups)} models failed.")
     return int(failures > 0)
 
