@@ -5,6 +5,7 @@ import ctypes
 import functools
 import itertools
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -19,6 +20,29 @@ pytest.register_assert_rewrite("harness")
 
 import emulation  # noqa: E402
 from harness import ROOT, Forsyde  # noqa: E402
+
+# The GPU tests that the emulator takes by default. Each pattern matches the start
+# of a test's name.
+QUICK_TO_EMULATE = [
+    "Emulator/",
+    "Examples/",
+    "Random/",
+    "test_kernels.py",
+    "test_shared_memory.py",
+    "test_tiles.py::(?!test_grouping.gpu-double)",
+]
+# Those that it cannot take. They need nvcc, more of CUDA than the runtime does, a
+# GPU in pytest's own process, or a GPU's speed.
+NEED_A_REAL_GPU = [
+    "CAPI/",
+    "Examples/radar/test_radar.py::test_whole_cube",
+    "F2cc/test_(command|defects).py",
+    "Math/(?!test_same_bits.py::test_the_reference)",
+    "Python/",
+    "Random/.*gpu-source",
+    "Source/(?!.*library-gpu)",
+    "test_bools.py::test_in_",
+]
 
 
 def pytest_addoption(parser):
@@ -116,6 +140,20 @@ def has_gpu():
     return cuda.cuInit(0) == 0
 
 
+def is_emulated(item):
+    """--target=gpu asks for a real GPU, unless --emulate comes with it."""
+
+    def is_among(patterns):
+        return any(re.match(pattern, item.nodeid) for pattern in patterns)
+
+    if not item.get_closest_marker("gpu") or is_among(NEED_A_REAL_GPU):
+        return False
+    option = item.config.option
+    return option.emulate or (
+        is_among(QUICK_TO_EMULATE) and not option.target and not has_gpu()
+    )
+
+
 def pytest_runtest_setup(item):
     if not item.get_closest_marker("gpu"):
         return
@@ -124,7 +162,7 @@ def pytest_runtest_setup(item):
         pytest.skip("unsupported: the sanitizer would not see this test's kernels")
     if sanitizer == "racecheck" and item.get_closest_marker("threaded"):
         pytest.skip("unsupported: racecheck cannot follow simultaneous launches")
-    if not item.config.option.emulate and not has_gpu():
+    if not is_emulated(item) and not has_gpu():
         pytest.skip("unsupported: there is no GPU")
 
 
@@ -139,7 +177,7 @@ def emulator(forsyde, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def emulate_if_needed(request):
-    if request.node.get_closest_marker("gpu") and request.config.option.emulate:
+    if is_emulated(request.node):
         request.getfixturevalue("emulator")
 
 

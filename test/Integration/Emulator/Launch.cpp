@@ -257,12 +257,18 @@ static uint64_t runBlocks(const Launch &launch) {
       resident.push_back(startBlock(launch, started++));
     auto chosen = resident.begin() + draw(resident.size());
     Block &block = **chosen;
+    // A block's turn is short if its threads only poll.
+    size_t pollsLeft = block.ready.size();
     for (size_t i = block.threads.size(); i > 0 && block.numAlive; --i) {
       Stop stop = step(block, steps);
       if (stop == Stop::Ended || stop == Stop::Wrote)
         polls = 0;
-      else if (stop == Stop::Polled && ++polls > kMaxPolls)
+      if (stop != Stop::Polled)
+        continue;
+      if (++polls > kMaxPolls)
         fail("deadlock: threads poll for a value that nobody writes");
+      if (--pollsLeft == 0)
+        break;
     }
     currentThread = nullptr;
     if (!block.numAlive)
