@@ -41,7 +41,7 @@ NEED_A_REAL_GPU = [
     "Python/",
     "Random/.*gpu-source",
     "Source/(?!.*library-gpu)",
-    "test_bools.py::test_in_",
+    "test_bools.py::test_(in_|stop)",
 ]
 
 

@@ -128,16 +128,12 @@ uint64_t Parser::parseNumber() {
 }
 
 Operand Parser::parseOperand() {
-  if (peek() == "-" || isdigit(tokens[position].text.data()[0]))
+  if (peek() == "-" || peek().find_first_of("0123456789") == 0)
     return {Zero, parseNumber()};
   Operand operand;
   if (consume("[")) {
     operand = parseOperand();
     expect("]");
-  } else if (peek() == "generic" && peek(1) == "(") {
-    position += 2;
-    operand = parseOperand();
-    expect(")");
   } else if (auto local = locals.find(peek()); local != locals.end()) {
     take();
     operand = local->second;
@@ -184,7 +180,7 @@ void Parser::parseStaticVariable(Space space) {
   if (consume("=")) {
     bool isList = consume("{");
     do {
-      uint64_t value = parseOperand().constant;
+      uint64_t value = parseNumber();
       memcpy(locate(getDeviceRegions(), address, variable.elementSize), &value,
              variable.elementSize);
       address += variable.elementSize;
@@ -219,9 +215,6 @@ void Parser::parseOperands(Instruction &inst) {
       if (inst.op != Op::Shuffle)
         reject("second result");
       inst.secondResult = parseOperand().reg;
-    } else if (labels.count(peek()) && inst.op == Op::Call) {
-      // The prototype of an indirect call.
-      take();
     } else if (peek(1) == ";" &&
                (inst.op == Op::Branch || inst.op == Op::BranchIndexed)) {
       branches.emplace_back(function->code.size(), take());
@@ -285,7 +278,7 @@ void Parser::parseStatement() {
                      {Zero, variable.size},
                      {Zero, variable.alignment}};
     expect(";");
-  } else if (consume(".pragma") || consume(".callprototype")) {
+  } else if (consume(".pragma")) {
     skipStatement();
   } else if (peek(1) == ":") {
     std::string_view label = take();
