@@ -22,4 +22,5 @@ add_custom_target(check-forsyde
   COMMENT "Running the lit tests"
   USES_TERMINAL)
 add_dependencies(check-forsyde
-  dialect-records forsyde forsyde-opt forsyde-translate)
+  dialect-records forsyde forsyde-llvm-opt forsyde-lsp-server forsyde-opt
+  forsyde-translate)
