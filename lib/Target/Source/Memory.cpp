@@ -264,15 +264,17 @@ void FunctionPrinter::printCopy(Value target, Value source, Value bytes,
     return line(getObject(target, element.type, true).text + " = " +
                 getObject(source, element.type, false).text + ";");
   // nvcc would otherwise copy a buffer byte by byte.
-  auto spell = [&](Value pointer, const std::string &text) -> std::string {
+  auto spell = [&](Value pointer, const Expression &address) -> std::string {
     if (!isOnDevice || alignment == 1 ||
         getRoot(pointer).getDefiningOp<LLVM::AllocaOp>())
-      return text;
-    return formatv("__builtin_assume_aligned({0}, {1})", text, alignment);
+      return address.text;
+    // Given a pointer to a struct, nvcc 13.0 may stop with an internal error.
+    return formatv("__builtin_assume_aligned({0}, {1})",
+                   makeCast("const void *", address).text, alignment);
   };
   line(formatv("memcpy({0}, {1}, {2});",
-               spell(target, getPointer(target, element.type, false).text),
-               spell(source, get(source).text), get(bytes).text));
+               spell(target, getPointer(target, element.type, false)),
+               spell(source, get(source)), get(bytes).text));
 }
 
 void FunctionPrinter::printAtomic(Operation *op) {

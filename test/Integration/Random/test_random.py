@@ -6,7 +6,7 @@ import pytest
 import search
 from accesses import PADDING
 from elements import ELEMENTS
-from harness import skip_without_ranks
+from harness import find_cuda_tool, skip_without_ranks
 from shrink import shrink
 from sizes import LOCAL_BYTES, PIECE_BYTES
 from trial import GROUP, Runner, make_trial
@@ -54,6 +54,14 @@ def test_parts_agree(forsyde, target, cut, group):
     runner = Runner(forsyde.program, target)
     assert runner.find_fault(trial, "divided", forsyde.folder) is None
     assert f"by {cut} into 3 parts" in (forsyde.folder / "report.txt").read_text()
+
+
+def test_nvcc_takes_aligned_copies_of_structs(forsyde):
+    nvcc = find_cuda_tool("nvcc") or pytest.skip("unsupported: there is no nvcc")
+    model = forsyde.write("model.graphml", make_trial(range(190, 195)).network)
+    forsyde("compile", model, "--emit=cuda", "-o", "model.cu")
+    assert "__builtin_assume_aligned" in (forsyde.folder / "model.cu").read_text()
+    forsyde.execute(nvcc, "-ptx", "model.cu")
 
 
 def test_seeds_reach_every_process_access_and_element():
