@@ -1,6 +1,7 @@
 """No pragma or flag in a function changes how its floats are rounded."""
 
 import numpy as np
+import pytest
 from graphs import Graph
 from harness import make_noise
 from numpy.testing import assert_array_equal
@@ -53,6 +54,7 @@ def compute(a, b):
     return (a * b + a + F(1000) - F(1000)) / F(3) + (a * a - b)
 
 
+@pytest.mark.unwatched
 def test_floating_point_pragmas(forsyde, run, target):
     g = Graph()
     ports = g.input("a"), g.input("b")
@@ -104,6 +106,7 @@ forsyde.network @m(%in0: !s) -> (!s, !s) {
 """
 
 
+@pytest.mark.unwatched
 def test_hints_and_flags_in_mlir(forsyde, run, target):
     x = make_noise(3)
     results = run(forsyde.write("m.mlir", SAVED), {"in0": x}, ["out0", "out1"])

@@ -1,6 +1,7 @@
 //===- MathDeclarations.cpp - Functions that no header has ----------------===//
 
 #include "MathDeclarations.h"
+#include "forsyde/Math/Functions.h"
 #include "clang/AST/ASTConsumer.h"
 #include "clang/AST/Attr.h"
 #include "clang/Sema/ExternalSemaSource.h"
@@ -93,4 +94,17 @@ bool forsyde::c::isProvidedOnDemand(const llvm::GlobalValue &symbol) {
   return llvm::is_contained(kDeclaredOnDemand, symbol.getName()) &&
          symbol.getValueType() ==
              llvm::FunctionType::get(real, real, /*isVarArg=*/false);
+}
+
+const FunctionDecl *forsyde::c::findWrongDeclaration(const Decl *decl) {
+  const auto *function = dyn_cast_if_present<FunctionDecl>(decl);
+  if (!function || function->getLangOpts().CPlusPlus ||
+      !lookupMathFunction(function->getName()))
+    return nullptr;
+  // The first declaration is Clang's own, or a header's.
+  for (const FunctionDecl *other : function->redecls())
+    if (!decl->getASTContext().typesAreCompatible(
+            other->getType(), function->getFirstDecl()->getType()))
+      return other;
+  return nullptr;
 }

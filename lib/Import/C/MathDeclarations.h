@@ -6,6 +6,8 @@
 #include "llvm/ADT/StringRef.h"
 
 namespace clang {
+class Decl;
+class FunctionDecl;
 class Sema;
 } // namespace clang
 
@@ -26,6 +28,10 @@ void declareMathOnDemand(clang::Sema &sema);
 
 /// Whether `symbol` declares one of those, with the type that it has here.
 bool isProvidedOnDemand(const llvm::GlobalValue &symbol);
+
+/// Finds a declaration that gives `decl`, a function of the math library,
+/// another type than it has. Calls would pass their arguments wrongly.
+const clang::FunctionDecl *findWrongDeclaration(const clang::Decl *decl);
 
 } // namespace forsyde::c
 

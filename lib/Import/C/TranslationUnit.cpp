@@ -270,6 +270,11 @@ mlir::LogicalResult ClangUnit::checkDefined(const llvm::GlobalValue &symbol,
       c::isProvidedOnDemand(symbol))
     return mlir::success();
   const Decl *decl = generator.GetDeclForMangledName(symbol.getName());
+  if (const FunctionDecl *wrong = c::findWrongDeclaration(decl))
+    return mlir::emitError(locate(wrong->getLocation()))
+           << "'" << symbol.getName() << "' has the type '"
+           << wrong->getFirstDecl()->getType().getAsString()
+           << "'; remove this declaration";
   if (!decl || llvm::any_of(decl->redecls(), [&](const Decl *other) {
         return other->hasAttr<BuiltinAttr>() ||
                compiler->getSourceManager().isInSystemHeader(

@@ -281,9 +281,9 @@ def test_a_prototype_must_have_the_right_type(forsyde):
         g.output("y", g.map(text, g.input("x")))
         return forsyde.write("m.graphml", g)
 
-    for name in "rsqrt", "exp":
+    for name, message in ("rsqrt", "is declared but"), ("exp", "has the type"):
         wrong = make_model(f"float {name}(float);", name)
-        assert f"'{name}' is declared but never" in forsyde.refuse("compile", wrong)
+        assert f"'{name}' {message}" in forsyde.refuse("compile", wrong)
     x = {"x": np.float32([4])}
     right = make_model("float rsqrtf(float);", "rsqrtf")
     assert forsyde.run(right, x, ["y"])["y"] == 0.5
