@@ -307,7 +307,6 @@ def print_constants(form: Format) -> Iterator[str]:
         "Ln2": (mp.ln2, 2),
         "Ln10": (mp.ln10, 2),
         "Log2E": (1 / mp.ln2, 2),
-        "Log2Of10": (mp.ln10 / mp.ln2, 1),
         "Log10E": (1 / mp.ln10, 2),
         "Log10Of2": (mp.ln2 / mp.ln10, 2),
         "HalfPi": (mp.pi / 2, 3),

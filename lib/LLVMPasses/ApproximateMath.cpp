@@ -43,16 +43,12 @@ PreservedAnalyses ApproximateMathPass::run(Module &module,
                                            ModuleAnalysisManager &) {
   for (Function &function : module) {
     for (Instruction &op : make_early_inc_range(instructions(function))) {
-      auto *call = dyn_cast<CallInst>(&op);
-      Function *callee = call ? call->getCalledFunction() : nullptr;
-      if (!callee || !callee->isDeclaration() || !op.getType()->isFloatTy() ||
-          !op.hasApproxFunc())
+      const MathFunction *known = getCalledMathFunction(op);
+      if (!known || !op.getType()->isFloatTy() || !op.hasApproxFunc())
         continue;
-      const MathFunction *known = lookupMathFunction(callee->getName());
-      IRBuilder<> b(call);
+      IRBuilder<> b(&op);
       b.setFastMathFlags(op.getFastMathFlags());
-      if (Value *rough =
-              known ? approximate(b, known->name, op.getOperand(0)) : nullptr) {
+      if (Value *rough = approximate(b, known->name, op.getOperand(0))) {
         op.replaceAllUsesWith(rough);
         op.eraseFromParent();
       }

@@ -2,6 +2,7 @@
 
 #include "forsyde/Math/Functions.h"
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/IR/InstrTypes.h"
 
 using namespace forsyde;
 using llvm::StringLiteral;
@@ -125,6 +126,15 @@ const MathFunction *forsyde::lookupMathFunction(StringRef name) {
     }
   }
   return nullptr;
+}
+
+const MathFunction *
+forsyde::getCalledMathFunction(const llvm::Instruction &op) {
+  const auto *call = llvm::dyn_cast<llvm::CallBase>(&op);
+  const llvm::Function *callee = call ? call->getCalledFunction() : nullptr;
+  return callee && callee->isDeclaration()
+             ? lookupMathFunction(callee->getName())
+             : nullptr;
 }
 
 bool forsyde::isDeviceMathFunction(StringRef name) {

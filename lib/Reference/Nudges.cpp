@@ -7,15 +7,6 @@ using namespace llvm;
 using namespace forsyde;
 using namespace forsyde::reference;
 
-/// The function of <math.h> that `op` calls, or null.
-static const MathFunction *getMathFunction(const Instruction &op) {
-  const auto *call = dyn_cast<CallBase>(&op);
-  const Function *callee = call ? call->getCalledFunction() : nullptr;
-  return callee && callee->isDeclaration()
-             ? lookupMathFunction(callee->getName())
-             : nullptr;
-}
-
 static bool canNudge(Type *type) {
   return type->isFloatTy() || type->isDoubleTy() || type->isX86_FP80Ty();
 }
@@ -62,7 +53,7 @@ static void nudgeLibraryCall(HookBuilder &b, CallBase &call, StringRef name) {
 void forsyde::reference::addNudges(Instruction &op, HookBuilder &b, bool isFree,
                                    bool fastMath) {
   auto *call = dyn_cast<CallBase>(&op);
-  const MathFunction *function = getMathFunction(op);
+  const MathFunction *function = getCalledMathFunction(op);
   StringRef name = function ? StringRef(function->name) : "";
   if (fastMath && function && function->kind == MathFunction::Rounded) {
     nudgeLibraryCall(b, *call, name);

@@ -5,6 +5,10 @@
 
 #include "llvm/ADT/StringRef.h"
 
+namespace llvm {
+class Instruction;
+} // namespace llvm
+
 namespace forsyde {
 
 /// A function of <math.h> or <complex.h>, in its `float` and `double` forms.
@@ -28,6 +32,10 @@ struct MathFunction {
 /// Finds the function that a libm name (`sin`, `sinf`) or an intrinsic's name
 /// (`llvm.sin`, `llvm.sin.f32`) stands for. Returns null if there is none.
 const MathFunction *lookupMathFunction(llvm::StringRef name);
+
+/// The function that `op` calls, by name or as an intrinsic. Returns null for
+/// any other instruction, and for a function that the module defines itself.
+const MathFunction *getCalledMathFunction(const llvm::Instruction &op);
 
 /// Whether GPU code may call the undefined function `name`. True of the
 /// functions above, and of the intrinsics for integer, memory and bit-level

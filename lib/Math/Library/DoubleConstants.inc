@@ -7,7 +7,6 @@ static const real kLn10 = 0x1.26bb1bbb55516p+1;
 static const real kLn10Low = -0x1.f48ad494ea3e9p-53;
 static const real kLog2E = 0x1.71547652b82fep+0;
 static const real kLog2ELow = 0x1.777d0ffda0d24p-56;
-static const real kLog2Of10 = 0x1.a934f0979a371p+1;
 static const real kLog10E = 0x1.bcb7b1526e50ep-2;
 static const real kLog10ELow = 0x1.95355baaafad3p-57;
 static const real kLog10Of2 = 0x1.34413509f79ffp-2;

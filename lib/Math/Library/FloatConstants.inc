@@ -7,7 +7,6 @@ static const real kLn10 = 0x1.26bb1cp+1;
 static const real kLn10Low = -0x1.12aabap-25;
 static const real kLog2E = 0x1.715476p+0;
 static const real kLog2ELow = 0x1.4ae0cp-26;
-static const real kLog2Of10 = 0x1.a934fp+1;
 static const real kLog10E = 0x1.bcb7b2p-2;
 static const real kLog10ELow = -0x1.5b235ep-27;
 static const real kLog10Of2 = 0x1.344136p-2;
