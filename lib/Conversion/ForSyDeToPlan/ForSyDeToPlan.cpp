@@ -247,8 +247,8 @@ LogicalResult PlanWriter::write() {
     if (buffer.port)
       getSymbol(&buffer);
   builder.setInsertionPointAfter(network);
-  auto program =
-      plan::ProgramOp::create(builder, network.getLoc(), network.getSymName());
+  auto program = plan::ProgramOp::create(
+      builder, network.getLoc(), network.getSymName(), plan::Target::GPU);
   builder.setInsertionPoint(program);
   writeSteps(graph.program, program.getRegion());
 

@@ -22,7 +22,7 @@ plan.kernel @map device parallel [64] reads [@x] writes [@y] {
   %out = plan.piece %y : <64xf32> -> <f32>
   plan.call @f(%x0) -> (%out) : (!plan.ref<3xf32>) -> !plan.ref<f32>
 }
-plan.program "m" {
+plan.program "m" on gpu {
 }
 
 // -----
@@ -53,7 +53,7 @@ plan.kernel @window device parallel [8, 100] reads [@x] writes [@y]
   %out = plan.piece %y : <800xf32> -> <f32>
   plan.call @inner(%first, %second) -> (%out) : (!plan.ref<f32>, !plan.ref<f32>) -> !plan.ref<f32>
 }
-plan.program "m" {
+plan.program "m" on gpu {
 }
 
 // -----
@@ -77,7 +77,7 @@ plan.kernel @coordinates device parallel [800] reads [@x] writes [@y] {
   %out = plan.piece %y : <800xi32> -> <i32>
   plan.store %column to %out : <i32>
 }
-plan.program "m" {
+plan.program "m" on gpu {
 }
 
 // -----
@@ -105,7 +105,7 @@ plan.kernel @bank device lanes [4096] reads [@x, @state] writes [@y, @next] {
   plan.call @step(%in, %carry) -> (%out) : (!plan.ref<f32>, !plan.ref<f32>) -> !plan.ref<f32>
   plan.copy %out to %carry : <f32>
 }
-plan.program "m" {
+plan.program "m" on gpu {
 }
 
 // -----
@@ -134,7 +134,7 @@ plan.kernel @filter device lanes [1] reads [@x, @state] writes [@y, @next] {
   plan.call @step(%in, %carry) -> (%out) : (!plan.ref<f32>, !plan.ref<f32>) -> !plan.ref<f32>
   plan.copy %out to %carry : <f32>
 }
-plan.program "m" {
+plan.program "m" on gpu {
 }
 
 // -----
@@ -157,7 +157,7 @@ plan.kernel @locals device parallel [64] reads [@x] writes [@y] {
   plan.zero %large : <4000000xf32>
   plan.copy %x to %small : <64xf32>
 }
-plan.program "m" {
+plan.program "m" on gpu {
 }
 
 // -----
@@ -186,7 +186,7 @@ plan.kernel @gather device parallel [64] reads [@x] writes [@y] {
   }
   plan.copy %from to %out : <ui8>
 }
-plan.program "m" {
+plan.program "m" on gpu {
 }
 
 // -----
@@ -223,7 +223,7 @@ plan.kernel @shared parallel [8, 100] reads [@x] writes [@y]
   plan.call @map(%x2) -> (%c) : (!plan.ref<f32>) -> !plan.ref<f32>
   plan.call @sum(%a, %b, %c) -> (%out) : (!plan.ref<f32>, !plan.ref<f32>, !plan.ref<f32>) -> !plan.ref<f32>
 }
-plan.program "m" {
+plan.program "m" on gpu {
 }
 
 // -----
@@ -258,5 +258,5 @@ plan.kernel @field device parallel [100] reads [@x] writes [@y]
   %out = plan.piece %y : <100xf32> -> <f32>
   plan.call @f(%record) -> (%out) : (!plan.ref<64xf32>) -> !plan.ref<f32>
 }
-plan.program "m" {
+plan.program "m" on gpu {
 }

@@ -25,7 +25,7 @@ plan.kernel @map device parallel [64] reads [@x] writes [@y] attributes {items_p
   %out = plan.piece %y : <64xf32> -> <f32>
   plan.call @f(%x0) -> (%out) : (!plan.ref<f32>) -> !plan.ref<f32>
 }
-plan.program "m" {
+plan.program "m" on gpu {
 }
 
 // -----
@@ -60,7 +60,7 @@ plan.kernel @window device parallel [1000] reads [@x] writes [@y]
   %out = plan.piece %y : <1000xui8> -> <ui8>
   plan.call @inner(%first, %second) -> (%out) : (!plan.ref<3xui8>, !plan.ref<3xui8>) -> !plan.ref<ui8>
 }
-plan.program "m" {
+plan.program "m" on gpu {
 }
 
 // -----
@@ -81,7 +81,7 @@ plan.kernel @expensive device parallel [64] reads [@x] writes [@y] attributes {c
   %out = plan.piece %y : <64xf32> -> <f32>
   plan.call @f(%x0) -> (%out) : (!plan.ref<f32>) -> !plan.ref<f32>
 }
-plan.program "m" {
+plan.program "m" on gpu {
 }
 
 // -----
@@ -113,7 +113,7 @@ plan.kernel @records device parallel [64] reads [@x] writes [@y] attributes {sha
   %out = plan.piece %y : <1024xf32> -> <16xf32>
   plan.call @f(%x0) -> (%out) : (!plan.ref<7xf32>) -> !plan.ref<16xf32>
 }
-plan.program "m" {
+plan.program "m" on gpu {
 }
 
 // -----
@@ -146,7 +146,7 @@ plan.kernel @bank device lanes [4096] reads [@x, @state] writes [@y, @next]
   plan.call @step(%in, %carry) -> (%out) : (!plan.ref<f32>, !plan.ref<f32>) -> !plan.ref<f32>
   plan.copy %out to %carry : <f32>
 }
-plan.program "m" {
+plan.program "m" on gpu {
 }
 
 // -----
@@ -170,7 +170,7 @@ plan.kernel @lane_records device lanes [64] reads [@x] writes [@y] attributes {s
   %out = plan.piece %y : <64xf32> -> <f32>
   plan.call @f(%x0) -> (%out) : (!plan.ref<16xf32>) -> !plan.ref<f32>
 }
-plan.program "m" {
+plan.program "m" on gpu {
 }
 
 // -----
@@ -211,7 +211,7 @@ plan.kernel @on_host serial [1] reads [@y] writes [] {
   %in = plan.piece %y : <f32> -> <f32>
   plan.call @print(%in) -> () : (!plan.ref<f32>) -> ()
 }
-plan.program "m" {
+plan.program "m" on gpu {
 }
 
 // -----
@@ -242,7 +242,7 @@ plan.kernel @strips device parallel [100, 201] reads [@x] writes [@y]
   %here = plan.piece %x : <20100xf32> -> <f32>
   plan.call @g(%above, %here) -> (%out) : (!plan.ref<f32>, !plan.ref<f32>) -> !plan.ref<f32>
 }
-plan.program "m" {
+plan.program "m" on gpu {
 }
 
 // -----
@@ -262,5 +262,5 @@ plan.kernel @embedded device parallel [64] reads [@x] writes [@y]
   %out = plan.piece %y : <64xf32> -> <f32>
   plan.call @f(%x) -> (%out) : (!plan.ref<4xi8>) -> !plan.ref<f32>
 }
-plan.program "m" {
+plan.program "m" on gpu {
 }

@@ -19,7 +19,7 @@ plan.kernel @plain device parallel [4096] reads [@fixed] writes [] {
 ^bb0(%tick: index, %lane: index, %ticks: index, %fixed: !plan.ref<i32>):
 }
 
-plan.program "m" {
+plan.program "m" on gpu {
   plan.repeat 8 counter @round {
     plan.launch @counted
     plan.launch @plain

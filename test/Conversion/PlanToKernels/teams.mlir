@@ -66,6 +66,6 @@ plan.kernel @tile device parallel [4] reads [] writes [@x, @slots]
   }
 }
 
-plan.program "m" {
+plan.program "m" on gpu {
   plan.launch @tile
 }

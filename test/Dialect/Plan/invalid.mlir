@@ -51,14 +51,14 @@ plan.kernel @k parallel [2] reads [@x] writes [] {
 
 plan.buffer @a scratch : !forsyde.signal<f32>
 plan.buffer @b scratch : !forsyde.signal<i32>
-plan.program "model" {
+plan.program "model" on gpu {
   // expected-error @+1 {{needs buffers of one type}}
   plan.swap @a, @b
 }
 
 // -----
 
-plan.program "model" {
+plan.program "model" on gpu {
   // expected-error @+1 {{@missing is not a kernel}}
   plan.launch @missing
 }

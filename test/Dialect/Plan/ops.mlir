@@ -32,12 +32,12 @@ plan.kernel @k device lanes [4] reads [@x, @z] writes [@y, @z_next] {
   plan.copy %own to %state : <i32>
 }
 
-// CHECK: plan.program "model" {
+// CHECK: plan.program "model" on gpu {
 // CHECK-NEXT: plan.each_tick {
 // CHECK-NEXT: plan.repeat 3 counter @round while @active {
 // CHECK-NEXT: plan.launch @k
 // CHECK-NEXT: plan.swap @y, @other
-plan.program "model" {
+plan.program "model" on gpu {
   plan.each_tick {
     plan.repeat 3 counter @round while @active {
       plan.launch @k

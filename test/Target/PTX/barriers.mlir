@@ -36,6 +36,6 @@ plan.kernel @k device parallel [4] reads [] writes [@x, @y]
     }
   }
 }
-plan.program "barriers" {
+plan.program "barriers" on gpu {
   plan.launch @k
 }

@@ -17,6 +17,6 @@ plan.kernel @k serial [1] reads [@x] writes [@y] {
   %out = plan.piece %y : <f32> -> <f32>
   plan.call @f(%in) -> (%out) : (!plan.ref<f32>) -> !plan.ref<f32>
 }
-plan.program "host" {
+plan.program "host" on gpu {
   plan.launch @k
 }

@@ -82,6 +82,6 @@ plan.kernel @k device parallel [1] reads [@x] writes [@y] {
   %out = plan.piece %y : <f32> -> <f32>
   plan.call @f(%in) -> (%out) : (!plan.ref<f32>) -> !plan.ref<f32>
 }
-plan.program "intrinsics" {
+plan.program "intrinsics" on gpu {
   plan.launch @k
 }

@@ -27,6 +27,6 @@ plan.kernel @k device parallel [1] reads [@x] writes [@y] {
   %out = plan.piece %y : <f32> -> <f32>
   plan.call @f(%in) -> (%out) : (!plan.ref<f32>) -> !plan.ref<f32>
 }
-plan.program "library" {
+plan.program "library" on gpu {
   plan.launch @k
 }

@@ -25,7 +25,7 @@ plan.kernel @tight device parallel [1] reads [@x] writes [@y] {
   %out = plan.piece %y : <f32> -> <f32>
   plan.call @body(%in) -> (%out) : (!plan.ref<f32>) -> !plan.ref<f32>
 }
-plan.program "m" {
+plan.program "m" on gpu {
 }
 
 // -----
@@ -57,7 +57,7 @@ plan.kernel @reads device parallel [1] reads [@x] writes [@y] {
   %out = plan.piece %y : <f32> -> <f32>
   plan.call @body(%in) -> (%out) : (!plan.ref<f32>) -> !plan.ref<f32>
 }
-plan.program "m" {
+plan.program "m" on gpu {
 }
 
 // -----
@@ -87,5 +87,5 @@ plan.kernel @divides device parallel [1] reads [@x] writes [@y] {
   %out = plan.piece %y : <f32> -> <f32>
   plan.call @body(%in) -> (%out) : (!plan.ref<f32>) -> !plan.ref<f32>
 }
-plan.program "m" {
+plan.program "m" on gpu {
 }

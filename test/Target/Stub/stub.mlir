@@ -16,7 +16,7 @@
 // CHECK-NEXT:    }
 // CHECK-NEXT:    for (int64_t [[ROUND:[a-z0-9]+]] = 0; [[ROUND]] < 2;
 // CHECK-NEXT:      forsydeBeginRound([[MODEL]], [[ROUND]], -1, -1, 0, [[TICKS]]);
-plan.program "m" {
+plan.program "m" on gpu {
   plan.launch @fill
   plan.each_tick {
     plan.repeat 5000000000 counter @round while @active {

@@ -38,7 +38,7 @@ plan.kernel @second device parallel [4] reads [@x] writes [@y, @z]
 }
 
 // CHECK: .wantsGpu = true
-plan.program "m" {
+plan.program "m" on gpu {
   plan.launch @first
   plan.launch @second
 }

@@ -73,4 +73,35 @@ def Plan_Update : Plan_Enum<"Update", "an operation whose order is free", [
   I32EnumCase<"UMin", 6, "umin">, I32EnumCase<"UMax", 7, "umax">]>;
 def Plan_UpdateAttr : EnumAttr<PlanDialect, Plan_Update, "update">;
 
+def Plan_Target : Plan_Enum<"Target", "what a program is planned for", [
+  I32EnumCase<"CPU", 0, "cpu">, I32EnumCase<"GPU", 1, "gpu">]>;
+def Plan_TargetAttr : EnumAttr<PlanDialect, Plan_Target, "target">;
+
+def Plan_SummaryAttr : AttrDef<PlanDialect, "Summary"> {
+  let mnemonic = "summary";
+  let summary = "what the planner knows of a function";
+  let description = [{
+    `work` counts the operations that one call executes, with those of the
+    functions that it calls, and `code` those in its text. `open` says that a
+    loop's length depends on data, so that `work` is a guess and neighbouring
+    calls may take very different times. `reads` bounds the bytes that a call
+    reads through each argument, or is -1 where no bound is known. `update` is
+    present if the function only applies that operation to two integers of 32
+    or 64 bits.
+
+    ```mlir
+    #plan.summary<work = 1, code = 1, open = false, reads = [4, 4, 0],
+                  update = add>
+    ```
+  }];
+  let parameters = (ins "int64_t":$work, "int64_t":$code, "bool":$open,
+                        "::mlir::DenseI64ArrayAttr":$reads,
+                        OptionalParameter<"std::optional<Update>">:$update);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let extraClassDeclaration = [{
+    /// The name under which a function carries its summary.
+    static constexpr ::llvm::StringLiteral kName = "plan.summary";
+  }];
+}
+
 #endif // FORSYDE_DIALECT_PLAN_IR_PLANBASE_TD

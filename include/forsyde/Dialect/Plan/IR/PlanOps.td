@@ -138,9 +138,9 @@ def Plan_ProgramOp : Plan_Op<"program", Plan_Steps> {
   let description = [{
     `model` is the NAME of the C API. A block has at least one tick.
   }];
-  let arguments = (ins StrAttr:$model);
+  let arguments = (ins StrAttr:$model, Plan_TargetAttr:$target);
   let regions = (region SizedRegion<1>:$region);
-  let assemblyFormat = "$model attr-dict-with-keyword $region";
+  let assemblyFormat = "$model `on` $target attr-dict-with-keyword $region";
 }
 
 def Plan_LaunchOp : Plan_UserOp<"launch", [Plan_InProgram]> {
