@@ -1,15 +1,7 @@
 forsyde_add_library(ForSyDeToPlan
-  Analysis.cpp
-  BuildGraph.cpp
-  Folds.cpp
-  FormKernels.cpp
+  Accesses.cpp
+  Components.cpp
   ForSyDeToPlan.cpp
-  Index.cpp
-  ItemBuilder.cpp
-  Maps.cpp
-  Sweeps.cpp
-  TileFolds.cpp
-  Wires.cpp
   LINK
   ForSyDeIR
   ForSyDePlanIR)

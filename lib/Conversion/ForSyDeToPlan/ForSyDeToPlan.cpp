@@ -1,14 +1,20 @@
-//===- ForSyDeToPlan.cpp - Writing the plan -------------------------------===//
+//===- ForSyDeToPlan.cpp - From processes to stages -----------------------===//
+//
+// Takes the network's components in order. One without a cycle needs nothing
+// special, since a delay only reads an earlier tick. A cycle of independent
+// lanes becomes a `plan.feedback`, and any other a `plan.cycle`.
+//
+//===----------------------------------------------------------------------===//
 
-#include "ItemBuilder.h"
-#include "Nodes.h"
+#include "Accesses.h"
+#include "Components.h"
 #include "forsyde/Conversion/ForSyDeToPlan/Passes.h"
-#include "forsyde/Conversion/ForSyDeToPlan/Remarks.h"
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/Remarks.h"
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringSet.h"
+#include "forsyde/Dialect/Plan/IR/Stages.h"
+#include "forsyde/Dialect/Plan/IR/Symbols.h"
+#include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include <numeric>
 
 namespace forsyde {
 #define GEN_PASS_DEF_CONVERTFORSYDETOPLAN
@@ -17,251 +23,463 @@ namespace forsyde {
 
 using namespace mlir;
 using namespace forsyde;
-using namespace forsyde::planner;
+using plan::BufferKind;
+using plan::getSize;
 
-constexpr size_t kMaxNameLength = 48;
+/// A zip of more slices than this for each unzip looks them up in a table.
+constexpr size_t kMaxListedSlices = 16;
 
 namespace {
-class PlanWriter {
+class Converter {
 public:
-  PlanWriter(Graph &graph, NetworkOp network);
-  LogicalResult write();
+  explicit Converter(plan::ProgramOp program)
+      : symbols(program->getParentOfType<ModuleOp>()),
+        b(program.getLoc(), program.getContext()) {
+    b.createBlock(&program.getRegion());
+  }
+  void convert(NetworkOp network);
 
 private:
-  StringAttr makeSymbol(StringRef name);
-  FlatSymbolRefAttr getSymbol(Buffer *buffer);
-  void writeBuffer(Buffer &buffer);
-  plan::KernelOp writeKernel(const Kernel &kernel);
-  void writeSteps(const Scope &scope, Region &region);
+  void addBody(Block &body);
+  void addFeedback(const Component &component, int64_t lanes);
+  void addCycle(const Component &component);
+  void addLoop(IterateOp op);
+  void addProcess(Operation *op);
+  void addMap(Operation *op);
+  Value prepareInput(Value signal, Attribute &access);
+  void addZip(ZipOp op);
+  Value addGather(Value source, ArrayRef<int64_t> offsets, SignalType type);
+  void addDelay(DelayOp op);
+  plan::DelayLineOp addLine(Value source);
+  void addLineState(plan::DelayLineOp line, ArrayRef<DenseElementsAttr> tokens);
+  FlatSymbolRefAttr addState(StringRef name, Location loc, SignalType type,
+                             DenseElementsAttr initial);
+  Value addSource(plan::BufferOp buffer) {
+    return plan::SourceOp::create(b, buffer.getType(), buffer.getSymName());
+  }
 
-  Graph &graph;
-  NetworkOp network;
-  /// Inserts before the program.
-  OpBuilder builder;
-  llvm::StringSet<> taken;
-  llvm::StringMap<unsigned> lastSuffix;
-  /// The buffers in use.
-  DenseMap<Buffer *, FlatSymbolRefAttr> symbols;
-  /// The steps of each scope, by falling level.
-  std::map<
-      const Scope *,
-      std::multimap<int64_t, PointerUnion<Kernel *, Scope *>, std::greater<>>>
-      stepsOf;
-  bool hasFailed = false;
+  /// Makes `op` the process whose name, place and overrides new stages get.
+  void enter(Operation *op) {
+    process = op;
+    b.setLoc(op->getLoc());
+  }
+  template <typename Op, typename... Arguments>
+  Op create(TypeRange results, Arguments &&...arguments) {
+    Op op = Op::create(b, results, getProcessId(process),
+                       std::forward<Arguments>(arguments)...);
+    inheritOverrides(op, process);
+    return op;
+  }
+  static void inheritOverrides(Operation *op, Operation *process);
+  /// Makes a stage that takes over the process's region and results.
+  template <typename Op, typename... Arguments>
+  Op replace(Arguments &&...arguments) {
+    Op op = create<Op>(process->getResultTypes(),
+                       std::forward<Arguments>(arguments)...);
+    if (op->getNumRegions() != 0)
+      op->getRegion(0).takeBody(process->getRegion(0));
+    signals.map(process->getResults(), op->getResults());
+    return op;
+  }
+  Value copy(Value signal) {
+    return create<plan::ExtractOp>(signal.getType(), signal);
+  }
+  Value get(Value signal) { return signals.lookup(signal); }
+  SmallVector<Value> getAll(ValueRange some) {
+    return llvm::map_to_vector(some, [&](Value one) { return get(one); });
+  }
+
+  plan::Symbols symbols;
+  ImplicitLocOpBuilder b;
+  Operation *process = nullptr;
+  IRMapping signals;
+  /// The initial token of each delay of a line, the youngest first. A history
+  /// has none, and starts at zero.
+  llvm::MapVector<plan::DelayLineOp, SmallVector<DenseElementsAttr>> lines;
 };
 } // namespace
 
-PlanWriter::PlanWriter(Graph &graph, NetworkOp network)
-    : graph(graph), network(network), builder(network) {
-  for (auto symbol : network->getBlock()->getOps<SymbolOpInterface>())
-    if (symbol != network)
-      taken.insert(symbol.getName());
-  for (Kernel &kernel : llvm::reverse(graph.kernels))
-    if (!kernel.roots.empty())
-      stepsOf[kernel.parent].emplace(kernel.level, &kernel);
-  for (Scope &scope : llvm::drop_begin(graph.scopes))
-    stepsOf[scope.parent].emplace(scope.level, &scope);
+/// A process has its own overrides, and those of the loops around it that it
+/// lacks.
+void Converter::inheritOverrides(Operation *op, Operation *process) {
+  if (auto loop = dyn_cast<IterateOp>(process->getParentOp()))
+    inheritOverrides(op, loop);
+  plan::inheritPlacement(op, process);
 }
 
-/// A new C identifier that looks like `name`.
-StringAttr PlanWriter::makeSymbol(StringRef name) {
-  std::string stem = name.empty() || llvm::isDigit(name.front()) ? "_" : "";
-  for (char c : name.take_front(kMaxNameLength))
-    stem += llvm::isAlnum(c) ? c : '_';
-  std::string symbol = stem;
-  while (!taken.insert(symbol).second)
-    symbol = stem + "_" + std::to_string(++lastSuffix[stem]);
-  return builder.getStringAttr(symbol);
-}
-
-FlatSymbolRefAttr PlanWriter::getSymbol(Buffer *buffer) {
-  if (!buffer)
-    return {};
-  if (buffer->state)
-    getSymbol(buffer->state);
-  FlatSymbolRefAttr &symbol = symbols[buffer];
-  if (!symbol)
-    symbol = FlatSymbolRefAttr::get(makeSymbol(buffer->name));
-  return symbol;
-}
-
-void PlanWriter::writeBuffer(Buffer &buffer) {
-  plan::BufferOp::create(builder, buffer.loc, getSymbol(&buffer).getValue(),
-                         buffer.kind, buffer.type, buffer.port, buffer.initial,
-                         getSymbol(buffer.state));
-}
-
-/// Moves an item's code to `region`, whose arguments follow `buffers`.
-static void moveItem(ItemBuilder &item, Block &source, Region &region,
-                     ArrayRef<Buffer *> buffers) {
-  Block &target = region.emplaceBlock();
-  for (BlockArgument index :
-       source.getArguments().take_front(plan::KernelOp::FirstBuffer))
-    index.replaceAllUsesWith(
-        target.addArgument(index.getType(), index.getLoc()));
-  for (Buffer *buffer : buffers) {
-    Value old = item.getBuffer(*buffer);
-    old.replaceAllUsesWith(target.addArgument(old.getType(), old.getLoc()));
-  }
-  target.getOperations().splice(target.end(), source.getOperations());
-}
-
-/// A kernel may begin as a copy, and then take in the process that it followed
-/// to the CPU.
-static StringRef getWhyHost(const Kernel &kernel, ArrayRef<Node *> nodes) {
-  for (Node *node : nodes)
-    if (!node->isDevice() && node->whyHost != Placement::kFollowsData &&
-        node->whyHost != Placement::kFollowsLoop)
-      return node->whyHost;
-  return kernel.whyHost;
-}
-
-/// A cycle or a loop has one target, which may be wrong for one of its nodes.
-static LogicalResult checkPlacement(const Kernel &kernel,
-                                    ArrayRef<Node *> nodes) {
-  for (const Node *node : llvm::reverse(nodes)) {
-    const Node::Origin &origin = node->origin;
-    if (kernel.isDevice() || !origin.isPlacedOn("gpu") ||
-        isa<FeedbackNode, LineNode, WireNode>(node))
-      continue;
-    if (node->isDevice() || node->whyHost == Placement::kFollowsLoop)
-      return emitError(origin.loc)
-             << "process '" << origin.name
-             << "' is placed on the GPU, but must run with the rest of its "
-                "cycle or loop, where another process needs the CPU; remove "
-                "the placement, or let all of them run on the GPU";
-    emitWarning(origin.loc) << "process '" << origin.name
-                            << "' runs on the CPU despite its placement, since "
-                            << getWhyHost(kernel, nodes);
-  }
-  return success();
-}
-
-/// Gives a kernel the locations and overrides of its nodes, and tells why it is
-/// no better.
-static void describeKernel(plan::KernelOp op, const Kernel &kernel,
-                           ArrayRef<Node *> nodes) {
-  auto report = [&](StringRef name, Location loc, StringRef why) {
-    remark::missed(loc, remark::RemarkOpts::name(name)
-                            .category(kPlanRemarks)
-                            .function(op.getSymName()))
-        << remark::reason("{0}", why);
+void Converter::convert(NetworkOp network) {
+  auto addPort = [&](Location loc, PortAttr port, BufferKind kind, Value value,
+                     DenseElementsAttr initial = {}) {
+    plan::BufferOp buffer = symbols.addBuffer(loc, port.getName(), kind,
+                                              getSignalType(value), initial);
+    buffer.setPortAttr(port);
+    return buffer;
   };
-  op->setLoc(
-      FusedLoc::get(op.getContext(),
-                    llvm::map_to_vector(llvm::reverse(nodes), [](Node *node) {
-                      return node->origin.loc;
-                    })));
-  if (!kernel.isDevice())
-    report(kOnHostRemark, op.getLoc(), getWhyHost(kernel, nodes));
-  for (Node *node : llvm::reverse(nodes)) {
-    const Node::Origin &origin = node->origin;
-    if (!node->whyStored.empty())
-      report(kNotFusedRemark, origin.loc, node->whyStored);
-    if (origin.overrides)
-      for (NamedAttribute attribute : origin.overrides)
-        op->setDiscardableAttr(attribute.getName(), attribute.getValue());
-  }
-  // A wire computes nothing, so its placement counts for less.
-  if (llvm::any_of(nodes,
-                   [](Node *node) { return node->origin.isPlacedOn("gpu"); }))
-    op->setDiscardableAttr(kPlacementAttrName,
-                           StringAttr::get(op.getContext(), "gpu"));
+  Block &body = network.getBody().front();
+  for (BlockArgument input : body.getArguments())
+    signals.map(input, addSource(addPort(
+                           b.getLoc(), network.getInputPort(input.getArgNumber()),
+                           BufferKind::Input, input)));
+  SmallVector<plan::BufferOp> outputs;
+  for (OpOperand &output : body.getTerminator()->getOpOperands())
+    outputs.push_back(addPort(b.getLoc(),
+                              network.getOutputPort(output.getOperandNumber()),
+                              BufferKind::Output, output.get()));
+  network.walk([&](ParameterOp op) {
+    signals.map(op, addSource(addPort(op.getLoc(), op.getPort(),
+                                      BufferKind::Parameter, op,
+                                      op.getInitial())));
+  });
+
+  addBody(body);
+  b.setLoc(network.getLoc());
+  for (auto [signal, buffer] :
+       llvm::zip_equal(body.getTerminator()->getOperands(), outputs))
+    plan::SinkOp::create(
+        b, plan::ExtractOp::create(b, buffer.getPort()->getName(), get(signal)),
+        buffer.getSymName());
+  for (auto &[line, tokens] : lines)
+    addLineState(line, tokens);
 }
 
-plan::KernelOp PlanWriter::writeKernel(const Kernel &kernel) {
-  // It is named after the last process that it stores, rather than a copy.
-  auto *named = llvm::find_if_not(kernel.roots, llvm::IsaPred<WireNode>);
-  const Node::Origin &origin =
-      (named == kernel.roots.end() ? kernel.roots.front() : *named)->origin;
-  Block generalBlock, interiorBlock;
-  ItemBuilder general(kernel, origin.loc, generalBlock, /*interior=*/false);
-  general.buildKernel();
-  ItemBuilder interior(kernel, origin.loc, interiorBlock, /*interior=*/true);
-  interior.buildKernel();
-
-  llvm::SetVector<Buffer *> used;
-  for (ItemBuilder *item : {&general, &interior})
-    used.insert_range(item->buffers.keys());
-  SmallVector<Buffer *> reads, writes;
-  for (Buffer *buffer : used)
-    (kernel.writes(*buffer) ? writes : reads).push_back(buffer);
-  auto buffers = llvm::to_vector(llvm::concat<Buffer *>(reads, writes));
-  auto getSymbols = [&](ArrayRef<Buffer *> some) {
-    return builder.getArrayAttr(llvm::map_to_vector(
-        some, [&](Buffer *one) -> Attribute { return getSymbol(one); }));
-  };
-
-  Margins &margins = interior.margins;
-  if (margins.shape.empty())
-    margins.setShape(kernel.lanes);
-  plan::KernelOp::Properties properties;
-  properties.setSymName(makeSymbol(origin.name));
-  properties.setSchedule(
-      plan::ScheduleAttr::get(builder.getContext(), kernel.schedule));
-  properties.setShape(builder.getDenseI64ArrayAttr(margins.shape));
-  properties.setReads(getSymbols(reads));
-  properties.setWrites(getSymbols(writes));
-  auto op = plan::KernelOp::create(builder, origin.loc, {}, {}, properties);
-  op.setDevice(kernel.isDevice());
-  op.setTeam(kernel.team.size);
-  op.setOrdered(kernel.team.ordered);
-  op.setRounds(kernel.team.rounds);
-  describeKernel(op, kernel, general.nodes.getArrayRef());
-  hasFailed =
-      hasFailed || failed(checkPlacement(kernel, general.nodes.getArrayRef()));
-  op.setCost(uint64_t(std::clamp(interior.work, 1.0, 1e12)));
-  moveItem(general, generalBlock, op.getGeneral(), buffers);
-  if (margins.any()) {
-    op.setBefore(margins.before);
-    op.setAfter(margins.after);
-    moveItem(interior, interiorBlock, op.getInterior(), buffers);
+void Converter::addBody(Block &body) {
+  for (const Component &component : findComponents(body)) {
+    if (!component.cyclic)
+      addProcess(component.processes.front());
+    else if (std::optional<int64_t> lanes = getIndependentLanes(component))
+      addFeedback(component, *lanes);
+    else
+      addCycle(component);
   }
-  return op;
 }
 
-void PlanWriter::writeSteps(const Scope &scope, Region &region) {
-  Location loc = network.getLoc();
-  auto inside = OpBuilder::atBlockEnd(&region.emplaceBlock());
-  for (auto [level, step] : stepsOf[&scope]) {
-    if (auto *kernel = dyn_cast<Kernel *>(step)) {
-      plan::KernelOp op = writeKernel(*kernel);
-      plan::LaunchOp::create(inside, op.getLoc(), op.getSymName());
-    } else if (Scope &loop = *cast<Scope *>(step);
-               loop.kind == Scope::Kind::EachTick) {
-      writeSteps(loop, plan::EachTickOp::create(inside, loc).getRegion());
-    } else {
-      writeSteps(loop, plan::RepeatOp::create(inside, loc, loop.count,
-                                              getSymbol(loop.counter),
-                                              getSymbol(loop.active))
-                           .getRegion());
+//===----------------------------------------------------------------------===//
+// Single processes
+//===----------------------------------------------------------------------===//
+
+void Converter::addProcess(Operation *op) {
+  enter(op);
+  TypeSwitch<Operation *>(op)
+      .Case<MapOp, ParallelMapOp>([&](Operation *) { addMap(op); })
+      .Case([&](ZipOp zip) { addZip(zip); })
+      .Case([&](UnzipOp unzip) {
+        int64_t offset = 0;
+        for (Value output : unzip.getOutputs()) {
+          signals.map(output, create<plan::ExtractOp>(
+                                  output.getType(), get(unzip.getInput()), offset));
+          offset += getSize(output);
+        }
+      })
+      .Case([&](DelayOp delay) { addDelay(delay); })
+      .Case([&](ConstantOp constant) {
+        if (constant.getValue().isSplat())
+          replace<plan::SplatOp>(constant.getValue());
+        else
+          signals.map(constant, addSource(symbols.addBuffer(
+                                    b.getLoc(), constant.getId(),
+                                    BufferKind::Constant, constant.getType(),
+                                    constant.getValue())));
+      })
+      .Case([](ParameterOp) {})
+      .Case([&](IndexOp index) {
+        replace<plan::CoordinatesOp>(index.getLanes());
+      })
+      .Case([&](ReduceOp fold) {
+        replace<plan::ReduceOp>(get(fold.getInput()), fold.getLength(),
+                                fold.getLength(), fold.getAssociative());
+      })
+      .Case([&](PrefixOp fold) {
+        replace<plan::ScanOp>(get(fold.getInput()), Value(), fold.getLength(),
+                              fold.getLength(), fold.getAssociative());
+      })
+      .Case([&](ScatterOp fold) {
+        if (getSize(fold) == 0 || getSize(fold.getValues()) == 0)
+          return signals.map(fold, get(fold.getBase()));
+        replace<plan::ScatterOp>(get(fold.getIndices()), get(fold.getValues()),
+                                 get(fold.getBase()), getSize(fold.getValues()),
+                                 fold.getAssociative());
+      })
+      .Case([&](IterateOp loop) { addLoop(loop); })
+      .DefaultUnreachable("not a process of a flat network");
+}
+
+/// Adds the stages that an access needs, and returns the signal to read.
+Value Converter::prepareInput(Value signal, Attribute &access) {
+  auto history = dyn_cast<HistoryAccessAttr>(access);
+  auto axes = dyn_cast<AxesAccessAttr>(access);
+  std::optional<Transposition> transposition =
+      axes ? makeConsecutive(axes) : std::nullopt;
+  if (getSize(signal) == 0) {
+    access = WholeAccessAttr::get(b.getContext());
+  } else if (history && history.getTicks() > 1) {
+    plan::DelayLineOp line = addLine(signal);
+    line.setDepth(history.getTicks() - 1);
+    return line;
+  } else if (transposition) {
+    // Fusion chooses between this one transposition and many gathers.
+    access = transposition->rest;
+    auto map = create<plan::MapOp>(signal.getType(), transposition->lanes,
+                                   signal, b.getArrayAttr(transposition->read));
+    OpBuilder inside(b.getContext());
+    Block *body = inside.createBlock(
+        &map.getRegion(), {}, getSignalType(signal).getElementType(), b.getLoc());
+    YieldOp::create(inside, b.getLoc(), body->getArguments());
+    return map.getResult(0);
+  }
+  return signal;
+}
+
+void Converter::addMap(Operation *op) {
+  auto wide = dyn_cast<ParallelMapOp>(op);
+  SmallVector<int64_t> lanes = {1};
+  if (wide)
+    lanes.assign(wide.getLanes());
+  SmallVector<Value> inputs;
+  SmallVector<Attribute> accesses;
+  {
+    // A feedback holds nothing but its maps.
+    OpBuilder::InsertionGuard guard(b);
+    if (auto feedback = dyn_cast<plan::FeedbackOp>(b.getBlock()->getParentOp()))
+      b.setInsertionPoint(feedback);
+    for (auto [number, input] : llvm::enumerate(op->getOperands())) {
+      Attribute access = wide ? wide.getAccesses()[number]
+                              : LaneAccessAttr::get(b.getContext());
+      inputs.push_back(prepareInput(get(input), access));
+      accesses.push_back(convertAccess(access, lanes));
     }
   }
-  for (auto [first, second] : scope.swaps)
-    plan::SwapOp::create(inside, loc, getSymbol(first), getSymbol(second));
+  replace<plan::MapOp>(lanes, inputs, b.getArrayAttr(accesses),
+                       wide ? wide.getSplit() : cast<MapOp>(op).getSplit());
 }
 
-LogicalResult PlanWriter::write() {
-  // Ports get their own names, and are there even if nothing uses them.
-  for (Buffer &buffer : graph.buffers)
-    if (buffer.port)
-      getSymbol(&buffer);
-  builder.setInsertionPointAfter(network);
-  auto program = plan::ProgramOp::create(
-      builder, network.getLoc(), network.getSymName(), plan::Target::GPU);
-  builder.setInsertionPoint(program);
-  writeSteps(graph.program, program.getRegion());
-
-  builder.setInsertionPoint(network);
-  for (Buffer &buffer : graph.buffers)
-    if (symbols.contains(&buffer))
-      writeBuffer(buffer);
-  network.erase();
-  return failure(hasFailed);
+void Converter::addZip(ZipOp op) {
+  SmallVector<Value> parts = getAll(op.getInputs());
+  // Permuted or interleaved lanes would otherwise take a copy each. They are
+  // looked up in the tokens that they were cut from, laid back to back.
+  llvm::MapVector<Value, int64_t> starts;
+  SmallVector<int64_t> offsets;
+  int64_t size = 0;
+  for (Value part : parts) {
+    auto slice = part.getDefiningOp<plan::ExtractOp>();
+    if (!slice || slice.getAge() != 0 || part.getType() != parts[0].getType())
+      break;
+    if (starts.try_emplace(slice.getInput(), size).second)
+      size += getSize(slice.getInput());
+    offsets.push_back(starts[slice.getInput()] + slice.getOffset());
+  }
+  if (offsets.size() < parts.size() ||
+      parts.size() <= kMaxListedSlices * starts.size() ||
+      getSize(parts[0]) == 0) {
+    replace<plan::ConcatOp>(parts);
+    return;
+  }
+  Value source = starts.front().first;
+  if (starts.size() > 1)
+    source = create<plan::ConcatOp>(plan::getTypeOfSize(source, size),
+                                    SmallVector<Value>(starts.keys()));
+  signals.map(op, addGather(source, offsets, op.getType()));
 }
 
-LogicalResult planner::emitPlan(Graph &graph, NetworkOp network) {
-  return PlanWriter(graph, network).write();
+Value Converter::addGather(Value source, ArrayRef<int64_t> offsets,
+                           SignalType type) {
+  // The table counts in the largest unit, so that reads are known to align.
+  auto lanes = int64_t(offsets.size());
+  int64_t unit = type.getSize() / lanes;
+  for (int64_t offset : offsets)
+    unit = std::gcd(unit, offset);
+  auto entries = llvm::map_to_vector(
+      offsets, [&](int64_t offset) { return offset / unit; });
+  Value table = addSource(symbols.addBuffer(
+      b.getLoc(), getProcessId(process), BufferKind::Constant,
+      SignalType::get(lanes, b.getI64Type()), b.getI64TensorAttr(entries)));
+  return create<plan::GatherOp>(type, source, table, unit);
+}
+
+//===----------------------------------------------------------------------===//
+// State
+//===----------------------------------------------------------------------===//
+
+/// Adds a `state` buffer, and returns its `next` buffer.
+FlatSymbolRefAttr Converter::addState(StringRef name, Location loc,
+                                      SignalType type,
+                                      DenseElementsAttr initial) {
+  plan::BufferOp state =
+      symbols.addBuffer(loc, name + "_state", BufferKind::State, type, initial);
+  plan::BufferOp next =
+      symbols.addBuffer(loc, name + "_next", BufferKind::Next, type);
+  next.setOfAttr(SymbolRefAttr::get(state));
+  return SymbolRefAttr::get(next);
+}
+
+/// The line gets its state once its depth is final.
+plan::DelayLineOp Converter::addLine(Value source) {
+  auto line = create<plan::DelayLineOp>(source.getType(), source, "");
+  lines[line];
+  return line;
+}
+
+/// A chain of delays makes one line.
+void Converter::addDelay(DelayOp op) {
+  if (getSize(op) == 0) {
+    replace<plan::ConcatOp>(ValueRange());
+    return;
+  }
+  // In a cycle, the input may be still to come.
+  Value source = signals.lookupOrDefault(op.getInput());
+  auto tap = source.getDefiningOp<plan::ExtractOp>();
+  auto line = tap ? tap.getInput().getDefiningOp<plan::DelayLineOp>() : nullptr;
+  if (line && tap.getAge() == line.getDepth() &&
+      tap->getBlock() == b.getBlock())
+    line.setDepth(line.getDepth() + 1);
+  else
+    line = addLine(source);
+  lines[line].push_back(op.getInitial());
+  replace<plan::ExtractOp>(line.getOutput(), /*offset=*/0, line.getDepth());
+}
+
+void Converter::addLineState(plan::DelayLineOp line,
+                             ArrayRef<DenseElementsAttr> tokens) {
+  SignalType type = plan::getTypeOfSize(line, line.getDepth() * getSize(line));
+  DenseElementsAttr initial = getTokenAttr(type);
+  if (tokens.size() == 1) {
+    initial = tokens.front();
+  } else if (!tokens.empty() && tokens.front().isSplat() &&
+             llvm::all_equal(tokens)) {
+    initial = DenseElementsAttr(tokens.front()).resizeSplat(initial.getType());
+  } else if (!tokens.empty()) {
+    SmallVector<char> bytes;
+    for (DenseElementsAttr token : llvm::reverse(tokens)) {
+      SmallVector<char> image = getTokenImage(token);
+      for (size_t end = bytes.size() + line.getType().getTokenBytes();
+           bytes.size() < end;)
+        bytes.append(image);
+    }
+    initial = getTokenAttr(type, bytes);
+  }
+  line.setNextAttr(addState(line.getId(), line.getLoc(), type, initial));
+}
+
+//===----------------------------------------------------------------------===//
+// Cycles and loops
+//===----------------------------------------------------------------------===//
+
+/// The component's signals that other processes read.
+static SmallVector<Value> getExposed(const Component &component) {
+  DenseSet<Operation *> inside(llvm::from_range, component.processes);
+  SmallVector<Value> exposed;
+  for (Operation *process : component.processes)
+    for (Value result : process->getResults())
+      if (!llvm::all_of(result.getUsers(),
+                        [&](Operation *user) { return inside.contains(user); }))
+        exposed.push_back(result);
+  return exposed;
+}
+
+void Converter::addFeedback(const Component &component, int64_t lanes) {
+  SmallVector<Value> exposed = getExposed(component), yielded;
+  enter(component.processes.back());
+  auto feedback = create<plan::FeedbackOp>(ValueRange(exposed).getTypes(),
+                                           lanes, b.getArrayAttr({}));
+  Block *body = b.createBlock(&feedback.getRegion());
+  SmallVector<Attribute> states;
+  SmallVector<Location> delays;
+  for (Operation *member : component.processes) {
+    // The members share a kernel, so the cycle has the overrides of them all.
+    inheritOverrides(feedback, member);
+    auto delay = dyn_cast<DelayOp>(member);
+    if (!delay) {
+      addProcess(member);
+      continue;
+    }
+    delays.push_back(delay.getLoc());
+    states.push_back(addState(delay.getId(), delay.getLoc(), delay.getType(),
+                              delay.getInitial()));
+    signals.map(delay, body->addArgument(delay.getType(), delay.getLoc()));
+    yielded.push_back(delay.getInput());
+  }
+  feedback.setNextAttr(b.getArrayAttr(states));
+  feedback->setLoc(b.getFusedLoc(delays));
+  yielded.append(exposed);
+  plan::YieldOp::create(b, getAll(yielded));
+  signals.map(exposed, feedback.getResults());
+  b.setInsertionPointAfter(feedback);
+}
+
+void Converter::addCycle(const Component &component) {
+  SmallVector<Value> exposed = getExposed(component);
+  enter(component.processes.front());
+  auto cycle = plan::CycleOp::create(b, ValueRange(exposed).getTypes());
+  b.createBlock(&cycle.getRegion());
+  // Delays come first, each chain from its head, so that it makes one line.
+  for (Operation *member : component.processes) {
+    llvm::SetVector<DelayOp> chain;
+    auto delay = dyn_cast<DelayOp>(member);
+    while (delay && !signals.contains(delay.getOutput()) && chain.insert(delay))
+      delay = delay.getInput().getDefiningOp<DelayOp>();
+    for (DelayOp link : llvm::reverse(chain))
+      addProcess(link);
+  }
+  for (Operation *member : component.processes)
+    if (!isa<DelayOp>(member))
+      addProcess(member);
+  for (auto line : cycle.getOps<plan::DelayLineOp>())
+    line.setOperand(signals.lookupOrDefault(line.getInput()));
+  plan::YieldOp::create(b, getAll(exposed));
+  signals.map(exposed, cycle.getResults());
+  b.setInsertionPointAfter(cycle);
+}
+
+void Converter::addLoop(IterateOp op) {
+  Block &source = op.getRegion().front();
+  std::optional<uint64_t> stop = op.getStop();
+  SignalType flag = SignalType::get(1, b.getI8Type());
+  SmallVector<Value> inits;
+  SmallVector<int64_t> feeds;
+  signals.map(source.getArguments().drop_front(), getAll(op.getInputs()));
+  for (int64_t input : op.getFeeds()) {
+    feeds.push_back(input < 0 ? -1 : int64_t(inits.size()));
+    if (input >= 0)
+      inits.push_back(copy(get(op.getInputs()[input])));
+  }
+  Value outer;
+  if (stop) {
+    auto guard = create<plan::GuardOp>(flag, Value(), Value());
+    if ((outer = plan::getEnclosingGuard(guard)))
+      guard.getOuterMutable().assign(outer);
+    inits.push_back(guard);
+  }
+  auto loop = create<plan::LoopOp>(
+      op.getResultTypes(), op.getCount(), inits,
+      stop ? ArrayRef<int64_t>() : ArrayRef(feeds), stop.has_value());
+
+  Block *body = b.createBlock(&loop.getRegion());
+  Value round = source.getArgument(0);
+  signals.map(round, body->addArgument(round.getType(), b.getLoc()));
+  for (Value init : inits)
+    body->addArgument(init.getType(), b.getLoc());
+  for (auto [input, carried] : llvm::zip_equal(op.getFeeds(), feeds))
+    if (input >= 0)
+      signals.map(source.getArgument(1 + input), loop.getCarried()[carried]);
+  addBody(source);
+
+  enter(op);
+  SmallVector<Value> yielded;
+  for (Value result : source.getTerminator()->getOperands())
+    yielded.push_back(copy(get(result)));
+  if (stop) {
+    for (auto [number, carried] : llvm::enumerate(feeds))
+      if (carried >= 0)
+        yielded.push_back(copy(yielded[number]));
+    yielded.push_back(create<plan::GuardOp>(flag, outer, yielded[*stop]));
+  }
+  plan::YieldOp::create(b, yielded);
+
+  b.setInsertionPointAfter(loop);
+  // Tick by tick, the next tick's swaps would take a result along. What later
+  // ticks read is a copy, which fusion drops where none does.
+  for (auto [old, result] : llvm::zip_equal(op.getResults(), loop.getResults()))
+    signals.map(old, isa<plan::CycleOp>(loop->getParentOp()) ? copy(result)
+                                                             : Value(result));
 }
 
 namespace {
@@ -277,11 +495,13 @@ struct ConvertForSyDeToPlan
     if (walk.wasInterrupted())
       return signalPassFailure();
 
-    Graph graph;
-    buildGraph(*network, graph);
-    formKernels(graph);
-    if (failed(emitPlan(graph, *network)))
-      signalPassFailure();
+    // The program takes the network's place, and frees its name for a port.
+    OpBuilder b(*network);
+    auto program = plan::ProgramOp::create(
+        b, network->getLoc(), network->getSymName(), plan::Target::CPU, /*cpu_only=*/false, /*division=*/nullptr);
+    OwningOpRef<NetworkOp> detached = *network;
+    (*network)->remove();
+    Converter(program).convert(*detached);
   }
 };
 } // namespace

@@ -1,11 +1,12 @@
 forsyde_add_library(ForSyDePlanToKernels
+  Atomics.cpp
   CodeBuilder.cpp
   Constants.cpp
+  Groups.cpp
   KernelBuilder.cpp
-  Lines.cpp
+  LoopBuilder.cpp
   PlanToCPU.cpp
   PlanToGPU.cpp
-  TeamBuilder.cpp
   ThreadBuilder.cpp
-  WarpBuilder.cpp
+  Vectors.cpp
   LINK ForSyDePlanTransforms)

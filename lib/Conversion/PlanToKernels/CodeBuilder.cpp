@@ -50,6 +50,8 @@ Value CodeBuilder::constant(Type type, int64_t value) {
 }
 
 Value CodeBuilder::add(Value lhs, Value rhs) {
+  if (matchPattern(lhs, m_Zero()) || matchPattern(rhs, m_Zero()))
+    return matchPattern(lhs, m_Zero()) ? rhs : lhs;
   return createOrFold<arith::AddIOp>(lhs, rhs,
                                      arith::IntegerOverflowFlags::nsw);
 }
@@ -60,6 +62,8 @@ Value CodeBuilder::sub(Value lhs, Value rhs) {
 }
 
 Value CodeBuilder::mul(Value lhs, int64_t rhs) {
+  if (rhs == 1)
+    return lhs;
   return createOrFold<arith::MulIOp>(lhs, constant(rhs),
                                      arith::IntegerOverflowFlags::nsw);
 }
@@ -100,12 +104,53 @@ Value CodeBuilder::select(Value condition, Value ifTrue, Value ifFalse) {
   return createOrFold<arith::SelectOp>(condition, ifTrue, ifFalse);
 }
 
+Value CodeBuilder::evaluate(const Index &index) {
+  Value sum = constant(0);
+  for (bool isAdded : {true, false})
+    for (auto [term, factor] : index.getTerms())
+      if ((factor > 0) == isAdded)
+        sum = isAdded ? add(sum, mul(term, factor))
+                      : sub(sum, mul(term, -factor));
+  return add(sum, index.getConstant());
+}
+
+/// Each coordinate is a difference of quotients. So the quotients cancel in the
+/// address of a piece that lies in the same order, and are never computed.
+plan::Indices CodeBuilder::delinearize(Index start, Index offset,
+                                       ArrayRef<int64_t> shape) {
+  Indices coordinates(shape.size());
+  for (size_t axis = shape.size() - 1; axis > 0; --axis) {
+    int64_t extent = shape[axis];
+    auto divideMultiples = [&](const Index &index) {
+      Index quotient = index.getConstant() / extent;
+      for (auto [term, factor] : index.getTerms())
+        if (factor % extent == 0)
+          quotient = quotient + Index(term) * (factor / extent);
+      return quotient;
+    };
+    Index number = start + offset;
+    if (start.getDivisor() % extent == 0) {
+      start = divideMultiples(start) + divideMultiples(offset);
+      offset = number - start * extent;
+    } else {
+      start = 0;
+      offset = number;
+    }
+    offset = div(evaluate(offset), extent);
+    coordinates[axis] = number - (start + offset) * extent;
+  }
+  coordinates.front() = start + offset;
+  return coordinates;
+}
+
 Value CodeBuilder::castIndex(Type type, Value value) {
   return arith::IndexCastOp::create(*this, type, value);
 }
 
 void CodeBuilder::emitIf(Value condition, function_ref<void()> then,
                          function_ref<void()> otherwise) {
+  if (matchPattern(condition, m_One()))
+    return then();
   auto op = scf::IfOp::create(*this, condition, static_cast<bool>(otherwise));
   InsertionGuard guard(*this);
   setInsertionPoint(op.thenYield());

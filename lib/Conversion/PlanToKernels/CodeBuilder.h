@@ -3,6 +3,7 @@
 #ifndef FORSYDE_LIB_CONVERSION_PLANTOKERNELS_CODEBUILDER_H
 #define FORSYDE_LIB_CONVERSION_PLANTOKERNELS_CODEBUILDER_H
 
+#include "forsyde/Dialect/Plan/IR/Index.h"
 #include "mlir/IR/Builders.h"
 
 namespace forsyde {
@@ -11,6 +12,8 @@ namespace forsyde {
 class CodeBuilder : public mlir::ImplicitLocOpBuilder {
 protected:
   using Value = mlir::Value;
+  using Index = plan::Index;
+  using Indices = plan::Indices;
 
   CodeBuilder(mlir::Location loc, mlir::Block &entry)
       : ImplicitLocOpBuilder(loc, &entry, entry.end()), entry(entry) {}
@@ -38,6 +41,11 @@ protected:
   Value atMost(Value lhs, Value rhs);
   Value both(Value lhs, Value rhs);
   Value select(Value condition, Value ifTrue, Value ifFalse);
+  /// Sums stay symbolic until here, so that their terms can cancel.
+  Value evaluate(const Index &index);
+  /// The row-major coordinates of element `start + offset` in an array of
+  /// `shape`. That sum is not negative, and neither is any term of `offset`.
+  Indices delinearize(Index start, Index offset, llvm::ArrayRef<int64_t> shape);
   Value castIndex(mlir::Type type, Value value);
 
   void emitIf(Value condition, llvm::function_ref<void()> then,

@@ -3,7 +3,7 @@
 #include "Constants.h"
 
 #include "forsyde/Dialect/ForSyDe/IR/Specialization.h"
-#include "forsyde/Dialect/Plan/Transforms/Footprint.h"
+#include "forsyde/Runtime/Machine.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
@@ -27,7 +27,7 @@ static LLVM::GlobalOp embed(BufferOp buffer, BlockArgument argument,
         b, LLVM::LLVMArrayType::get(b.getI8Type(), bytes.size()),
         /*isConstant=*/true, LLVM::Linkage::Internal, name,
         b.getStringAttr(bytes),
-        std::max(kVectorBytes,
+        std::max(forsydeGpu.vectorBytes,
                  getElementAlignment(buffer.getType().getElementType())),
         addressSpace);
   }
@@ -43,11 +43,9 @@ static BufferOp getBuffer(KernelOp kernel, FlatSymbolRefAttr name) {
 
 void forsyde::embedInConstantMemory(KernelOp kernel, Block &entry) {
   constexpr unsigned kConstantAddressSpace = 4;
-  for (int64_t argument : kernel.getEmbedded().value_or(ArrayRef<int64_t>())) {
-    int64_t index = argument - KernelOp::FirstBuffer;
-    embed(getBuffer(kernel, kernel.getBuffers()[index]),
-          entry.getArgument(index), kConstantAddressSpace);
-  }
+  for (auto [name, argument] : llvm::zip_first(kernel.getBuffers(), entry.getArguments()))
+    if (kernel.getEmbedded() && llvm::is_contained(*kernel.getEmbedded(), name))
+      embed(getBuffer(kernel, name), argument, kConstantAddressSpace);
 }
 
 void forsyde::embedSpecialized(KernelOp kernel, Block &entry) {

@@ -2,10 +2,8 @@
 
 #include "KernelBuilder.h"
 
-#include "forsyde/Dialect/Plan/Transforms/Footprint.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -38,8 +36,7 @@ ArrayAttr forsyde::getKernelArgumentAttrs(KernelOp kernel) {
   return b.getArrayAttr(attrs);
 }
 
-KernelBuilder::KernelBuilder(KernelOp kernel, Block &entry,
-                             int64_t minRowLength)
+KernelBuilder::KernelBuilder(KernelOp kernel, Block &entry)
     : CodeBuilder(kernel.getLoc(), entry), kernel(kernel),
       numLanes(kernel.getNumLanes()) {
   auto range = entry.getArguments().take_back(kNumRangeArguments);
@@ -47,136 +44,62 @@ KernelBuilder::KernelBuilder(KernelOp kernel, Block &entry,
            std::array{&ticks, &tickBegin, &tickEnd, &laneBegin, &laneEnd},
            range))
     *value = castIndex(getIndexType(), argument);
-
-  strides.push_back(numLanes);
-  for (int64_t size : kernel.getShape())
-    strides.push_back(strides.back() / size);
-  chooseRows(minRowLength);
-}
-
-/// The constant by which `op` divides its first operand, or 0.
-static int64_t getDivisor(Operation *op) {
-  APInt divisor;
-  return isa<arith::DivUIOp, arith::RemUIOp>(op) &&
-                 matchPattern(op->getOperand(1), m_ConstantInt(&divisor))
-             ? divisor.getSExtValue()
-             : 0;
-}
-
-void KernelBuilder::chooseRows(int64_t minRowLength) {
-  // The items from one step of the innermost axis with edges to the next.
-  int64_t step = numLanes;
-  if (!kernel.getInterior().empty()) {
-    ArrayRef<int64_t> before = kernel.getBeforeAttr();
-    ArrayRef<int64_t> after = kernel.getAfterAttr();
-    unsigned axis = strides.size() - 1;
-    while (axis != 0 && before[axis] == 0 && after[axis] == 0)
-      --axis;
-    step = strides[axis];
-    rowLength = axis == 0 ? 0 : strides[axis - 1];
-    numOuterAxes = axis;
-    rowBefore = before[axis] * step;
-    rowAfter = after[axis] * step;
-  }
-
-  Block &main = getMainBlock(kernel);
-  Value lane = main.getArgument(KernelOp::Lane);
-  if (lane.use_empty() && main.getArgument(KernelOp::Tick).use_empty() &&
-      main.getOps<CarryOp>().empty())
-    return;
-  // A row within one such step has no edges of its own.
-  SmallVector<int64_t> lengths =
-      llvm::map_to_vector(lane.getUsers(), getDivisor);
-  lengths.push_back(step);
-  llvm::erase_if(lengths, [&](int64_t length) {
-    return length < minRowLength || step % length != 0;
-  });
-  if (lengths.empty())
-    return;
-  rowLength = *llvm::min_element(lengths);
-  rowBefore = rowAfter = 0;
-  if (!kernel.getInterior().empty())
-    ++numOuterAxes;
+  indices[kernel.getTicks()] = ticks;
+  for (auto [buffer, pointer] :
+       llvm::zip_first(kernel.getBufferArguments(), entry.getArguments()))
+    values[buffer] = pointer;
+  kernel.walk([&](CarryOp op) { carries.insert({op.getNext(), {op, {}}}); });
 }
 
 //===----------------------------------------------------------------------===//
-// Items and rows
+// Loops
 //===----------------------------------------------------------------------===//
 
-KernelBuilder::Item KernelBuilder::getItem(Value index) {
-  return {index, div(index, numLanes), rem(index, numLanes)};
+Index KernelBuilder::getExtent(ForallOp op, size_t axis, bool isLast) {
+  int64_t extent = op.getShape()[axis];
+  return (ShapedType::isDynamic(extent) ? Index(ticks) : extent) *
+         (isLast ? op.getStride(axis) : 1);
 }
 
-KernelBuilder::Item KernelBuilder::getItem(Value tick, Value lane) {
-  return {add(mul(tick, numLanes), lane), tick, lane};
-}
-
-KernelBuilder::Item KernelBuilder::getItem(const Row &row, Value index) {
-  if (rowLength == 0)
-    return getItem(index);
-  Value column = sub(index, row.first.index);
-  return {index, row.first.tick, add(row.first.lane, column), row.first.lane,
-          column};
-}
-
-Value KernelBuilder::isInside(const Item &item, unsigned numAxes) {
-  Value inside = constant(getI1Type(), 1);
-  for (unsigned axis = 0; axis < numAxes; ++axis) {
-    int64_t before = kernel.getBeforeAttr()[axis];
-    int64_t after = kernel.getAfterAttr()[axis];
-    if (before == 0 && after == 0)
-      continue;
-    Value position = item.tick;
-    Value size = ticks;
-    if (axis != 0) {
-      position =
-          rem(div(item.lane, strides[axis]), kernel.getShape()[axis - 1]);
-      size = constant(kernel.getShape()[axis - 1]);
+KernelBuilder::Bounds KernelBuilder::getBounds(ForallOp op) {
+  Indices within = getIndices(op);
+  size_t rank = op.getBox().value_or(op.getShape()).size();
+  Bounds bounds;
+  for (size_t axis = 0; axis < rank; ++axis) {
+    Value begin = constant(0);
+    Value end = evaluate(getExtent(op, axis, axis + 1 == rank));
+    if (op.getBox()) {
+      Value first = evaluate(lower(within[axis]));
+      begin = within[axis].getRange().low < 0 ? max(first, begin) : first;
+      end = min(evaluate(lower(within[rank + axis])), end);
     }
-    inside = both(atMost(constant(before), position), inside);
-    inside = both(less(position, add(size, -after)), inside);
+    bounds.begin.push_back(begin);
+    bounds.end.push_back(end);
   }
-  return inside;
+  return bounds;
 }
 
-Value KernelBuilder::isMain(const Item &item) {
-  return isInside(item, kernel.getInterior().empty() ? 0 : strides.size());
-}
-
-KernelBuilder::Row KernelBuilder::getRow(Value index) {
-  Row row;
-  Value begin = constant(0);
-  if (rowLength == 0) {
-    row.end = mul(ticks, numLanes);
-  } else {
-    Item item = getItem(index);
-    Value column = rem(item.lane, rowLength);
-    begin = sub(index, column);
-    row.first = {begin, item.tick, sub(item.lane, column)};
-    row.end = add(begin, rowLength);
+Value KernelBuilder::isInterior(ForallOp op, ArrayRef<Index> first) {
+  Value all = constant(getI1Type(), 1);
+  for (auto [axis, coordinate] : llvm::enumerate(first)) {
+    if (int64_t before = op.getBefore(axis))
+      all = both(atMost(constant(before), evaluate(coordinate)), all);
+    if (int64_t after = op.getAfter(axis) + op.getGroup(axis) - 1)
+      all = both(less(evaluate(coordinate), evaluate(getExtent(op, axis) - after)),
+                 all);
   }
-  row.hasMain = isInside(row.first, numOuterAxes);
-  row.mainBegin = add(begin, rowBefore);
-  row.mainEnd = add(row.end, -rowAfter);
-  return row;
+  return all;
 }
 
-void KernelBuilder::selectBlock(Value isMain,
-                                function_ref<void(Block &)> emit) {
-  if (kernel.getInterior().empty())
-    return emit(kernel.getGeneral().front());
-  emitIf(
-      isMain, [&] { emit(kernel.getInterior().front()); },
-      [&] { emit(kernel.getGeneral().front()); });
+void KernelBuilder::emitChunk(ChunksOp op, Value number) {
+  Value first = mul(number, op.getSize());
+  emitItem(*op.getBody(),
+           {max(first, getBegin()), min(add(first, op.getSize()), getEnd())});
 }
 
 //===----------------------------------------------------------------------===//
 // The ops of one item
 //===----------------------------------------------------------------------===//
-
-static unsigned getArgumentNumber(Value buffer) {
-  return cast<BlockArgument>(buffer).getArgNumber();
-}
 
 /// The type in which one element is loaded and stored.
 static Type getStorageType(Type element) {
@@ -185,142 +108,194 @@ static Type getStorageType(Type element) {
   return IntegerType::get(element.getContext(), 8 * getElementBytes(element));
 }
 
-void KernelBuilder::emitItem(Block &block, const Item &item,
-                             PieceLocator locate) {
-  Scope scope{item, locate, {}};
-  scope.values.map(block.getArgument(KernelOp::Tick), item.tick);
-  scope.values.map(block.getArgument(KernelOp::Lane), item.lane);
-  scope.values.map(block.getArgument(KernelOp::Ticks), ticks);
-  for (BlockArgument buffer :
-       block.getArguments().drop_front(KernelOp::FirstBuffer))
-    scope.values.map(buffer, getBuffer(buffer.getArgNumber()));
-  emitOps(block, scope);
+Index KernelBuilder::lower(const Index &index) {
+  return index.substitute([&](Value value) { return indices.at(value); });
+}
+
+Value KernelBuilder::get(Value value) {
+  return value.getType().isIndex() ? evaluate(lower(value)) : values.at(value);
+}
+
+void KernelBuilder::bind(Block &block, ArrayRef<Index> item) {
+  for (auto [argument, index] : llvm::zip_equal(block.getArguments(), item))
+    indices[argument] = index;
+}
+
+void KernelBuilder::emitItem(Block &block, ArrayRef<Index> item) {
+  bind(block, item);
+  emitOps(block);
   setLoc(kernel.getLoc());
 }
 
-void KernelBuilder::emitOps(Block &block, Scope &scope) {
+void KernelBuilder::emitOps(Block &block) {
   for (Operation &op : block) {
     setLoc(op.getLoc());
-    if (isa<PlanDialect>(op.getDialect()))
-      emitPlanOp(op, scope);
-    else if (Value coordinate = foldCoordinate(op, scope))
-      scope.values.map(op.getResult(0), coordinate);
-    else
-      emitOp(op, scope);
+    if (auto forall = dyn_cast<ForallOp>(op))
+      emitForall(forall);
+    else if (auto chunks = dyn_cast<ChunksOp>(op))
+      emitChunks(chunks);
+    else if (!isa<PlanDialect>(op.getDialect()))
+      emitOp(op);
+    else if (!emitIndexOp(op))
+      emitMemoryOp(op);
   }
 }
 
-/// Items find their coordinates by dividing the lane. Where the divisor is a
-/// whole number of rows, one division serves the entire row.
-Value KernelBuilder::foldCoordinate(Operation &op, Scope &scope) {
-  const Item &item = scope.item;
-  int64_t lanes = getDivisor(&op);
-  if (!item.column || lanes == 0 || lanes % rowLength != 0 ||
-      scope.values.lookup(op.getOperand(0)) != item.lane)
-    return {};
-  if (isa<arith::DivUIOp>(op))
-    return div(item.rowLane, lanes);
-  return lanes == rowLength ? item.column
-                            : add(rem(item.rowLane, lanes), item.column);
-}
-
 /// Clones an `arith` or `scf` op, with pointers in place of references.
-void KernelBuilder::emitOp(Operation &op, Scope &scope) {
-  auto convert = [&](Type type) -> Type {
-    return isa<RefType>(type) ? getType<LLVM::LLVMPointerType>() : type;
+void KernelBuilder::emitOp(Operation &op) {
+  if (isa<arith::ConstantIndexOp>(op))
+    return;
+  auto define = [&](Value old, Value value) {
+    if (isa<RefType>(old.getType()))
+      value.setType(getType<LLVM::LLVMPointerType>());
+    if (old.getType().isIndex())
+      indices[old] = value;
+    else
+      values[old] = value;
   };
-  Operation *clone = cloneWithoutRegions(op, scope.values);
-  for (Value result : clone->getResults())
-    result.setType(convert(result.getType()));
+  auto operands =
+      llvm::map_to_vector(op.getOperands(), [&](Value one) { return get(one); });
+  Operation *clone = cloneWithoutRegions(op);
+  clone->setOperands(operands);
+  for (auto [old, result] : llvm::zip_equal(op.getResults(), clone->getResults()))
+    define(old, result);
 
   InsertionGuard guard(*this);
-  for (auto [from, to] :
-       llvm::zip_equal(op.getRegions(), clone->getRegions())) {
+  for (auto [from, to] : llvm::zip_equal(op.getRegions(), clone->getRegions())) {
     if (from.empty())
       continue;
     Block *block = createBlock(&to);
     for (Value argument : from.getArguments())
-      scope.values.map(argument, block->addArgument(convert(argument.getType()),
-                                                    argument.getLoc()));
-    emitOps(from.front(), scope);
+      define(argument, block->addArgument(argument.getType(), argument.getLoc()));
+    emitOps(from.front());
   }
 }
 
-void KernelBuilder::emitPlanOp(Operation &op, Scope &scope) {
-  auto get = [&](Value value) { return scope.values.lookup(value); };
-  auto define = [&](Value value) { scope.values.map(op.getResult(0), value); };
+Value KernelBuilder::emitBorder(BorderOp op) {
+  Indices operands = getIndices(op);
+  if (op.getKind() == Border::Clamp || op.getKind() == Border::Zero) {
+    auto [start, end] = getOverrun(operands[0], operands[1]);
+    Value coordinate = evaluate(lower(operands[0]));
+    if (start)
+      coordinate = max(coordinate, constant(0));
+    return end ? min(coordinate, evaluate(lower(operands[1] - 1))) : coordinate;
+  }
+  // The other two repeat, so whole periods make the coordinate positive.
+  int64_t extent = operands[1].getConstant();
+  int64_t period =
+      op.getKind() == Border::Wrap ? extent : std::max<int64_t>(2 * (extent - 1), 1);
+  int64_t shift = llvm::divideFloorSigned(operands[0].getRange().low, period) * period;
+  Value phase = rem(evaluate(lower(operands[0] - shift)), period);
+  return op.getKind() == Border::Wrap ? phase
+                                      : min(phase, sub(constant(period), phase));
+}
+
+bool KernelBuilder::emitIndexOp(Operation &op) {
+  if (!isa<plan::IndexOp, DivideOp, BorderOp, InsideOp>(op))
+    return false;
+  Indices operands = getIndices(cast<Indexed>(op));
+  auto getOperand = [&](size_t number) { return evaluate(lower(operands[number])); };
+  Value result = op.getResult(0);
+  if (auto division = dyn_cast<DivideOp>(op)) {
+    Value dividend = getOperand(0);
+    indices[result] = div(dividend, operands[1].getConstant());
+    indices[division.getRemainder()] = rem(dividend, operands[1].getConstant());
+  } else if (auto border = dyn_cast<BorderOp>(op)) {
+    indices[result] = emitBorder(border);
+  } else if (isa<InsideOp>(op)) {
+    // As unsigned, a negative coordinate lies beyond the end too.
+    Value coordinate = getOperand(0);
+    values[result] = getOverrun(operands[0], operands[1]).end
+                         ? arith::CmpIOp::create(*this, arith::CmpIPredicate::ult,
+                                                 coordinate, getOperand(1))
+                         : atMost(constant(0), coordinate);
+  } else if (operands.size() > 1) {
+    Value least = getOperand(0);
+    for (size_t number = 1; number < operands.size(); ++number)
+      least = min(least, getOperand(number));
+    indices[result] = least;
+  }
+  return true;
+}
+
+void KernelBuilder::emitMemoryOp(Operation &op) {
+  auto define = [&](Value value) { values[op.getResult(0)] = value; };
   TypeSwitch<Operation *>(&op)
-      .Case([&](PieceOp piece) {
-        auto shift = static_cast<int64_t>(piece.getShift());
-        Value pointer;
-        if (scope.locate)
-          pointer = scope.locate(getArgumentNumber(piece.getBuffer()), shift);
-        if (!pointer)
-          pointer =
-              advance(get(piece.getBuffer()), add(scope.item.index, shift),
-                      piece.getType().getBytes());
-        define(pointer);
+      .Case([&](ViewOp view) {
+        Value source = get(view.getSource());
+        define(advance(source, evaluate(lower(getOffset(view))),
+                       getElementBytes(view.getType().getElementType())));
       })
-      .Case([&](SliceOp slice) {
-        define(advance(get(slice.getSource()), get(slice.getOffset()),
-                       getElementBytes(slice.getType().getElementType())));
-      })
+      .Case([&](CastOp cast) { define(get(cast.getSource())); })
       .Case([&](LocalOp local) {
+        int64_t alignment =
+            std::max(local.getWidth(), local.getType().getAlignment());
+        int64_t bytes = local.getPhase() + local.getType().getBytes();
         Value &memory = locals[local];
         if (!memory)
-          memory = allocate(local.getType().getBytes(),
-                            local.getType().getAlignment());
-        define(memory);
+          memory = allocate(bytes + llvm::mod(-bytes, alignment), alignment);
+        define(advance(memory, local.getPhase()));
       })
+      .Case([&](SharedOp shared) { define(allocateShared(shared.getType())); })
       .Case([&](CarryOp carry) {
-        Value memory = carries.lookup(getArgumentNumber(carry.getNext()));
+        Value memory = carries[carry.getNext()].second;
         define(memory ? memory
-                      : getLanePiece(carry.getNext(), scope.item.lane,
+                      : getLanePiece(carry.getNext(),
+                                     evaluate(lower(getIndices(carry)[0])),
                                      carry.getType()));
       })
       .Case([&](CopyOp op) {
-        copy(get(op.getSource()), get(op.getTarget()),
-             op.getSource().getType());
+        if (op.getWide())
+          return emitWideCopy(op);
+        copy(get(op.getSource()), get(op.getTarget()), op.getSource().getType());
       })
-      .Case([&](ZeroOp op) {
-        zero(get(op.getTarget()), op.getTarget().getType());
-      })
+      .Case([&](ZeroOp op) { zero(get(op.getTarget()), op.getTarget().getType()); })
       .Case([&](LoadOp op) {
         RefType type = op.getSource().getType();
         Value value = load(getStorageType(type.getElementType()),
                            get(op.getSource()), type.getAlignment());
         // Any byte but zero is a true `bool`.
         if (type.getElementType().isInteger(1))
-          value =
-              arith::MinUIOp::create(*this, value, constant(getI8Type(), 1));
-        if (type.getElementType().isUnsignedInteger())
-          define(arith::IndexCastUIOp::create(*this, getIndexType(), value));
-        else
-          define(castIndex(getIndexType(), value));
+          value = arith::MinUIOp::create(*this, value, constant(getI8Type(), 1));
+        indices[op] = type.getElementType().isUnsignedInteger()
+                          ? arith::IndexCastUIOp::create(*this, getIndexType(), value)
+                          : castIndex(getIndexType(), value);
       })
       .Case([&](StoreOp op) {
         RefType type = op.getTarget().getType();
-        store(castIndex(getStorageType(type.getElementType()),
-                        get(op.getValue())),
+        store(castIndex(getStorageType(type.getElementType()), get(op.getValue())),
               get(op.getTarget()), type.getAlignment());
       })
       .Case([&](CallOp call) {
         LLVM::CallOp::create(*this, TypeRange(), call.getCalleeAttr(),
-                             llvm::map_to_vector(call.getOperands(), get));
+                             llvm::map_to_vector(call.getOperands(),
+                                                 [&](Value ref) { return get(ref); }));
       })
-      .Default([&](Operation *) { emitTeamOp(op, scope); });
+      .Case([&](PublishOp op) {
+        publish(get(op.getValue()), get(op.getSlot()), op.getValue().getType());
+      })
+      .Case([&](AwaitOp op) {
+        await(get(op.getSlot()), get(op.getValue()), op.getValue().getType());
+      })
+      .Case([&](UpdateOp op) { update(op, get(op.getValue()), get(op.getTarget())); })
+      .DefaultUnreachable("not an op of a kernel");
 }
 
 //===----------------------------------------------------------------------===//
 // Carries
 //===----------------------------------------------------------------------===//
 
-Value KernelBuilder::getLanePiece(Value buffer, Value lane, RefType piece) {
-  return advance(getBuffer(getArgumentNumber(buffer)), lane, piece.getBytes());
+std::pair<int64_t, int64_t> KernelBuilder::countCarriedLanes() {
+  auto forall = carries.empty()
+                    ? nullptr
+                    : carries.front().second.first->getParentOfType<ForallOp>();
+  if (!forall || forall.isRoot())
+    return {1, numLanes};
+  return {forall.getBox()->back(), forall.getStride(0)};
 }
 
 void KernelBuilder::beginCarries(Value lane, int64_t maxPrivateBytes) {
-  for (auto carry : kernel.getGeneral().getOps<CarryOp>()) {
+  for (auto &[carry, memory] : llvm::make_second_range(carries)) {
     RefType type = carry.getType();
     Value state = getLanePiece(carry.getState(), lane, type);
     Value next = getLanePiece(carry.getNext(), lane, type);
@@ -329,15 +304,14 @@ void KernelBuilder::beginCarries(Value lane, int64_t maxPrivateBytes) {
       emitIf(isFirst, [&] { copy(state, next, type); });
       continue;
     }
-    Value memory = allocate(type.getBytes(), type.getAlignment());
-    carries[getArgumentNumber(carry.getNext())] = memory;
+    memory = allocate(type.getBytes(), type.getAlignment());
     copy(select(isFirst, state, next), memory, type);
   }
 }
 
 void KernelBuilder::endCarries(Value lane) {
-  for (auto carry : kernel.getGeneral().getOps<CarryOp>())
-    if (Value memory = carries.lookup(getArgumentNumber(carry.getNext())))
+  for (auto &[carry, memory] : llvm::make_second_range(carries))
+    if (memory)
       copy(memory, getLanePiece(carry.getNext(), lane, carry.getType()),
            carry.getType());
 }
@@ -345,10 +319,6 @@ void KernelBuilder::endCarries(Value lane) {
 //===----------------------------------------------------------------------===//
 // Memory
 //===----------------------------------------------------------------------===//
-
-Value KernelBuilder::getBuffer(unsigned argument) {
-  return entry.getArgument(argument - KernelOp::FirstBuffer);
-}
 
 Value KernelBuilder::allocate(int64_t bytes, int64_t alignment) {
   Value one = constant(getI64Type(), 1);
@@ -392,4 +362,8 @@ void KernelBuilder::zero(Value target, RefType type) {
                          /*isVolatile=*/false)
       .setArgAttrsAttr(
           getArrayAttr({getAlignmentAttrs(*this, type), none, none}));
+}
+
+void KernelBuilder::emitWideCopy(CopyOp op) {
+  copy(get(op.getSource()), get(op.getTarget()), op.getSource().getType());
 }

@@ -3,23 +3,55 @@
 #ifndef FORSYDE_LIB_CONVERSION_PLANTOKERNELS_THREADBUILDER_H
 #define FORSYDE_LIB_CONVERSION_PLANTOKERNELS_THREADBUILDER_H
 
-#include "forsyde/Dialect/Plan/IR/PlanOps.h"
+#include "KernelBuilder.h"
 
 namespace forsyde {
 
-/// Where a thread stands.
-struct ThreadPosition {
-  /// Its index in the grid, and in its block.
-  mlir::Value inGrid;
-  mlir::Value inBlock;
-  /// The block's shared memory, if the kernel stages anything.
-  mlir::Value sharedMemory;
-};
+/// Fills a function of a GPU module, which runs on a grid of whole warps.
+class ThreadBuilder : public KernelBuilder {
+public:
+  ThreadBuilder(plan::KernelOp kernel, mlir::Block &entry);
 
-/// Appends one thread's share of `kernel` to `entry`, which takes the kernel's
-/// argument types.
-void buildThread(plan::KernelOp kernel, mlir::Block &entry,
-                 const ThreadPosition &position);
+private:
+  /// The threads that run the same code, and whether the groups just before and
+  /// after this thread's belong to the ones next to it.
+  struct Neighbours {
+    Value threads, hasPrevious, hasNext;
+  };
+
+  // Roots and tiles; in ThreadBuilder.cpp.
+  void emitForall(plan::ForallOp op) override;
+  void emitChunks(plan::ChunksOp op) override;
+  void emitSingle(plan::ForallOp op, llvm::ArrayRef<Index> item, Value isAligned);
+  void emitLane(plan::ForallOp op, Value lane);
+  void emitOrdered(plan::ForallOp op);
+  void emitInTile(plan::ForallOp op);
+  void emitPatches(plan::ForallOp op, llvm::ArrayRef<int64_t> patch, bool unroll,
+                   llvm::function_ref<void(llvm::ArrayRef<Index>)> body);
+  Value getWorkgroupNumber();
+  Value getThreadNumber();
+
+  // The groups of a parallel root; in Groups.cpp.
+  class Bands;
+  void emitGroups(plan::ForallOp op);
+
+  // Memory; in Vectors.cpp.
+  /// Whether the wide copies are aligned in the group that starts at `first`, and
+  /// so in all.
+  Value isAligned(plan::ForallOp op, llvm::ArrayRef<Index> first);
+  void emitWideCopy(plan::CopyOp op) override;
+  void moveVector(plan::CopyOp op, int64_t at, int64_t bytes);
+  Value allocateShared(plan::RefType type) override;
+  void copy(Value source, Value target, plan::RefType type) override;
+  void zero(Value target, plan::RefType type) override;
+  mlir::StringAttr getSyncScope() override { return getStringAttr("device"); }
+
+  /// The thread's number in its workgroup.
+  Value thread;
+  /// Set while a region is lowered whose stores may be unaligned.
+  std::optional<Neighbours> neighbours;
+  unsigned numShared = 0;
+};
 
 } // namespace forsyde
 

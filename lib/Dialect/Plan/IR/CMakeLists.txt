@@ -1,4 +1,9 @@
 forsyde_add_library(ForSyDePlanIR
+  Index.cpp
+  KernelOps.cpp
   PlanOps.cpp
+  StageOps.cpp
+  Stages.cpp
+  Symbols.cpp
   LINK
   ForSyDeIR)

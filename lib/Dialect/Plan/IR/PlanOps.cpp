@@ -3,7 +3,6 @@
 #include "forsyde/Dialect/Plan/IR/PlanOps.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
-#include "mlir/Interfaces/FunctionInterfaces.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -11,8 +10,24 @@ using namespace mlir;
 using namespace forsyde;
 using namespace forsyde::plan;
 
+/// Parses `[%i - 1, %j]`.
+static ParseResult
+parseIndices(OpAsmParser &parser, AffineMapAttr &map,
+             SmallVectorImpl<OpAsmParser::UnresolvedOperand> &operands) {
+  NamedAttrList unused;
+  return parser.parseAffineMapOfSSAIds(operands, map, "map", unused);
+}
+
+static void printIndices(OpAsmPrinter &printer, Operation *, AffineMapAttr map,
+                         ValueRange operands) {
+  printer << '[';
+  printer.printAffineMapOfSSAIds(map, operands);
+  printer << ']';
+}
+
 #include "forsyde/Dialect/Plan/IR/PlanDialect.cpp.inc"
 #include "forsyde/Dialect/Plan/IR/PlanEnums.cpp.inc"
+#include "forsyde/Dialect/Plan/IR/PlanInterfaces.cpp.inc"
 #define GET_ATTRDEF_CLASSES
 #include "forsyde/Dialect/Plan/IR/PlanAttrs.cpp.inc"
 #define GET_TYPEDEF_CLASSES
@@ -35,28 +50,27 @@ void PlanDialect::initialize() {
       >();
 }
 
-/// The name's length keeps two models' symbols apart whatever follows it.
-static std::string getModelSymbol(StringRef model, const Twine &what) {
-  return ("forsyde_" + Twine(model.size()) + model + "_" + what).str();
-}
-
-std::string plan::getKernelSymbol(StringRef model, StringRef kernel) {
-  return getModelSymbol(model, "kernel_" + kernel);
-}
-
-std::string plan::getPTXSymbol(StringRef model) {
-  return getModelSymbol(model, "ptx");
-}
-
-std::string plan::getStaticsSymbol(StringRef model) {
-  return getModelSymbol(model, "statics");
+ProgramOp plan::getProgram(ModuleOp module, Target target) {
+  for (ProgramOp program : module.getOps<ProgramOp>())
+    if (program.getTarget() == target)
+      return program;
+  return {};
 }
 
 FailureOr<ProgramOp> plan::getProgram(ModuleOp module) {
-  auto programs = module.getOps<ProgramOp>();
-  if (!llvm::hasSingleElement(programs))
-    return emitError(module.getLoc(), "expected exactly one 'plan.program'");
-  return *programs.begin();
+  for (Target target : {Target::GPU, Target::CPU})
+    if (ProgramOp program = getProgram(module, target))
+      return program;
+  return emitError(module.getLoc(), "expected a 'plan.program'");
+}
+
+SmallVector<KernelOp> plan::getKernels(Operation *steps,
+                                       const SymbolTable &symbols) {
+  SmallVector<KernelOp> kernels;
+  steps->walk([&](LaunchOp launch) {
+    kernels.push_back(symbols.lookup<KernelOp>(launch.getKernel()));
+  });
+  return kernels;
 }
 
 static LogicalResult verifyIdentifier(Operation *op, StringRef name) {
@@ -114,7 +128,23 @@ LogicalResult BufferOp::verifySymbolUses(SymbolTableCollection &symbols) {
   return success();
 }
 
-int64_t KernelOp::getNumLanes() { return llvm::product_of(getShape()); }
+ArrayRef<int64_t> KernelOp::getShape() {
+  auto chunks = dyn_cast<ChunksOp>(getRoot());
+  return (chunks ? chunks.getShape() : cast<ForallOp>(getRoot()).getShape())
+      .drop_front();
+}
+
+bool KernelOp::isTiled() {
+  return getRoot()
+      ->getRegion(0)
+      .walk([](ForallOp) { return WalkResult::interrupt(); })
+      .wasInterrupted();
+}
+
+int64_t KernelOp::getItemsAtOnce() {
+  auto chunks = dyn_cast<ChunksOp>(getRoot());
+  return chunks ? chunks.getSize() : cast<ForallOp>(getRoot()).getGroupSize();
+}
 
 SmallVector<FlatSymbolRefAttr> KernelOp::getBuffers() {
   auto buffers = llvm::to_vector(getReads().getAsRange<FlatSymbolRefAttr>());
@@ -124,7 +154,7 @@ SmallVector<FlatSymbolRefAttr> KernelOp::getBuffers() {
 
 void KernelOp::getAsmBlockArgumentNames(Region &region,
                                         OpAsmSetValueNameFn setName) {
-  SmallVector<StringRef> names = {"tick", "lane", "ticks"};
+  SmallVector<StringRef> names = {"ticks"};
   for (FlatSymbolRefAttr buffer : getBuffers())
     names.push_back(buffer.getValue());
   for (auto [argument, name] : llvm::zip(region.getArguments(), names))
@@ -134,29 +164,21 @@ void KernelOp::getAsmBlockArgumentNames(Region &region,
 LogicalResult KernelOp::verifyRegions() {
   if (failed(verifyIdentifier(*this, getSymName())))
     return failure();
-  if (getShape().empty() || *llvm::min_element(getShape()) < 1)
-    return emitOpError("needs at least one lane on each axis");
   if (getDevice() && getSchedule() == Schedule::Serial)
     return emitOpError("cannot be serial on a device");
-  if (getItemsPerThread() < 1)
-    return emitOpError("needs at least one item a thread");
-  if (getTeam() > 1 && getSchedule() != Schedule::Parallel)
-    return emitOpError("with a team needs the schedule 'parallel'");
-
-  if (getInterior().empty())
-    return success();
-  if (!llvm::equal(getInterior().getArgumentTypes(),
-                   getGeneral().getArgumentTypes()))
-    return emitOpError("has regions with different arguments");
-  for (std::optional<ArrayRef<int64_t>> margins : {getBefore(), getAfter()})
-    if (!margins || margins->size() != 1 + getShape().size())
-      return emitOpError("with an interior needs 'before' and 'after' for the "
-                         "ticks and each axis of lanes");
+  auto isLoop = llvm::IsaPred<ForallOp, ChunksOp>;
+  if (llvm::count_if(*getBody(), isLoop) != 1 || !isLoop(getRoot()))
+    return emitOpError("must end in its one 'plan.forall' or 'plan.chunks'");
+  if (isTiled() && getDevice() && getWorkgroup() < 1)
+    return emitOpError("with tiles on a device needs a 'workgroup'");
+  if (isTiled() && (getSchedule() == Schedule::Serial ||
+                    (getItemsAtOnce() > 1 && isa<ForallOp>(getRoot()))))
+    return emitOpError("with tiles can be neither serial nor grouped");
   return success();
 }
 
 LogicalResult KernelOp::verifySymbolUses(SymbolTableCollection &symbols) {
-  SmallVector<Type> expected(FirstBuffer, IndexType::get(getContext()));
+  SmallVector<Type> expected = {IndexType::get(getContext())};
   DenseSet<Attribute> seen;
   for (auto [position, name] : llvm::enumerate(getBuffers())) {
     FailureOr<BufferOp> buffer = lookupBuffer(*this, symbols, name);
@@ -173,7 +195,7 @@ LogicalResult KernelOp::verifySymbolUses(SymbolTableCollection &symbols) {
     SignalType type = buffer->getType();
     expected.push_back(RefType::get(type.getSize(), type.getElementType()));
   }
-  if (!llvm::equal(getGeneral().getArgumentTypes(), expected))
+  if (!llvm::equal(getBody()->getArgumentTypes(), expected))
     return emitOpError("expects the arguments ") << expected;
   return success();
 }
@@ -211,93 +233,39 @@ LogicalResult SwapOp::verifySymbolUses(SymbolTableCollection &symbols) {
 }
 
 //===----------------------------------------------------------------------===//
-// Inside a kernel
+// The buffers of stages
 //===----------------------------------------------------------------------===//
 
-static LogicalResult verifySameElements(Operation *op) {
-  if (cast<RefType>(op->getOperand(0).getType()).getElementType() !=
-      cast<RefType>(op->getResult(0).getType()).getElementType())
-    return op->emitOpError("cannot change the element type");
+static LogicalResult verifyBuffer(Operation *op, SymbolTableCollection &symbols,
+                                  Attribute name, Type type,
+                                  std::optional<BufferKind> kind = {}) {
+  FailureOr<BufferOp> buffer =
+      lookupBuffer(op, symbols, cast<FlatSymbolRefAttr>(name), kind);
+  if (succeeded(buffer) && buffer->getType() != type)
+    return op->emitOpError("needs a buffer of ") << type;
+  return buffer;
+}
+
+LogicalResult SourceOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  return verifyBuffer(*this, symbols, getBufferAttr(), getType());
+}
+
+LogicalResult SinkOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  return verifyBuffer(*this, symbols, getBufferAttr(), getInput().getType(),
+                      BufferKind::Output);
+}
+
+LogicalResult DelayLineOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  return verifyBuffer(*this, symbols, getNextAttr(),
+                      SignalType::get(getDepth() * getType().getSize(),
+                                      getType().getElementType()),
+                      BufferKind::Next);
+}
+
+LogicalResult FeedbackOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  for (auto [next, state] : llvm::zip(getNext(), getBody()->getArguments()))
+    if (failed(verifyBuffer(*this, symbols, next, state.getType(),
+                            BufferKind::Next)))
+      return failure();
   return success();
-}
-
-/// Verifies that the op's result is one lane's share of its first operand.
-static LogicalResult verifyShare(Operation *op) {
-  auto kernel = dyn_cast<KernelOp>(op->getParentOp());
-  if (!kernel || !llvm::all_of(op->getOperands(), llvm::IsaPred<BlockArgument>))
-    return op->emitOpError("must stand directly in a kernel, on its buffers");
-  if (cast<RefType>(op->getResult(0).getType()).getSize() *
-          kernel.getNumLanes() !=
-      cast<RefType>(op->getOperand(0).getType()).getSize())
-    return op->emitOpError("must give each lane an equal share of the token");
-  return verifySameElements(op);
-}
-
-static LogicalResult verifyOneInteger(Operation *op, RefType type) {
-  if (type.getSize() != 1 || !isa<IntegerType>(type.getElementType()))
-    return op->emitOpError("needs a reference to one integer");
-  return success();
-}
-
-LogicalResult PieceOp::verify() { return verifyShare(*this); }
-
-LogicalResult SliceOp::verify() { return verifySameElements(*this); }
-
-LogicalResult CarryOp::verify() {
-  if (cast<KernelOp>((*this)->getParentOp()).getSchedule() != Schedule::Lanes)
-    return emitOpError("needs a kernel with the schedule 'lanes'");
-  return verifyShare(*this);
-}
-
-LogicalResult LoadOp::verify() {
-  return verifyOneInteger(*this, getSource().getType());
-}
-
-LogicalResult StoreOp::verify() {
-  return verifyOneInteger(*this, getTarget().getType());
-}
-
-LogicalResult CallOp::verifySymbolUses(SymbolTableCollection &symbols) {
-  auto callee = symbols.lookupNearestSymbolFrom<FunctionOpInterface>(
-      *this, getCalleeAttr());
-  if (!callee || callee.getNumArguments() != getNumOperands())
-    return emitOpError() << getCalleeAttr()
-                         << " is not a function of as many pointers";
-  return success();
-}
-
-//===----------------------------------------------------------------------===//
-// Teams
-//===----------------------------------------------------------------------===//
-
-LogicalResult SpreadOp::verify() {
-  auto kernel = (*this)->getParentOfType<KernelOp>();
-  if (!kernel || kernel.getTeam() < 2 || (*this)->getParentOfType<SpreadOp>())
-    return emitOpError("needs a kernel's whole team");
-  Type index = IndexType::get(getContext());
-  if (!llvm::equal(getBody()->getArgumentTypes(), ArrayRef({index, index})))
-    return emitOpError("expects a row and a column as its arguments");
-  return success();
-}
-
-static LogicalResult verifySlot(Operation *op, RefType slot, RefType value) {
-  auto kernel = op->getParentOfType<KernelOp>();
-  if (!kernel || !kernel.getOrdered())
-    return op->emitOpError("needs an 'ordered' kernel");
-  if (!slot.getElementType().isInteger(64) ||
-      slot.getSize() != llvm::divideCeilSigned(value.getBytes(), 4))
-    return op->emitOpError("needs an i64 for every four bytes of the value");
-  return success();
-}
-
-LogicalResult PublishOp::verify() {
-  return verifySlot(*this, getSlot().getType(), getValue().getType());
-}
-
-LogicalResult AwaitOp::verify() {
-  return verifySlot(*this, getSlot().getType(), getValue().getType());
-}
-
-LogicalResult UpdateOp::verify() {
-  return verifyOneInteger(*this, getValue().getType());
 }

@@ -1,6 +1,27 @@
 forsyde_add_library(ForSyDePlanTransforms
-  Divergence.cpp
+  AssignBuffers.cpp
+  BuildKernels.cpp
+  Costs.cpp
+  ExpandFolds.cpp
   Footprint.cpp
+  Fuse.cpp
+  GroupItems.cpp
+  IndexBuilder.cpp
+  Items/FoldBuilder.cpp
+  Items/ItemBuilder.cpp
+  Items/Maps.cpp
+  Items/TileFolds.cpp
+  Items/Wires.cpp
+  Launches.cpp
+  Partition.cpp
+  PeelEdges.cpp
+  Place.cpp
+  Promote.cpp
+  Reach.cpp
+  ReportDecisions.cpp
   SpecializeParameters.cpp
-  TuneKernels.cpp
+  Tile.cpp
+  TileChain.cpp
+  Tiling.cpp
+  UnrollRounds.cpp
   LINK ForSyDePlanIR)

@@ -1,92 +1,166 @@
-//===- Footprint.cpp - The memory that a kernel's item touches ------------===//
+//===- Footprint.cpp - The memory that the items of a loop touch ----------===//
 
 #include "forsyde/Dialect/Plan/Transforms/Footprint.h"
-
-#include <numeric>
+#include "forsyde/Runtime/Machine.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace forsyde;
 using namespace forsyde::plan;
 
-static void sortAndUnique(SmallVectorImpl<int64_t> &shifts) {
-  llvm::sort(shifts);
-  shifts.erase(llvm::unique(shifts), shifts.end());
+int64_t Footprint::getBytes(int64_t count) const {
+  return count * getElementBytes(cast<RefType>(buffer.getType()).getElementType());
 }
 
-int64_t Footprint::getAccessBytes(int64_t items) const {
-  return std::gcd(items * piece.getBytes(), kVectorBytes);
-}
-
-SmallVector<Span> Footprint::getSpans(int64_t items) const {
-  SmallVector<Span> spans;
-  for (int64_t shift : shifts) {
-    Span span{shift * piece.getBytes(), (shift + items) * piece.getBytes()};
-    if (!spans.empty() && span.begin <= spans.back().end)
-      spans.back().end = span.end;
-    else
-      spans.push_back(span);
+SmallVector<Footprint::Span> Footprint::merge(int64_t items) const {
+  SmallVector<Span> sorted = spans, merged;
+  llvm::stable_sort(sorted, [](const Span &lhs, const Span &rhs) {
+    return lhs.begin < rhs.begin;
+  });
+  for (Span &span : sorted) {
+    span.end += (items - 1) * step;
+    if (merged.empty() || span.begin > merged.back().end) {
+      merged.push_back(span);
+    } else {
+      merged.back().end = std::max(merged.back().end, span.end);
+      merged.back().views.append(span.views);
+    }
   }
-  return spans;
+  return merged;
 }
 
-int64_t Footprint::getSharedStride(int64_t items) const {
-  // An odd number of vectors spreads the threads over all the banks, and keeps
-  // each vector in one row. Other sizes spread well enough by themselves.
-  int64_t bytes = items * piece.getBytes();
-  return bytes % (2 * kVectorBytes) == 0 ? bytes + kVectorBytes : bytes;
-}
-
-void Footprint::repeat(int64_t count, int64_t distance) {
-  for (int64_t shift : SmallVector<int64_t>(shifts))
-    for (int64_t copy = 1; copy < count; ++copy)
-      shifts.push_back(shift + (copy * distance));
-  sortAndUnique(shifts);
-}
-
-Block &plan::getMainBlock(KernelOp kernel) {
-  return kernel.getInterior().empty() ? kernel.getGeneral().front()
-                                      : kernel.getInterior().front();
-}
-
-static std::optional<Footprint> getFootprint(BlockArgument buffer,
-                                             bool isWritten) {
-  Footprint footprint{buffer.getArgNumber(), {}, isWritten, {}};
-  for (Operation *user : buffer.getUsers()) {
-    auto piece = dyn_cast<PieceOp>(user);
-    if (isWritten && (!piece || piece.getShift() != 0))
-      return std::nullopt;
-    if (!piece)
-      continue;
-    footprint.piece = piece.getType();
-    footprint.shifts.push_back(static_cast<int64_t>(piece.getShift()));
-  }
-  if (!footprint.piece || footprint.piece.getBytes() == 0 ||
-      footprint.piece.getAlignment() > kVectorBytes)
+std::optional<Layout> Layout::get(Block &block, const Index &base) {
+  ArrayRef<int64_t> shape = cast<ForallOp>(block.getParentOp()).getShape();
+  auto getStride = [&](unsigned axis) {
+    return base.getFactor(block.getArgument(axis));
+  };
+  Layout layout{llvm::to_vector(llvm::seq<unsigned>(shape.size())), 0};
+  llvm::stable_sort(layout.axes, [&](unsigned lhs, unsigned rhs) {
+    return getStride(lhs) > getStride(rhs);
+  });
+  layout.piece = getStride(layout.axes.back());
+  if (layout.piece <= 0 || layout.axes.front() != 0 ||
+      base.getTerms().size() != shape.size())
     return std::nullopt;
-  sortAndUnique(footprint.shifts);
-  return footprint;
+  for (auto [outer, inner] :
+       llvm::zip(layout.axes, llvm::drop_begin(layout.axes)))
+    if (getStride(outer) != getStride(inner) * shape[inner])
+      return std::nullopt;
+  return layout;
 }
 
-SmallVector<Footprint> plan::getFootprints(KernelOp kernel) {
-  SmallVector<Footprint> footprints;
-  for (auto [position, buffer] :
-       llvm::enumerate(getMainBlock(kernel).getArguments().drop_front(
-           KernelOp::FirstBuffer)))
-    if (auto footprint =
-            getFootprint(buffer, position >= kernel.getReads().size()))
-      footprints.push_back(std::move(*footprint));
-  return footprints;
-}
-
-bool plan::sharesSectors(KernelOp kernel) {
-  constexpr int64_t kSectorBytes = 32;
-  return llvm::any_of(getFootprints(kernel), [&](const Footprint &footprint) {
-    int64_t tokenBytes = kernel.getNumLanes() * footprint.piece.getBytes();
-    return tokenBytes % kSectorBytes != 0;
+bool plan::isWritten(Value ref, Block &block) {
+  return llvm::any_of(ref.getUses(), [&](OpOperand &use) {
+    if (!block.findAncestorOpInBlock(*use.getOwner()))
+      return false;
+    return TypeSwitch<Operation *, bool>(use.getOwner())
+        .Case([&](CallOp op) { return llvm::is_contained(op.getOutputs(), ref); })
+        .Case<CopyOp, PublishOp, AwaitOp, UpdateOp, CarryOp>(
+            [&](Operation *) { return use.getOperandNumber() == 1; })
+        .Case<ZeroOp, StoreOp>([](Operation *) { return true; })
+        .Default([&](Operation *op) {
+          return llvm::any_of(op->getResults(), [&](Value derived) {
+            return isa<RefType>(derived.getType()) && isWritten(derived, block);
+          });
+        });
   });
 }
 
-bool plan::isExpensive(KernelOp kernel) {
-  constexpr uint64_t kMaxCheapCost = 512;
-  return kernel.getCost() > kMaxCheapCost;
+/// Whether `op` runs a fixed number of times whenever `block` does.
+static bool alwaysRuns(Operation *op, Block &block) {
+  for (; op->getBlock() != &block; op = op->getParentOp()) {
+    auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
+    if (!loop || !loop.getStaticTripCount())
+      return false;
+  }
+  return true;
+}
+
+/// The footprint of one view, if a copy of it could be made at any time.
+static std::optional<Footprint> getFootprint(ViewOp view, Block &block,
+                                             bool isWritten) {
+  Index offset = getOffset(view);
+  Index base = (offset - offset.getConstant()).substitute([&](Value value) {
+    bool isInner = value.getParentBlock() == &block
+                       ? isa<OpResult>(value)
+                       : block.getParent()->isAncestor(value.getParentRegion());
+    return isInner ? Index() : Index(value);
+  });
+  auto [begin, last] = (offset - base).getRange();
+  Footprint footprint{view.getSource(), base,
+                      base.getFactor(block.getArguments().back()), isWritten};
+  int64_t end = last + view.getType().getSize();
+  footprint.spans.push_back({begin, end, {view}});
+  if (footprint.step <= 0 ||
+      view.getType().getAlignment() > forsydeGpu.vectorBytes)
+    return std::nullopt;
+  if (view->getBlock() == &block && begin == last)
+    return isWritten && !view.getFilled() ? std::nullopt
+                                          : std::optional(footprint);
+
+  // What an item reads in a branch or a loop must be known to exist.
+  std::optional<Layout> layout = Layout::get(block, base);
+  bool exists = layout ? begin >= 0 && end <= layout->piece
+                       : alwaysRuns(view, block) &&
+                             end - begin <= footprint.step &&
+                             llvm::all_of((offset - base).getTerms(), [](auto term) {
+                               return isa<BlockArgument>(term.first);
+                             });
+  return exists && !isWritten ? std::optional(footprint) : std::nullopt;
+}
+
+Footprints::Footprints(Block &block) {
+  llvm::MapVector<Value, SmallVector<ViewOp>> viewsOf;
+  block.walk([&](ViewOp view) {
+    if (!block.getParent()->isAncestor(view.getSource().getParentRegion()))
+      viewsOf[view.getSource()].push_back(view);
+  });
+  for (auto &[buffer, views] : viewsOf) {
+    bool written = isWritten(buffer, block), isComplete = true;
+    size_t first = size();
+    for (ViewOp view : views) {
+      std::optional<Footprint> one = getFootprint(view, block, written);
+      isComplete &= one.has_value();
+      if (!one)
+        continue;
+      auto *same = std::find_if(begin() + first, end(), [&](Footprint &other) {
+        return other.base == one->base;
+      });
+      if (same == end())
+        push_back(*one);
+      else
+        same->spans.append(one->spans);
+    }
+    if (written && !isComplete) {
+      truncate(first);
+      hasScatteredWrites = true;
+    }
+  }
+}
+
+size_t plan::chooseRowAxis(ForallOp forall,
+                           function_ref<bool(int64_t)> isGoodLength) {
+  Block &block = forall.getMainBlock();
+  size_t row = forall.getLastEdgeAxis();
+  auto note = [&](const Index &index) {
+    for (size_t axis = block.getNumArguments() - 1; axis > row; --axis)
+      if (index.getFactor(block.getArgument(axis - 1)) !=
+              index.getFactor(block.getArgument(axis)) *
+                  forall.getShape()[axis] &&
+          isGoodLength(forall.getStride(axis - 1)))
+        row = axis;
+  };
+  block.walk([&](Operation *op) {
+    if (auto view = dyn_cast<ViewOp>(op))
+      note(getOffset(view));
+    else if (auto indexed = dyn_cast<Indexed>(op))
+      llvm::for_each(getIndices(indexed), note);
+    else
+      for (Value operand : op->getOperands())
+        if (operand.getType().isIndex())
+          note(operand);
+  });
+  return row;
 }

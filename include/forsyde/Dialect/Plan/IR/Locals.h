@@ -18,6 +18,10 @@ inline std::string getLocalsSymbol(const std::string &kernelSymbol) {
 /// for locals behind as many pointers.
 inline constexpr const char *kNumBuffersAttrName = "forsyde-buffers";
 
+/// Another: how many of the next arguments are arrays of a tile, of which items
+/// write disjoint parts as they do of buffers.
+inline constexpr const char *kNumSharedAttrName = "forsyde-shared";
+
 } // namespace forsyde::plan
 
 #endif // FORSYDE_DIALECT_PLAN_IR_LOCALS_H

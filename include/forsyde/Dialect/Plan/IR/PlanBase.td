@@ -3,6 +3,8 @@
 #ifndef FORSYDE_DIALECT_PLAN_IR_PLANBASE_TD
 #define FORSYDE_DIALECT_PLAN_IR_PLANBASE_TD
 
+include "forsyde/Dialect/ForSyDe/IR/ForSyDeBase.td"
+include "forsyde/Dialect/Plan/IR/PlanEnums.td"
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpBase.td"
@@ -13,10 +15,14 @@ def PlanDialect : Dialect {
   let summary = "What runs, in which order, on which memory";
   let description = [{
     Lies between the `forsyde` dialect, which means one tick, and the targets.
-    A module holds buffers, kernels over ticks and lanes, and one program that
-    runs a block of ticks. The same plan serves the CPU and the GPU, so both
-    have the same state. This dialect is for tests and debugging; it may change.
+    A module holds buffers, and a program for each target that runs one block of
+    ticks. A program starts as *stages*: operations on whole signals, on which
+    passes note where each runs, which results are stored and in which buffer.
+    It ends as launches of *kernels*, which hold loops over ticks and lanes.
+    Ports, parameters and state are the same buffers in all programs. This
+    dialect is for tests and debugging; it may change.
   }];
+  let hasOperationAttrVerify = 1;
   let dependentDialects = ["::forsyde::ForSyDeDialect"];
   let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
@@ -48,34 +54,97 @@ def Plan_RefType : TypeDef<PlanDialect, "Ref"> {
   }];
 }
 
-class Plan_Enum<string name, string summary, list<I32EnumCase> cases>
-    : I32Enum<name, summary, cases> {
-  let cppNamespace = "::forsyde::plan";
+def Plan_BufferKindAttr : EnumAttr<PlanDialect, Plan_BufferKind, "kind">;
+def Plan_ScheduleAttr : EnumAttr<PlanDialect, Plan_Schedule, "schedule">;
+def Plan_UpdateAttr : EnumAttr<PlanDialect, Plan_Update, "update">;
+def Plan_TargetAttr : EnumAttr<PlanDialect, Plan_Target, "target">;
+def Plan_BorderAttr : EnumAttr<PlanDialect, ForSyDe_Border, "border">;
+
+def Plan_AccessAttr : AttrDef<PlanDialect, "Access"> {
+  let mnemonic = "access";
+  let summary = "which pieces of a signal an item reads";
+  let description = [{
+    A token is an array of `shape` equal pieces. The dimensions of `map` are the
+    item's tick and lane coordinates, and its symbols run through `window`,
+    row-major. Its results are the tick and the coordinates of each piece. The
+    `border` stands in for coordinates beyond `shape`. Earlier ticks can be read
+    only from a `plan.delay_line`.
+
+    ```mlir
+    #plan.access<(t, i)[k] -> (t, i + k - 1) of [100] window [3] clamp>
+    #plan.access<(t, i, j) -> (t, j, i) of [4, 3]>
+    #plan.access<(t, i)[k] -> (t + k - 15, i) of [8] window [16]>
+    ```
+  }];
+  let parameters = (ins "::mlir::AffineMap":$map,
+                        ArrayRefParameter<"int64_t">:$shape,
+                        ArrayRefParameter<"int64_t">:$window,
+                        "std::optional<::forsyde::Border>":$border);
+  let hasCustomAssemblyFormat = 1;
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    /// The access by which each of `lanes` reads its own piece.
+    static AccessAttr getOwn(::mlir::MLIRContext *context,
+                             ::llvm::ArrayRef<int64_t> lanes);
+    /// Whether each lane reads only its own pieces, at whatever ticks.
+    bool keepsToLane() const;
+    int64_t getNumPoints() const { return ::llvm::product_of(getWindow()); }
+  }];
 }
 
-def Plan_BufferKind : Plan_Enum<"BufferKind", "what a buffer is for", [
-  I32EnumCase<"Input", 0, "input">, I32EnumCase<"Output", 1, "output">,
-  I32EnumCase<"Scratch", 2, "scratch">, I32EnumCase<"State", 3, "state">,
-  I32EnumCase<"Next", 4, "next">, I32EnumCase<"Constant", 5, "constant">,
-  I32EnumCase<"Parameter", 6, "parameter">,
-  I32EnumCase<"Counter", 7, "counter">]>;
-def Plan_BufferKindAttr : EnumAttr<PlanDialect, Plan_BufferKind, "kind">;
+def Plan_StepAttr : AttrDef<PlanDialect, "Step"> {
+  let mnemonic = "step";
+  let summary = "the kernel or loop in which a stage runs";
+  let description = [{
+    The steps of a program or a loop run in the order of their numbers. Stages
+    with the same step share a kernel of so many `lanes`. `host` is the reason
+    why that kernel does not run on the GPU.
 
-def Plan_Schedule : Plan_Enum<"Schedule", "what may run at once", [
-  I32EnumCase<"Parallel", 0, "parallel">, I32EnumCase<"Lanes", 1, "lanes">,
-  I32EnumCase<"Serial", 2, "serial">]>;
-def Plan_ScheduleAttr : EnumAttr<PlanDialect, Plan_Schedule, "schedule">;
+    ```mlir
+    #plan.step<number = 2, schedule = parallel, lanes = 4096>
+    ```
+  }];
+  let parameters = (ins "int64_t":$number,
+                        EnumParameter<Plan_Schedule>:$schedule,
+                        "int64_t":$lanes,
+                        OptionalParameter<"::mlir::StringAttr">:$host);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
 
-def Plan_Update : Plan_Enum<"Update", "an operation whose order is free", [
-  I32EnumCase<"Add", 0, "add">, I32EnumCase<"And", 1, "and">,
-  I32EnumCase<"Or", 2, "or">, I32EnumCase<"Xor", 3, "xor">,
-  I32EnumCase<"Min", 4, "min">, I32EnumCase<"Max", 5, "max">,
-  I32EnumCase<"UMin", 6, "umin">, I32EnumCase<"UMax", 7, "umax">]>;
-def Plan_UpdateAttr : EnumAttr<PlanDialect, Plan_Update, "update">;
+def Plan_HomeAttr : AttrDef<PlanDialect, "Home"> {
+  let mnemonic = "home";
+  let summary = "where a signal is stored";
+  let description = [{
+    From the element `offset` on, in each token of the buffer.
+  }];
+  let parameters = (ins "::mlir::FlatSymbolRefAttr":$buffer,
+                        DefaultValuedParameter<"int64_t", "0">:$offset);
+  let assemblyFormat = "`<` $buffer (`at` $offset^)? `>`";
+}
 
-def Plan_Target : Plan_Enum<"Target", "what a program is planned for", [
-  I32EnumCase<"CPU", 0, "cpu">, I32EnumCase<"GPU", 1, "gpu">]>;
-def Plan_TargetAttr : EnumAttr<PlanDialect, Plan_Target, "target">;
+def Plan_DivisionAttr : AttrDef<PlanDialect, "Division"> {
+  let mnemonic = "division";
+  let summary = "how a call is divided among devices or ranks";
+  let description = [{
+    A call is cut into parts, by ticks or by lanes, that exchange nothing while
+    they run. A way is closed if a reason is given against it.
+
+    By ticks, a part first renews its state from the `overlap` ticks before its
+    own. `firstTicks` says at which of those each kernel starts, and from which
+    each buffer is filled.
+
+    By lanes, a part runs its share of the kernels in `halos`, and so many more
+    lanes on both sides; it runs the others in full. A buffer in `rows` is rows
+    of some pieces of some bytes, of which a part holds its share and a halo.
+  }];
+  let parameters = (ins OptionalParameter<"::mlir::StringAttr">:$whyNotByTicks,
+                        OptionalParameter<"::mlir::StringAttr">:$whyNotByLanes,
+                        "int64_t":$overlap,
+                        "::mlir::DictionaryAttr":$firstTicks,
+                        "::mlir::DictionaryAttr":$halos,
+                        "::mlir::DictionaryAttr":$rows);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
 
 def Plan_SummaryAttr : AttrDef<PlanDialect, "Summary"> {
   let mnemonic = "summary";

@@ -1,66 +1,266 @@
-//===- PlanKernelOps.td - What a kernel's item does --------*- tablegen -*-===//
+//===- PlanKernelOps.td - Loops, indices and memory --------*- tablegen -*-===//
 //
 // Beside these, a kernel holds only `arith` on integers, `scf.if` and
 // `scf.for`. Included by PlanOps.td.
 //
 //===----------------------------------------------------------------------===//
 
-def Plan_PieceOp : Plan_Op<"piece", [Pure]> {
-  let summary = "the item's own piece of a buffer";
+defvar Plan_Indices = (ins AffineMapAttr:$map, Variadic<Index>:$mapOperands);
+
+class Plan_IndexedOp<string mnemonic, list<Trait> traits = [Pure]>
+    : Plan_Op<mnemonic, traits # [Plan_Indexed]> {
+  let hasVerifier = 1;
+}
+
+//===----------------------------------------------------------------------===//
+// Loops
+//===----------------------------------------------------------------------===//
+
+def Plan_ForallOp : Plan_IndexedOp<"forall", [
+    NoTerminator, OpAsmOpInterface, RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "run a region for each item of an array";
   let description = [{
-    The buffer is an array of such pieces, one an item; this is the one `shift`
-    items from the present one. These ops are a kernel's regular footprint,
-    which a target may move in wide accesses or through shared memory. An item
-    never reads its piece of a written buffer before it has filled it.
+    The items form an array of `shape`, whose first axis is the ticks if it is
+    `?`. The regions' arguments are an item's coordinates. The root of a kernel
+    runs the items of a launch, in the order of the kernel's schedule. Any other
+    runs its items in any order, and all of them before the next op begins.
+
+    With a `box`, it runs only a tile of the array. `within` has the first
+    coordinate on each axis, then the coordinate after the last, and `box`
+    bounds their distances. What lies beyond the array is left out.
+
+    The `general` region is right for any one item. The `main` region is a faster
+    way to run a `group` of items, whose first it gets. A target takes it where
+    it can, which is only if:
+
+    - all of them lie at least `before` from the start and `after` from the end
+      of each axis;
+    - unless it is a group of one lane's ticks, it starts a multiple of its width
+      from the start of the box or the block, in which `slack` more items follow;
+    - its `wide` copies are aligned as they say.
+
+    `box` and `group` may be shorter than `shape`. Their last entry then counts
+    through all the remaining axes, row-major. If `group` does not divide `box`,
+    `main` itself leaves out the items beyond the box. `unroll` is a hint that
+    the loop is worth unrolling.
+
+    ```mlir
+    plan.forall ?x100 attributes {before = array<i64: 0, 1>,
+                                  after = array<i64: 0, 1>} {
+    ^bb0(%tick: index, %i: index):
+      // With a test for each edge.
+    } main {
+    ^bb0(%tick: index, %i: index):
+      // Without.
+    }
+    ```
   }];
-  let arguments = (ins Plan_RefType:$buffer,
-                       DefaultValuedAttr<I64Attr, "0">:$shift);
-  let results = (outs Plan_RefType:$result);
+  let arguments = (ins DenseI64ArrayAttr:$shape,
+                       OptionalAttr<DenseI64ArrayAttr>:$box,
+                       OptionalAttr<AffineMapAttr>:$map,
+                       Variadic<Index>:$mapOperands,
+                       OptionalAttr<DenseI64ArrayAttr>:$before,
+                       OptionalAttr<DenseI64ArrayAttr>:$after,
+                       OptionalAttr<DenseI64ArrayAttr>:$group,
+                       Plan_CountAttr<0>:$slack, UnitAttr:$unroll);
+  let regions = (region SizedRegion<1>:$general, MaxSizedRegion<1>:$main);
   let assemblyFormat = [{
-    $buffer (`shift` $shift^)? attr-dict `:` type($buffer) `->` type($result)
+    custom<DimensionList>($shape)
+    (`box` $box^ `within` custom<Indices>($map, $mapOperands))?
+    (`group` $group^)? (`unroll` $unroll^)? attr-dict-with-keyword $general
+    (`main` $main^)?
+  }];
+  let builders = [OpBuilder<(ins "::llvm::ArrayRef<int64_t>":$shape)>];
+  let hasVerifier = 0;
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    bool isRoot() { return ::llvm::isa<KernelOp>((*this)->getParentOp()); }
+    bool hasTicks() { return ::mlir::ShapedType::isDynamic(getShape()[0]); }
+    bool hasMain() { return !getMain().empty(); }
+    /// The block that runs most items: `main` if there is one.
+    ::mlir::Block &getMainBlock() {
+      return (hasMain() ? getMain() : getGeneral()).front();
+    }
+    /// The block of `main`, which starts as a copy of `general`.
+    ::mlir::Block &getOrCreateMain();
+    void dropMain();
+    /// The items from one step of `axis` to the next.
+    int64_t getStride(size_t axis) {
+      return ::llvm::product_of(getShape().drop_front(axis + 1));
+    }
+    /// The entries of `before`, `after` and `group`, present or not.
+    int64_t getBefore(size_t axis) {
+      return getBefore() ? (*getBefore())[axis] : 0;
+    }
+    int64_t getAfter(size_t axis) {
+      return getAfter() ? (*getAfter())[axis] : 0;
+    }
+    int64_t getGroup(size_t axis) {
+      return getGroup() && axis < getGroup()->size() ? (*getGroup())[axis] : 1;
+    }
+    int64_t getGroupSize() {
+      return getGroup() ? ::llvm::product_of(*getGroup()) : 1;
+    }
+    /// The last axis on which `main` keeps away from an edge, or else 0.
+    size_t getLastEdgeAxis();
+    void getAsmBlockArgumentNames(::mlir::Region &region,
+                                  ::mlir::OpAsmSetValueNameFn setName);
+  }];
+}
+
+def Plan_ChunksOp : Plan_Op<"chunks", [
+    HasParent<"KernelOp">, NoTerminator, RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "cut a launch into tiles that run through lanes and ticks";
+  let description = [{
+    The items of a block are ticks by lanes of `shape`, and are numbered
+    row-major. The range of a launch is cut at the multiples of `size`. The
+    region gets the first number of each part and the one after its last.
+  }];
+  let arguments = (ins DenseI64ArrayAttr:$shape, Plan_CountAttr<1>:$size);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    custom<DimensionList>($shape) attr-dict-with-keyword $region
   }];
   let hasVerifier = 1;
 }
 
-def Plan_SliceOp : Plan_Op<"slice", [Pure]> {
-  let summary = "the elements that start at an offset";
+//===----------------------------------------------------------------------===//
+// Indices
+//===----------------------------------------------------------------------===//
+
+def Plan_IndexOp : Plan_IndexedOp<"index"> {
+  let summary = "an index as a value; of several, the least";
+  let arguments = Plan_Indices;
+  let results = (outs Index:$result);
+  let assemblyFormat = "custom<Indices>($map, $mapOperands) attr-dict";
+}
+
+def Plan_DivideOp : Plan_IndexedOp<"divide"> {
+  let summary = "divide an index that is not negative by a constant";
   let description = [{
-    A buffer's tokens lie back to back, so an offset may lead past the first.
+    ```mlir
+    %row, %column = plan.divide [%lane, 640]
+    ```
   }];
-  let arguments = (ins Plan_RefType:$source, Index:$offset);
+  let arguments = Plan_Indices;
+  let results = (outs Index:$quotient, Index:$remainder);
+  let assemblyFormat = "custom<Indices>($map, $mapOperands) attr-dict";
+}
+
+def Plan_BorderOp : Plan_IndexedOp<"border"> {
+  let summary = "the coordinate that stands in for one beyond an edge";
+  let description = [{
+    The indices are the coordinate and the extent of its axis. Within the axis,
+    the result is the coordinate. Only `clamp` takes the ticks as an extent.
+
+    ```mlir
+    %left = plan.border mirror [%j - 1, 640]
+    ```
+  }];
+  let arguments = !con((ins Plan_BorderAttr:$kind), Plan_Indices);
+  let results = (outs Index:$result);
+  let assemblyFormat = "$kind custom<Indices>($map, $mapOperands) attr-dict";
+}
+
+def Plan_InsideOp : Plan_IndexedOp<"inside"> {
+  let summary = "whether a coordinate lies between the edges";
+  let description = [{
+    The indices are as in `plan.border`. Nearly all items are expected to pass.
+  }];
+  let arguments = Plan_Indices;
+  let results = (outs I1:$result);
+  let assemblyFormat = "custom<Indices>($map, $mapOperands) attr-dict";
+}
+
+//===----------------------------------------------------------------------===//
+// Memory
+//===----------------------------------------------------------------------===//
+
+def Plan_ViewOp : Plan_IndexedOp<"view"> {
+  let summary = "the elements that start at some coordinates";
+  let description = [{
+    The source is seen as any number of rows of `shape`, as a buffer is tokens.
+    The first index chooses the row. An item writes all of a `filled` view before
+    it reads any. `prefetch` is a hint to fetch it some items ahead.
+
+    ```mlir
+    %above = plan.view %x[%tick, %i - 1, %j, 0] of [480, 640, 3]
+        : <921600xui8> -> <3xui8>
+    ```
+  }];
+  let arguments = !con((ins Plan_RefType:$source), Plan_Indices,
+      (ins DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$shape, UnitAttr:$filled,
+           UnitAttr:$prefetch));
   let results = (outs Plan_RefType:$result);
   let assemblyFormat = [{
-    $source `[` $offset `]` attr-dict `:` type($source) `->` type($result)
+    $source `` custom<Indices>($map, $mapOperands) (`of` $shape^)?
+    (`filled` $filled^)? (`prefetch` $prefetch^)? attr-dict
+    `:` type($source) `->` type($result)
   }];
+}
+
+def Plan_CastOp : Plan_Op<"cast", [Pure]> {
+  let summary = "the same bytes as other elements";
+  let arguments = (ins Plan_RefType:$source);
+  let results = (outs Plan_RefType:$result);
+  let assemblyFormat = "$source attr-dict `:` type($source) `->` type($result)";
   let hasVerifier = 1;
 }
 
 def Plan_LocalOp : Plan_Op<"local"> {
   let summary = "uninitialised memory, private to the item";
+  let description = [{
+    With a `width`, it lies in whole vectors of so many bytes, and starts `phase`
+    bytes into the first.
+  }];
+  let arguments = (ins Plan_CountAttr<0>:$width, Plan_CountAttr<0>:$phase);
   let results = (outs Res<Plan_RefType, "", [MemAlloc]>:$result);
   let assemblyFormat = "attr-dict `:` type($result)";
 }
 
-def Plan_CarryOp : Plan_Op<"carry", [HasParent<"KernelOp">,
-                                     AllTypesMatch<["state", "next"]>]> {
+def Plan_SharedOp : Plan_Op<"shared", [HasParent<"KernelOp">]> {
+  let summary = "uninitialised memory that all items of a tile can reach";
+  let description = [{
+    On a GPU it lies in the workgroup's shared memory.
+  }];
+  let results = (outs Res<Plan_RefType, "", [MemAlloc]>:$result);
+  let assemblyFormat = "attr-dict `:` type($result)";
+}
+
+def Plan_CarryOp : Plan_IndexedOp<"carry", [AllTypesMatch<["state", "next"]>]> {
   let summary = "private memory that a lane keeps from tick to tick";
   let description = [{
-    Starts the block as the lane's piece of `state`, and ends in its piece of
-    `next`. Only in a kernel that takes its ticks in order.
+    The index is the item's own lane. The memory starts the block as that lane's
+    piece of `state`, and ends in its piece of `next`. Only in a kernel that
+    takes its ticks in order.
   }];
-  let arguments = (ins Plan_RefType:$state, Plan_RefType:$next);
+  let arguments = !con((ins Plan_RefType:$state, Plan_RefType:$next),
+                       Plan_Indices);
   let results = (outs Plan_RefType:$result);
   let assemblyFormat = [{
-    $state `to` $next attr-dict `:` type($state) `->` type($result)
+    $state `to` $next `` custom<Indices>($map, $mapOperands) attr-dict
+    `:` type($state) `->` type($result)
   }];
-  let hasVerifier = 1;
 }
 
 def Plan_CopyOp : Plan_Op<"copy", [AllTypesMatch<["source", "target"]>]> {
   let summary = "copy elements between references that do not overlap";
+  let description = [{
+    A `wide` copy is between a view and a `plan.local` with a `width`. The view
+    has the local's phase, so that a GPU moves it in whole vectors.
+  }];
   let arguments = (ins Arg<Plan_RefType, "", [MemRead]>:$source,
-                       Arg<Plan_RefType, "", [MemWrite]>:$target);
-  let assemblyFormat = "$source `to` $target attr-dict `:` type($source)";
+                       Arg<Plan_RefType, "", [MemWrite]>:$target,
+                       UnitAttr:$wide);
+  let assemblyFormat = [{
+    (`wide` $wide^)? $source `to` $target attr-dict `:` type($source)
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    /// The two sides of a wide copy.
+    LocalOp getLocal();
+    ViewOp getView();
+  }];
 }
 
 def Plan_ZeroOp : Plan_Op<"zero"> {
@@ -71,7 +271,11 @@ def Plan_ZeroOp : Plan_Op<"zero"> {
 
 def Plan_LoadOp : Plan_Op<"load"> {
   let summary = "read an integer element as an index";
-  let arguments = (ins Arg<Plan_RefType, "", [MemRead]>:$source);
+  let description = [{
+    With a `limit`, it is known to be less than that and not negative.
+  }];
+  let arguments = (ins Arg<Plan_RefType, "", [MemRead]>:$source,
+                       Plan_CountAttr<0>:$limit);
   let results = (outs Index:$result);
   let assemblyFormat = "$source attr-dict `:` type($source)";
   let hasVerifier = 1;
@@ -96,4 +300,44 @@ def Plan_CallOp : Plan_UserOp<"call", [AttrSizedOperandSegments]> {
     $callee `(` $inputs `)` `->` `(` $outputs `)` attr-dict
     `:` functional-type($inputs, $outputs)
   }];
+}
+
+//===----------------------------------------------------------------------===//
+// Between tiles
+//===----------------------------------------------------------------------===//
+
+def Plan_PublishOp : Plan_Op<"publish"> {
+  let summary = "hand a value to later tiles of a `look_back` kernel";
+  let description = [{
+    `slot` has an `i64` for every four bytes of `value`, and was zero when the
+    launch began. Each word carries its own mark, so no fence is needed.
+  }];
+  let arguments = (ins Plan_RefType:$value, Plan_RefType:$slot);
+  let assemblyFormat = [{
+    $value `to` $slot attr-dict `:` type($value) `,` type($slot)
+  }];
+  let hasVerifier = 1;
+}
+
+def Plan_AwaitOp : Plan_Op<"await"> {
+  let summary = "wait for what an earlier tile of the tick publishes";
+  let arguments = (ins Plan_RefType:$slot, Plan_RefType:$value);
+  let assemblyFormat = [{
+    $slot `to` $value attr-dict `:` type($slot) `,` type($value)
+  }];
+  let hasVerifier = 1;
+}
+
+def Plan_UpdateOp : Plan_Op<"update", [AllTypesMatch<["value", "target"]>]> {
+  let summary = "combine an integer with one that other items update too";
+  let description = [{
+    Unless it is `sparse`, which says that few values meet in each target, a
+    minimum or maximum loads the target first and skips a value that loses.
+  }];
+  let arguments = (ins Plan_UpdateAttr:$kind, Plan_RefType:$value,
+                       Plan_RefType:$target, UnitAttr:$sparse);
+  let assemblyFormat = [{
+    $kind $value `into` $target (`sparse` $sparse^)? attr-dict `:` type($value)
+  }];
+  let hasVerifier = 1;
 }

@@ -6,6 +6,7 @@
 #include "forsyde/Dialect/ForSyDe/IR/ForSyDeTypes.h"
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/RegionKindInterface.h"
 #include "mlir/IR/SymbolTable.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
@@ -15,6 +16,13 @@
 #include "forsyde/Dialect/Plan/IR/PlanAttrs.h.inc"
 #define GET_TYPEDEF_CLASSES
 #include "forsyde/Dialect/Plan/IR/PlanTypes.h.inc"
+
+namespace forsyde::plan {
+mlir::LogicalResult verifyStage(mlir::Operation *op);
+mlir::LogicalResult verifyIndexed(mlir::Operation *op);
+} // namespace forsyde::plan
+
+#include "forsyde/Dialect/Plan/IR/PlanInterfaces.h.inc"
 #define GET_OP_CLASSES
 #include "forsyde/Dialect/Plan/IR/PlanOps.h.inc"
 
@@ -29,8 +37,14 @@ std::string getPTXSymbol(llvm::StringRef model);
 /// The address and size of each mutable global of the user's C, then a null.
 std::string getStaticsSymbol(llvm::StringRef model);
 
-/// The module's one program. Reports an error if there is no such.
+/// The module's program for `target`, or null.
+ProgramOp getProgram(mlir::ModuleOp module, Target target);
+/// The program for the GPU if there is one, else that for the CPU. Reports an
+/// error if there is neither.
 mlir::FailureOr<ProgramOp> getProgram(mlir::ModuleOp module);
+/// The kernels that a program or a loop in it launches, in order.
+llvm::SmallVector<KernelOp> getKernels(mlir::Operation *steps,
+                                       const mlir::SymbolTable &symbols);
 
 } // namespace forsyde::plan
 

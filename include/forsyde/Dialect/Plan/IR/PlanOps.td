@@ -3,9 +3,10 @@
 #ifndef FORSYDE_DIALECT_PLAN_IR_PLANOPS_TD
 #define FORSYDE_DIALECT_PLAN_IR_PLANOPS_TD
 
-include "forsyde/Dialect/ForSyDe/IR/ForSyDeBase.td"
 include "forsyde/Dialect/Plan/IR/PlanBase.td"
+include "forsyde/Dialect/Plan/IR/PlanInterfaces.td"
 include "mlir/IR/OpAsmInterface.td"
+include "mlir/IR/RegionKindInterface.td"
 include "mlir/IR/SymbolInterfaces.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
@@ -15,6 +16,17 @@ class Plan_Op<string mnemonic, list<Trait> traits = []>
 class Plan_UserOp<string mnemonic, list<Trait> traits = []>
     : Plan_Op<mnemonic,
               traits # [DeclareOpInterfaceMethods<SymbolUserOpInterface>]>;
+
+// Each reason is the name of a location, whose child is the process concerned.
+def Plan_ReasonsAttr : TypedArrayAttrBase<
+    Attr<CPred<"::llvm::isa<::mlir::NameLoc>($_self)">>, "array of reasons">;
+
+// A number that C++ sees as signed, unlike an I64Attr.
+class Plan_CountAttr<int fallback>
+    : DefaultValuedAttr<I64Attr, !cast<string>(fallback)> {
+  let returnType = "int64_t";
+  let convertFromStorage = "$_self.getInt()";
+}
 
 //===----------------------------------------------------------------------===//
 // Declarations
@@ -56,10 +68,11 @@ def Plan_KernelOp : Plan_UserOp<"kernel", [
     IsolatedFromAbove, NoTerminator, OpAsmOpInterface, SingleBlock, Symbol]> {
   let summary = "work over a range of ticks and a range of lanes";
   let description = [{
-    The first region computes one item: one lane at one tick. Its arguments are
-    the tick within the block, the lane, the number of ticks in the block, and
-    a reference to the first token of each buffer in `reads`, then in `writes`.
-    No buffer is listed twice; one in `writes` may be read as well.
+    The region's arguments are the number of ticks in the block, and a reference
+    to the first token of each buffer in `reads`, then in `writes`. No buffer is
+    listed twice; one in `writes` may be read as well. The region ends in the
+    kernel's *root*, a `plan.forall` or `plan.chunks` over ticks and lanes, of
+    which each launch covers a range.
 
     | Schedule | Order |
     |---|---|
@@ -67,60 +80,67 @@ def Plan_KernelOp : Plan_UserOp<"kernel", [
     | `lanes` | lanes are independent; each takes its ticks in order |
     | `serial` | ticks in order, and lanes in order within each, on one thread |
 
-    `interior`, if present, does the same without testing for edges.
-    The items form an array of ticks by `shape`, and it is valid for those that
-    lie at least `before` from the start and `after` from the end of each axis.
+    A kernel is *tiled* if its root holds further `plan.forall`s. A `device`
+    kernel runs on the GPU, where each tile has a workgroup to itself.
 
-    A `device` kernel runs on the GPU when the instance has one. There a thread
-    takes `items_per_thread` consecutive items and needs `shared_bytes` of
-    shared memory, through which the arguments numbered in `staged` pass.
-    With `strip_rows`, a thread's items instead lie in that many rows of the
-    last axis, one below the other. The constants numbered in `embedded` are
-    read from the GPU's constant memory. `cost` estimates the operations of one
-    item.
-
-    With a `team` of more than one, an item is a tile, on which that many
-    threads of a GPU work together. The items of an `ordered` kernel may wait
-    for earlier ones, so they are started in order. `rounds` tells how many
-    iterations of a loop an item stands for.
+    | Attribute | Meaning |
+    |---|---|
+    | `label` | its name for users, if that is not its symbol |
+    | `workgroup`, `max_workgroup` | the threads of a workgroup, or a bound on them |
+    | `look_back` | tiles wait for earlier ones, so they are started in order |
+    | `split` | it must not be merged with another kernel |
+    | `in_step` | the warps of a workgroup wait for each other before each group of ticks |
+    | `rounds` | the iterations of a loop that one launch completes |
+    | `embedded` | the constants that it reads from the GPU's constant memory |
+    | `why_host`, `why_stored` | the reasons behind its remarks |
 
     ```mlir
-    plan.kernel @copy parallel [4] reads [@x] writes [@y] {
-    ^bb0(%tick: index, %lane: index, %ticks: index,
-         %x: !plan.ref<4xf32>, %y: !plan.ref<4xf32>):
-      %from = plan.piece %x : <4xf32> -> <f32>
-      %to = plan.piece %y : <4xf32> -> <f32>
-      plan.copy %from to %to : <f32>
+    plan.kernel @copy parallel reads [@x] writes [@y] {
+    ^bb0(%ticks: index, %x: !plan.ref<4xf32>, %y: !plan.ref<4xf32>):
+      plan.forall ?x4 {
+      ^bb0(%tick: index, %i: index):
+        %from = plan.view %x[%tick, %i] of [4] : <4xf32> -> <f32>
+        %to = plan.view %y[%tick, %i] of [4] filled : <4xf32> -> <f32>
+        plan.copy %from to %to : <f32>
+      }
     }
     ```
   }];
   let arguments = (ins SymbolNameAttr:$sym_name, Plan_ScheduleAttr:$schedule,
-                       DenseI64ArrayAttr:$shape,
                        FlatSymbolRefArrayAttr:$reads,
                        FlatSymbolRefArrayAttr:$writes, UnitAttr:$device,
-                       DefaultValuedAttr<I64Attr, "1">:$cost,
-                       OptionalAttr<DenseI64ArrayAttr>:$before,
-                       OptionalAttr<DenseI64ArrayAttr>:$after,
-                       DefaultValuedAttr<I64Attr, "1">:$items_per_thread,
-                       DefaultValuedAttr<I64Attr, "0">:$shared_bytes,
-                       DefaultValuedAttr<I64Attr, "1">:$team, UnitAttr:$ordered,
-                       DefaultValuedAttr<I64Attr, "1">:$rounds,
-                       OptionalAttr<DenseI64ArrayAttr>:$staged,
-                       DefaultValuedAttr<I64Attr, "1">:$strip_rows,
-                       OptionalAttr<DenseI64ArrayAttr>:$embedded);
-  let regions = (region SizedRegion<1>:$general, MaxSizedRegion<1>:$interior);
+                       OptionalAttr<StrAttr>:$label,
+                       Plan_CountAttr<0>:$workgroup,
+                       Plan_CountAttr<256>:$max_workgroup, UnitAttr:$look_back,
+                       UnitAttr:$split, UnitAttr:$in_step,
+                       Plan_CountAttr<0>:$rounds,
+                       OptionalAttr<FlatSymbolRefArrayAttr>:$embedded,
+                       OptionalAttr<StrAttr>:$why_host,
+                       OptionalAttr<Plan_ReasonsAttr>:$why_stored);
+  let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    $sym_name (`device` $device^)? $schedule $shape `reads` $reads
-    `writes` $writes attr-dict-with-keyword $general (`interior` $interior^)?
+    $sym_name (`device` $device^)? $schedule `reads` $reads `writes` $writes
+    attr-dict-with-keyword $region
   }];
   let hasRegionVerifier = 1;
   let extraClassDeclaration = [{
-    /// The positions of a region's arguments.
-    enum Argument : unsigned { Tick, Lane, Ticks, FirstBuffer };
-
-    int64_t getNumLanes();
+    ::mlir::Value getTicks() { return getBody()->getArgument(0); }
     /// `reads`, then `writes`: the order in which the kernel takes them.
     ::llvm::SmallVector<::mlir::FlatSymbolRefAttr> getBuffers();
+    ::mlir::Block::BlockArgListType getBufferArguments() {
+      return getBody()->getArguments().drop_front();
+    }
+    ::mlir::Operation *getRoot() { return &getBody()->back(); }
+    /// The axes of the root's lanes.
+    ::llvm::ArrayRef<int64_t> getShape();
+    int64_t getNumLanes() { return ::llvm::product_of(getShape()); }
+    bool isTiled();
+    /// The items that a thread of a GPU takes or, if the kernel is tiled, a
+    /// workgroup.
+    int64_t getItemsAtOnce();
+    ::llvm::StringRef getDisplayName() {
+      return getLabel().value_or(getSymName());
+    }
     void getAsmBlockArgumentNames(::mlir::Region &region,
                                   ::mlir::OpAsmSetValueNameFn setName);
   }];
@@ -136,9 +156,14 @@ defvar Plan_Steps = [NoRegionArguments, NoTerminator, SingleBlock];
 def Plan_ProgramOp : Plan_Op<"program", Plan_Steps> {
   let summary = "the steps that run one block of ticks";
   let description = [{
-    `model` is the NAME of the C API. A block has at least one tick.
+    `model` is the NAME of the C API. A block has at least one tick. A module has
+    a program for the CPU, and one for the GPU unless nothing can run there. The
+    latter may launch kernels on the host too. `cpu_only` says that no GPU was
+    planned for.
   }];
-  let arguments = (ins StrAttr:$model, Plan_TargetAttr:$target);
+  let arguments = (ins StrAttr:$model, Plan_TargetAttr:$target,
+                       UnitAttr:$cpu_only,
+                       OptionalAttr<Plan_DivisionAttr>:$division);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = "$model `on` $target attr-dict-with-keyword $region";
 }
@@ -181,7 +206,7 @@ def Plan_SwapOp : Plan_UserOp<"swap", [Plan_InProgram]> {
   let assemblyFormat = "$first `,` $second attr-dict";
 }
 
+include "forsyde/Dialect/Plan/IR/PlanStageOps.td"
 include "forsyde/Dialect/Plan/IR/PlanKernelOps.td"
-include "forsyde/Dialect/Plan/IR/PlanTeamOps.td"
 
 #endif // FORSYDE_DIALECT_PLAN_IR_PLANOPS_TD

@@ -1,67 +1,69 @@
-//===- Footprint.h - The memory that a kernel's item touches ----*- C++ -*-===//
+//===- Footprint.h - The memory that the items of a loop touch --*- C++ -*-===//
 
 #ifndef FORSYDE_DIALECT_PLAN_TRANSFORMS_FOOTPRINT_H
 #define FORSYDE_DIALECT_PLAN_TRANSFORMS_FOOTPRINT_H
 
-#include "forsyde/Dialect/Plan/IR/PlanOps.h"
+#include "forsyde/Dialect/Plan/IR/Index.h"
 
 namespace forsyde::plan {
 
-constexpr int64_t kWarpSize = 32;
-
-/// The widest access of a GPU thread, in bytes.
-constexpr int64_t kVectorBytes = 16;
-
-/// The most consecutive bytes of a buffer that a thread moves by itself. Beyond
-/// this, a warp's accesses lie too far apart to coalesce.
+/// The most consecutive bytes of a buffer that a GPU thread moves by itself.
+/// Beyond this, a warp's accesses lie too far apart to coalesce.
 constexpr int64_t kMaxThreadBytes = 48;
 
-/// A range of bytes, relative to the piece of a thread's first item.
-struct Span {
-  int64_t begin;
-  int64_t end;
-};
-
-/// The pieces of one buffer that a kernel may work on in a copy: it either
-/// only reads them, or fills its own piece and touches nothing else there.
+/// Views of one buffer that lie at constant distances from each other, and that
+/// an item may as well work on in a copy: it either only reads the buffer, or
+/// fills these views and touches nothing else there. All counts are elements.
 struct Footprint {
-  /// The buffer's position among the region's arguments.
-  unsigned argument;
-  RefType piece;
+  /// The elements from `begin` up to, but without, `end`, counted from `base`.
+  struct Span {
+    int64_t begin, end;
+    llvm::SmallVector<ViewOp, 1> views;
+  };
+
+  int64_t getBytes(int64_t count) const;
+  /// Joins the spans that touch, as they are for `items` neighbouring items.
+  llvm::SmallVector<Span> merge(int64_t items = 1) const;
+
+  mlir::Value buffer;
+  /// A sum of coordinates and of values from outside the loop.
+  Index base;
+  /// What `base` grows by from one item to the next on the last axis.
+  int64_t step;
   bool isWritten;
-  /// Ascending and distinct.
-  llvm::SmallVector<int64_t> shifts;
-
-  /// Whether a thread can keep the pieces of `items` items in registers.
-  bool fitsThread(int64_t items) const {
-    return items * piece.getBytes() <= kMaxThreadBytes;
-  }
-
-  /// The widest access that is aligned for every group of `items` items.
-  int64_t getAccessBytes(int64_t items) const;
-
-  /// The disjoint spans that `items` consecutive items touch, ascending.
-  llvm::SmallVector<Span> getSpans(int64_t items) const;
-
-  /// The distance between two groups of `items` pieces in shared memory.
-  int64_t getSharedStride(int64_t items) const;
-
-  /// Makes this the footprint of `count` items that lie `distance` apart.
-  void repeat(int64_t count, int64_t distance);
+  /// One for each view.
+  llvm::SmallVector<Span> spans = {};
 };
 
-/// The region that runs most items: the interior, if there is one.
-mlir::Block &getMainBlock(KernelOp kernel);
+struct Footprints : llvm::SmallVector<Footprint> {
+  /// Of one block of a `plan.forall`.
+  explicit Footprints(mlir::Block &block);
 
-/// The footprints of the main block, in the order of its arguments.
-llvm::SmallVector<Footprint> getFootprints(KernelOp kernel);
+  /// Whether the block writes outside all footprints. Such stores coalesce only
+  /// while neighbouring threads have neighbouring items.
+  bool hasScatteredWrites = false;
+};
 
-/// Whether the pieces of neighbouring warps meet within a sector of memory at
-/// some ticks. If such warps drift apart in time, each moves the whole sector.
-bool sharesSectors(KernelOp kernel);
+/// How a buffer holds one piece for each item of a loop, and nothing else.
+struct Layout {
+  /// Gives nothing unless `base` is the start of such a piece.
+  static std::optional<Layout> get(mlir::Block &block, const Index &base);
+  bool isTransposed() const { return !llvm::is_sorted(axes); }
 
-/// Whether an item takes so long that its memory accesses do not matter.
-bool isExpensive(KernelOp kernel);
+  /// The loop's axes, the one with the longest stride first.
+  llvm::SmallVector<unsigned> axes;
+  int64_t piece;
+};
+
+/// Whether anything writes to `ref` in `block`.
+bool isWritten(mlir::Value ref, mlir::Block &block);
+
+/// The axis at which a loop's *rows* begin: stretches of items that a target
+/// runs in one inner loop. All items of a row have the same coordinates on the
+/// axes before, and edges lie only at its ends. A row is as long as can be,
+/// unless items need their coordinates and `isGoodLength` takes a shorter one.
+size_t chooseRowAxis(ForallOp forall,
+                     llvm::function_ref<bool(int64_t length)> isGoodLength);
 
 } // namespace forsyde::plan
 

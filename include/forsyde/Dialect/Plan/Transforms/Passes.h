@@ -7,6 +7,9 @@
 
 namespace forsyde::plan {
 
+/// The memory that `plan-promote` moves data to.
+enum class PromoteTo : uint8_t { Shared, Registers };
+
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "forsyde/Dialect/Plan/Transforms/Passes.h.inc"

@@ -5,33 +5,273 @@
 
 include "mlir/Pass/PassBase.td"
 
-def TuneKernels : Pass<"plan-tune-kernels", "::mlir::ModuleOp"> {
-  let summary = "Decide how each device kernel moves its data";
+class Plan_Pass<string name> : Pass<"plan-" # name, "::mlir::ModuleOp">;
+
+class Count<string name, string flag, int fallback, string description>
+    : Option<name, flag, "int64_t", !cast<string>(fallback), description>;
+
+defvar Plan_KernelDialects = ["::mlir::arith::ArithDialect",
+                              "::mlir::LLVM::LLVMDialect",
+                              "::mlir::scf::SCFDialect"];
+defvar Plan_MinLanes = Count<"minLanes", "min-lanes", 64,
+    "With fewer threads than this, a GPU is slower than one core of a CPU">;
+defvar Plan_ByteWork = Count<"byteWork", "byte-work", 8,
+    "The operations that take as long as a byte to or from memory">;
+
+//===----------------------------------------------------------------------===//
+// On stages
+//===----------------------------------------------------------------------===//
+
+def Place : Plan_Pass<"place"> {
+  let summary = "Add a program for the GPU, and say which stages stay on the CPU";
   let description = [{
-    Looks only at a kernel's pieces, its cost and its loops.
+    The new program starts as a copy of the CPU's, and all later passes decide
+    for each by itself. A stage stays on the CPU if its function needs that, if
+    the model says so, or if a few threads would each have much to do. The stages
+    of a cycle or a loop go together, and a wire follows its data.
 
-    | Kernel | Decision |
-    |---|---|
-    | `parallel`, small pieces | enough `items_per_thread` for 16-byte accesses |
-    | a large stencil | those items in each of `strip_rows` rows |
-    | large or odd pieces | those are `staged` through `shared_bytes` of shared memory a thread |
-    | `lanes`, small pieces | a thread loads the pieces of `items_per_thread` ticks before it uses the first |
-    | `lanes` whose warps share sectors of memory | a `forsyde.block`, whose warps keep in step |
-    | expensive, or with a loop of unknown length | one item a thread |
-    | too many buffers or too much private memory for a GPU | no longer `device` |
+    See `test/Dialect/Plan/place.mlir`.
+  }];
+  let options = [
+    Option<"gpu", "gpu", "bool", "true", "Plan for a GPU at all">,
+    Plan_MinLanes,
+    Count<"maxNarrowWork", "max-narrow-work", 65536,
+          "With few lanes, a lane that does more is faster on the CPU">,
+    Count<"minTickWork", "min-tick-work", 8192,
+          "A cycle's tick that does less is over before a launch starts">
+  ];
+  let statistics = [
+    Statistic<"numOnDevice", "num-on-device", "Stages on the GPU">,
+    Statistic<"numOnHost", "num-on-host", "Stages that stay on the CPU">
+  ];
+}
 
-    `forsyde.memory` overrules it: "shared" stages every input's pieces that
-    fit, "global" stages nothing, and "constant" makes the constants that fit
-    `embedded`.
+def ExpandFolds : Plan_Pass<"expand-folds"> {
+  let summary = "Turn each fold that may regroup into a tree of stages";
+  let description = [{
+    Long rows are cut into tiles that a workgroup takes, and a scan's tiles find
+    what precedes them by look-back. A scatter gets bins for each lane or, if it
+    has many and no order can change its result, atomic updates. The options
+    choose threads, and never the grouping.
 
-    See `test/Dialect/Plan/tune-kernels.mlir`.
+    See `test/Dialect/Plan/expand-folds.mlir`.
+  }];
+  let options = [
+    Count<"workgroup", "workgroup", 128, "The threads for a tile">,
+    Count<"scanWorkgroup", "scan-workgroup", 64,
+          "The threads for a tile of a scan, which mostly waits">
+  ];
+  let statistics = [Statistic<"numExpanded", "num-expanded", "Folds expanded">];
+}
+
+def UnrollRounds : Plan_Pass<"unroll-rounds"> {
+  let summary = "Unroll the loops that temporal blocking will speed up";
+  let description = [{
+    Those have a fixed count, and a cheap body that reads what it feeds back only
+    through windows. `plan-tile` then joins the iterations of each round.
+
+    See `test/Dialect/Plan/unroll-rounds.mlir`.
+  }];
+  let options = [
+    Count<"maxRounds", "max-rounds", 6, "The most iterations in one launch">,
+    Plan_ByteWork,
+    Option<"maxTimeRatio", "max-time-ratio", "double", "0.75",
+           "The share of the estimated time that may remain">
+  ];
+  let statistics = [Statistic<"numUnrolled", "num-unrolled", "Loops unrolled">];
+}
+
+def Fuse : Plan_Pass<"fuse"> {
+  let summary = "Choose the signals that are stored, and their kernels";
+  let description = [{
+    A kernel computes every other signal where it reads it. Any choice gives the
+    right result. A stage is stored if fusing it would repeat more work than a
+    trip through memory costs, or run it on fewer threads or on the wrong
+    target. On a CPU it is also stored if a window reads it, for `plan-tile` to
+    compute it once. A copy to a destination is dropped if its input can go there.
+
+    A program for the GPU in which no kernel runs there takes the CPU's place.
+
+    See `test/Dialect/Plan/fuse.mlir`.
+  }];
+  let options = [
+    Count<"maxWaste", "max-waste", 192,
+          "The work that may be repeated for a lane, along a chain of stages">,
+    Count<"maxRepeatedCode", "max-repeated-code", 4096,
+          "The code that a kernel may hold more than once">,
+    Count<"minTileReads", "min-tile-reads", 3,
+          "The reads of each lane from which a CPU prefers a tile">,
+    Count<"cheapWork", "cheap-work", 128,
+          "Work that is done sooner than its result could be moved">,
+    Count<"wideLanes", "wide-lanes", 8192,
+          "Enough lanes to keep a target busy without help from the ticks">,
+    Plan_MinLanes
+  ];
+  let statistics = [
+    Statistic<"numFused", "num-fused", "Stages computed where they are read">,
+    Statistic<"numStored", "num-stored", "Stages whose results are stored">,
+    Statistic<"numCopiesDropped", "num-copies-dropped", "Needless copies">
+  ];
+  let dependentDialects = Plan_KernelDialects;
+}
+
+def AssignBuffers : Plan_Pass<"assign-buffers"> {
+  let summary = "Give each stored signal its place";
+  let description = [{
+    That is its destination if it has one: an output, a buffer of a loop, a part
+    of a zip or the bins that a scatter updates. Otherwise it is new scratch.
+
+    See `test/Dialect/Plan/assign-buffers.mlir`.
   }];
   let statistics = [
-    Statistic<"numWidened", "num-widened",
-              "Kernels with several items a thread">,
-    Statistic<"numStaged", "num-staged", "Kernels that use shared memory">,
+    Statistic<"numBuffers", "num-buffers", "Buffers added">,
+    Statistic<"numInPlace", "num-in-place", "Signals stored in a destination">
+  ];
+}
+
+def BuildKernels : Plan_Pass<"build-kernels"> {
+  let summary = "Replace the stages by kernels and launches";
+  let description = [{
+    Each step becomes a kernel with one loop over its items, or with loops over a
+    tile if it is a fold with a workgroup. Accesses become views with affine
+    indices. A kernel that needs more private memory or buffers than a GPU grants
+    runs on the CPU.
+
+    See `test/Dialect/Plan/build-kernels.mlir`.
+  }];
+  let statistics = [
+    Statistic<"numKernels", "num-kernels", "Kernels built">,
     Statistic<"numEvicted", "num-evicted", "Kernels that do not fit a GPU">
   ];
+  let dependentDialects = Plan_KernelDialects;
+}
+
+//===----------------------------------------------------------------------===//
+// On kernels. The first four may run in any order.
+//===----------------------------------------------------------------------===//
+
+def TileKernels : Plan_Pass<"tile"> {
+  let summary = "Cut kernels into tiles, and compute their producers per tile";
+  let description = [{
+    A producer moves into its consumer if nothing else reads its results, and if
+    the trips through memory that this saves outweigh its halo. A kernel is also
+    tiled if it transposes or, on a GPU, has large pieces.
+
+    See `test/Dialect/Plan/tile.mlir`.
+  }];
+  let options = [
+    Count<"workgroup", "workgroup", 256, "The most threads for a tile">,
+    Count<"stagingBytes", "staging-bytes", 16384,
+          "The shared memory that a tile of large pieces aims at">,
+    Count<"maxProducers", "max-producers", 24, "The most kernels to move in">,
+    Plan_ByteWork,
+    Option<"maxTimeRatio", "max-time-ratio", "double", "0.95",
+           "The share of the estimated time that may remain">
+  ];
+  let statistics = [
+    Statistic<"numTiled", "num-tiled", "Kernels tiled">,
+    Statistic<"numFused", "num-fused", "Kernels moved into a consumer">
+  ];
+  let dependentDialects = Plan_KernelDialects;
+}
+
+def PeelEdges : Plan_Pass<"peel-edges"> {
+  let summary = "Give the interior of each loop a region without tests";
+  let description = [{
+    The edges are those of the lanes, where a border applies, and the ends of the
+    block of ticks, where delay lines use their state.
+
+    See `test/Dialect/Plan/peel-edges.mlir`.
+  }];
+  let statistics = [
+    Statistic<"numPeeled", "num-peeled", "Tests dropped">,
+    Statistic<"numKept", "num-kept", "Tests that no margin decides">
+  ];
+  let dependentDialects = Plan_KernelDialects;
+}
+
+def GroupItems : Plan_Pass<"group-items"> {
+  let summary = "Have a thread take several items at once";
+  let description = [{
+    | Loop | Group |
+    |---|---|
+    | small pieces, on a GPU | enough neighbours for accesses of whole vectors |
+    | a large stencil, on a GPU | those in each of a few rows |
+    | a stencil in a tile, on a GPU | a patch |
+    | lanes that take their ticks in order | some ticks of one lane |
+    | expensive, or with a loop of unknown length | none |
+
+    See `test/Dialect/Plan/group-items.mlir`.
+  }];
+  let options = [
+    Count<"maxItemWork", "max-item-work", 512,
+          "The work beyond which an item's accesses do not matter">,
+    Count<"maxGroupWork", "max-group-work", 4096,
+          "The most work in a group, which bounds its code">,
+    Count<"maxRows", "max-rows", 4, "The most rows of a stencil's group">,
+    Count<"minThreads", "min-threads", 30000,
+          "The threads that one tick has to keep despite those rows">,
+    Count<"patchRows", "patch-rows", 8, "The rows of a patch">,
+    Count<"patchWidth", "patch-width", 3, "The width of a patch in shared memory">,
+    Count<"hostTicks", "host-ticks", 4, "The ticks of a group on a CPU">
+  ];
+  let statistics = [Statistic<"numGrouped", "num-grouped", "Loops grouped">];
+  let dependentDialects = Plan_KernelDialects;
+}
+
+def Promote : Plan_Pass<"promote"> {
+  let summary = "Work on copies in faster memory";
+  let description = [{
+    | `to` | On a GPU | On a CPU |
+    |---|---|---|
+    | `shared` | a tile's large or transposed pieces pass through shared memory | long records are prefetched |
+    | `registers` | a group moves its pieces in whole vectors, and a lane loads its next ticks early | LLVM does this |
+
+    `forsyde.memory` overrules it: "shared" stages every input's pieces that fit,
+    "global" stages nothing, and "constant" makes the constants that fit
+    `embedded`.
+
+    See `test/Dialect/Plan/promote.mlir`.
+  }];
+  let options = [
+    Option<"to", "to", "::forsyde::plan::PromoteTo",
+           "::forsyde::plan::PromoteTo::Registers", "Where the copies lie",
+           [{::llvm::cl::values(
+               clEnumValN(::forsyde::plan::PromoteTo::Shared, "shared",
+                          "The memory of a workgroup, or a CPU's cache"),
+               clEnumValN(::forsyde::plan::PromoteTo::Registers, "registers",
+                          "A thread's registers"))}]>
+  ];
+  let statistics = [
+    Statistic<"numShared", "num-shared", "Buffers staged in shared memory">,
+    Statistic<"numRegisters", "num-registers", "Spans moved to registers">,
+    Statistic<"numPrefetched", "num-prefetched", "Buffers prefetched">
+  ];
+  let dependentDialects = Plan_KernelDialects;
+}
+
+def Partition : Plan_Pass<"partition"> {
+  let summary = "Find how a call can be divided among devices or ranks";
+  let description = [{
+    Bounds each kernel's views relative to its lane and its tick, and sets each
+    program's `division`.
+
+    See `test/Dialect/Plan/partition.mlir`.
+  }];
+  let statistics = [
+    Statistic<"numByTicks", "num-by-ticks", "Programs that divide by ticks">,
+    Statistic<"numByLanes", "num-by-lanes", "Programs that divide by lanes">
+  ];
+}
+
+def ReportDecisions : Plan_Pass<"report-decisions"> {
+  let summary = "Emit a remark for each kernel on the CPU and each missed fusion";
+  let description = [{
+    The remarks are of the category `plan`, and concern the program for the GPU if
+    there is one. `forsyde explain` gathers them.
+
+    See `test/Dialect/Plan/remarks.mlir`.
+  }];
 }
 
 def SpecializeParameters

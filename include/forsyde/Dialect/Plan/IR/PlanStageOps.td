@@ -1,0 +1,344 @@
+//===- PlanStageOps.td - Operations on whole signals -------*- tablegen -*-===//
+//
+// A program holds these until `plan-build-kernels`. Each stands after what it
+// reads, except for a delay line in a cycle. Stages.h has the attributes in
+// which passes note their decisions. Included by PlanOps.td.
+//
+//===----------------------------------------------------------------------===//
+
+defvar Plan_InScope = ParentOneOf<["ProgramOp", "CycleOp", "LoopOp"]>;
+defvar Plan_Signals = Variadic<ForSyDe_SignalType>;
+
+class Plan_StageOp<string mnemonic, list<Trait> traits = [Plan_InScope]>
+    : Plan_Op<mnemonic, traits # [
+          DeclareOpInterfaceMethods<Plan_Stage, ["getNumLanes"]>]> {
+  let hasVerifier = 1;
+}
+
+//===----------------------------------------------------------------------===//
+// Buffers
+//===----------------------------------------------------------------------===//
+
+def Plan_SourceOp : Plan_UserOp<"source", [Plan_InScope]> {
+  let summary = "the signal in an input, a constant or a parameter";
+  let arguments = (ins FlatSymbolRefAttr:$buffer);
+  let results = (outs ForSyDe_SignalType:$output);
+  let assemblyFormat = "$buffer attr-dict `:` type($output)";
+}
+
+def Plan_SinkOp : Plan_UserOp<"sink", [HasParent<"ProgramOp">]> {
+  let summary = "have a signal stored in an output";
+  let description = [{
+    The output is the signal's *destination*. A signal has at most one, and only
+    a stage's result can have any. So a copy, which is a `plan.extract` of
+    everything, stands before each destination until fusion finds it needless.
+  }];
+  let arguments = (ins ForSyDe_SignalType:$input, FlatSymbolRefAttr:$buffer);
+  let assemblyFormat = "$input `to` $buffer attr-dict `:` type($input)";
+}
+
+//===----------------------------------------------------------------------===//
+// Maps
+//===----------------------------------------------------------------------===//
+
+def Plan_MapOp : Plan_StageOp<"map", [
+    IsolatedFromAbove,
+    ParentOneOf<["ProgramOp", "CycleOp", "LoopOp", "FeedbackOp"]>]> {
+  let summary = "apply functions at each lane and tick";
+  let description = [{
+    The region is that of a `forsyde.parallelmapSY`, and gets each input through
+    its access. One that calls nothing only rearranges its input. A `split` map
+    shares its kernel with no other process. One that `ends_round` computes what
+    an unrolled iteration of a loop hands to the next.
+
+    ```mlir
+    %y = plan.map "blur" [100] (%x)
+        [#plan.access<(t, i)[k] -> (t, i + k - 1) of [100] window [3] clamp>]
+        : (!forsyde.signal<100xf32>) -> !forsyde.signal<100xf32> {
+    ^bb0(%a: tensor<3xf32>):
+      %b = forsyde.call @mean(%a) : (tensor<3xf32>) -> f32
+      forsyde.yield %b : f32
+    }
+    ```
+  }];
+  let arguments = (ins StrAttr:$id, DenseI64ArrayAttr:$shape,
+      Plan_Signals:$inputs,
+      TypedArrayAttrBase<Plan_AccessAttr, "array of accesses">:$accesses,
+      UnitAttr:$split, UnitAttr:$ends_round);
+  let results = (outs Plan_Signals:$outputs);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $id (`split` $split^)? $shape ` ` `(` $inputs `)` $accesses attr-dict
+    `:` functional-type($inputs, $outputs) $region
+  }];
+  let extraClassDeclaration = [{
+    AccessAttr getAccess(size_t input) {
+      return ::llvm::cast<AccessAttr>(getAccesses()[input]);
+    }
+  }];
+}
+
+def Plan_CoordinatesOp : Plan_StageOp<"coordinates"> {
+  let summary = "each lane's coordinates, as `i32`";
+  let arguments = (ins StrAttr:$id, DenseI64ArrayAttr:$shape);
+  let results = (outs Plan_Signals:$outputs);
+  let assemblyFormat = "$id $shape attr-dict `:` type($outputs)";
+}
+
+def Plan_GatherOp : Plan_StageOp<"gather"> {
+  let summary = "copy each lane's piece from where a table says";
+  let description = [{
+    The piece starts at the element `unit * table[lane]` of `input`.
+  }];
+  let arguments = (ins StrAttr:$id, ForSyDe_SignalType:$input,
+                       ForSyDe_SignalType:$table, Plan_CountAttr<1>:$unit);
+  let results = (outs ForSyDe_SignalType:$output);
+  let assemblyFormat = [{
+    $id $input `[` $table `]` attr-dict `:` functional-type(operands, $output)
+  }];
+}
+
+//===----------------------------------------------------------------------===//
+// Wires, which only say where elements are
+//===----------------------------------------------------------------------===//
+
+def Plan_ExtractOp : Plan_StageOp<"extract"> {
+  let summary = "consecutive elements of a token";
+  let description = [{
+    Those from `offset` on, as they were `age` ticks ago. Only a delay line has
+    a past.
+
+    ```mlir
+    %y = plan.extract "z2" %line {age = 2} : <4xf32> -> <4xf32>
+    ```
+  }];
+  let arguments = (ins StrAttr:$id, ForSyDe_SignalType:$input,
+                       Plan_CountAttr<0>:$offset, Plan_CountAttr<0>:$age);
+  let results = (outs ForSyDe_SignalType:$output);
+  let assemblyFormat = [{
+    $id $input attr-dict `:` type($input) `->` type($output)
+  }];
+  let builders = [OpBuilder<(ins "::llvm::StringRef":$id,
+                                 "::mlir::Value":$input), [{
+    build($_builder, $_state, input.getType(), id, input);
+  }]>];
+  let extraClassDeclaration = [{
+    bool isCopy() { return getAge() == 0 && getType() == getInput().getType(); }
+  }];
+}
+
+def Plan_ConcatOp : Plan_StageOp<"concat"> {
+  let summary = "tokens back to back";
+  let description = [{
+    If the result is stored, its parts are the destinations of the inputs.
+  }];
+  let arguments = (ins StrAttr:$id, Plan_Signals:$inputs);
+  let results = (outs ForSyDe_SignalType:$output);
+  let assemblyFormat = [{
+    $id ` ` `(` $inputs `)` attr-dict `:` functional-type($inputs, $output)
+  }];
+}
+
+def Plan_SplatOp : Plan_StageOp<"splat"> {
+  let summary = "a constant whose elements are all equal";
+  let description = [{
+    It takes only as much memory as is read at once.
+  }];
+  let arguments = (ins StrAttr:$id, ForSyDe_TokenAttr:$value);
+  let results = (outs ForSyDe_SignalType:$output);
+  let assemblyFormat = "$id $value attr-dict `:` type($output)";
+}
+
+//===----------------------------------------------------------------------===//
+// Folds
+//===----------------------------------------------------------------------===//
+
+// The region is that of the process: `T f(T, T)` on elements.
+class Plan_FoldOp<string mnemonic, dag inputs, list<Trait> traits = []>
+    : Plan_StageOp<mnemonic, traits # [IsolatedFromAbove, Plan_InScope]> {
+  let arguments = !con((ins StrAttr:$id), inputs);
+  let results = (outs Plan_Signals:$outputs);
+  let regions = (region SizedRegion<1>:$region);
+}
+
+defvar Plan_Runs = (ins Plan_CountAttr<1>:$length, Plan_CountAttr<1>:$run,
+                        UnitAttr:$associative, Plan_CountAttr<0>:$workgroup);
+
+def Plan_ReduceOp
+    : Plan_FoldOp<"reduce", !con((ins ForSyDe_SignalType:$input), Plan_Runs)> {
+  let summary = "the left fold of each run of each row";
+  let description = [{
+    The input is rows of `length` elements, each cut into runs of `run`, of
+    which the last may be short. A lane takes one run. `plan-expand-folds` turns
+    an `associative` fold into a tree of these. With a `workgroup`, a run is a
+    tile: three levels of that tree, on which so many threads work together.
+
+    ```mlir
+    %y = plan.reduce "sums" (%x) {length = 64, run = 32}
+        : (!forsyde.signal<128xi32>) -> !forsyde.signal<4xi32> {
+    ^bb0(%a: i32, %b: i32):
+      %c = forsyde.call @add(%a, %b) : (i32, i32) -> i32
+      forsyde.yield %c : i32
+    }
+    ```
+  }];
+  let assemblyFormat = [{
+    $id ` ` `(` $input `)` attr-dict `:` functional-type($input, $outputs)
+    $region
+  }];
+}
+
+def Plan_ScanOp : Plan_FoldOp<"scan", !con(
+    (ins ForSyDe_SignalType:$input, Optional<ForSyDe_SignalType>:$earlier),
+    Plan_Runs, (ins UnitAttr:$exclusive))> {
+  let summary = "the left scan of each run of each row";
+  let description = [{
+    Rows and runs are as in `plan.reduce`. An `exclusive` result leaves out its
+    own element. Where a row has several runs, each goes on from the fold of all
+    before it. `earlier` holds that for each run. With a `workgroup` it is found
+    by look-back instead: `earlier` is then zeros, in whose place the tiles
+    publish their totals, and which thus become a second result.
+  }];
+  let assemblyFormat = [{
+    $id ` ` `(` $input (`,` $earlier^)? `)` attr-dict
+    `:` functional-type(operands, $outputs) $region
+  }];
+}
+
+def Plan_ScatterOp : Plan_FoldOp<"scatter", (ins
+    ForSyDe_SignalType:$indices, ForSyDe_SignalType:$values,
+    Optional<ForSyDe_SignalType>:$base, Plan_CountAttr<1>:$run,
+    UnitAttr:$associative, Plan_CountAttr<0>:$workgroup)> {
+  let summary = "fold each value into the bin at its index";
+  let description = [{
+    A lane takes a `run` of values, in order. With a `base`, there is one lane
+    and its bins start as that. Without, each lane has bins of its own and, as
+    the function has no known identity, a second result that marks those in use.
+    With a `workgroup`, all lanes update the base atomically and in place.
+  }];
+  let assemblyFormat = [{
+    $id ` ` `(` $indices `,` $values (`,` $base^)? `)` attr-dict
+    `:` functional-type(operands, $outputs) $region
+  }];
+}
+
+def Plan_MergeOp : Plan_FoldOp<"merge", (ins ForSyDe_SignalType:$base,
+    ForSyDe_SignalType:$bins, ForSyDe_SignalType:$used)> {
+  let summary = "fold the lanes' own bins of a `plan.scatter` into a base";
+  let assemblyFormat = [{
+    $id ` ` `(` operands `)` attr-dict `:` functional-type(operands, $outputs)
+    $region
+  }];
+}
+
+//===----------------------------------------------------------------------===//
+// Time and loops
+//===----------------------------------------------------------------------===//
+
+def Plan_DelayLineOp : Plan_StageOp<"delay_line", [
+    AllTypesMatch<["input", "output"]>, ParentOneOf<["ProgramOp", "CycleOp"]>,
+    DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let summary = "a signal with its past";
+  let description = [{
+    Within a block, the past is the signal itself at an earlier tick, so ticks
+    stay independent. Before the block, it is the state of `next`: `depth`
+    tokens, oldest first. With a depth of 2 and a block of `a b c`:
+
+    ```text
+    state: y z    block: a b c    next: b c
+    ```
+
+    Running this stage writes `next`; a block of just `a` makes it `z a`.
+  }];
+  let arguments = (ins StrAttr:$id, ForSyDe_SignalType:$input,
+                       FlatSymbolRefAttr:$next, Plan_CountAttr<1>:$depth);
+  let results = (outs ForSyDe_SignalType:$output);
+  let assemblyFormat = "$id $input `to` $next attr-dict `:` type($output)";
+  let hasVerifier = 0;
+}
+
+def Plan_FeedbackOp : Plan_StageOp<"feedback", [
+    Plan_InScope, SingleBlock,
+    DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let summary = "a cycle in which each lane depends only on its own past";
+  let description = [{
+    The region holds maps, and its arguments are the states, one for each buffer
+    in `next`. It yields their values for the next tick, and then the results.
+    Its kernel takes the ticks in order, and keeps the states in the thread.
+  }];
+  let arguments = (ins StrAttr:$id, Plan_CountAttr<1>:$lanes,
+                       FlatSymbolRefArrayAttr:$next);
+  let results = (outs Plan_Signals:$outputs);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $id `to` $next (`:` type($outputs)^)? attr-dict-with-keyword $region
+  }];
+  let hasVerifier = 0;
+  let hasRegionVerifier = 1;
+}
+
+def Plan_CycleOp : Plan_Op<"cycle", [
+    HasOnlyGraphRegion, HasParent<"ProgramOp">, NoRegionArguments,
+    RegionKindInterface, SingleBlock]> {
+  let summary = "stages that all finish a tick before any starts the next";
+  let description = [{
+    The results are the yielded signals themselves, and no copies.
+  }];
+  let results = (outs Plan_Signals:$outputs);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "(`:` type($outputs)^)? attr-dict-with-keyword $region";
+  let hasRegionVerifier = 1;
+}
+
+def Plan_LoopOp : Plan_Op<"loop", [Plan_InScope, SingleBlock]> {
+  let summary = "run stages on their own results, within the tick";
+  let description = [{
+    The region's arguments are the round's number, and then one signal for each
+    of `inits`. It yields the results, and `feeds` names for each the signal
+    whose next value it is, or is -1. Each operand and each yielded signal has a
+    buffer of the loop as its destination, and after a round those are swapped.
+
+    A loop that `stops` ends sooner at some ticks than at others. Its last
+    signal is the guard: a byte that is zero at the ticks whose loop has ended,
+    where the other stages then do nothing. So it leaves its results in place
+    and has no `feeds`. After them, it yields a new value for every signal.
+  }];
+  let arguments = (ins StrAttr:$id, Plan_CountAttr<1>:$count,
+                       Plan_Signals:$inits, DenseI64ArrayAttr:$feeds,
+                       UnitAttr:$stops);
+  let results = (outs Plan_Signals:$outputs);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $id ` ` `(` $inits `)` `feeds` $feeds (`stops` $stops^)? attr-dict
+    `:` functional-type($inits, $outputs) $region
+  }];
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    ::mlir::Value getRound() { return getBody()->getArgument(0); }
+    ::mlir::Block::BlockArgListType getCarried() {
+      return getBody()->getArguments().drop_front();
+    }
+  }];
+}
+
+def Plan_GuardOp : Plan_StageOp<"guard", [Plan_InScope,
+                                          AttrSizedOperandSegments]> {
+  let summary = "the guard of a loop that stops";
+  let description = [{
+    One, unless the guard of the `outer` loop is zero or `stop` is not.
+  }];
+  let arguments = (ins StrAttr:$id, Optional<ForSyDe_SignalType>:$outer,
+                       Optional<ForSyDe_SignalType>:$stop);
+  let results = (outs ForSyDe_SignalType:$output);
+  let assemblyFormat = [{
+    $id (`within` $outer^)? (`unless` $stop^)? attr-dict
+    `:` functional-type(operands, $output)
+  }];
+}
+
+def Plan_YieldOp : Plan_Op<"yield", [
+    ParentOneOf<["FeedbackOp", "CycleOp", "LoopOp"]>, Terminator]> {
+  let summary = "the signals that leave a cycle or a loop";
+  let arguments = (ins Plan_Signals:$signals);
+  let assemblyFormat = "attr-dict ($signals^ `:` type($signals))?";
+}

@@ -1,0 +1,82 @@
+//===- Stages.h - What passes ask of stages, and note on them ---*- C++ -*-===//
+
+#ifndef FORSYDE_DIALECT_PLAN_IR_STAGES_H
+#define FORSYDE_DIALECT_PLAN_IR_STAGES_H
+
+#include "forsyde/Dialect/Plan/IR/PlanOps.h"
+
+namespace forsyde::plan {
+
+/// From `plan-place`: why the stage stays on the CPU, as a string.
+constexpr llvm::StringLiteral kHostAttrName = "plan.host";
+/// From `plan-fuse`: a StepAttr on each loop, and on each stage that a kernel
+/// runs for all its lanes. Any other stage is computed where it is read.
+constexpr llvm::StringLiteral kStepAttrName = "plan.step";
+/// From `plan-fuse`: the numbers of the results that go to memory, and why they
+/// do although other stages read them.
+constexpr llvm::StringLiteral kStoredAttrName = "plan.stored";
+constexpr llvm::StringLiteral kWhyStoredAttrName = "plan.why_stored";
+/// From `plan-assign-buffers`: a HomeAttr for each stored result. On a loop,
+/// one for each argument of its region and then for each signal that it yields.
+constexpr llvm::StringLiteral kHomesAttrName = "plan.homes";
+
+/// Reasons for the CPU that only follow from another stage's.
+constexpr llvm::StringLiteral kFollowsData =
+    "it only moves what the CPU computed";
+constexpr llvm::StringLiteral kFollowsLoop =
+    "it takes turns with a process that runs there";
+
+/// The most that one read may hold in an item's private memory.
+constexpr int64_t kMaxPieceBytes = 1024;
+
+inline int64_t getSize(mlir::Value signal) {
+  return getSignalType(signal).getSize();
+}
+/// The bytes of `count` of the signal's elements.
+inline int64_t getBytes(mlir::Value signal, int64_t count) {
+  return count * getElementBytes(getSignalType(signal).getElementType());
+}
+inline SignalType getTypeOfSize(mlir::Value signal, int64_t size) {
+  return SignalType::get(size, getSignalType(signal).getElementType());
+}
+
+/// Whether the stage only says where elements are. Storing one is a copy.
+inline bool isWire(mlir::Operation *op) {
+  return llvm::isa<ExtractOp, ConcatOp, SplatOp, DelayLineOp>(op);
+}
+/// The threads that take each lane of a fold together, or 0.
+int64_t getWorkgroup(mlir::Operation *stage);
+/// Whether a function that `op` calls has effects.
+bool hasEffects(mlir::Operation *op);
+/// Whether the stage is part of a program for the GPU, and runs there.
+bool isOnDevice(mlir::Operation *stage);
+/// Whether a reader could compute the stage's lanes one by one.
+bool isFusible(mlir::Operation *stage);
+/// The elements that a lane takes when it copies the signal: the producer's own
+/// piece where the two could then fuse.
+int64_t getGrain(mlir::Value signal);
+
+/// The signal itself, from inside the cycle that it may come out of.
+mlir::Value lookThroughCycle(mlir::Value signal);
+/// The result that a stage computes in the place of this operand, or null.
+mlir::Value getTiedResult(mlir::OpOperand &operand);
+/// The use that says where the signal has to be stored, or null.
+mlir::OpOperand *getDestination(mlir::Value signal);
+bool isStored(mlir::Value signal);
+/// Null for a signal that is not stored.
+HomeAttr getHome(mlir::Value signal);
+
+/// The guard of the innermost loop around `op` that stops, or null.
+mlir::Value getEnclosingGuard(mlir::Operation *op);
+/// Whether the stage prepares the next round of a loop that stops, and so runs
+/// after all others, whatever the guard says.
+bool preparesRound(mlir::Operation *stage);
+
+/// Whether the model's `placement` for an op is `target`.
+bool isPlacedOn(mlir::Operation *op, llvm::StringRef target);
+/// Gives `op` the overrides and the place of `like`.
+void inheritPlacement(mlir::Operation *op, mlir::Operation *like);
+
+} // namespace forsyde::plan
+
+#endif // FORSYDE_DIALECT_PLAN_IR_STAGES_H

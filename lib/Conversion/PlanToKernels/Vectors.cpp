@@ -1,0 +1,166 @@
+//===- Vectors.cpp - How a GPU thread moves its data ----------------------===//
+
+#include "ThreadBuilder.h"
+
+#include "forsyde/Runtime/Machine.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+using namespace mlir;
+using namespace forsyde;
+using namespace forsyde::plan;
+
+constexpr unsigned kSharedAddressSpace = 3;
+/// From this size on, LLVM's back end would copy and fill byte by byte.
+constexpr int64_t kMinLoopBytes = 128;
+
+Value ThreadBuilder::isAligned(ForallOp op, ArrayRef<Index> first) {
+  Value zero = constant(getI64Type(), 0), excess = zero;
+  bind(op.getMainBlock(), first);
+  SmallVector<std::tuple<Value, int64_t, Index>> tested;
+  for (CopyOp copy : op.getMainBlock().getOps<CopyOp>()) {
+    if (!copy.getWide())
+      continue;
+    ViewOp view = copy.getView();
+    int64_t width = copy.getLocal().getWidth();
+    Index bytes = lower(getOffset(view)) * getElementBytes(view.getType().getElementType()) -
+                  copy.getLocal().getPhase();
+    Index offset = llvm::mod(bytes.getConstant(), width);
+    for (auto [term, factor] : bytes.getTerms())
+      offset = offset + Index(term) * llvm::mod(factor, width);
+    std::tuple test(Value(view.getSource()), width, offset);
+    if (llvm::is_contained(tested, test))
+      continue;
+    tested.push_back(test);
+    // Shared memory starts aligned.
+    Value address = createOrFold<arith::IndexCastOp>(getI64Type(), evaluate(offset));
+    if (!view.getSource().getDefiningOp<SharedOp>())
+      address = createOrFold<arith::AddIOp>(
+          LLVM::PtrToIntOp::create(*this, getI64Type(), get(view.getSource())), address);
+    excess = createOrFold<arith::OrIOp>(both(address, constant(getI64Type(), width - 1)), excess);
+  }
+  return equal(excess, zero);
+}
+
+/// Moves the `bytes` that start `at` bytes into a wide copy's first vector, in one
+/// access to the view. The local is accessed in words, so that each becomes a
+/// register of its own.
+void ThreadBuilder::moveVector(CopyOp op, int64_t at, int64_t bytes) {
+  RefType type = op.getSource().getType();
+  bool isWritten = op.getTarget() == op.getView();
+  Value global = advance(get(op.getView()), at - op.getLocal().getPhase());
+  Value local = advance(get(op.getLocal()), at - op.getLocal().getPhase());
+  int64_t wordBytes = std::min(
+      bytes, std::clamp<int64_t>(type.getAlignment(), 4, 8));
+  Type word = getIntegerType(8 * wordBytes);
+  if (bytes == wordBytes) {
+    if (isWritten)
+      return store(load(word, local, bytes), global, bytes);
+    return store(load(word, global, bytes), local, bytes);
+  }
+
+  auto vectorType = VectorType::get(bytes / wordBytes, word);
+  Value vector = isWritten ? LLVM::PoisonOp::create(*this, vectorType)
+                                     : load(vectorType, global, bytes);
+  for (int64_t i = 0; i < vectorType.getNumElements(); ++i) {
+    Value slot = advance(local, i * wordBytes);
+    Value index = constant(getI32Type(), i);
+    if (isWritten)
+      vector = LLVM::InsertElementOp::create(
+          *this, vector, load(word, slot, wordBytes), index);
+    else
+      store(LLVM::ExtractElementOp::create(*this, vector, index), slot,
+            wordBytes);
+  }
+  if (isWritten)
+    store(vector, global, bytes);
+}
+
+void ThreadBuilder::emitWideCopy(CopyOp op) {
+  int64_t width = op.getLocal().getWidth(), begin = op.getLocal().getPhase();
+  int64_t end = begin + op.getSource().getType().getBytes();
+  if (op.getSource() == op.getView()) {
+    // A load takes in the bytes beside its span, up to a power of two.
+    for (int64_t vector = 0; vector < end; vector += width) {
+      int64_t needed = std::min(vector + width, end) - std::max(vector, begin);
+      auto bytes = static_cast<int64_t>(llvm::PowerOf2Ceil(needed));
+      moveVector(op, vector < begin ? width - bytes : vector, bytes);
+    }
+    return;
+  }
+
+  // Calls `move` for the aligned parts of a range, each as wide as can be.
+  auto split = [](int64_t at, int64_t last, int64_t widest, auto move) {
+    while (at < last) {
+      auto bytes = static_cast<int64_t>(
+          llvm::MinAlign(at | widest, llvm::bit_floor<uint64_t>(last - at)));
+      move(at, bytes);
+      at += bytes;
+    }
+  };
+  auto storeRange = [&](int64_t from, int64_t to) {
+    split(from, to, width, [&](int64_t at, int64_t bytes) { moveVector(op, at, bytes); });
+  };
+  if (begin == 0 || !neighbours)
+    return storeRange(begin, end);
+
+  // Partial stores would multiply the traffic to the cache. So each thread hands
+  // its last bytes to the next, which stores them with its own first ones.
+  Value memory = advance(get(op.getLocal()), -begin);
+  int64_t last = end - begin;
+  Type i32 = getI32Type();
+  split(0, begin, 4, [&](int64_t at, int64_t bytes) {
+    Type type = getIntegerType(8 * bytes);
+    Value part = load(type, advance(memory, last + at), bytes);
+    if (type != i32)
+      part = arith::ExtUIOp::create(*this, i32, part);
+    part = LLVM::CallIntrinsicOp::create(
+               *this, i32, getStringAttr("llvm.nvvm.shfl.sync.up.i32"),
+               ValueRange{neighbours->threads, part, constant(i32, 1),
+                          constant(i32, 0)})
+               .getResult(0);
+    if (type != i32)
+      part = arith::TruncIOp::create(*this, type, part);
+    store(part, advance(memory, at), bytes);
+  });
+  emitIf(
+      neighbours->hasPrevious, [&] { storeRange(0, width); },
+      [&] { storeRange(begin, width); });
+  storeRange(width, last);
+  emitIf(equal(neighbours->hasNext, constant(getI1Type(), 0)),
+         [&] { storeRange(last, end); });
+}
+
+/// Each is a variable of its own, so that LLVM knows that they do not overlap.
+Value ThreadBuilder::allocateShared(RefType type) {
+  auto function = cast<gpu::GPUFuncOp>(entry.getParentOp());
+  OpBuilder top(function);
+  auto global = LLVM::GlobalOp::create(
+      top, getLoc(), LLVM::LLVMArrayType::get(getI8Type(), type.getBytes()),
+      /*isConstant=*/false, LLVM::Linkage::Internal,
+      ("_" + function.getName() + "_tile" + Twine(++numShared)).str(), Attribute(),
+      std::max(forsydeGpu.vectorBytes, type.getAlignment()), kSharedAddressSpace);
+  return LLVM::AddrSpaceCastOp::create(*this, getType<LLVM::LLVMPointerType>(),
+                                       LLVM::AddressOfOp::create(*this, global));
+}
+
+void ThreadBuilder::copy(Value source, Value target, RefType type) {
+  if (type.getBytes() < kMinLoopBytes)
+    return KernelBuilder::copy(source, target, type);
+  int64_t word = std::min<int64_t>(type.getAlignment(), 8);
+  emitFor(constant(0), constant(type.getBytes() / word), 1, [&](Value i) {
+    store(load(getIntegerType(8 * word), advance(source, i, word), word),
+          advance(target, i, word), word);
+  });
+}
+
+void ThreadBuilder::zero(Value target, RefType type) {
+  if (type.getBytes() < kMinLoopBytes)
+    return KernelBuilder::zero(target, type);
+  int64_t word = std::min<int64_t>(type.getAlignment(), 8);
+  emitFor(constant(0), constant(type.getBytes() / word), 1, [&](Value i) {
+    store(constant(getIntegerType(8 * word), 0), advance(target, i, word),
+          word);
+  });
+}

@@ -1,0 +1,252 @@
+//===- KernelOps.cpp - Loops, indices and memory --------------------------===//
+
+#include "forsyde/Dialect/Plan/IR/Index.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
+
+using namespace mlir;
+using namespace forsyde;
+using namespace forsyde::plan;
+
+//===----------------------------------------------------------------------===//
+// Loops
+//===----------------------------------------------------------------------===//
+
+void ForallOp::build(OpBuilder &builder, OperationState &state,
+                     ArrayRef<int64_t> shape) {
+  state.getOrAddProperties<Properties>().setShape(
+      builder.getDenseI64ArrayAttr(shape));
+  state.addRegion()->emplaceBlock().addArguments(
+      SmallVector<Type>(shape.size(), builder.getIndexType()),
+      SmallVector<Location>(shape.size(), state.location));
+  state.addRegion();
+}
+
+Block &ForallOp::getOrCreateMain() {
+  IRMapping mapping;
+  if (!hasMain())
+    getGeneral().cloneInto(&getMain(), mapping);
+  return getMain().front();
+}
+
+void ForallOp::dropMain() {
+  getMain().dropAllReferences();
+  getMain().getBlocks().clear();
+  removeBeforeAttr();
+  removeAfterAttr();
+  removeGroupAttr();
+  setSlack(0);
+}
+
+size_t ForallOp::getLastEdgeAxis() {
+  size_t axis = getShape().size() - 1;
+  while (axis > 0 && getBefore(axis) == 0 && getAfter(axis) == 0)
+    --axis;
+  return axis;
+}
+
+void ForallOp::getAsmBlockArgumentNames(Region &region,
+                                        OpAsmSetValueNameFn setName) {
+  constexpr StringRef kNames[] = {"tick", "i", "j", "k"};
+  for (auto [argument, name] : llvm::zip(
+           region.getArguments(), ArrayRef(kNames).drop_front(!hasTicks())))
+    setName(argument, name);
+}
+
+static bool arePositive(ArrayRef<int64_t> numbers) {
+  return llvm::all_of(numbers, [](int64_t number) { return number > 0; });
+}
+
+static bool takesIndices(Region &region, size_t count) {
+  return region.getNumArguments() == count &&
+         llvm::all_of(region.getArgumentTypes(), llvm::IsaPred<IndexType>);
+}
+
+/// A root's group is a stretch of a row, in one or more neighbouring rows. If
+/// its lanes take their ticks in order, it is a stretch of one lane's ticks.
+static LogicalResult verifyGroup(ForallOp op) {
+  ArrayRef<int64_t> group = *op.getGroup();
+  if (group.empty() || group.size() > op.getShape().size() ||
+      !arePositive(group) || group.size() <= op.getLastEdgeAxis())
+    return op.emitOpError("needs a 'group' that reaches its last axis with "
+                          "edges, and no further than its shape");
+  if (op.getBox() && op.getBox()->size() != group.size())
+    return op.emitOpError("needs a 'group' of as many axes as its 'box'");
+  Schedule schedule = op->getParentOfType<KernelOp>().getSchedule();
+  int64_t legal = llvm::product_of(group.take_back(2));
+  if (op.isRoot() && schedule == Schedule::Lanes)
+    legal = group.front();
+  else if (schedule == Schedule::Serial)
+    legal = group.back();
+  if (op.getGroupSize() != legal)
+    return op.emitOpError("has a 'group' on axes that its schedule forbids");
+  return success();
+}
+
+LogicalResult ForallOp::verifyRegions() {
+  size_t rank = getShape().size();
+  if (rank == 0 || !arePositive(getShape().drop_front(hasTicks())))
+    return emitOpError("needs at least one item on each axis");
+  auto outer = (*this)->getParentOfType<ForallOp>();
+  if (!(*this)->getParentOfType<KernelOp>() || (outer && !outer.isRoot()))
+    return emitOpError("must be the root of a kernel, or lie in the root");
+  if (isRoot() ? !hasTicks() || getBox() : hasTicks() && !getBox())
+    return emitOpError("must run over all ticks just if it is the root");
+  if (getBox() && (getBox()->empty() || getBox()->size() > rank ||
+                   !arePositive(*getBox()) ||
+                   getIndices(*this).size() != 2 * getBox()->size()))
+    return emitOpError("needs two bounds for each axis of its 'box'");
+  if (!takesIndices(getGeneral(), rank) ||
+      (hasMain() && !takesIndices(getMain(), rank)))
+    return emitOpError("expects an index for each axis as its arguments");
+  for (std::optional<ArrayRef<int64_t>> margins : {getBefore(), getAfter()})
+    if (margins && margins->size() != rank)
+      return emitOpError("needs 'before' and 'after' for each axis");
+  if (!hasMain() && (getBefore() || getAfter() || getGroup()))
+    return emitOpError("has margins or a 'group', but no 'main' region");
+  return getGroup() ? verifyGroup(*this) : success();
+}
+
+LogicalResult ChunksOp::verify() {
+  if (getShape().empty() || !ShapedType::isDynamic(getShape().front()) ||
+      !arePositive(getShape().drop_front()) || getSize() < 1)
+    return emitOpError("needs ticks by lanes, and at least one item a chunk");
+  if (cast<KernelOp>((*this)->getParentOp()).getSchedule() !=
+      Schedule::Parallel)
+    return emitOpError("needs a kernel with the schedule 'parallel'");
+  if (!takesIndices(getRegion(), 2) || getOps<ForallOp>().empty())
+    return emitOpError("expects two indices, and loops between them");
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// Indices
+//===----------------------------------------------------------------------===//
+
+/// Verifies that an op has an index and then an extent or a divisor.
+static LogicalResult verifyPair(Indexed op, bool mayVary) {
+  Indices indices = getIndices(op);
+  if (indices.size() != 2 || indices[1].getRange().low < 1 ||
+      !(mayVary || indices[1].isConstant()))
+    return op.emitOpError("needs an index and a positive ")
+           << (mayVary ? "extent" : "constant");
+  return success();
+}
+
+LogicalResult plan::IndexOp::verify() {
+  if (getMap().getNumResults() == 0)
+    return emitOpError("needs an index");
+  return success();
+}
+
+LogicalResult DivideOp::verify() { return verifyPair(*this, false); }
+
+LogicalResult BorderOp::verify() {
+  return verifyPair(*this, getKind() == Border::Clamp);
+}
+
+LogicalResult InsideOp::verify() { return verifyPair(*this, true); }
+
+//===----------------------------------------------------------------------===//
+// Memory
+//===----------------------------------------------------------------------===//
+
+static LogicalResult verifySameElements(Operation *op) {
+  if (cast<RefType>(op->getOperand(0).getType()).getElementType() !=
+      cast<RefType>(op->getResult(0).getType()).getElementType())
+    return op->emitOpError("cannot change the element type");
+  return success();
+}
+
+static LogicalResult verifyOneInteger(Operation *op, RefType type) {
+  if (type.getSize() != 1 || !isa<IntegerType>(type.getElementType()))
+    return op->emitOpError("needs a reference to one integer");
+  return success();
+}
+
+LogicalResult ViewOp::verify() {
+  if (getMap().getNumResults() != getShape().size() + 1)
+    return emitOpError("needs an index for the row and for each of its axes");
+  return verifySameElements(*this);
+}
+
+LogicalResult CastOp::verify() {
+  if (getSource().getType().getBytes() != getType().getBytes())
+    return emitOpError("cannot change the number of bytes");
+  return success();
+}
+
+LogicalResult CarryOp::verify() {
+  auto kernel = (*this)->getParentOfType<KernelOp>();
+  if (!kernel || kernel.getSchedule() != Schedule::Lanes)
+    return emitOpError("needs a kernel with the schedule 'lanes'");
+  if (!isa<BlockArgument>(getState()) || !isa<BlockArgument>(getNext()) ||
+      getMap().getNumResults() != 1)
+    return emitOpError("needs two of its kernel's buffers, and a lane");
+  return verifySameElements(*this);
+}
+
+LocalOp CopyOp::getLocal() {
+  auto local = getSource().getDefiningOp<LocalOp>();
+  return local ? local : getTarget().getDefiningOp<LocalOp>();
+}
+
+ViewOp CopyOp::getView() {
+  auto view = getSource().getDefiningOp<ViewOp>();
+  return view ? view : getTarget().getDefiningOp<ViewOp>();
+}
+
+LogicalResult CopyOp::verify() {
+  if (!getWide())
+    return success();
+  auto forall = dyn_cast<ForallOp>((*this)->getParentOp());
+  if (!forall || (*this)->getParentRegion() != &forall.getMain() ||
+      !getView() || !getLocal() || !llvm::isPowerOf2_64(getLocal().getWidth()))
+    return emitOpError("is wide only in a 'main' region, between a view and a "
+                       "local with a 'width'");
+  return success();
+}
+
+LogicalResult LoadOp::verify() {
+  return verifyOneInteger(*this, getSource().getType());
+}
+
+LogicalResult StoreOp::verify() {
+  return verifyOneInteger(*this, getTarget().getType());
+}
+
+LogicalResult CallOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  auto callee = symbols.lookupNearestSymbolFrom<FunctionOpInterface>(
+      *this, getCalleeAttr());
+  if (!callee || callee.getNumArguments() != getNumOperands())
+    return emitOpError() << getCalleeAttr()
+                         << " is not a function of as many pointers";
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// Between tiles
+//===----------------------------------------------------------------------===//
+
+static LogicalResult verifySlot(Operation *op, RefType slot, RefType value) {
+  auto kernel = op->getParentOfType<KernelOp>();
+  if (!kernel || !kernel.getLookBack())
+    return op->emitOpError("needs a 'look_back' kernel");
+  if (!slot.getElementType().isInteger(64) ||
+      slot.getSize() != llvm::divideCeilSigned(value.getBytes(), 4))
+    return op->emitOpError("needs an i64 for every four bytes of the value");
+  return success();
+}
+
+LogicalResult PublishOp::verify() {
+  return verifySlot(*this, getSlot().getType(), getValue().getType());
+}
+
+LogicalResult AwaitOp::verify() {
+  return verifySlot(*this, getSlot().getType(), getValue().getType());
+}
+
+LogicalResult UpdateOp::verify() {
+  return verifyOneInteger(*this, getValue().getType());
+}

@@ -1,0 +1,304 @@
+//===- StageOps.cpp - Operations on whole signals -------------------------===//
+
+#include "forsyde/Dialect/Plan/IR/Index.h"
+#include "forsyde/Dialect/Plan/IR/Stages.h"
+#include "mlir/IR/DialectImplementation.h"
+#include <numeric>
+
+using namespace mlir;
+using namespace forsyde;
+using namespace forsyde::plan;
+
+//===----------------------------------------------------------------------===//
+// Accesses
+//===----------------------------------------------------------------------===//
+
+AccessAttr AccessAttr::getOwn(MLIRContext *context, ArrayRef<int64_t> lanes) {
+  return get(context,
+             AffineMap::getMultiDimIdentityMap(1 + lanes.size(), context),
+             lanes, {}, std::nullopt);
+}
+
+bool AccessAttr::keepsToLane() const {
+  return getMap().getResults().drop_front() ==
+         AffineMap::getMultiDimIdentityMap(getMap().getNumDims(), getContext())
+             .getResults()
+             .drop_front();
+}
+
+LogicalResult AccessAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                                 AffineMap map, ArrayRef<int64_t> shape,
+                                 ArrayRef<int64_t> window,
+                                 std::optional<Border>) {
+  if (!isLinear(map) || map.getNumDims() == 0 ||
+      map.getNumSymbols() != window.size() ||
+      map.getNumResults() != 1 + shape.size())
+    return emitError() << "an access needs a linear map from the tick, the "
+                          "lane and the window to the tick and the shape";
+  return success();
+}
+
+Attribute AccessAttr::parse(AsmParser &parser, Type) {
+  AffineMap map;
+  SmallVector<int64_t> shape, window;
+  auto parseList = [&](SmallVector<int64_t> &list) {
+    return parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] {
+      return parser.parseInteger(list.emplace_back());
+    });
+  };
+  SMLoc loc = parser.getCurrentLocation();
+  if (parser.parseLess() || parser.parseAffineMap(map) ||
+      parser.parseKeyword("of") || parseList(shape) ||
+      (succeeded(parser.parseOptionalKeyword("window")) && parseList(window)))
+    return {};
+  StringRef border;
+  std::ignore = parser.parseOptionalKeyword(&border,
+                                            {"clamp", "zero", "wrap", "mirror"});
+  if (parser.parseGreater())
+    return {};
+  return parser.getChecked<AccessAttr>(loc, parser.getContext(), map, shape,
+                                       window, symbolizeBorder(border));
+}
+
+void AccessAttr::print(AsmPrinter &printer) const {
+  printer << '<' << getMap() << " of [" << getShape() << ']';
+  if (!getWindow().empty())
+    printer << " window [" << getWindow() << ']';
+  if (getBorder())
+    printer << ' ' << stringifyBorder(*getBorder());
+  printer << '>';
+}
+
+//===----------------------------------------------------------------------===//
+// Lanes
+//===----------------------------------------------------------------------===//
+
+static int64_t countRuns(Value rows, int64_t length, int64_t run) {
+  return getSize(rows) / length * llvm::divideCeilSigned(length, run);
+}
+
+int64_t MapOp::getNumLanes() { return llvm::product_of(getShape()); }
+int64_t CoordinatesOp::getNumLanes() { return llvm::product_of(getShape()); }
+int64_t GatherOp::getNumLanes() { return getSize(getTable()); }
+int64_t ConcatOp::getNumLanes() { return getType().getSize(); }
+int64_t SplatOp::getNumLanes() { return getType().getSize(); }
+int64_t MergeOp::getNumLanes() { return getSize(getBase()); }
+int64_t FeedbackOp::getNumLanes() { return getLanes(); }
+int64_t GuardOp::getNumLanes() { return 1; }
+
+int64_t ExtractOp::getNumLanes() {
+  int64_t size = getType().getSize();
+  return size / std::gcd(std::gcd(getGrain(getInput()), getOffset()), size);
+}
+
+int64_t DelayLineOp::getNumLanes() {
+  return getType().getSize() / getGrain(getInput());
+}
+
+int64_t ReduceOp::getNumLanes() {
+  return countRuns(getInput(), getLength(), getRun());
+}
+
+int64_t ScanOp::getNumLanes() {
+  return countRuns(getInput(), getLength(), getRun());
+}
+
+int64_t ScatterOp::getNumLanes() {
+  return llvm::divideCeilSigned(getSize(getValues()), getRun());
+}
+
+//===----------------------------------------------------------------------===//
+// Verifiers
+//===----------------------------------------------------------------------===//
+
+LogicalResult PlanDialect::verifyOperationAttribute(Operation *op,
+                                                    NamedAttribute attribute) {
+  Attribute value = attribute.getValue();
+  auto homes = dyn_cast<ArrayAttr>(value);
+  auto stored = dyn_cast<DenseI64ArrayAttr>(value);
+  auto isResult = [&](int64_t number) {
+    return number >= 0 && number < op->getNumResults();
+  };
+  if (llvm::StringSwitch<bool>(attribute.getName())
+          .Cases({kHostAttrName, kWhyStoredAttrName}, isa<StringAttr>(value))
+          .Case(kStepAttrName, isa<StepAttr>(value))
+          .Case(kStoredAttrName,
+                stored && llvm::all_of(stored.asArrayRef(), isResult))
+          .Case(kHomesAttrName,
+                homes && llvm::all_of(homes, llvm::IsaPred<HomeAttr>))
+          .Case(SummaryAttr::kName, isa<SummaryAttr>(value))
+          .Default(false))
+    return success();
+  return op->emitOpError("cannot take ")
+         << value << " as " << attribute.getName();
+}
+
+LogicalResult plan::verifyStage(Operation *op) {
+  auto stored = op->getAttrOfType<DenseI64ArrayAttr>(kStoredAttrName);
+  auto homes = op->getAttrOfType<ArrayAttr>(kHomesAttrName);
+  if (homes && (!stored || int64_t(homes.size()) != stored.size()))
+    return op->emitOpError("needs a home for each stored result");
+  if (stored && !op->hasAttr(kStepAttrName) && !isa<ConcatOp>(op))
+    return op->emitOpError("stores results, but runs in no step");
+  return success();
+}
+
+static LogicalResult expect(Operation *op, bool holds, const Twine &what) {
+  return holds ? success() : op->emitOpError("needs ") << what;
+}
+
+static bool hasPast(Value signal) {
+  return lookThroughCycle(signal).getDefiningOp<DelayLineOp>();
+}
+
+LogicalResult MapOp::verify() {
+  Block &body = getRegion().front();
+  if (getAccesses().size() != getNumOperands() ||
+      body.getNumArguments() != getNumOperands())
+    return emitOpError("needs an access and an argument for each input");
+  for (auto [number, input] : llvm::enumerate(getInputs())) {
+    AccessAttr access = getAccess(number);
+    AffineMap map = access.getMap();
+    int64_t token = getSignalOfToken(body.getArgument(number).getType()).getSize();
+    if (map.getNumDims() != 1 + getShape().size() ||
+        token * llvm::product_of(access.getShape()) !=
+            getSize(input) * access.getNumPoints())
+      return emitOpError("has an access that does not fit input ") << number;
+    if (map.getResult(0) != getAffineDimExpr(0, getContext()) && !hasPast(input))
+      return emitOpError("reads the past of a signal that is no delay line");
+  }
+  return expect(*this,
+                llvm::all_of(getOutputs(),
+                             [&](Value output) {
+                               return getNumLanes() > 0 &&
+                                      getSize(output) % getNumLanes() == 0;
+                             }),
+                "an equal piece of each result for each lane");
+}
+
+LogicalResult CoordinatesOp::verify() {
+  auto type =
+      SignalType::get(getNumLanes(), IntegerType::get(getContext(), 32));
+  return expect(*this,
+                llvm::equal(getResultTypes(),
+                            SmallVector<Type>(getShape().size(), type)),
+                "an i32 for each lane on each axis");
+}
+
+LogicalResult GatherOp::verify() {
+  return expect(*this,
+                getNumLanes() > 0 && getUnit() > 0 &&
+                    getType().getSize() % getNumLanes() == 0,
+                "an equal piece for each entry of its table");
+}
+
+LogicalResult ExtractOp::verify() {
+  if (getAge() != 0 && !hasPast(getInput()))
+    return emitOpError("reads the past of a signal that is no delay line");
+  return expect(*this,
+                getOffset() >= 0 &&
+                    getOffset() + getType().getSize() <= getSize(getInput()),
+                "elements that lie within its input");
+}
+
+LogicalResult ConcatOp::verify() {
+  return expect(*this,
+                llvm::sum_of(llvm::map_range(getInputs(), getSize)) ==
+                    getType().getSize(),
+                "a result as long as its inputs together");
+}
+
+LogicalResult SplatOp::verify() {
+  return expect(*this, getValue().isSplat(), "equal elements");
+}
+
+static bool areRows(Value input, int64_t length, int64_t run) {
+  return length > 0 && run > 0 && getSize(input) % length == 0;
+}
+
+LogicalResult ReduceOp::verify() {
+  return expect(*this,
+                areRows(getInput(), getLength(), getRun()) &&
+                    getNumResults() == 1 &&
+                    getResult(0).getType() ==
+                        getTypeOfSize(getInput(), getNumLanes()),
+                "whole rows, and an element for each run");
+}
+
+LogicalResult ScanOp::verify() {
+  if (!areRows(getInput(), getLength(), getRun()) ||
+      getNumResults() != 1 + (getWorkgroup() && getEarlier()) ||
+      getResult(0).getType() != getInput().getType())
+    return emitOpError("needs whole rows, and a result like them");
+  return expect(*this, bool(getEarlier()) == (getRun() < getLength()),
+                "a second input just if its rows have several runs");
+}
+
+LogicalResult ScatterOp::verify() {
+  return expect(*this,
+                getRun() > 0 && getSize(getIndices()) == getSize(getValues()) &&
+                    getNumResults() == (getBase() ? 1 : 2) &&
+                    (getWorkgroup() ? bool(getBase())
+                                    : !getBase() || getNumLanes() == 1),
+                "an index for each value, and a base just for one run or for "
+                "workgroups");
+}
+
+LogicalResult MergeOp::verify() {
+  return expect(*this,
+                getNumLanes() > 0 && getSize(getBins()) % getNumLanes() == 0 &&
+                    getSize(getUsed()) == getSize(getBins()),
+                "whole sets of bins, and a mark for each bin");
+}
+
+LogicalResult GuardOp::verify() {
+  return expect(*this,
+                getType() ==
+                    SignalType::get(1, IntegerType::get(getContext(), 8)),
+                "one byte as its result");
+}
+
+/// Verifies that a region yields `first` and then `second`.
+static LogicalResult verifyYield(Operation *op, TypeRange first,
+                                 TypeRange second) {
+  SmallVector<Type> expected(first);
+  llvm::append_range(expected, second);
+  auto yield = dyn_cast<plan::YieldOp>(op->getRegion(0).front().back());
+  if (!yield || !llvm::equal(yield.getOperandTypes(), expected))
+    return op->emitOpError("must yield ") << expected;
+  return success();
+}
+
+LogicalResult FeedbackOp::verifyRegions() {
+  if (getNext().size() != getBody()->getNumArguments() || getLanes() < 1)
+    return emitOpError("needs lanes, and an argument for each state");
+  for (Operation &member : getBody()->without_terminator())
+    if (!isa<MapOp>(member) || cast<MapOp>(member).getNumLanes() != getLanes())
+      return member.emitOpError("must be a map on the lanes of its feedback");
+  return verifyYield(*this, getBody()->getArgumentTypes(), getResultTypes());
+}
+
+LogicalResult CycleOp::verifyRegions() {
+  for (Operation &op : *getBody())
+    for (Value input : op.getOperands())
+      if (Operation *producer = input.getDefiningOp();
+          !isa<DelayLineOp>(op) && input.getParentBlock() == getBody() &&
+          !producer->isBeforeInBlock(&op))
+        return op.emitOpError("must stand after what it reads");
+  return verifyYield(*this, getResultTypes(), {});
+}
+
+LogicalResult LoopOp::verifyRegions() {
+  if (getBody()->getNumArguments() == 0 ||
+      !llvm::equal(ValueRange(getCarried()).getTypes(), getInits().getTypes()))
+    return emitOpError("expects the round and its operands as arguments");
+  if (getStops() ? !getFeeds().empty() || getInits().empty()
+                 : getFeeds().size() != getNumResults())
+    return emitOpError("needs either a guard, or 'feeds' for each result");
+  for (auto [fed, type] : llvm::zip(getFeeds(), getResultTypes()))
+    if (fed >= int64_t(getInits().size()) ||
+        (fed >= 0 && getInits()[fed].getType() != type))
+      return emitOpError("feeds a result to no signal of its type");
+  return verifyYield(*this, getResultTypes(),
+                     getStops() ? TypeRange(getInits()) : TypeRange());
+}

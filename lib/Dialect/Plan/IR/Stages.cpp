@@ -1,0 +1,163 @@
+//===- Stages.cpp - What passes ask of stages, and note on them -----------===//
+
+#include "forsyde/Dialect/Plan/IR/Stages.h"
+#include "forsyde/Dialect/ForSyDe/IR/ForSyDeOps.h"
+#include "forsyde/Dialect/ForSyDe/IR/Overrides.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include <numeric>
+
+using namespace mlir;
+using namespace forsyde;
+using namespace forsyde::plan;
+
+int64_t plan::getWorkgroup(Operation *stage) {
+  return TypeSwitch<Operation *, int64_t>(stage)
+      .Case<plan::ReduceOp, ScanOp, plan::ScatterOp>(
+          [](auto fold) { return fold.getWorkgroup(); })
+      .Default(0);
+}
+
+bool plan::hasEffects(Operation *op) {
+  return getPurity(op) == Purity::Effects;
+}
+
+bool plan::isOnDevice(Operation *stage) {
+  return stage->getParentOfType<ProgramOp>().getTarget() == Target::GPU &&
+         !stage->hasAttr(kHostAttrName);
+}
+
+bool plan::isFusible(Operation *stage) {
+  auto map = dyn_cast<plan::MapOp>(stage);
+  return isa<Stage>(stage) && !isa<ScanOp, plan::ScatterOp, GuardOp>(stage) &&
+         getWorkgroup(stage) == 0 && !(map && map.getSplit()) &&
+         !hasEffects(stage);
+}
+
+int64_t plan::getGrain(Value signal) {
+  // A delay line in a cycle may lead back to the signal itself.
+  constexpr int kMaxWires = 64;
+  int64_t grain = 0;
+  for (int count = 0; count < kMaxWires && getSize(signal) > 0; ++count) {
+    auto stage = lookThroughCycle(signal).getDefiningOp<Stage>();
+    if (!stage || !isFusible(stage))
+      break;
+    if (!isa<ExtractOp, DelayLineOp>(stage)) {
+      grain = std::gcd(grain, getSize(signal) / stage.getNumLanes());
+      return getBytes(signal, grain) <= kMaxPieceBytes ? grain : 1;
+    }
+    if (auto extract = dyn_cast<ExtractOp>(*stage))
+      grain = std::gcd(std::gcd(grain, extract.getOffset()), getSize(signal));
+    signal = stage->getOperand(0);
+  }
+  return 1;
+}
+
+//===----------------------------------------------------------------------===//
+// Where signals are stored
+//===----------------------------------------------------------------------===//
+
+static Operation *getYield(Operation *op) {
+  return op->getRegion(0).front().getTerminator();
+}
+
+Value plan::lookThroughCycle(Value signal) {
+  auto cycle = signal.getDefiningOp<CycleOp>();
+  return cycle ? getYield(cycle)->getOperand(
+                     cast<OpResult>(signal).getResultNumber())
+               : signal;
+}
+
+Value plan::getTiedResult(OpOperand &operand) {
+  Operation *op = operand.getOwner();
+  bool isLast = operand.getOperandNumber() + 1 == op->getNumOperands();
+  if (!isLast || operand.getOperandNumber() == 0 || getWorkgroup(op) == 0)
+    return {};
+  return op->getResults().back();
+}
+
+OpOperand *plan::getDestination(Value signal) {
+  for (OpOperand &use : signal.getUses()) {
+    Operation *user = use.getOwner();
+    Operation *left = isa<plan::YieldOp>(user) ? user->getParentOp() : nullptr;
+    if (isa_and_present<CycleOp>(left))
+      if (OpOperand *outer =
+              getDestination(left->getResult(use.getOperandNumber())))
+        return outer;
+    if (isa<SinkOp, LoopOp>(user) || isa_and_present<LoopOp>(left) ||
+        getTiedResult(use) ||
+        (isa<ConcatOp>(user) && user->hasAttr(kStoredAttrName)))
+      return &use;
+  }
+  return nullptr;
+}
+
+/// The position of a stage's result among those that it stores.
+static std::optional<size_t> findStored(OpResult result) {
+  auto attribute =
+      result.getOwner()->getAttrOfType<DenseI64ArrayAttr>(kStoredAttrName);
+  ArrayRef<int64_t> stored = attribute ? attribute : ArrayRef<int64_t>();
+  const int64_t *found = llvm::find(stored, result.getResultNumber());
+  return found == stored.end() ? std::nullopt
+                               : std::optional(found - stored.begin());
+}
+
+bool plan::isStored(Value signal) {
+  signal = lookThroughCycle(signal);
+  if (isa<BlockArgument>(signal))
+    return isa<LoopOp>(signal.getParentBlock()->getParentOp());
+  return !signal.getDefiningOp<Stage>() || findStored(cast<OpResult>(signal));
+}
+
+HomeAttr plan::getHome(Value signal) {
+  signal = lookThroughCycle(signal);
+  if (!isStored(signal))
+    return {};
+  auto get = [](Operation *op, size_t position) {
+    auto homes = op->getAttrOfType<ArrayAttr>(kHomesAttrName);
+    return homes ? cast<HomeAttr>(homes[position]) : HomeAttr();
+  };
+  if (auto argument = dyn_cast<BlockArgument>(signal))
+    return get(argument.getOwner()->getParentOp(), argument.getArgNumber());
+  auto result = cast<OpResult>(signal);
+  if (auto source = dyn_cast<SourceOp>(result.getOwner()))
+    return HomeAttr::get(signal.getContext(), source.getBufferAttr(), 0);
+  auto loop = dyn_cast<LoopOp>(result.getOwner());
+  if (!loop)
+    return get(result.getOwner(), *findStored(result));
+  // The last swap leaves a result where the next round would have read it.
+  unsigned number = result.getResultNumber();
+  if (!loop.getStops() && loop.getFeeds()[number] >= 0)
+    return getHome(loop.getCarried()[loop.getFeeds()[number]]);
+  return get(loop, loop.getBody()->getNumArguments() + number);
+}
+
+//===----------------------------------------------------------------------===//
+// Loops and overrides
+//===----------------------------------------------------------------------===//
+
+Value plan::getEnclosingGuard(Operation *op) {
+  while ((op = op->getParentOfType<LoopOp>()))
+    if (auto loop = cast<LoopOp>(op); loop.getStops())
+      return loop.getCarried().back();
+  return {};
+}
+
+bool plan::preparesRound(Operation *stage) {
+  auto loop = dyn_cast<LoopOp>(stage->getParentOp());
+  return loop && stage->getNumResults() == 1 &&
+         llvm::is_contained(
+             getYield(loop)->getOperands().drop_front(loop.getNumResults()),
+             stage->getResult(0));
+}
+
+bool plan::isPlacedOn(Operation *op, StringRef target) {
+  auto placement = op->getAttrOfType<StringAttr>(kPlacementAttrName);
+  return placement && placement == target;
+}
+
+void plan::inheritPlacement(Operation *op, Operation *like) {
+  for (StringRef name :
+       {kPlacementAttrName, kBlockAttrName, kMemoryAttrName, kHostAttrName})
+    if (Attribute value = like->getDiscardableAttr(name))
+      op->setDiscardableAttr(name, value);
+}

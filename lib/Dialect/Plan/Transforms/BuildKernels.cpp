@@ -1,0 +1,287 @@
+//===- BuildKernels.cpp - From steps of stages to kernels -----------------===//
+
+#include "Items/ItemBuilder.h"
+#include "forsyde/Dialect/Plan/IR/Tuning.h"
+#include "forsyde/Dialect/Plan/Transforms/Passes.h"
+#include "forsyde/Runtime/Machine.h"
+#include <map>
+
+namespace forsyde::plan {
+#define GEN_PASS_DEF_BUILDKERNELS
+#include "forsyde/Dialect/Plan/Transforms/Passes.h.inc"
+} // namespace forsyde::plan
+
+using namespace mlir;
+using namespace forsyde;
+using namespace forsyde::plan;
+
+/// The stages that one kernel runs, in order.
+using Roots = SmallVector<Operation *>;
+
+/// The axes of a stage's lanes, if it tells them apart.
+static ArrayRef<int64_t> getAxes(Operation *stage, bool onlyForWindows) {
+  if (auto coordinates = dyn_cast<CoordinatesOp>(stage))
+    return onlyForWindows ? ArrayRef<int64_t>() : coordinates.getShape();
+  auto map = dyn_cast<MapOp>(stage);
+  if (map && llvm::any_of(map.getAccesses().getAsRange<AccessAttr>(),
+                          [&](AccessAttr access) {
+                            return !access.keepsToLane() &&
+                                   !access.getShape().empty() &&
+                                   (access.getBorder() || !onlyForWindows);
+                          }))
+    return map.getShape();
+  return {};
+}
+
+/// Any shape is right for a kernel's lanes. That of a window saves the most
+/// arithmetic, and that of a window which reads the results lets them be tiled.
+static SmallVector<int64_t> chooseShape(const Roots &roots, int64_t lanes) {
+  llvm::SetVector<Operation *> stages(llvm::from_range, llvm::reverse(roots));
+  for (size_t next = 0; next < stages.size(); ++next)
+    stages[next]->walk([&](Stage stage) {
+      stages.insert(stage);
+      for (Value input : stage->getOperands())
+        if (Operation *producer = input.getDefiningOp(); producer && !isStored(input))
+          stages.insert(producer);
+    });
+  for (Operation *root : roots)
+    for (Operation *reader : root->getUsers())
+      if (!getAxes(reader, /*onlyForWindows=*/true).empty())
+        stages.insert(reader);
+  for (bool onlyForWindows : {true, false})
+    for (Operation *stage : stages)
+      if (ArrayRef<int64_t> axes = getAxes(stage, onlyForWindows);
+          !axes.empty() && llvm::product_of(axes) == lanes)
+        return SmallVector<int64_t>(axes);
+  auto map = dyn_cast<MapOp>(roots.back());
+  return map ? SmallVector<int64_t>(map.getShape()) : SmallVector<int64_t>{lanes};
+}
+
+/// A kernel may begin as a copy, and then take in the process that it followed
+/// to the CPU.
+static StringAttr getWhyHost(StepAttr step, ArrayRef<Operation *> stages) {
+  for (Operation *stage : stages)
+    if (auto why = stage->getAttrOfType<StringAttr>(kHostAttrName);
+        why && why != kFollowsData && why != kFollowsLoop)
+      return why;
+  return step.getHost();
+}
+
+/// A cycle or a loop has one target, which may be wrong for one of its stages.
+static LogicalResult checkPlacement(StringRef whyHost,
+                                    ArrayRef<Operation *> stages) {
+  for (Operation *stage : llvm::reverse(stages)) {
+    if (!isPlacedOn(stage, "gpu") || isa<FeedbackOp>(stage) || isWire(stage))
+      continue;
+    StringRef id = cast<Stage>(stage).getId();
+    auto own = stage->getAttrOfType<StringAttr>(kHostAttrName);
+    if (!own || own == kFollowsLoop)
+      return emitError(stage->getLoc())
+             << "process '" << id
+             << "' is placed on the GPU, but must run with the rest of its "
+                "cycle or loop, where another process needs the CPU; remove "
+                "the placement, or let all of them run on the GPU";
+    emitWarning(stage->getLoc())
+        << "process '" << id << "' runs on the CPU despite its placement, since "
+        << whyHost;
+  }
+  return success();
+}
+
+/// Gives a kernel the locations, overrides and reasons of its stages.
+static void describe(KernelOp kernel, ArrayRef<Operation *> stages) {
+  MLIRContext *context = kernel.getContext();
+  SmallVector<Location> locations;
+  SmallVector<Attribute> reasons;
+  bool wantsDevice = false;
+  for (Operation *stage : llvm::reverse(stages)) {
+    locations.push_back(stage->getLoc());
+    if (auto why = stage->getAttrOfType<StringAttr>(kWhyStoredAttrName))
+      reasons.push_back(NameLoc::get(why, stage->getLoc()));
+    inheritPlacement(kernel, stage);
+    wantsDevice |= isPlacedOn(stage, "gpu");
+    if (auto map = dyn_cast<MapOp>(stage)) {
+      kernel.setSplit(kernel.getSplit() || map.getSplit());
+      if (map.getEndsRound())
+        kernel.setRounds(1);
+    }
+  }
+  kernel->removeAttr(kHostAttrName);
+  kernel->setLoc(FusedLoc::get(context, locations));
+  if (!reasons.empty())
+    kernel.setWhyStoredAttr(ArrayAttr::get(context, reasons));
+  // A wire computes nothing, so its placement counts for less.
+  if (wantsDevice)
+    kernel->setAttr(kPlacementAttrName, StringAttr::get(context, "gpu"));
+}
+
+/// Whether the kernel stays within what a GPU's driver grants each thread.
+static bool fitsDevice(KernelOp kernel) {
+  int64_t bytes = 0;
+  kernel.walk([&](LocalOp local) { bytes += local.getType().getBytes(); });
+  return bytes <= forsydeGpu.privateBytes &&
+         int64_t(kernel.getBufferArguments().size()) <= forsydeGpu.buffers;
+}
+
+namespace {
+/// Replaces the stages of one program by launches.
+class ProgramBuilder {
+public:
+  /// `labels` names the kernels as if no other program had any.
+  ProgramBuilder(ProgramOp program, Symbols &symbols, const CostModel &costs,
+                 Namespace labels);
+  LogicalResult build();
+
+  SmallVector<KernelOp> kernels;
+  unsigned numEvicted = 0;
+
+private:
+  void buildSteps(Operation *scope, Region &target);
+  void buildLoop(LoopOp loop, OpBuilder &b);
+  KernelOp buildKernel(const Roots &roots);
+  void place(KernelOp kernel, StepAttr step, ArrayRef<Operation *> stages);
+
+  ProgramOp program;
+  Symbols &symbols;
+  const CostModel &costs;
+  Namespace labels;
+  /// The steps of each scope, by their numbers.
+  DenseMap<Operation *, std::map<int64_t, Roots>> stepsOf;
+  bool hasFailed = false;
+};
+} // namespace
+
+ProgramBuilder::ProgramBuilder(ProgramOp program, Symbols &symbols,
+                               const CostModel &costs, Namespace labels)
+    : program(program), symbols(symbols), costs(costs),
+      labels(std::move(labels)) {
+  program.walk([&](Operation *op) {
+    // A line in a cycle is saved after the cycle's last tick.
+    if (auto step = op->getAttrOfType<StepAttr>(kStepAttrName))
+      stepsOf[isa<DelayLineOp>(op) ? program : op->getParentOp()]
+             [step.getNumber()]
+                 .push_back(op);
+  });
+}
+
+void ProgramBuilder::place(KernelOp kernel, StepAttr step,
+                           ArrayRef<Operation *> stages) {
+  if (step.getHost()) {
+    kernel.setWhyHostAttr(getWhyHost(step, stages));
+    hasFailed = hasFailed || failed(checkPlacement(*kernel.getWhyHost(), stages));
+  } else if (program.getTarget() == Target::CPU) {
+    return;
+  } else if (fitsDevice(kernel)) {
+    kernel.setDevice(true);
+    if (int64_t threads =
+            Tuning(kernel).getWorkgroup(getWorkgroup(stages.front())))
+      kernel.setWorkgroup(threads);
+  } else if (isPlacedOn(kernel, "gpu")) {
+    emitError(kernel.getLoc())
+        << "a process here is placed on the GPU, but its kernel needs more "
+           "private memory or more buffers than a GPU grants; remove the "
+           "placement, or make each lane's tokens smaller";
+    hasFailed = true;
+  } else {
+    kernel.setWhyHost(
+        "a GPU thread could not hold its buffers or private memory");
+    ++numEvicted;
+  }
+}
+
+KernelOp ProgramBuilder::buildKernel(const Roots &roots) {
+  auto step = roots.front()->getAttrOfType<StepAttr>(kStepAttrName);
+  // It is named after the last process that it stores, rather than a copy.
+  auto backwards = llvm::reverse(roots);
+  auto found = llvm::find_if(backwards, [](Operation *root) {
+    return !isWire(root) && root->hasAttr(kStoredAttrName);
+  });
+  auto named = cast<Stage>(found == backwards.end() ? roots.back() : *found);
+
+  ItemBuilder item(named.getLoc(), chooseShape(roots, step.getLanes()), symbols,
+                   costs);
+  item.guard(preparesRound(named) ? Value() : getEnclosingGuard(named), [&] {
+    for (Operation *root : roots)
+      item.run(root);
+  });
+  KernelOp kernel = kernels.emplace_back(item.finish());
+  kernel.setSchedule(step.getSchedule());
+  kernel.setSymName(symbols.claim(named.getId()));
+  if (std::string label = labels.claim(named.getId());
+      label != kernel.getSymName() && program.getTarget() == Target::CPU)
+    kernel.setLabel(label);
+  describe(kernel, item.stages.getArrayRef());
+  place(kernel, step, item.stages.getArrayRef());
+  return kernel;
+}
+
+void ProgramBuilder::buildLoop(LoopOp loop, OpBuilder &b) {
+  auto getBuffer = [](Value signal) { return getHome(signal).getBuffer(); };
+  auto repeat = RepeatOp::create(
+      b, loop.getLoc(), loop.getCount(),
+      loop.getRound().use_empty() ? nullptr : getBuffer(loop.getRound()),
+      loop.getStops() ? getBuffer(loop.getCarried().back()) : nullptr);
+  buildSteps(loop, repeat.getRegion());
+  auto end = OpBuilder::atBlockEnd(repeat.getBody());
+  auto results = loop->getAttrOfType<ArrayAttr>(kHomesAttrName)
+                     .getValue()
+                     .drop_front(loop.getBody()->getNumArguments());
+  for (auto [fed, result] : llvm::zip(loop.getFeeds(), results))
+    if (fed >= 0)
+      SwapOp::create(end, loop.getLoc(), getBuffer(loop.getCarried()[fed]),
+                     cast<HomeAttr>(result).getBuffer());
+}
+
+void ProgramBuilder::buildSteps(Operation *scope, Region &target) {
+  auto b = OpBuilder::atBlockEnd(&target.emplaceBlock());
+  for (const auto &[number, ops] : std::exchange(stepsOf[scope], {})) {
+    if (auto loop = dyn_cast<LoopOp>(ops.front())) {
+      buildLoop(loop, b);
+    } else if (auto cycle = dyn_cast<CycleOp>(ops.front())) {
+      buildSteps(cycle, EachTickOp::create(b, cycle.getLoc()).getRegion());
+    } else {
+      KernelOp kernel = buildKernel(ops);
+      LaunchOp::create(b, kernel.getLoc(), kernel.getSymName());
+    }
+  }
+}
+
+LogicalResult ProgramBuilder::build() {
+  WalkResult undecided = program.walk([](Operation *op) -> WalkResult {
+    if (isa<LoopOp>(op) || op->hasAttr(kStoredAttrName))
+      if (!op->hasAttr(kHomesAttrName))
+        return op->emitOpError("has no buffers; run 'plan-assign-buffers'");
+    return WalkResult::advance();
+  });
+  if (undecided.wasInterrupted())
+    return failure();
+  Region launches;
+  buildSteps(program, launches);
+  program.getRegion().takeBody(launches);
+  return failure(hasFailed);
+}
+
+namespace {
+struct BuildKernels : plan::impl::BuildKernelsBase<BuildKernels> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    Symbols symbols(module);
+    CostModel costs(module);
+    Namespace labels = symbols.getNames();
+    SmallVector<std::pair<ProgramOp, SmallVector<KernelOp>>> built;
+    for (ProgramOp program :
+         llvm::reverse(llvm::to_vector(module.getOps<ProgramOp>()))) {
+      ProgramBuilder builder(program, symbols, costs, labels);
+      if (failed(builder.build()))
+        signalPassFailure();
+      numKernels += builder.kernels.size();
+      numEvicted += builder.numEvicted;
+      built.emplace_back(program, builder.kernels);
+    }
+    for (auto &[program, kernels] : built)
+      for (KernelOp kernel : kernels)
+        OpBuilder(program).insert(kernel);
+    eraseUnusedBuffers(module);
+  }
+};
+} // namespace

@@ -1,0 +1,179 @@
+//===- Costs.cpp - What stages and kernels take ---------------------------===//
+
+#include "forsyde/Dialect/Plan/Transforms/Costs.h"
+#include "forsyde/Dialect/ForSyDe/IR/ForSyDeOps.h"
+#include "forsyde/Dialect/Plan/IR/Index.h"
+#include "forsyde/Dialect/Plan/IR/Stages.h"
+#include "forsyde/Runtime/Machine.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace forsyde;
+using namespace forsyde::plan;
+
+constexpr double kReadCost = 2;
+/// A read whose neighbours in the lanes lie far from it in memory.
+constexpr double kStridedReadCost = 32;
+
+CostModel::CostModel(ModuleOp module) {
+  for (auto function : module.getOps<FunctionOpInterface>())
+    if (auto summary = function->getAttrOfType<SummaryAttr>(SummaryAttr::kName))
+      summaries[function.getNameAttr()] = summary;
+}
+
+/// A function without a summary, as in a test, counts as one operation.
+SummaryAttr CostModel::getSummary(FlatSymbolRefAttr callee) const {
+  if (SummaryAttr summary = summaries.lookup(callee.getAttr()))
+    return summary;
+  MLIRContext *context = callee.getContext();
+  return SummaryAttr::get(context, /*work=*/1, /*code=*/1, /*open=*/false,
+                          DenseI64ArrayAttr::get(context, {}), std::nullopt);
+}
+
+//===----------------------------------------------------------------------===//
+// Stages
+//===----------------------------------------------------------------------===//
+
+Cost CostModel::getCalls(Region &region) const {
+  Cost total;
+  for (auto call : region.getOps<forsyde::CallOp>()) {
+    SummaryAttr summary = getSummary(call.getCalleeAttr());
+    total.work += double(summary.getWork());
+    total.code += double(summary.getCode());
+  }
+  return total;
+}
+
+int64_t CostModel::getBytes(Region &region) const {
+  auto getTokenBytes = [](Value token) {
+    return getSignalOfToken(token.getType()).getTokenBytes();
+  };
+  int64_t bytes = 0;
+  for (auto call : region.getOps<forsyde::CallOp>()) {
+    ArrayRef<int64_t> reads = getSummary(call.getCalleeAttr()).getReads();
+    for (auto [number, token] : llvm::enumerate(call.getArguments()))
+      bytes += number < reads.size() && reads[number] >= 0
+                   ? std::min(reads[number], getTokenBytes(token))
+                   : getTokenBytes(token);
+    bytes += llvm::sum_of(llvm::map_range(call.getResults(), getTokenBytes));
+  }
+  return bytes;
+}
+
+std::optional<Update> CostModel::getUpdate(Region &region) const {
+  Block &body = region.front();
+  auto call = dyn_cast<forsyde::CallOp>(body.front());
+  Type token = body.getArgument(0).getType();
+  if (!call || call->getNextNode() != body.getTerminator() ||
+      !llvm::equal(call.getArguments(), body.getArguments()) ||
+      !llvm::equal(call.getResults(), body.getTerminator()->getOperands()) ||
+      !token.isInteger())
+    return std::nullopt;
+  SummaryAttr summary = getSummary(call.getCalleeAttr());
+  if (!summary.getUpdate() || summary.getReads()[0] != getElementBytes(token))
+    return std::nullopt;
+  return summary.getUpdate();
+}
+
+/// Whether another axis of lanes than the last one runs along memory.
+static bool isStrided(AccessAttr access) {
+  AffineMap map = access.getMap();
+  return llvm::any_of(map.getResults().drop_back(), [&](AffineExpr result) {
+    return result.isFunctionOfDim(map.getNumDims() - 1);
+  });
+}
+
+Cost CostModel::get(Operation *stage) const {
+  if (isa<GatherOp>(stage))
+    return {2 * kReadCost, 2 * kReadCost};
+  if (stage->getNumRegions() == 0 || isa<FeedbackOp>(stage))
+    return {};
+  Cost cost = getCalls(stage->getRegion(0));
+  cost.work *= double(
+      TypeSwitch<Operation *, int64_t>(stage)
+          .Case<plan::ReduceOp, ScanOp>([](auto fold) {
+            return std::min(fold.getRun(), fold.getLength());
+          })
+          .Case([](plan::ScatterOp fold) { return fold.getRun(); })
+          .Case([](MergeOp fold) {
+            return getSize(fold.getBins()) / fold.getNumLanes();
+          })
+          .Default(1));
+  if (auto map = dyn_cast<plan::MapOp>(stage))
+    for (auto access : map.getAccesses().getAsRange<AccessAttr>()) {
+      int64_t points = access.getNumPoints();
+      cost.work += (kReadCost * double(points)) +
+                   (isStrided(access) ? kStridedReadCost : 0);
+      cost.code += kReadCost * double(std::min(points, kMaxUnrolledPoints));
+    }
+  return cost;
+}
+
+//===----------------------------------------------------------------------===//
+// Kernels
+//===----------------------------------------------------------------------===//
+
+/// Whether nearly all items pass the test.
+static bool testsEdges(Value condition) {
+  Operation *op = condition.getDefiningOp();
+  return isa<InsideOp>(op) ||
+         (op->getNumOperands() == 2 && op->getOperand(0).getType().isInteger(1) &&
+          llvm::all_of(op->getOperands(), testsEdges));
+}
+
+double CostModel::getWork(Block &block) const {
+  auto getOwnWork = [&](Operation &op) {
+    return TypeSwitch<Operation *, double>(&op)
+        .Case([&](plan::CallOp call) {
+          return getSummary(call.getCalleeAttr()).getWork();
+        })
+        .Case([](ViewOp view) {
+          return !view.getFilled() && !view.getSource().getDefiningOp<LocalOp>();
+        })
+        .Case([](CopyOp copy) {
+          return double(copy.getSource().getType().getBytes()) /
+                 double(forsydeGpu.vectorBytes);
+        })
+        .Case([&](scf::IfOp branch) {
+          double work = getWork(*branch.thenBlock());
+          return branch.elseBlock() && !testsEdges(branch.getCondition())
+                     ? std::max(work, getWork(*branch.elseBlock()))
+                     : work;
+        })
+        .Case([&](scf::ForOp loop) {
+          auto [low, high] = Index(loop.getInductionVar()).getRange();
+          return double(high - low + 1) * getWork(*loop.getBody());
+        })
+        .Case([&](ForallOp forall) {
+          ArrayRef<int64_t> box = forall.getBox().value_or(forall.getShape());
+          return double(llvm::product_of(box)) *
+                 getWork(forall.getGeneral().front());
+        })
+        .Default(0);
+  };
+  return llvm::sum_of(llvm::map_range(block, getOwnWork));
+}
+
+int64_t CostModel::getWork(KernelOp kernel) const {
+  double work = getWork(kernel.getRoot()->getRegion(0).front());
+  if (auto chunks = dyn_cast<ChunksOp>(kernel.getRoot()))
+    work /= double(chunks.getSize());
+  return int64_t(std::clamp(work, 1.0, 1e12));
+}
+
+bool CostModel::hasOpenLoop(Operation *op) const {
+  auto isOpen = [&](Operation *inner) {
+    if (auto call = dyn_cast<plan::CallOp>(inner))
+      return getSummary(call.getCalleeAttr()).getOpen();
+    // A loop that only an item at an edge enters does not count.
+    auto loop = dyn_cast<scf::ForOp>(inner);
+    return loop && !loop.getStaticTripCount() &&
+           !loop->hasAttr("loop_annotation");
+  };
+  return op
+      ->walk([&](Operation *inner) {
+        return isOpen(inner) ? WalkResult::interrupt() : WalkResult::advance();
+      })
+      .wasInterrupted();
+}

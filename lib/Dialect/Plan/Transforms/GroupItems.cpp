@@ -1,0 +1,357 @@
+//===- GroupItems.cpp - Several items for one thread ----------------------===//
+//
+// The `main` region becomes one copy of itself for each item of a group. That is
+// unroll-and-jam: the copies share their loads and whatever they compute from
+// them, and their accesses can be joined into wide ones.
+//
+//   forall i:                      forall i, in groups of 2:
+//     y[i] = f(x[i], x[i + 1])       y[i]     = f(x[i],     x[i + 1])
+//                                    y[i + 1] = f(x[i + 1], x[i + 2])
+//
+//===----------------------------------------------------------------------===//
+
+#include "IndexBuilder.h"
+#include "forsyde/Dialect/Plan/Transforms/Costs.h"
+#include "forsyde/Dialect/Plan/Transforms/Footprint.h"
+#include "forsyde/Dialect/Plan/Transforms/Passes.h"
+#include "forsyde/Runtime/Machine.h"
+#include "mlir/IR/IRMapping.h"
+#include <numeric>
+
+namespace forsyde::plan {
+#define GEN_PASS_DEF_GROUPITEMS
+#include "forsyde/Dialect/Plan/Transforms/Passes.h.inc"
+} // namespace forsyde::plan
+
+using namespace mlir;
+using namespace forsyde;
+using namespace forsyde::plan;
+
+using Group = SmallVector<int64_t>;
+
+//===----------------------------------------------------------------------===//
+// The transformation
+//===----------------------------------------------------------------------===//
+
+namespace {
+class Replicator : IndexBuilder {
+public:
+  Replicator(ForallOp forall, ArrayRef<int64_t> group);
+  void run();
+
+private:
+  void replicate(size_t depth);
+  void addCopy();
+  Indices getItem();
+
+  ForallOp forall;
+  ArrayRef<int64_t> group;
+  /// The code of one item.
+  Block item;
+  Indices first, bounds;
+  /// The present item's place in the group.
+  SmallVector<int64_t> offsets;
+};
+} // namespace
+
+Replicator::Replicator(ForallOp forall, ArrayRef<int64_t> group)
+    : IndexBuilder(forall.getLoc(), forall.getContext()), forall(forall),
+      group(group), first(getCoordinates(forall.getOrCreateMain())),
+      bounds(getIndices(forall)), offsets(group.size()) {}
+
+/// The coordinates of the item at `offsets`. On the axes that a row runs through
+/// they carry over, unless no group can straddle a step of that axis.
+Indices Replicator::getItem() {
+  size_t row = group.size() - 1;
+  Indices place = first;
+  for (size_t axis = 0; axis < row; ++axis)
+    place[axis] = place[axis] + offsets[axis];
+  int64_t start = bounds.empty() ? 0 : bounds[row].getDivisor();
+  Index carry = offsets[row];
+  for (size_t axis = place.size() - 1; carry != 0; --axis) {
+    place[axis] = place[axis] + std::exchange(carry, 0);
+    if (axis > row && std::gcd(start, forall.getStride(axis - 1)) % group[row]) {
+      Division division = divide(place[axis], forall.getShape()[axis]);
+      place[axis] = division.remainder;
+      carry = division.quotient;
+    }
+  }
+  return place;
+}
+
+void Replicator::addCopy() {
+  IRMapping mapping;
+  for (auto [argument, coordinate] :
+       llvm::zip_equal(forall.getMainBlock().getArguments(), getItem()))
+    mapping.map(argument, getValue(coordinate));
+  for (Operation &op : item)
+    clone(op, mapping)->walk([](Indexed copy) {
+      setIndices(copy, getIndices(copy));
+    });
+}
+
+/// Goes down the rows of a root, so that each can be stored before the next is
+/// loaded. In a box it goes across, since a test for its last rows, inside which
+/// the later ones stand, would hide their loads from the next column.
+void Replicator::replicate(size_t depth) {
+  if (depth == group.size())
+    return addCopy();
+  size_t axis = bounds.empty() ? depth : group.size() - 1 - depth;
+  auto addFrom = [&](int64_t begin, int64_t end) {
+    for (offsets[axis] = begin; offsets[axis] < end; ++offsets[axis])
+      replicate(depth + 1);
+  };
+  int64_t rest = bounds.empty() ? 0 : (*forall.getBox())[axis] % group[axis];
+  addFrom(0, rest);
+  if (rest == 0)
+    return addFrom(0, group[axis]);
+  ArrayRef<Index> axes = ArrayRef(first).drop_front(axis);
+  Index position = linearize(axis + 1 < group.size() ? axes.front() : axes,
+                             forall.getShape());
+  ifLess(position - bounds[axis] + rest, (*forall.getBox())[axis],
+         [&] { addFrom(rest, group[axis]); });
+}
+
+void Replicator::run() {
+  Block &main = forall.getMainBlock();
+  // All copies share the locals, since each is done before the next begins.
+  for (Operation &op : llvm::make_early_inc_range(main))
+    if (!isa<LocalOp>(op))
+      op.moveBefore(&item, item.end());
+  // A wide copy was aligned for the old groups.
+  item.walk([](CopyOp copy) { copy.setWide(false); });
+  setInsertionPointToEnd(&main);
+  replicate(0);
+  item.clear();
+  eraseDeadOps(main);
+  forall.setGroup(group);
+}
+
+//===----------------------------------------------------------------------===//
+// The choice of a group
+//===----------------------------------------------------------------------===//
+
+namespace {
+class Chooser {
+public:
+  Chooser(ForallOp forall, const CostModel &costs,
+          const GroupItemsOptions &options)
+      : forall(forall), kernel(forall->getParentOfType<KernelOp>()),
+        options(options), footprints(forall.getMainBlock()),
+        work(std::max<int64_t>(std::llround(costs.getWork(forall.getMainBlock())), 1)),
+        hasOpenLoop(costs.hasOpenLoop(forall)) {}
+
+  /// Also sets the hints of the kernel and of the loop that go with the group.
+  Group choose();
+
+private:
+  bool canUnroll(int64_t copies) const {
+    return work <= options.maxItemWork && copies * work <= options.maxGroupWork;
+  }
+  int64_t chooseWidth(int64_t limit);
+  Group chooseForRoot();
+  Group chooseForTile();
+  int64_t chooseTicksOnDevice();
+  int64_t chooseTicksOnHost();
+
+  ForallOp forall;
+  KernelOp kernel;
+  const GroupItemsOptions &options;
+  Footprints footprints;
+  int64_t work;
+  bool hasOpenLoop;
+};
+} // namespace
+
+/// Doubles the items of a thread until all its accesses are whole vectors, or
+/// until its pieces or its code would grow too large.
+int64_t Chooser::chooseWidth(int64_t limit) {
+  constexpr int64_t kMaxRegisterBytes = 512;
+  // What a thread could not move even for one item is no reason against more.
+  auto movable = llvm::filter_to_vector(footprints, [&](const Footprint &one) {
+    std::optional<Layout> layout = Layout::get(forall.getMainBlock(), one.base);
+    return !one.buffer.getDefiningOp<SharedOp>() &&
+           ((layout && !layout->isTransposed()) ||
+            one.getBytes(one.step) <= kMaxThreadBytes);
+  });
+  auto isWide = [&](int64_t items) {
+    return llvm::all_of(movable, [&](const Footprint &one) {
+      return one.getBytes(items * one.step) % forsydeGpu.vectorBytes == 0;
+    });
+  };
+  auto fits = [&](int64_t items) {
+    int64_t bytes = 0;
+    for (const Footprint &one : movable) {
+      if (one.getBytes(items * one.step) > kMaxThreadBytes)
+        return false;
+      for (const Footprint::Span &span : one.merge(items))
+        bytes += one.getBytes(span.end - span.begin);
+    }
+    return items <= limit && bytes <= kMaxRegisterBytes && canUnroll(items);
+  };
+  int64_t items = 1;
+  while (!footprints.hasScatteredWrites && !isWide(items) && fits(2 * items))
+    items *= 2;
+  return items;
+}
+
+/// A thread of a large stencil takes its items in several rows, since those read
+/// much the same and may compute the same from it.
+Group Chooser::chooseForRoot() {
+  int64_t width = chooseWidth(forsydeGpu.vectorBytes);
+  int64_t warp = forsydeGpu.warpSize * width;
+  size_t row = forall.getLastEdgeAxis();
+  auto getMargins = [&](size_t axis) {
+    return forall.getBefore(axis) + forall.getAfter(axis);
+  };
+  if (row > 0 && forall.getStride(row) >= warp)
+    ++row;
+  int64_t rows = 1;
+  auto fits = [&](int64_t count) {
+    // The rows that make no whole group are slower, so they must be few. What
+    // the rows share shrinks their code, which may thus exceed the usual bound.
+    return count <= options.maxRows && !footprints.hasScatteredWrites &&
+           8 * count <= forall.getShape()[row - 1] - getMargins(row - 1) &&
+           (forall.getShape()[row] - getMargins(row)) * forall.getStride(row) >=
+               warp &&
+           kernel.getNumLanes() / (count * width) >= options.minThreads &&
+           canUnroll(count * width / 2);
+  };
+  while (row > 1 && getMargins(row - 1) > 0 && fits(2 * rows))
+    rows *= 2;
+  if (rows > 1) {
+    kernel.setMaxWorkgroup(128);
+  } else {
+    // Items that straddle rows need their own coordinates.
+    row = chooseRowAxis(forall, [&](int64_t length) {
+      return length % width != 0 && length >= 4 * warp;
+    });
+  }
+  Group group(row + 1, 1);
+  group[row] = width;
+  if (rows > 1)
+    group[row - 1] = rows;
+  return group;
+}
+
+/// A thread of a stencil takes a patch of the tile. In shared memory, that has an
+/// odd width, so that a warp uses all the banks. A warp's accesses to a buffer
+/// coalesce only if its patches are narrow.
+Group Chooser::chooseForTile() {
+  ArrayRef<int64_t> box = *forall.getBox();
+  size_t row = box.size() - 1;
+  int64_t items = llvm::product_of(box), threads = kernel.getWorkgroup();
+  Group group(box.size(), 1);
+  if (forall.getLastEdgeAxis() > row)
+    return group;
+  bool isStencil = llvm::any_of(footprints, [](const Footprint &one) {
+    SmallVector<Footprint::Span> spans = one.merge();
+    return spans.back().end - spans.front().begin > one.step;
+  });
+  if (isStencil) {
+    if (row + 1 == forall.getShape().size() &&
+        llvm::all_of(footprints, [](const Footprint &one) {
+          return one.buffer.getDefiningOp<SharedOp>();
+        }))
+      group[row] = options.patchWidth;
+    if (row > 0)
+      group[row - 1] = std::min(options.patchRows, box[row - 1]);
+    while (group[row - (row > 0)] > 1 && !canUnroll(llvm::product_of(group)))
+      group[row - (row > 0)] /= 2;
+  } else {
+    group[row] = std::gcd(chooseWidth(items / threads), box[row]);
+  }
+  forall.setUnroll(canUnroll(llvm::divideCeilSigned(items, threads)));
+  return group;
+}
+
+/// A lane is a serial chain, so only loads for later ticks hide the latency of
+/// memory. It takes as many ticks as those have room in its registers.
+int64_t Chooser::chooseTicksOnDevice() {
+  constexpr int64_t kMaxWords = 32;
+  int64_t words = 0;
+  bool sharesSectors = false;
+  for (const Footprint &one : footprints) {
+    int64_t token = one.base.getFactor(forall.getMainBlock().getArgument(0));
+    sharesSectors |= one.getBytes(token) % forsydeGpu.sectorBytes != 0;
+    if (one.isWritten || token == 0 || one.getBytes(one.step) > kMaxThreadBytes)
+      continue;
+    // Pieces that are whole ticks apart are loaded once.
+    llvm::SmallDenseSet<int64_t> seen;
+    for (const Footprint::Span &span : one.spans)
+      if (seen.insert(llvm::mod(span.begin, token)).second)
+        words += llvm::divideCeilSigned(one.getBytes(span.end - span.begin), 4);
+  }
+  int64_t ticks = 1;
+  while (words != 0 && 2 * ticks * words <= kMaxWords && canUnroll(2 * ticks))
+    ticks *= 2;
+
+  // Warps that meet within a sector each move all of it, unless they keep in
+  // step. Only those of one workgroup can, so that grows if enough remain.
+  for (int64_t threads : {256, 128})
+    if (ticks > 1 && sharesSectors && kernel.getWorkgroup() == 0 &&
+        kernel.getNumLanes() >= forsydeGpu.busyWorkgroups * threads)
+      kernel.setWorkgroup(threads);
+  kernel.setInStep(ticks > 1 && sharesSectors && kernel.getWorkgroup() != 0 &&
+                   forall.getLastEdgeAxis() == 0);
+  return ticks;
+}
+
+/// A cheap lane keeps its state and its parameters in registers for a few ticks.
+/// More would crowd the cache's sets when tokens are a power of two.
+int64_t Chooser::chooseTicksOnHost() {
+  constexpr int64_t kMaxWork = 128;
+  return kernel.getNumLanes() > 1 && work <= kMaxWork && !hasOpenLoop &&
+                 chooseRowAxis(forall, [](int64_t) { return true; }) <= 1 &&
+                 forall.getLastEdgeAxis() == 0
+             ? options.hostTicks
+             : 1;
+}
+
+Group Chooser::choose() {
+  bool isOrdered = forall.isRoot() && kernel.getSchedule() == Schedule::Lanes;
+  // A workgroup keeps its place until its last thread ends, so long threads
+  // balance better in small ones.
+  if (kernel.getDevice() && forall.isRoot() &&
+      (isOrdered || work > options.maxItemWork))
+    kernel.setMaxWorkgroup(isOrdered ? 64 : 128);
+  // A warp waits for its slowest item, so its items had better be close.
+  if (kernel.getDevice() && hasOpenLoop)
+    return {};
+  if (isOrdered) {
+    Group group(std::min<size_t>(forall.getShape().size(),
+                                 std::max<size_t>(forall.getLastEdgeAxis(), 1) + 1),
+                1);
+    group[0] = kernel.getDevice() ? chooseTicksOnDevice() : chooseTicksOnHost();
+    return group;
+  }
+  // On a CPU, LLVM's vectoriser groups the items of a row.
+  if (!kernel.getDevice())
+    return {};
+  return forall.isRoot() ? chooseForRoot() : chooseForTile();
+}
+
+namespace {
+struct GroupItems : plan::impl::GroupItemsBase<GroupItems> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    CostModel costs(getOperation());
+    GroupItemsOptions options = {maxItemWork, maxGroupWork, maxRows,  minThreads,
+                                 patchRows,   patchWidth,   hostTicks};
+    getOperation().walk([&](ForallOp forall) {
+      // The loops of a fold are laid out for their threads already.
+      if (forall.getGroup() || !forall.hasTicks() ||
+          (forall.isRoot() && forall->getParentOfType<KernelOp>().isTiled()))
+        return;
+      Group group = Chooser(forall, costs, options).choose();
+      if (llvm::product_of(group) > 1) {
+        Replicator(forall, group).run();
+        ++numGrouped;
+      } else if (forall.getUnroll()) {
+        forall.getOrCreateMain();
+      }
+    });
+  }
+};
+} // namespace

@@ -1,0 +1,194 @@
+//===- IndexBuilder.cpp - Building the code of a kernel -------------------===//
+
+#include "IndexBuilder.h"
+#include "forsyde/Dialect/Plan/IR/LoopHints.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/IR/Matchers.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace mlir;
+using namespace forsyde;
+using namespace forsyde::plan;
+
+void plan::eraseDeadOps(Block &block) {
+  block.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+    if (op->getNumRegions() == 0 && isOpTriviallyDead(op))
+      op->erase();
+  });
+}
+
+bool IndexBuilder::encloses(Block *outer) {
+  Block *block = getBlock();
+  while (block && block != outer)
+    block = block->getParentOp() ? block->getParentOp()->getBlock() : nullptr;
+  return block;
+}
+
+//===----------------------------------------------------------------------===//
+// Indices
+//===----------------------------------------------------------------------===//
+
+Value IndexBuilder::getValue(const Index &index) {
+  if (index.isConstant())
+    return arith::ConstantIndexOp::create(*this, index.getConstant());
+  Value first = index.getTerms().front().first;
+  return index == first ? first : createIndexed<plan::IndexOp>(index);
+}
+
+IndexBuilder::Division IndexBuilder::divide(const Index &index,
+                                            int64_t divisor) {
+  Index quotient;
+  for (auto [variable, factor] : index.getTerms())
+    if (factor % divisor == 0)
+      quotient = quotient + Index(variable) * (factor / divisor);
+  // What is left must not be negative, since unsigned division is cheaper.
+  quotient = quotient + llvm::divideFloorSigned(
+                            (index - quotient * divisor).getRange().low, divisor);
+  Index rest = index - quotient * divisor;
+  if (rest.getRange().high < divisor)
+    return {quotient, rest};
+  Division division = memoize(divisions, {rest, divisor}, [&] {
+    auto op = createIndexed<DivideOp>({rest, divisor});
+    return Division{op.getQuotient(), op.getRemainder()};
+  });
+  return {quotient + division.quotient, division.remainder};
+}
+
+Indices IndexBuilder::delinearize(Index index, ArrayRef<int64_t> shape) {
+  Indices coordinates(shape.size());
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    if (llvm::product_of(shape.take_front(axis)) == 1) {
+      coordinates[axis] = shape[axis] == 1 ? 0 : index;
+      break;
+    }
+    Division division = divide(index, shape[axis]);
+    coordinates[axis] = division.remainder;
+    index = division.quotient;
+  }
+  return coordinates;
+}
+
+Index IndexBuilder::min(const Index &lhs, const Index &rhs) {
+  auto [low, high] = (lhs - rhs).getRange();
+  if (high <= 0 || low >= 0)
+    return high <= 0 ? lhs : rhs;
+  return memoize(minima, {lhs, rhs}, [&] {
+    return Index(createIndexed<plan::IndexOp>({lhs, rhs}).getResult());
+  });
+}
+
+Index IndexBuilder::applyBorder(Border border, const Index &coordinate,
+                                const Index &extent) {
+  auto [start, end] = getOverrun(coordinate, extent);
+  if (extent == 1 || !(start || end))
+    return extent == 1 ? 0 : coordinate;
+  // What a zero border reads does not matter, but it has to exist.
+  Border kind = border == Border::Zero ? Border::Clamp : border;
+  return memoize(borders, {kind, coordinate, extent}, [&] {
+    return Index(
+        createIndexed<BorderOp>({coordinate, extent}, kind).getResult());
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// Conditions
+//===----------------------------------------------------------------------===//
+
+Value IndexBuilder::getTrue() {
+  return arith::ConstantOp::create(*this, getBoolAttr(true));
+}
+
+Value IndexBuilder::isInside(const Index &coordinate, const Index &extent) {
+  auto [start, end] = getOverrun(coordinate, extent);
+  return start || end ? createIndexed<InsideOp>({coordinate, extent})
+                      : getTrue();
+}
+
+Value IndexBuilder::isLess(const Index &lhs, const Index &rhs) {
+  Value left = getValue(lhs);
+  return createOrFold<arith::CmpIOp>(arith::CmpIPredicate::slt, left,
+                                     getValue(rhs));
+}
+
+Value IndexBuilder::isBelow(const Index &index, int64_t bound) {
+  Value value = getValue(index);
+  return createOrFold<arith::CmpIOp>(arith::CmpIPredicate::ult, value,
+                                     getValue(bound));
+}
+
+Value IndexBuilder::both(Value lhs, Value rhs) {
+  return createOrFold<arith::AndIOp>(lhs, rhs);
+}
+
+//===----------------------------------------------------------------------===//
+// References
+//===----------------------------------------------------------------------===//
+
+ViewOp IndexBuilder::view(Value source, ArrayRef<Index> indices,
+                          ArrayRef<int64_t> shape, int64_t count) {
+  auto [map, operands] = getMapAndOperands(getContext(), indices);
+  return ViewOp::create(*this,
+                        RefType::get(count, getRefType(source).getElementType()),
+                        source, map, operands, shape);
+}
+
+Value IndexBuilder::slice(Value source, const Index &offset, int64_t count) {
+  if (offset == 0 && count == getRefType(source).getSize())
+    return source;
+  return view(source, offset, {}, count);
+}
+
+void IndexBuilder::copy(Value source, Value target) {
+  if (source != target && getRefType(source).getSize() != 0)
+    CopyOp::create(*this, source, target);
+}
+
+//===----------------------------------------------------------------------===//
+// Control flow
+//===----------------------------------------------------------------------===//
+
+void IndexBuilder::fill(Block &block, Body body) {
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(&block);
+  body();
+}
+
+void IndexBuilder::ifThen(Value condition, Body thenBody, Body elseBody) {
+  if (matchPattern(condition, m_One()))
+    return thenBody();
+  auto op = scf::IfOp::create(*this, condition, bool(elseBody));
+  fill(*op.thenBlock(), thenBody);
+  if (elseBody)
+    fill(*op.elseBlock(), elseBody);
+}
+
+void IndexBuilder::ifLess(const Index &lhs, const Index &rhs, Body thenBody,
+                          Body elseBody) {
+  auto [low, high] = (lhs - rhs).getRange();
+  if (high < 0)
+    thenBody();
+  else if (low < 0)
+    ifThen(isLess(lhs, rhs), thenBody, elseBody);
+  else if (elseBody)
+    elseBody();
+}
+
+void IndexBuilder::forRange(int64_t begin, const Index &end, LoopBody body,
+                            bool isRare) {
+  int64_t limit = end.getRange().high;
+  if (limit <= begin)
+    return;
+  Value lower = getValue(begin), upper = getValue(end);
+  auto loop = scf::ForOp::create(*this, lower, upper, getValue(1));
+  if (isRare)
+    setLoopHints(loop, isRare, /*parallelAccesses=*/{});
+  llvm::SaveAndRestore often(frequency, frequency * double(limit - begin));
+  fill(*loop.getBody(), [&] { body(loop.getInductionVar()); });
+}
+
+void IndexBuilder::forEach(int64_t end, bool unroll, LoopBody body) {
+  if (!unroll)
+    return forRange(0, end, body);
+  for (int64_t index = 0; index < end; ++index)
+    body(index);
+}

@@ -1,0 +1,172 @@
+//===- Maps.cpp - Stages whose lanes are independent ----------------------===//
+
+#include "ItemBuilder.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace forsyde;
+using namespace forsyde::plan;
+
+/// The coordinates of the same element in an array of another shape.
+Indices ItemBuilder::reshape(const Point &point, ArrayRef<int64_t> shape) {
+  if (Point(shape, Indices(shape.size())).shape != point.shape)
+    return delinearize(point.getNumber(), shape);
+  const Index *next = point.coordinates.begin();
+  return llvm::map_to_vector<4>(
+      shape, [&](int64_t extent) { return extent == 1 ? Index() : *next++; });
+}
+
+/// Applies an access at one `step` of its window. `own` is zero for the tick and
+/// then the lane, so the first result is relative to the item's tick.
+static Indices apply(AccessAttr access, ArrayRef<Index> own,
+                     ArrayRef<Index> step) {
+  return llvm::map_to_vector<4>(
+      access.getMap().getResults(),
+      [&](AffineExpr expr) { return Index(expr, own, step); });
+}
+
+/// Reads the piece at `place`, which `apply` gave. Under a zero border it is
+/// only valid if `isInside`.
+Value ItemBuilder::readPoint(Value signal, AccessAttr access, const Site &site,
+                             ArrayRef<Index> place, Value *isInside) {
+  Point lane = site.lane;
+  if (!access.keepsToLane()) {
+    Indices coordinates(place.drop_front());
+    if (std::optional<Border> border = access.getBorder())
+      for (auto [coordinate, extent] :
+           llvm::zip_equal(coordinates, access.getShape())) {
+        if (border == Border::Zero)
+          *isInside = both(*isInside, this->isInside(coordinate, extent));
+        coordinate = applyBorder(*border, coordinate, extent);
+      }
+    lane = Point(access.getShape(), coordinates);
+  }
+  Span span = Span::getPiece(
+      {site.back, lane}, getSize(signal) / llvm::product_of(access.getShape()));
+  auto line = signal.getDefiningOp<DelayLineOp>();
+  return line ? readPast(line, span, place.front() * -1) : read(signal, span);
+}
+
+/// Returns the window where it lies in its buffer, if its pieces follow each
+/// other there. That is valid only if `isInside`.
+Value ItemBuilder::viewWindow(Value signal, AccessAttr access, const Site &site,
+                              ArrayRef<Index> own, Value &isInside) {
+  auto line = signal.getDefiningOp<DelayLineOp>();
+  Value source = line ? line.getInput() : signal;
+  HomeAttr home = observer ? HomeAttr() : getHome(source);
+  if (!home || access.getWindow().size() != 1)
+    return {};
+  BufferOp buffer = symbols.getBuffer(home.getBuffer());
+  int64_t points = access.getNumPoints();
+  Indices first = apply(access, own, Index(0));
+  Indices last = apply(access, own, Index(points - 1));
+  size_t axis = llvm::mismatch(first, last).first - first.begin();
+  ArrayRef<int64_t> shape = access.getShape();
+  if (last[axis] - first[axis] != points - 1 ||
+      llvm::product_of(shape.drop_front(axis)) != 1 ||
+      (axis == 0 && !(buffer.isPerTick() &&
+                      buffer.getType().getSize() == getSize(source))))
+    return {};
+
+  Index row = getTick(site.back) + first.front();
+  isInside = this->isInside(row, ticks);
+  for (const Indices &corner : {first, last})
+    for (auto [coordinate, extent] :
+         llvm::zip_equal(llvm::drop_begin(corner), shape))
+      isInside = both(isInside, this->isInside(coordinate, extent));
+  int64_t piece = getSize(signal) / llvm::product_of(shape);
+  Point lane(shape, ArrayRef(first).drop_front());
+  if (axis != 0)
+    return viewHome(home, source, {site.back, lane.split(piece), points * piece});
+  return viewBuffer(getBuffer(home.getBuffer()), row, lane.split(piece),
+                    points * piece);
+}
+
+/// What the function gets of the input `number`.
+Value ItemBuilder::readInput(MapOp op, size_t number, const Site &site) {
+  Value signal = op.getInputs()[number];
+  AccessAttr access = op.getAccess(number);
+  if (getSize(signal) == 0)
+    return allocate(signal, 0);
+  Indices own(1 + op.getShape().size());
+  if (!access.keepsToLane() && !access.getShape().empty())
+    llvm::copy(reshape(site.lane, op.getShape()), own.begin() + 1);
+  if (access.getWindow().empty() && access.getBorder() != Border::Zero)
+    return readPoint(signal, access, site, apply(access, own, {}));
+
+  int64_t piece = getSize(signal) / llvm::product_of(access.getShape());
+  bool unroll = access.getNumPoints() <= kMaxUnrolledPoints;
+  Value result = allocate(signal, access.getNumPoints() * piece);
+  Indices step;
+  std::function<void()> gather = [&] {
+    if (step.size() < access.getWindow().size())
+      return forEach(access.getWindow()[step.size()], unroll,
+                     [&](const Index &one) {
+                       step.push_back(one);
+                       gather();
+                       step.pop_back();
+                     });
+    // The read stands outside the branch, where other windows can share it.
+    Value isInside = getTrue();
+    Value source =
+        readPoint(signal, access, site, apply(access, own, step), &isInside);
+    Value target =
+        slice(result, linearize(step, access.getWindow()) * piece, piece);
+    ifThen(
+        isInside, [&] { copy(source, target); },
+        [&] { ZeroOp::create(*this, target); });
+  };
+
+  Value isInside;
+  Value whole = unroll ? Value() : viewWindow(signal, access, site, own, isInside);
+  if (!whole) {
+    gather();
+    return result;
+  }
+  ifThen(isInside, [] {}, gather);
+  return createOrFold<arith::SelectOp>(isInside, whole, result);
+}
+
+Refs ItemBuilder::evaluateMap(MapOp op, const Site &site) {
+  Refs arguments;
+  for (size_t number = 0; number < op.getNumOperands(); ++number)
+    arguments.push_back(readInput(op, number, site));
+  Refs results = getResults(op, site);
+  call(op.getRegion(), arguments, results);
+  return results;
+}
+
+Refs ItemBuilder::evaluateCoordinates(CoordinatesOp op, const Site &site) {
+  Refs results = getResults(op, site);
+  for (auto [coordinate, result] :
+       llvm::zip_equal(reshape(site.lane, op.getShape()), results))
+    store(coordinate, result);
+  return results;
+}
+
+Refs ItemBuilder::evaluateGather(GatherOp op, const Site &site) {
+  Value input = op.getInput();
+  int64_t count = getSize(op) / op.getNumLanes();
+  Index entry = load(read(op.getTable(), Span::getPiece(site, 1)),
+                     ((getSize(input) - count) / op.getUnit()) + 1);
+  Value piece =
+      read(input, Span::get(input, entry * op.getUnit(), count, site.back));
+  Refs results = getResults(op, site);
+  copy(piece, results.front());
+  return results;
+}
+
+Refs ItemBuilder::evaluateGuard(GuardOp op) {
+  auto loadFlag = [&](Value signal) {
+    return load(read(signal, Span::get(signal, 0)));
+  };
+  Value active = getTrue();
+  if (op.getOuter())
+    active = isLess(0, loadFlag(op.getOuter()));
+  if (op.getStop())
+    active = both(active, isBelow(loadFlag(op.getStop()), 1));
+  Value flag = getResult(op, Span::get(op, 0), /*filled=*/false);
+  ifThen(
+      active, [&] { store(1, flag); }, [&] { store(0, flag); });
+  return {flag};
+}

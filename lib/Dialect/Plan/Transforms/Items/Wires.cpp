@@ -1,0 +1,151 @@
+//===- Wires.cpp - Stages that move tokens through space and time ---------===//
+
+#include "ItemBuilder.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace mlir;
+using namespace forsyde;
+using namespace forsyde::plan;
+
+/// Up to this size, a copy stays in registers.
+constexpr int64_t kMaxRegisterBytes = 256;
+
+//===----------------------------------------------------------------------===//
+// Space
+//===----------------------------------------------------------------------===//
+
+Refs ItemBuilder::evaluateWire(Stage op, const Site &site) {
+  Value signal = op->getResult(0);
+  Value piece = compute(
+      signal,
+      Span::getPiece(site, getSize(signal) / llvm::product_of(site.lane.shape)));
+  Refs results = getResults(op, site);
+  copy(piece, results.front());
+  return results;
+}
+
+Value ItemBuilder::readExtract(ExtractOp op, const Span &span) {
+  Value input = op.getInput();
+  Span source = span;
+  if (input.getType() != op.getType())
+    source = Span::get(input, span.first.getNumber() + op.getOffset(),
+                       span.count, span.back);
+  auto line = input.getDefiningOp<DelayLineOp>();
+  return line ? readPast(line, source, op.getAge()) : read(input, source);
+}
+
+Value ItemBuilder::readConcat(ConcatOp op, const Span &span) {
+  Index first = span.first.getNumber();
+  assert(first.isConstant() && "this zip should have been stored");
+  int64_t begin = first.getConstant(), end = begin + span.count, offset = 0;
+  Value result;
+  for (Value part : op.getInputs()) {
+    int64_t from = std::max(begin, offset);
+    int64_t count = std::min(end, offset + getSize(part)) - from;
+    if (count > 0) {
+      Value elements =
+          read(part, Span::get(part, from - offset, count, span.back));
+      if (!result)
+        result = count == span.count ? elements : allocate(op, span.count);
+      copy(elements, slice(result, from - begin, count));
+    }
+    if ((offset += getSize(part)) >= end)
+      break;
+  }
+  return result;
+}
+
+Value ItemBuilder::readSplat(SplatOp op, int64_t count) {
+  if (observer)
+    return allocate(op, count);
+  Attribute &name = splats[{op, count}];
+  if (!name) {
+    SignalType type = getTypeOfSize(op, count);
+    name = SymbolRefAttr::get(symbols.addBuffer(
+        op.getLoc(), op.getId(), BufferKind::Constant, type,
+        op.getValue().resizeSplat(getTokenAttr(type).getType())));
+  }
+  return getBuffer(name);
+}
+
+//===----------------------------------------------------------------------===//
+// Time
+//===----------------------------------------------------------------------===//
+
+/// A span of a line's input as it was `age` ticks earlier.
+Value ItemBuilder::readPast(DelayLineOp line, const Span &span,
+                            const Index &age) {
+  Value recent = read(line.getInput(), {span.back + age, span.first, span.count});
+  if (age == 0)
+    return recent;
+  if (observer)
+    observer(line, span);
+  Index then = getTick(span.back) - age;
+  Value old = viewBuffer(getBuffer(symbols.getBuffer(line.getNextAttr()).getOfAttr()),
+                         then + line.getDepth(), span.first, span.count);
+  Value isRecent = isInside(then, ticks);
+  // A choice between addresses would keep a local out of registers.
+  auto view = recent.getDefiningOp<ViewOp>();
+  if ((view && isa<BlockArgument>(view.getSource())) ||
+      getRefType(recent).getBytes() > kMaxRegisterBytes)
+    return arith::SelectOp::create(*this, isRecent, recent, old);
+  Value result = allocate(getRefType(recent));
+  ifThen(
+      isRecent, [&] { copy(recent, result); }, [&] { copy(old, result); });
+  return result;
+}
+
+/// The last ticks of a block become the line's next state.
+Refs ItemBuilder::saveLine(DelayLineOp line, const Site &site) {
+  int64_t depth = line.getDepth();
+  Span piece =
+      Span::getPiece(site, getSize(line) / llvm::product_of(site.lane.shape));
+  auto getToken = [&](Value buffer, const Index &number) {
+    return viewBuffer(buffer, number, piece.first, piece.count);
+  };
+  Value next = getBuffer(line.getNextAttr(), /*isWritten=*/true);
+  auto save = [&] {
+    Value token = read(line.getInput(), piece);
+    copy(token, getToken(next, tick + depth - ticks));
+    if (depth == 1)
+      return;
+    // A block that is shorter than the line leaves old tokens in it.
+    Value state = getBuffer(symbols.getBuffer(line.getNextAttr()).getOfAttr());
+    auto keep = [&](const Index &number) {
+      Value old = getToken(state, number + ticks);
+      copy(old, getToken(next, number));
+    };
+    ifLess(tick, 1,
+           [&] { forRange(0, Index(depth) - ticks, keep, /*isRare=*/true); });
+  };
+  llvm::SaveAndRestore seldom(frequency, 0.0);
+  ifThen(isInside(tick + depth, ticks), [] {}, save);
+  return {};
+}
+
+Refs ItemBuilder::evaluateFeedback(FeedbackOp op, const Site &site) {
+  assert(site.back == 0 && site.lane.getNumber() == lane.getNumber() &&
+         "state is the lane's own");
+  // Each state is copied, since its next value may be another's old one.
+  Refs targets;
+  for (auto [signal, name] :
+       llvm::zip_equal(op.getBody()->getArguments(), op.getNext())) {
+    Value state = getBuffer(symbols.getBuffer(name).getOfAttr());
+    Value old = states[signal] = allocate(signal, getSize(signal) / op.getLanes());
+    auto [map, operands] = getMapAndOperands(getContext(), lane.getNumber());
+    targets.push_back(CarryOp::create(*this, old.getType(), state,
+                                      getBuffer(name, /*isWritten=*/true), map,
+                                      operands));
+    copy(targets.back(), old);
+  }
+  // In order, so that no read recurses far.
+  for (Operation &member : op.getBody()->without_terminator())
+    evaluate(&member, site);
+  Refs results = getResults(op, site);
+  targets.append(results);
+  for (auto [signal, target] :
+       llvm::zip_equal(op.getBody()->getTerminator()->getOperands(), targets))
+    copy(read(signal, Span::getPiece(site, getRefType(target).getSize())),
+         target);
+  return results;
+}

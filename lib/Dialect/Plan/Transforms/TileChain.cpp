@@ -1,0 +1,239 @@
+//===- TileChain.cpp - The producers that can share a tile ----------------===//
+
+#include "TileChain.h"
+#include "forsyde/Dialect/Plan/IR/Tuning.h"
+#include "forsyde/Runtime/Machine.h"
+
+using namespace mlir;
+using namespace forsyde;
+using namespace forsyde::plan;
+
+/// How far back producers are looked for.
+constexpr int kMaxLaunches = 64;
+
+Index plan::unwrap(const Index &index) {
+  return index.substitute([](Value value) {
+    auto border = value.getDefiningOp<BorderOp>();
+    return border && border.getKind() == Border::Wrap
+               ? unwrap(getIndices(border).front())
+               : Index(value);
+  });
+}
+
+/// The kernel's argument for a buffer, or null.
+static Value getArgument(KernelOp kernel, Attribute buffer) {
+  for (auto [name, argument] :
+       llvm::zip_equal(kernel.getBuffers(), kernel.getBufferArguments()))
+    if (name == buffer)
+      return argument;
+  return {};
+}
+
+TileChain::Users TileChain::countUsers(ProgramOp program,
+                                       const SymbolTable &symbols) {
+  Users users;
+  for (KernelOp kernel : getKernels(program, symbols))
+    for (Attribute buffer : kernel.getBuffers())
+      ++users[buffer];
+  program.getBody()->walk([&](Operation *step) {
+    step->getAttrDictionary().walk([&](FlatSymbolRefAttr name) { ++users[name]; });
+  });
+  return users;
+}
+
+TileChain::TileChain(LaunchOp consumer, const SymbolTable &symbols,
+                     const Users &users)
+    : symbols(symbols), users(users) {
+  auto kernel = symbols.lookup<KernelOp>(consumer.getKernel());
+  size_t rank = 1 + kernel.getShape().size();
+  members.push_back(
+      {consumer, kernel, dyn_cast<ForallOp>(kernel.getRoot()), Halo(rank)});
+  wraps.resize(rank);
+  clamps.resize(rank);
+  overwritten.insert_range(kernel.getWrites());
+}
+
+const TileChain::Member &TileChain::getProducer(Attribute buffer) const {
+  return *llvm::find_if(members, [&](const Member &member) {
+    return llvm::is_contained(KernelOp(member.kernel).getWrites(), buffer);
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// What is legal
+//===----------------------------------------------------------------------===//
+
+static bool mayMerge(KernelOp kernel) {
+  return kernel.getSchedule() == Schedule::Parallel && !kernel.isTiled() &&
+         !kernel.getSplit() && Tuning(kernel).empty();
+}
+
+/// Makes `halo` hold all that `reader` touches of the buffer, which has to be
+/// its own item's neighbours.
+bool TileChain::widenHalo(const Member &reader, Attribute buffer, Halo &halo) {
+  Value argument = getArgument(reader.kernel, buffer);
+  ForallOp forall = reader.forall;
+  ArrayRef<int64_t> lanes = forall.getShape().drop_front();
+  int64_t piece = cast<RefType>(argument.getType()).getSize() / forall.getStride(0);
+  return llvm::all_of(argument.getUsers(), [&](Operation *user) {
+    auto view = dyn_cast<ViewOp>(user);
+    if (!view || view.getShape().take_front(lanes.size()) != lanes)
+      return false;
+    // A group's items touch what each of them would alone.
+    if (forall.getMain().isAncestor(view->getParentRegion()))
+      return true;
+    Indices indices = getIndices(view);
+    for (size_t axis = 0; axis < halo.size(); ++axis) {
+      Index index = unwrap(indices[axis]);
+      auto [center, distance] = getNeighborhood(index);
+      if (center != forall.getGeneral().getArgument(axis))
+        return false;
+      wraps[axis] |= index != indices[axis];
+      clamps[axis] |= llvm::any_of(index.getTerms(), [](const Index::Term &term) {
+        return term.first.getDefiningOp<BorderOp>();
+      });
+      // A view may run on through the pieces of the next items.
+      if (axis + 1 == halo.size())
+        distance.high += (view.getType().getSize() - 1) / piece;
+      distance.add(reader.halo[axis]);
+      halo[axis] = halo[axis].join(distance);
+    }
+    return true;
+  });
+}
+
+bool TileChain::tryToAdd(LaunchOp launch) {
+  auto kernel = symbols.lookup<KernelOp>(launch.getKernel());
+  KernelOp consumer = getConsumer();
+  size_t buffers = kernel.getBufferArguments().size();
+  for (Member &member : members)
+    buffers += member.kernel.getBufferArguments().size();
+  if (!mayMerge(kernel) || kernel.getDevice() != consumer.getDevice() ||
+      kernel.getShape() != consumer.getShape() || kernel.getWrites().empty() ||
+      int64_t(buffers) > forsydeGpu.buffers ||
+      llvm::any_of(kernel.getReads(),
+                   [&](Attribute name) { return overwritten.contains(name); }))
+    return false;
+
+  Member added{launch, kernel, cast<ForallOp>(kernel.getRoot()), Halo(wraps.size())};
+  Halo halo = added.halo, own = added.halo;
+  SmallVector<bool> oldWraps = wraps, oldClamps = clamps;
+  auto staysInTile = [&](Attribute name) {
+    auto buffer = symbols.lookup<BufferOp>(cast<FlatSymbolRefAttr>(name).getAttr());
+    unsigned found = 1;
+    if (buffer.getKind() != BufferKind::Scratch || !widenHalo(added, name, own))
+      return false;
+    for (const Member &member : members)
+      if (getArgument(member.kernel, name)) {
+        ++found;
+        if (overwritten.contains(name) || !widenHalo(member, name, halo))
+          return false;
+      }
+    return found > 1 && found == users.lookup(name);
+  };
+  auto isEmpty = [](Interval one) { return one.low == one.high; };
+  // Tick by tick, what an earlier tick was computed from may be gone.
+  if (llvm::all_of(kernel.getWrites(), staysInTile) && llvm::all_of(own, isEmpty) &&
+      (isEmpty(halo[0]) || isa<ProgramOp>(launch->getParentOp())) &&
+      llvm::none_of(llvm::seq(halo.size()),
+                    [&](size_t axis) { return wraps[axis] && clamps[axis]; })) {
+    added.halo = halo;
+    members.push_back(added);
+    return true;
+  }
+  wraps = oldWraps;
+  clamps = oldClamps;
+  return false;
+}
+
+//===----------------------------------------------------------------------===//
+// What is worth it
+//===----------------------------------------------------------------------===//
+
+TileChain::Arrays TileChain::assignArrays() const {
+  Arrays arrays;
+  // The last member that reads each array. Members run from the back.
+  SmallVector<size_t> lastReaders;
+  for (size_t position = members.size(); position-- > 1;) {
+    KernelOp kernel = members[position].kernel;
+    for (Attribute name : kernel.getWrites()) {
+      SignalType type =
+          symbols.lookup<BufferOp>(cast<FlatSymbolRefAttr>(name).getAttr()).getType();
+      auto piece = RefType::get(type.getSize() / kernel.getNumLanes(),
+                                type.getElementType());
+      size_t number = 0;
+      while (number < lastReaders.size() &&
+             (arrays.pieces[number] != piece || lastReaders[number] <= position))
+        ++number;
+      if (number == lastReaders.size()) {
+        arrays.pieces.push_back(piece);
+        lastReaders.emplace_back();
+      }
+      lastReaders[number] = llvm::find_if(members, [&](const Member &member) {
+                              return llvm::is_contained(
+                                  KernelOp(member.kernel).getReads(), name);
+                            }) - members.begin();
+      arrays.numbers[name] = number;
+    }
+  }
+  return arrays;
+}
+
+/// Weighs the trips through memory that the tile saves against its halos. The
+/// result is in operations for each item, beyond the least that is asked for.
+double TileChain::estimateSaving(const Tile &tile, const CostModel &costs,
+                                 const Options &options) const {
+  Arrays arrays = assignArrays();
+  double apart = 0, together = 0;
+  for (const Member &member : members) {
+    KernelOp kernel = member.kernel;
+    auto work = double(costs.getWork(kernel));
+    double all = 0, remaining = 0;
+    for (FlatSymbolRefAttr name : kernel.getBuffers()) {
+      auto buffer = symbols.lookup<BufferOp>(name.getAttr());
+      double traffic = double(options.byteWork * buffer.getType().getTokenBytes()) /
+                       double(kernel.getNumLanes());
+      all += buffer.isPerTick() ? traffic : 0;
+      remaining += buffer.isPerTick() && !arrays.numbers.contains(name) ? traffic : 0;
+    }
+    apart += work + all;
+    together += (work + kPassWork + remaining) *
+                tile.grow(member.halo, ForallOp(member.forall).getShape()).getNumItems() /
+                tile.getNumItems();
+  }
+  return (apart * options.maxTimeRatio) - together;
+}
+
+std::optional<Tile> TileChain::grow(const CostModel &costs,
+                                    const Options &options) {
+  std::optional<Tile> best;
+  double most = 0;
+  size_t count = 1;
+  SmallVector<bool> bestWraps = wraps;
+  Halo widest(wraps.size());
+  auto launch = members.front().launch;
+  for (int seen = 0; seen < kMaxLaunches && mayMerge(getConsumer()) &&
+                     int64_t(members.size()) <= options.maxProducers;
+       ++seen) {
+    launch = dyn_cast_if_present<LaunchOp>(launch->getPrevNode());
+    if (!launch)
+      break;
+    if (!tryToAdd(launch)) {
+      overwritten.insert_range(
+          symbols.lookup<KernelOp>(launch.getKernel()).getWrites());
+      continue;
+    }
+    for (auto [all, one] : llvm::zip_equal(widest, members.back().halo))
+      all = all.join(one);
+    std::optional<Tile> tile =
+        chooseStencilTile(members.front().forall.getShape(), widest,
+                          assignArrays().pieces, getConsumer().getDevice());
+    if (double saving = tile ? estimateSaving(*tile, costs, options) : 0;
+        saving > most)
+      std::tie(best, most, count, bestWraps) =
+          std::tuple(tile, saving, members.size(), wraps);
+  }
+  members.truncate(count);
+  wraps = bestWraps;
+  return best;
+}

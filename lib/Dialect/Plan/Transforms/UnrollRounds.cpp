@@ -1,0 +1,234 @@
+//===- UnrollRounds.cpp - Several iterations of a loop in one round -------===//
+//
+// If a loop's body reads what it feeds back only through windows, a tile's result
+// after a few iterations depends on the tile and a halo around it. Unrolling puts
+// those iterations side by side, so that `plan-tile` can run them in one launch:
+// temporal blocking. With 11 iterations, three at once:
+//
+//   x = loop 11 times: f(x)         x = f(f(x))
+//                                   x = loop 2 times: f(f(f(x)))
+//                                   x = f(f(f(x)))
+//
+// The first and the last stand outside the loop. So one reads the inputs where
+// they are, and the other writes the results where they are needed.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Tiling.h"
+#include "forsyde/Dialect/Plan/IR/Stages.h"
+#include "forsyde/Dialect/Plan/IR/Tuning.h"
+#include "forsyde/Dialect/Plan/Transforms/Costs.h"
+#include "forsyde/Dialect/Plan/Transforms/Passes.h"
+#include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/SetVector.h"
+
+namespace forsyde::plan {
+#define GEN_PASS_DEF_UNROLLROUNDS
+#include "forsyde/Dialect/Plan/Transforms/Passes.h.inc"
+} // namespace forsyde::plan
+
+using namespace mlir;
+using namespace forsyde;
+using namespace forsyde::plan;
+
+namespace {
+/// The body of a loop that is a stencil.
+struct Stencil {
+  static std::optional<Stencil> match(LoopOp loop);
+  bool addMap(MapOp map);
+  SmallVector<Value> unroll(OpBuilder &b, ValueRange carried, int64_t rounds);
+
+  LoopOp loop;
+  /// The stages that are the same in each round, and the others, in order.
+  SmallVector<Operation *> fixed = {};
+  SmallVector<MapOp> maps = {};
+  /// The signals that change from round to round, and the results among them.
+  llvm::SetVector<Value> fields = {};
+  SmallVector<Value> results = {};
+  /// The ticks and the lanes of the windows, and the halo of one round.
+  SmallVector<int64_t> shape = {};
+  Halo halo = {};
+  SmallVector<bool> wraps = {};
+};
+} // namespace
+
+bool Stencil::addMap(MapOp map) {
+  Halo reach;
+  for (auto [number, input] : llvm::enumerate(map.getInputs())) {
+    AccessAttr access = map.getAccess(number);
+    if (!fields.contains(input) || access.keepsToLane())
+      continue;
+    SmallVector<int64_t> axes = {ShapedType::kDynamic};
+    llvm::copy_if(map.getShape(), std::back_inserter(axes),
+                  [](int64_t extent) { return extent != 1; });
+    if (!access.getBorder() || (!shape.empty() && shape != axes))
+      return false;
+    shape = axes;
+    wraps.push_back(access.getBorder() == Border::Wrap);
+    Indices origin(access.getMap().getNumDims()), first(access.getWindow().size()), last;
+    for (int64_t extent : access.getWindow())
+      last.emplace_back(extent - 1);
+    reach.resize(axes.size());
+    Interval *next = reach.begin() + 1;
+    for (auto [expr, extent] : llvm::zip_equal(
+             access.getMap().getResults().drop_front(), map.getShape())) {
+      int64_t radius = std::max(-Index(expr, origin, first).getConstant(),
+                                Index(expr, origin, last).getConstant());
+      if (extent != 1) {
+        *next = next->join({-radius, radius});
+        ++next;
+      }
+    }
+  }
+  halo.resize(shape.size());
+  for (auto [all, own] : llvm::zip(halo, reach))
+    all.add(own);
+  maps.push_back(map);
+  fields.insert_range(map.getResults());
+  return !map.getSplit() && Tuning(map).empty() && !hasEffects(map);
+}
+
+std::optional<Stencil> Stencil::match(LoopOp loop) {
+  if (loop.getStops() || !loop.getRound().use_empty() ||
+      llvm::is_contained(loop.getFeeds(), -1) || hasEffects(loop))
+    return std::nullopt;
+  Stencil stencil{loop};
+  stencil.fields.insert_range(loop.getCarried());
+  auto isField = [&](Value signal) { return stencil.fields.contains(signal); };
+  Operation *yield = loop.getBody()->getTerminator();
+  for (Operation &op : loop.getBody()->without_terminator()) {
+    if (llvm::is_contained(op.getUsers(), yield))
+      continue;
+    if (isa<LoopOp>(op))
+      return std::nullopt;
+    if (llvm::none_of(op.getOperands(), isField))
+      stencil.fixed.push_back(&op);
+    else if (auto map = dyn_cast<MapOp>(op); !map || !stencil.addMap(map))
+      return std::nullopt;
+  }
+  for (Value copy : yield->getOperands()) {
+    auto op = copy.getDefiningOp<ExtractOp>();
+    if (!op || !op.isCopy() || !isField(op.getInput()))
+      return std::nullopt;
+    stencil.results.push_back(op.getInput());
+  }
+  if (stencil.shape.empty() || !llvm::all_equal(stencil.wraps))
+    return std::nullopt;
+  int64_t lanes = llvm::product_of(ArrayRef(stencil.shape).drop_front());
+  if (llvm::any_of(stencil.maps, [&](MapOp map) { return map.getNumLanes() != lanes; }) ||
+      llvm::any_of(stencil.fields, [&](Value field) {
+        return getSize(field) == 0 || getSize(field) % lanes != 0;
+      }))
+    return std::nullopt;
+  return stencil;
+}
+
+/// Builds some rounds on `carried`, and returns what they carry on.
+SmallVector<Value> Stencil::unroll(OpBuilder &b, ValueRange carried,
+                                   int64_t rounds) {
+  SmallVector<Value> current(carried);
+  while (rounds-- > 0) {
+    IRMapping mapping;
+    mapping.map(loop.getCarried(), current);
+    for (MapOp map : maps)
+      b.clone(*map, mapping);
+    for (auto [result, fed] : llvm::zip_equal(results, loop.getFeeds())) {
+      current[fed] = mapping.lookup(result);
+      if (result.getDefiningOp())
+        current[fed].getDefiningOp<MapOp>().setEndsRound(true);
+    }
+  }
+  return current;
+}
+
+namespace {
+struct UnrollRounds : plan::impl::UnrollRoundsBase<UnrollRounds> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    CostModel costs(getOperation());
+    getOperation().walk([&](LoopOp loop) {
+      std::optional<Stencil> stencil = Stencil::match(loop);
+      if (int64_t rounds = stencil ? chooseRounds(*stencil, costs) : 1; rounds > 1) {
+        unroll(*stencil, rounds);
+        ++numUnrolled;
+      }
+    });
+  }
+
+  int64_t chooseRounds(Stencil &stencil, const CostModel &costs);
+  static void unroll(Stencil &stencil, int64_t rounds);
+};
+} // namespace
+
+/// Weighs the trips through memory that more rounds save against their halos.
+int64_t UnrollRounds::chooseRounds(Stencil &stencil, const CostModel &costs) {
+  int64_t lanes = stencil.maps.front().getNumLanes();
+  auto getPiece = [&](Value field) {
+    return RefType::get(getSize(field) / lanes, getSignalType(field).getElementType());
+  };
+  double memory = 0, work = 0;
+  for (Value result : stencil.results)
+    memory += double(2 * byteWork * getPiece(result).getBytes());
+  for (MapOp map : stencil.maps)
+    work += costs.getCalls(map.getRegion()).work + kPassWork;
+
+  double least = maxTimeRatio * std::max(memory, work);
+  int64_t best = 1;
+  Halo halo(stencil.halo.size());
+  for (int64_t rounds = 2; rounds <= std::min<int64_t>(maxRounds, stencil.loop.getCount());
+       ++rounds) {
+    for (auto [all, one] : llvm::zip_equal(halo, stencil.halo))
+      all.add(one);
+    std::optional<Tile> tile = chooseStencilTile(
+        stencil.shape, halo, llvm::map_to_vector(stencil.fields, getPiece),
+        isOnDevice(stencil.maps.front()));
+    if (!tile)
+      break;
+    double time = ((memory / double(rounds)) + work) *
+                  tile->grow(halo, stencil.shape).getNumItems() / tile->getNumItems();
+    if (time < least)
+      std::tie(least, best) = {time, rounds};
+  }
+  return best;
+}
+
+void UnrollRounds::unroll(Stencil &stencil, int64_t rounds) {
+  LoopOp loop = stencil.loop;
+  for (Operation *op : stencil.fixed)
+    op->moveBefore(loop);
+  auto copyAll = [&](OpBuilder &b, ArrayRef<Value> signals) {
+    return llvm::map_to_vector(signals, [&](Value signal) -> Value {
+      auto copy = ExtractOp::create(b, loop.getLoc(), loop.getId(), signal);
+      inheritPlacement(copy, loop);
+      return copy;
+    });
+  };
+  OpBuilder b(loop);
+  int64_t later = (loop.getCount() - 1) / rounds;
+  // The copies into the old loop's buffers are left without a reader.
+  auto current = llvm::map_to_vector(loop.getInits(), [](Value init) -> Value {
+    auto copy = init.getDefiningOp<ExtractOp>();
+    return copy && copy.isCopy() ? copy.getInput() : init;
+  });
+  current = stencil.unroll(b, current, loop.getCount() - (later * rounds));
+  if (later > 1) {
+    auto middle = LoopOp::create(b, loop.getLoc(), ValueRange(current).getTypes(),
+                                 loop.getId(), later - 1, copyAll(b, current),
+                                 llvm::to_vector(llvm::seq(int64_t(current.size()))));
+    inheritPlacement(middle, loop);
+    OpBuilder inside(loop.getContext());
+    Block *body = inside.createBlock(
+        &middle.getRegion(), {}, loop.getBody()->getArgumentTypes(),
+        SmallVector<Location>(1 + current.size(), loop.getLoc()));
+    plan::YieldOp::create(
+        inside, loop.getLoc(),
+        copyAll(inside, stencil.unroll(inside, body->getArguments().drop_front(), rounds)));
+    current.assign(middle->result_begin(), middle->result_end());
+  }
+  if (later > 0)
+    current = stencil.unroll(b, current, rounds);
+  for (auto [result, fed] : llvm::zip_equal(loop.getResults(), loop.getFeeds()))
+    result.replaceAllUsesWith(current[fed]);
+  loop.erase();
+}
