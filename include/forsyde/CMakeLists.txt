@@ -1,3 +1,4 @@
+add_subdirectory(Analysis)
 add_subdirectory(Dialect/ForSyDe/IR)
 add_subdirectory(Dialect/ForSyDe/Transforms)
 add_subdirectory(Dialect/Plan/IR)

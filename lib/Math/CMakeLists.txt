@@ -19,6 +19,7 @@ forsyde_add_library(ForSyDeMath
   Functions.cpp
   Link.cpp
   Text.cpp
+  Work.cpp
   LINK
   ForSyDeSupport)
 target_include_directories(ForSyDeMath SYSTEM PRIVATE

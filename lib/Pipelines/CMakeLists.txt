@@ -4,6 +4,7 @@ forsyde_add_library(ForSyDePipelines
   RegisterDialects.cpp
   RegisterPasses.cpp
   LINK
+  ForSyDeAnalysis
   ForSyDeFunctions
   ForSyDeIR
   ForSyDePlanIR

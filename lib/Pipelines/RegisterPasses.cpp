@@ -1,5 +1,6 @@
 //===- RegisterPasses.cpp - The passes that we use ------------------------===//
 
+#include "forsyde/Analysis/Passes.h"
 #include "forsyde/Conversion/ForSyDeToPlan/Passes.h"
 #include "forsyde/Conversion/Functions/Passes.h"
 #include "forsyde/Conversion/PlanToKernels/Passes.h"
@@ -39,6 +40,7 @@ static void registerTargetPipeline(StringRef name, StringRef description,
 
 void forsyde::registerPasses() {
   registerNetworkPasses();
+  registerAnalysisPasses();
   registerForSyDeToPlanPasses();
   plan::registerPlanPasses();
   registerPlanToKernelsPasses();

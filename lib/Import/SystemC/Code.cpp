@@ -227,20 +227,3 @@ bool systemc::mayTrap(Function &function) {
     }
   return false;
 }
-
-bool systemc::isAssociative(const Function &function) {
-  if (function.size() != 1 || function.arg_size() != 3 ||
-      function.getInstructionCount() != 5)
-    return false;
-  const auto *result =
-      dyn_cast<StoreInst>(function.front().getTerminator()->getPrevNode());
-  const auto *op =
-      result ? dyn_cast<Instruction>(result->getValueOperand()) : nullptr;
-  if (!op || !op->getType()->isIntegerTy() || !op->isAssociative())
-    return false;
-  // It is commutative too, so either order will do.
-  const Value *first = getLoadStorePointerOperand(op->getOperand(0));
-  const Value *second = getLoadStorePointerOperand(op->getOperand(1));
-  return isa_and_present<Argument>(first) &&
-         isa_and_present<Argument>(second) && first != second;
-}

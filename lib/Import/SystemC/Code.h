@@ -44,9 +44,6 @@ bool readsStale(llvm::Function &probe, llvm::ArrayRef<llvm::BitVector> masks);
 /// Whether some tokens could make `function` crash or never return.
 bool mayTrap(llvm::Function &function);
 
-/// Whether `function` combines two inputs in a way that is exactly associative.
-bool isAssociative(const llvm::Function &function);
-
 } // namespace forsyde::systemc
 
 #endif // FORSYDE_LIB_IMPORT_SYSTEMC_CODE_H

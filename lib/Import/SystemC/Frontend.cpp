@@ -7,6 +7,7 @@
 #include "Types.h"
 #include "Values.h"
 #include "Workspace.h"
+#include "forsyde/Analysis/Associative.h"
 #include "forsyde/Import/C/Words.h"
 #include "forsyde/Math/Functions.h"
 #include "forsyde/Math/Text.h"
@@ -462,7 +463,7 @@ LogicalResult ClangFrontend::analyze() {
     probe.purity = probe.function.purity;
     probe.mayTrap = mayTrap(*code->getFunction(probe.function.symbol));
     probe.isAssociative =
-        isAssociative(*code->getFunction(probe.function.symbol));
+        matchAssociativeOp(*code->getFunction(probe.function.symbol));
   }
   giveVerdicts();
   return mlir::success();

@@ -1,0 +1,1 @@
+forsyde_tablegen(Passes.td Passes.h.inc "-gen-pass-decls -name Analysis")

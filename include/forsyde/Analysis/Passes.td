@@ -1,0 +1,57 @@
+//===- Passes.td - What is known of users' functions -------*- tablegen -*-===//
+
+#ifndef FORSYDE_ANALYSIS_PASSES_TD
+#define FORSYDE_ANALYSIS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def SummarizeFunctionsPass
+    : Pass<"forsyde-summarize-functions", "::mlir::ModuleOp"> {
+  let summary = "Attach a summary to each function that a process calls";
+  let description = [{
+    The planner knows a function only by its `#plan.summary`. This pass
+    translates a copy of the functions to LLVM IR, inlines their helpers and
+    simplifies them, so a function gets the same summary in C and in MLIR. It
+    expects `forsyde-wrap-functions` to have run.
+
+    ```c
+    float dot(const float a[64], const float b[64]) {
+      float sum = 0;
+      for (int k = 0; k < 64; k++) sum += a[k] * b[k];
+      return sum;
+    }
+    // work = 128, code = 2, open = false, reads = [256, 256, 0]
+    ```
+
+    | Code | Work |
+    |---|---|
+    | Arithmetic, a comparison or a conversion | 1 |
+    | A load, a store, an address or a change of an integer's width | 0 |
+    | A loop's counter, its test, and subscripts that are computed from it | 0 |
+    | A copy of memory | 1 for every 16 bytes |
+    | A call of the math library | The operations on that function's usual path |
+    | A branch | Its longest alternative |
+    | A loop | Its trip count times its body, which counts at least 1 |
+
+    If a trip count depends on the counters of outer loops, as in a triangular
+    loop, it is taken halfway through those. If it depends on data, the function
+    is `open` and the count is a guess. That is `unknown-trips` where the loop
+    has no bound, and otherwise the geometric mean of that number and the bound.
+  }];
+  let options = [
+    Option<"unknownTrips", "unknown-trips", "unsigned", "32",
+           "The trip count to assume of a loop without a bound">,
+    Option<"maxGuessedTrips", "max-guessed-trips", "unsigned", "1024",
+           "The highest trip count to assume of a loop that may end early">,
+    Option<"unknownCallWork", "unknown-call-work", "unsigned", "24",
+           "The work to assume of a function whose body is not known">
+  ];
+  let statistics = [
+    Statistic<"numSummarized", "num-summarized", "Functions summarized">,
+    Statistic<"numOpen", "num-open", "Functions whose work depends on data">,
+    Statistic<"numUnknown", "num-unknown", "Functions without a known body">,
+    Statistic<"numUpdates", "num-updates", "Functions that are atomic updates">
+  ];
+}
+
+#endif // FORSYDE_ANALYSIS_PASSES_TD

@@ -1,0 +1,12 @@
+forsyde_add_library(ForSyDeAnalysis
+  Associative.cpp
+  Simplify.cpp
+  SummarizeFunctions.cpp
+  Summary.cpp
+  Translate.cpp
+  TripCounts.cpp
+  LINK
+  ForSyDeFunctions
+  ForSyDeIR
+  ForSyDeMath
+  ForSyDePlanIR)

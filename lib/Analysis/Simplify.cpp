@@ -1,0 +1,90 @@
+//===- Simplify.cpp - One form for equal functions ------------------------===//
+
+#include "Simplify.h"
+#include "forsyde/Math/Link.h"
+#include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/Analysis/CallGraph.h"
+#include "llvm/Analysis/InlineCost.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+using namespace forsyde;
+
+/// The most instructions that inlining adds to one function. Helpers that call
+/// each other twice would otherwise grow exponentially.
+static constexpr unsigned kMaxInlinedInstructions = 4096;
+
+/// The second round finds a minimum or a maximum that was written with `if`.
+static constexpr StringLiteral kPipeline =
+    "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "instcombine<no-verify-fixpoint>,loop-simplify";
+
+static std::vector<Function *> orderCalleesFirst(Module &module) {
+  // The call graph starts from the functions that are visible outside.
+  for (Function &function : module)
+    function.setLinkage(GlobalValue::ExternalLinkage);
+  CallGraph graph(module);
+  std::vector<Function *> order;
+  for (CallGraphNode *node : post_order(&graph))
+    if (Function *function = node->getFunction();
+        function && !function->isDeclaration())
+      order.push_back(function);
+  return order;
+}
+
+/// Inlines the calls of the functions in `sizes`, so that their loops see the
+/// caller's constants. Returns whether there were any.
+static bool inlineCalls(Function &caller,
+                        const DenseMap<Function *, unsigned> &sizes) {
+  SmallVector<CallBase *> calls;
+  for (Instruction &op : instructions(caller))
+    if (auto *call = dyn_cast<CallBase>(&op);
+        call && sizes.contains(call->getCalledFunction()))
+      calls.push_back(call);
+  unsigned room = kMaxInlinedInstructions;
+  for (CallBase *call : calls) {
+    unsigned size = sizes.at(call->getCalledFunction());
+    InlineFunctionInfo info;
+    if (size <= room &&
+        InlineFunction(*call, info, /*MergeAttributes=*/false,
+                       /*CalleeAAR=*/nullptr, /*InsertLifetime=*/false)
+            .isSuccess())
+      room -= size;
+  }
+  return !calls.empty();
+}
+
+/// Whether `function` has neither branches nor variables. Most functions of a
+/// large model are like that, and the importer has simplified them already.
+static bool isStraightLine(Function &function) {
+  return function.size() == 1 && none_of(function.front(), IsaPred<AllocaInst>);
+}
+
+std::vector<Function *> analysis::simplify(Module &module) {
+  protectMathCalls(module);
+
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager components;
+  ModuleAnalysisManager modules;
+  PassBuilder builder;
+  builder.registerModuleAnalyses(modules);
+  builder.registerFunctionAnalyses(functions);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  FunctionPassManager passes;
+  cantFail(builder.parsePassPipeline(passes, kPipeline));
+
+  std::vector<Function *> order = orderCalleesFirst(module);
+  DenseMap<Function *, unsigned> sizes;
+  for (Function *function : order) {
+    if (inlineCalls(*function, sizes) || !isStraightLine(*function)) {
+      passes.run(*function, functions);
+      functions.clear();
+    }
+    if (!function->use_empty() && isInlineViable(*function).isSuccess())
+      sizes[function] = function->getInstructionCount();
+  }
+  return order;
+}

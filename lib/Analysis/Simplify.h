@@ -1,0 +1,22 @@
+//===- Simplify.h - One form for equal functions ----------------*- C++ -*-===//
+
+#ifndef FORSYDE_LIB_ANALYSIS_SIMPLIFY_H
+#define FORSYDE_LIB_ANALYSIS_SIMPLIFY_H
+
+#include <vector>
+
+namespace llvm {
+class Function;
+class Module;
+} // namespace llvm
+
+namespace forsyde::analysis {
+
+/// Inlines helpers, turns variables into values and brings loops to LLVM's
+/// normal form, but unrolls nothing. Returns the functions that have a body,
+/// each after those that it calls, as far as recursion allows.
+std::vector<llvm::Function *> simplify(llvm::Module &module);
+
+} // namespace forsyde::analysis
+
+#endif // FORSYDE_LIB_ANALYSIS_SIMPLIFY_H

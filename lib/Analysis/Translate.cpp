@@ -1,0 +1,101 @@
+//===- Translate.cpp - A copy of some functions in LLVM IR ----------------===//
+
+#include "Translate.h"
+#include "forsyde/Conversion/Functions/Passes.h"
+#include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
+#include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
+
+using namespace mlir;
+using namespace forsyde;
+
+/// A table of up to this many elements may well hold the bounds of loops.
+static constexpr int64_t kMaxCopiedElements = 64;
+
+/// The sizes and alignments that all of our targets agree on.
+static constexpr StringLiteral kDataLayout =
+    "e-i64:64-i128:128-f80:128-n8:16:32:64";
+
+/// The passes that give the users' functions their meaning on every target.
+/// Without them LLVM would, for one, take `b / b` for 1 even where `b` is 0.
+static void addLoweringPasses(OpPassManager &pm) {
+  pm.addPass(createCallMathLibraryPass());
+  pm.addPass(createDefineDivisionPass());
+  pm.addPass(createConvertMathToFuncs());
+  pm.addPass(createLowerFunctionsPass());
+  pm.addPass(createReconcileUnrealizedCastsPass());
+  pm.addPass(createPinOperationsPass());
+}
+
+void analysis::getTranslationDialects(DialectRegistry &registry) {
+  OpPassManager pm;
+  addLoweringPasses(pm);
+  pm.getDependentDialects(registry);
+}
+
+static bool isSmall(Attribute value) {
+  if (auto table = dyn_cast_if_present<ElementsAttr>(value))
+    return table.getNumElements() <= kMaxCopiedElements;
+  return isa_and_present<IntegerAttr, FloatAttr>(value);
+}
+
+/// Clones `symbol`, but only declares a global that is not small.
+static Operation *copySymbol(Operation *symbol) {
+  if (auto global = dyn_cast<LLVM::GlobalOp>(symbol);
+      global && !isSmall(global.getValueOrNull())) {
+    LLVM::GlobalOp declaration = global.cloneWithoutRegions();
+    declaration.removeValueAttr();
+    declaration.removeComdatAttr();
+    declaration.setLinkage(LLVM::Linkage::External);
+    return declaration;
+  }
+  Operation *copy = symbol->clone();
+  if (auto global = dyn_cast<memref::GlobalOp>(copy);
+      global && !isSmall(global.getInitialValueAttr())) {
+    global.removeInitialValueAttr();
+    global.setPublic();
+  }
+  return copy;
+}
+
+std::unique_ptr<llvm::Module>
+analysis::translateCopy(ArrayRef<Operation *> functions, SymbolTable &symbols,
+                        llvm::LLVMContext &context) {
+  Operation *original = symbols.getOp();
+  OwningOpRef<ModuleOp> module = ModuleOp::create(original->getLoc());
+  (*module)->setAttr(LLVM::LLVMDialect::getDataLayoutAttrName(),
+                     StringAttr::get(original->getContext(), kDataLayout));
+
+  // The list grows while it is read.
+  SetVector<Operation *> needed(llvm::from_range, functions);
+  for (size_t next = 0; next != needed.size(); ++next) {
+    Operation *copy = copySymbol(needed[next]);
+    module->push_back(copy);
+    auto uses = SymbolTable::getSymbolUses(copy);
+    if (!uses)
+      return nullptr;
+    for (const SymbolTable::SymbolUse &use : *uses)
+      if (Operation *symbol =
+              symbols.lookup(use.getSymbolRef().getRootReference()))
+        needed.insert(symbol);
+  }
+
+  ScopedDiagnosticHandler silence(original->getContext(),
+                                  [](Diagnostic &) { return success(); });
+  PassManager pm(original->getContext());
+  pm.enableVerifier(false);
+  addLoweringPasses(pm);
+  if (failed(pm.run(*module)))
+    return nullptr;
+  // The translation's own verifier would print what it finds.
+  std::unique_ptr<llvm::Module> code = translateModuleToLLVMIR(
+      *module, context, "summary", /*disableVerification=*/true);
+  if (!code || llvm::verifyModule(*code))
+    return nullptr;
+  return code;
+}
