@@ -25,6 +25,15 @@ static bool isInDialects(Operation *op, ArrayRef<StringRef> dialects) {
   return llvm::is_contained(dialects, op->getName().getDialectNamespace());
 }
 
+/// Whether `root` holds only ops of the llvm dialect, as a function from C
+/// does. The conversion takes far longer to find that out.
+static bool isLowered(Operation *root) {
+  auto check = [](Operation *op) -> WalkResult {
+    return success(isa_and_present<LLVM::LLVMDialect>(op->getDialect()));
+  };
+  return !root->walk(check).wasInterrupted();
+}
+
 namespace {
 
 struct LowerFunctions : forsyde::impl::LowerFunctionsPassBase<LowerFunctions> {
@@ -46,7 +55,7 @@ struct LowerFunctions : forsyde::impl::LowerFunctionsPassBase<LowerFunctions> {
 
     SmallVector<Operation *> ops;
     for (Operation &op : getOperation()->getRegion(0).getOps())
-      if (!isInDialects(&op, {"forsyde", "plan"}))
+      if (!isInDialects(&op, {"forsyde", "plan"}) && !isLowered(&op))
         ops.push_back(&op);
     if (failed(applyPartialConversion(ops, target, std::move(patterns))))
       signalPassFailure();
