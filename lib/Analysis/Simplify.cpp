@@ -18,7 +18,7 @@ static constexpr unsigned kMaxInlinedInstructions = 4096;
 
 /// The second round finds a minimum or a maximum that was written with `if`.
 static constexpr StringLiteral kPipeline =
-    "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,dse,"
     "instcombine<no-verify-fixpoint>,loop-simplify";
 
 static std::vector<Function *> orderCalleesFirst(Module &module) {
@@ -56,10 +56,15 @@ static bool inlineCalls(Function &caller,
   return !calls.empty();
 }
 
-/// Whether `function` has neither branches nor variables. Most functions of a
-/// large model are like that, and the importer has simplified them already.
-static bool isStraightLine(Function &function) {
-  return function.size() == 1 && none_of(function.front(), IsaPred<AllocaInst>);
+/// Whether `function` has branches or variables, or may hide an atomic update.
+/// Most functions of a large model do not, and skipping them saves much time.
+static bool needsSimplifying(Function &function) {
+  return function.size() != 1 || any_of(function.front(), [&](Instruction &op) {
+           auto *store = dyn_cast<StoreInst>(&op);
+           return isa<AllocaInst>(op) ||
+                  (store && function.arg_size() == 3 &&
+                   store->getValueOperand()->getType()->isIntegerTy());
+         });
 }
 
 std::vector<Function *> analysis::simplify(Module &module) {
@@ -79,7 +84,7 @@ std::vector<Function *> analysis::simplify(Module &module) {
   std::vector<Function *> order = orderCalleesFirst(module);
   DenseMap<Function *, unsigned> sizes;
   for (Function *function : order) {
-    if (inlineCalls(*function, sizes) || !isStraightLine(*function)) {
+    if (inlineCalls(*function, sizes) || needsSimplifying(*function)) {
       passes.run(*function, functions);
       functions.clear();
     }

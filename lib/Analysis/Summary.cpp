@@ -108,7 +108,8 @@ double FunctionSummarizer::getBytesRead(const Use &pointer) const {
 /// its address does not count.
 double FunctionSummarizer::getRepeats(const Use &pointer) const {
   const auto *op = cast<Instruction>(pointer.getUser());
-  double repeats = isIrreducible ? kUnbounded : 1;
+  double repeats =
+      isIrreducible && !op->getParent()->isEntryBlock() ? kUnbounded : 1;
   for (const Loop *loop = getLoop(op->getParent()); loop;
        loop = loop->getParentLoop())
     if (!isa<LoadInst>(op) || !loop->isLoopInvariant(pointer))
@@ -215,11 +216,18 @@ double FunctionSummarizer::estimateTrips(const Loop &loop) {
   summary.isOpen = true;
   BasicBlock *latch = loop.getLoopLatch();
   double bound = latch ? trips->getBound(loop, latch) : kUnbounded;
-  if (bound == kUnbounded)
-    return guesses.trips;
   // A bound is often a last resort, far above the usual count.
-  return std::min(
-      {bound, std::round(std::sqrt(bound * guesses.trips)), guesses.maxTrips});
+  double guess = bound == kUnbounded
+                     ? guesses.trips
+                     : std::min({bound, std::sqrt(bound * guesses.trips),
+                                 guesses.maxTrips});
+  // Nested guesses would multiply their errors: four loops would make a million
+  // trips. Taking roots keeps the product below the square of one guess.
+  for (const Loop *outer = loop.getParentLoop(); outer;
+       outer = outer->getParentLoop())
+    if (!trips->getCount(*outer))
+      guess = std::sqrt(guess);
+  return std::round(guess);
 }
 
 /// The work on the longest path through one trip of `loop`, or through the

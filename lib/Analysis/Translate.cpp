@@ -2,7 +2,6 @@
 
 #include "Translate.h"
 #include "forsyde/Conversion/Functions/Passes.h"
-#include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -26,7 +25,6 @@ static constexpr StringLiteral kDataLayout =
 static void addLoweringPasses(OpPassManager &pm) {
   pm.addPass(createCallMathLibraryPass());
   pm.addPass(createDefineDivisionPass());
-  pm.addPass(createConvertMathToFuncs());
   pm.addPass(createLowerFunctionsPass());
   pm.addPass(createReconcileUnrealizedCastsPass());
   pm.addPass(createPinOperationsPass());
@@ -63,6 +61,19 @@ static Operation *copySymbol(Operation *symbol) {
   return copy;
 }
 
+/// Visits the symbols that `symbol` refers to. `SymbolTable::getSymbolUses`
+/// would build a dictionary for every op, which takes as long as translating.
+static void forEachReference(Operation *symbol,
+                             function_ref<void(SymbolRefAttr)> visit) {
+  symbol->walk([&](Operation *op) {
+    if (isa<CallOpInterface, SymbolUserOpInterface>(op))
+      op->getAttrDictionary().walk(visit);
+  });
+  for (StringRef name : {"comdat", "personality"})
+    if (auto reference = symbol->getAttrOfType<SymbolRefAttr>(name))
+      visit(reference);
+}
+
 std::unique_ptr<llvm::Module>
 analysis::translateCopy(ArrayRef<Operation *> functions, SymbolTable &symbols,
                         llvm::LLVMContext &context) {
@@ -76,13 +87,10 @@ analysis::translateCopy(ArrayRef<Operation *> functions, SymbolTable &symbols,
   for (size_t next = 0; next != needed.size(); ++next) {
     Operation *copy = copySymbol(needed[next]);
     module->push_back(copy);
-    auto uses = SymbolTable::getSymbolUses(copy);
-    if (!uses)
-      return nullptr;
-    for (const SymbolTable::SymbolUse &use : *uses)
-      if (Operation *symbol =
-              symbols.lookup(use.getSymbolRef().getRootReference()))
+    forEachReference(copy, [&](SymbolRefAttr name) {
+      if (Operation *symbol = symbols.lookup(name.getRootReference()))
         needed.insert(symbol);
+    });
   }
 
   ScopedDiagnosticHandler silence(original->getContext(),

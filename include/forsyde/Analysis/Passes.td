@@ -37,6 +37,7 @@ def SummarizeFunctionsPass
     loop, it is taken halfway through those. If it depends on data, the function
     is `open` and the count is a guess. That is `unknown-trips` where the loop
     has no bound, and otherwise the geometric mean of that number and the bound.
+    Each such loop around it reduces the guess to its square root.
   }];
   let options = [
     Option<"unknownTrips", "unknown-trips", "unsigned", "32",
