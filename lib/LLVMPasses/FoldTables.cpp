@@ -33,9 +33,9 @@ using namespace forsyde;
 /// takes far longer to compile.
 constexpr uint64_t kDeviceGrowth = 6144;
 constexpr uint64_t kHostGrowth = 512;
-/// A loop that reads no table gains only its branches, which soon cease to
-/// count.
-constexpr unsigned kMaxPlainRounds = 32;
+/// Unrolling a loop that reads no table saves only its branches, so it is not
+/// worth the code beyond this trip count.
+constexpr unsigned kMaxPlainTrips = 32;
 
 constexpr const char *kTableMark = "forsyde.table";
 constexpr const char *kCountedMark = "forsyde.counted";
@@ -133,7 +133,7 @@ private:
     options.Count = evolution.getSmallConstantMaxTripCount(&loop);
     if (options.Count == 0)
       return false;
-    bool isWanted = (options.Count <= kMaxPlainRounds &&
+    bool isWanted = (options.Count <= kMaxPlainTrips &&
                      getBooleanLoopAttribute(&loop, kCountedMark)) ||
                     walksTable(loop, evolution);
     uint64_t growth = 0;
@@ -181,7 +181,7 @@ PreservedAnalyses FoldTablesPass::run(Module &module,
     if (function.isDeclaration())
       continue;
     markCountedLoops(function, analyses);
-    // What an earlier round folded away is there for the next to spend.
+    // Instructions that were folded away make room for more unrolling.
     uint64_t limit = function.getInstructionCount() +
                      (isDevice ? kDeviceGrowth : kHostGrowth);
     uint64_t budget = 0;

@@ -12,8 +12,8 @@
 using namespace llvm;
 using namespace forsyde;
 
-/// What a function may take of the stack for its fixed variables, and again for
-/// those of a variable size.
+/// The bytes of stack that a function may use for its variables of a fixed
+/// size. It may use as many again for those of a variable size.
 constexpr uint64_t kMaxStackBytes = 4096;
 
 static Value *alignUp(IRBuilderBase &b, Value *pointer, Align alignment) {
@@ -199,7 +199,8 @@ void Blocks::releaseOnExit() {
     release(*exit, ConstantPointerNull::get(pointer));
 }
 
-/// Each takes the stack as long as the function's share of that lasts.
+/// A variable whose size is known only at run time stays on the stack if the
+/// function's share still has room for it, and otherwise goes to the heap.
 void Blocks::moveVariableLocals() {
   SmallVector<AllocaInst *> locals;
   SmallVector<Instruction *> saves, restores;

@@ -36,8 +36,8 @@ uint64_t forsyde::getInlinedMathSize(Function &function) {
 }
 
 /// A function of the library is one long chain of operations, each of which
-/// waits for the last. In a loop with no other call, a second vector fills the
-/// gaps.
+/// waits for the last. So a loop with no other call is asked to interleave two
+/// vectors, which hides that latency.
 static void interleaveLoops(ArrayRef<CallInst *> calls, const LoopInfo &loops) {
   constexpr const char *kHint = "llvm.loop.interleave.count";
   DenseMap<Loop *, unsigned> counts;

@@ -18,7 +18,7 @@ using namespace forsyde;
 
 /// Larger bodies take too long to compile, and spill most of their vectors.
 constexpr size_t kMaxInstructions = 2000;
-/// What one lane's arrays may take of the stack.
+/// The most bytes of stack that the local arrays of one lane may take.
 constexpr uint64_t kMaxLocalBytes = 1024;
 
 LaneAnalysis::LaneAnalysis(Loop &items, LoopInfo &loops,
@@ -34,7 +34,8 @@ static bool isUnreachable(BasicBlock *block) {
   return isa<UnreachableInst>(block->front());
 }
 
-/// Whether the loop ends only at its latch, and leaves no value behind.
+/// Whether the loop ends only at its latch, and none of its values is used
+/// after it.
 static bool hasPlainExit(Loop &items) {
   SmallVector<Loop::Edge> exits;
   items.getExitEdges(exits);
@@ -106,8 +107,8 @@ bool LaneAnalysis::findInductions(ScalarEvolution &evolution) {
 
 LaneAnalysis::Stride LaneAnalysis::computeStride(PHINode &phi) const {
   BasicBlock *block = phi.getParent();
-  // Lanes that come by different ways, or after different numbers of rounds,
-  // bring unrelated values.
+  // Lanes that arrive by different paths, or after different numbers of
+  // iterations, bring unrelated values.
   if (!loops.isLoopHeader(block)) {
     BasicBlock *fork = getFork(block);
     SmallSetVector<BasicBlock *, 16> region(from_range, predecessors(block));
@@ -118,7 +119,8 @@ LaneAnalysis::Stride LaneAnalysis::computeStride(PHINode &phi) const {
         region.insert_range(predecessors(region[i]));
     }
   }
-  // What comes over a back edge is assumed to agree until it has been seen.
+  // A value from a back edge has no stride yet on the first visit. It is
+  // assumed to agree, and `propagateStrides` corrects that if it does not.
   SmallVector<Stride> known;
   for (Value *incoming : phi.incoming_values())
     if (items.isLoopInvariant(incoming) || strides.contains(incoming))
@@ -236,7 +238,8 @@ bool LaneAnalysis::addLocal(AllocaInst &array) {
          });
 }
 
-/// A kernel's later arguments are large locals, which its items share.
+/// Whether `object` is one of the kernel's buffers. The arguments after those
+/// hold large local variables, which all items use in turn.
 static bool isBuffer(const Value *object) {
   const auto *argument = dyn_cast<Argument>(object);
   return argument && argument->getArgNo() <
@@ -245,7 +248,7 @@ static bool isBuffer(const Value *object) {
 }
 
 /// Items write disjoint parts of the kernel's buffers. Any other memory that
-/// they write is the same for each, and has to be multiplied.
+/// they write has the same address for all, so each lane needs its own copy.
 bool LaneAnalysis::findLocals() {
   SmallVector<const Value *> objects;
   for (BasicBlock *block : blocks) {
@@ -269,7 +272,7 @@ bool LaneAnalysis::findLocals() {
 }
 
 //===----------------------------------------------------------------------===//
-// The verdict
+// Legality
 //===----------------------------------------------------------------------===//
 
 bool LaneAnalysis::isHint(const Instruction &op) {

@@ -17,8 +17,18 @@ class ScalarEvolution;
 namespace forsyde {
 
 /// Describes a loop over independent items as it would run with consecutive
-/// items side by side, in the lanes of vectors. Lanes go through each inner
-/// loop in step. The loops must be rotated, simplified and in LCSSA form.
+/// items side by side, in the lanes of vectors. All lanes start each iteration
+/// of an inner loop together. The main result is the stride of each value,
+/// which says how the value can be held:
+///
+///   for (i = 0; i < N; ++i)     // i has stride 1
+///     for (k = 0; k < K; ++k)   // k has stride 0: it is uniform, one scalar
+///       s += w[k]               // a uniform address: one scalar load
+///          * x[i + k]           // an address of stride 4: one vector load
+///          * y[i * K + k];      // an address of stride 4 * K: a gather
+///                               // s has no stride, and needs a vector
+///
+/// The loops must be rotated, simplified and in LCSSA form.
 class LaneAnalysis {
 public:
   /// What a value grows by from one lane to the next, where that is a constant.
@@ -35,10 +45,11 @@ public:
   bool isUniform(llvm::Value *value) const { return getStride(value) == 0; }
   /// Whether all lanes that enter an inner loop leave it together, at its end.
   bool isCounted(const llvm::Loop &loop) const;
-  /// The nearest dominator of `block` that is not in a loop which ends first.
+  /// The block where the paths to `block` part. It is the nearest dominator
+  /// whose innermost loop also contains `block`.
   llvm::BasicBlock *getFork(llvm::BasicBlock *block) const;
   /// Whether every lane that passes the fork of `block` goes on to `block`
-  /// before their loop repeats or ends.
+  /// before their loop repeats or ends. The two blocks then share a mask.
   bool isJoin(llvm::BasicBlock *block) const;
   /// The array of `locals` that `address` points into, or null.
   llvm::AllocaInst *getLocal(llvm::Value *address) const {
@@ -49,7 +60,7 @@ public:
 
   llvm::Loop &items;
   llvm::LoopInfo &loops;
-  /// The blocks of `items`, each after its predecessors but for back edges.
+  /// The blocks of `items` in reverse post-order.
   llvm::SmallVector<llvm::BasicBlock *> blocks;
   /// The arrays of which each lane needs its own, and their elements' bytes.
   llvm::MapVector<llvm::AllocaInst *, uint64_t> locals;

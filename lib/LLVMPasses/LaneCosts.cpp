@@ -10,18 +10,19 @@
 using namespace llvm;
 using namespace forsyde;
 
-/// The rounds of a loop whose length is unknown.
-constexpr unsigned kUsualRounds = 32;
+/// The trip count to assume of a loop whose length is unknown.
+constexpr unsigned kUsualTrips = 32;
 /// How much longer than the average lane the slowest stays in a loop.
 constexpr double kSlowestLane = 1.5;
-/// The margin by which vector code must win, since the rest are guesses.
+/// The margin by which vector code must win, since the costs are guesses.
 constexpr double kMinGain = 1.25;
 
 // LLVM's tables count throughput, in units of a simple instruction. An item's
 // own operations mostly wait for each other, so these latencies count too.
 constexpr double kFloatCost = 4;
 constexpr double kDivisionCost = 32;
-/// The mispredictions of a scalar branch that depends on the item.
+/// What mispredictions cost at a scalar branch that depends on the item: one
+/// that chooses between arms, and one that leaves a loop.
 constexpr double kBranchCost = 8;
 constexpr double kExitCost = 2;
 
@@ -36,7 +37,8 @@ SmallVector<Instruction *> LaneCosts::getInnerVectorOps() const {
 }
 
 unsigned LaneCosts::chooseWidth() const {
-  // Other wide integers are mostly indices, which gathers narrow again.
+  // Only phis and floating-point values decide. Other wide integers are mostly
+  // indices, which LLVM narrows again for a gather.
   unsigned bits = 32;
   for (Instruction *op : getInnerVectorOps())
     if (isa<PHINode>(op) || op->getType()->isFloatingPointTy())
@@ -65,18 +67,18 @@ double LaneCosts::getCost(Instruction &op) const {
   return std::max<double>(cost.getValue(), latency);
 }
 
-double LaneCosts::getRounds(Loop &loop) const {
-  if (unsigned rounds = evolution.getSmallConstantTripCount(&loop))
-    return rounds;
+double LaneCosts::getTrips(Loop &loop) const {
+  if (unsigned trips = evolution.getSmallConstantTripCount(&loop))
+    return trips;
   unsigned limit = evolution.getSmallConstantMaxTripCount(&loop);
-  return limit ? std::min(limit, kUsualRounds) : kUsualRounds;
+  return limit ? std::min(limit, kUsualTrips) : kUsualTrips;
 }
 
-double LaneCosts::getVectorRounds(Loop &loop) const {
-  return getRounds(loop) * (lanes.isCounted(loop) ? 1 : kSlowestLane);
+double LaneCosts::getVectorTrips(Loop &loop) const {
+  return getTrips(loop) * (lanes.isCounted(loop) ? 1 : kSlowestLane);
 }
 
-double LaneCosts::getScalarRounds(Loop &loop) const {
+double LaneCosts::getScalarTrips(Loop &loop) const {
   auto isNoObstacle = [&](PHINode &phi) {
     RecurrenceDescriptor reduction;
     return (evolution.isSCEVable(phi.getType()) &&
@@ -84,13 +86,13 @@ double LaneCosts::getScalarRounds(Loop &loop) const {
            (RecurrenceDescriptor::isReductionPHI(&phi, &loop, reduction) &&
             !reduction.hasExactFPMath());
   };
-  double rounds = getRounds(loop);
+  double trips = getTrips(loop);
   if (!loop.isInnermost() || !loop.getExitingBlock() ||
       !evolution.hasLoopInvariantBackedgeTakenCount(&loop) ||
       !all_of(loop.getHeader()->phis(), isNoObstacle))
-    return rounds;
+    return trips;
   // LLVM can vectorise such a loop by itself, and then needs no gathers.
-  return std::max(rounds * kVectorsPerValue / chooseWidth(), 1.0);
+  return std::max(trips * kVectorsPerValue / chooseWidth(), 1.0);
 }
 
 double LaneCosts::getScalarCost() const {
@@ -108,7 +110,7 @@ double LaneCosts::getScalarCost() const {
       often = frequencies[fork];
       // Arms are equally likely, but a loop is seldom skipped.
       if (block == loop->getHeader())
-        often *= getScalarRounds(*loop);
+        often *= getScalarTrips(*loop);
       else if (!lanes.isJoin(block) && none_of(*loop, [&](Loop *inner) {
                  return inner->getLoopPreheader() == block;
                }))

@@ -11,7 +11,8 @@ class TargetTransformInfo;
 
 namespace forsyde {
 
-/// One vector's operations wait for each other; a second fills the gaps.
+/// Each value takes this many hardware vectors. The operations on one vector
+/// depend on each other, and a second vector hides their latency.
 constexpr unsigned kVectorsPerValue = 2;
 
 /// The cost rule of masked vectorisation. Scalar code pays for one arm of each
@@ -23,21 +24,21 @@ public:
             llvm::ScalarEvolution &evolution)
       : lanes(lanes), target(target), evolution(evolution) {}
 
-  /// The items to take side by side.
+  /// The number of items that run side by side.
   unsigned chooseWidth() const;
   /// Whether the last vector should run with fewer items than it has lanes.
   bool shouldMaskTail() const;
 
   double getCost(llvm::Instruction &op) const;
   /// How often vector code repeats an inner loop.
-  double getVectorRounds(llvm::Loop &loop) const;
+  double getVectorTrips(llvm::Loop &loop) const;
   /// The cost of one item in the scalar loop.
   double getScalarCost() const;
   bool isProfitable(double vectorCostPerItem) const;
 
 private:
-  double getRounds(llvm::Loop &loop) const;
-  double getScalarRounds(llvm::Loop &loop) const;
+  double getTrips(llvm::Loop &loop) const;
+  double getScalarTrips(llvm::Loop &loop) const;
   /// The instructions of inner loops that become vectors.
   llvm::SmallVector<llvm::Instruction *> getInnerVectorOps() const;
 

@@ -10,8 +10,8 @@
 using namespace llvm;
 using namespace forsyde;
 
-/// Replaces the kernel of `call`, which has no other, by one that takes
-/// `memory` too. Returns that argument.
+/// Replaces the kernel that `call` alone calls by one that also takes `memory`.
+/// Returns the new argument.
 static Argument *addArgument(CallInst &call, Value *memory) {
   Function *old = call.getCalledFunction();
   SmallVector<Type *> types(old->getFunctionType()->params());
@@ -37,8 +37,8 @@ static Argument *addArgument(CallInst &call, Value *memory) {
   return added;
 }
 
-/// An entry point calls one version of its kernel, so they share the memory. It
-/// follows what `convert-plan-to-cpu` has placed there.
+/// An entry point calls only one version of its kernel, so all versions can use
+/// the same memory. It begins after what `convert-plan-to-cpu` has placed.
 static void placeLocals(Function &entry, GlobalVariable &size) {
   SmallVector<CallInst *> calls;
   for (Instruction &op : instructions(entry))

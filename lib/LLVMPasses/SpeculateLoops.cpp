@@ -19,12 +19,12 @@ using namespace llvm;
 using namespace llvm::PatternMatch;
 using namespace forsyde;
 
-/// The steps between two exit tests.
-constexpr unsigned kStride = 8;
-/// In a longer loop the branch hardly counts, but discarded steps do.
+/// The iterations that run ahead, as one batch, between two exit tests.
+constexpr unsigned kBatchSize = 8;
+/// In a longer loop the branch hardly counts, but discarded iterations do.
 constexpr size_t kMaxInstructions = 32;
 
-/// Whether `inst` is harmless and quick, even in a step that is discarded.
+/// Whether `inst` is harmless and quick, even in a discarded iteration.
 static bool canRunAhead(const Instruction &inst) {
   if (isa<PHINode, BranchInst>(inst))
     return true;
@@ -55,19 +55,20 @@ static void splitTests(Value *condition, bool expected,
   }
 }
 
-/// Appends `kStride` steps of `body`, which advance `state`, a value for each
-/// of its phis. Returns whether the loop goes on after all of them.
-static Value *emitStride(IRBuilder<> &b, BasicBlock *body,
-                         MutableArrayRef<Value *> state) {
+/// Appends a batch of iterations of `body`. They advance `state`, which has a
+/// value for each phi. Returns whether the loop goes on after all of them.
+static Value *emitBatch(IRBuilder<> &b, BasicBlock *body,
+                        MutableArrayRef<Value *> state) {
   auto *branch = cast<BranchInst>(body->getTerminator());
   bool expected = branch->getSuccessor(0) == body;
   SmallVector<Value *> tests;
   splitTests(branch->getCondition(), expected, tests);
-  // Each test has a chain of its own, so that those of a counter fold into one.
-  // A chain stops at its first failure, which hides the poison of later steps.
+  // The results of each test are chained separately, so that LLVM can fold all
+  // tests of a counter into one. A chain is a logical `and`, so once a test has
+  // failed it ignores the poison that later iterations may compute.
   SmallVector<Value *> chains(tests.size(), b.getTrue());
 
-  for (unsigned step = 0; step < kStride; ++step) {
+  for (unsigned trip = 0; trip < kBatchSize; ++trip) {
     DenseMap<Value *, Value *> copies;
     auto get = [&](Value *value) { return copies.lookup_or(value, value); };
     for (auto [phi, value] : zip_equal(body->phis(), state))
@@ -91,32 +92,33 @@ static Value *emitStride(IRBuilder<> &b, BasicBlock *body,
   return b.CreateAnd(chains);
 }
 
-/// Puts a loop of strides between `preheader` and the loop `body`, which is
-/// left to repeat the stride that overshot.
+/// Puts a loop of batches between `preheader` and the loop `body`, which is
+/// left to repeat the batch that overshot.
 static void runAhead(BasicBlock *preheader, BasicBlock *body) {
   auto createBlock = [&] {
     return BasicBlock::Create(body->getContext(), "ahead", body->getParent(),
                               body);
   };
-  // Two strides take turns, so that no registers are copied for the way back.
-  std::array<BasicBlock *, 2> strides = {createBlock(), createBlock()};
-  preheader->getTerminator()->replaceSuccessorWith(body, strides[0]);
+  // A batch must keep its starting state in case it overshoots. With two
+  // batches that take turns, that needs no copies between registers.
+  std::array<BasicBlock *, 2> batches = {createBlock(), createBlock()};
+  preheader->getTerminator()->replaceSuccessorWith(body, batches[0]);
 
-  IRBuilder<> b(strides[0]);
+  IRBuilder<> b(batches[0]);
   SmallVector<Value *> state;
   for (PHINode &phi : body->phis()) {
     PHINode *start = b.CreatePHI(phi.getType(), 2);
     start->addIncoming(phi.removeIncomingValue(preheader), preheader);
     state.push_back(start);
   }
-  for (auto [turn, stride] : enumerate(strides)) {
+  for (auto [turn, batch] : enumerate(batches)) {
     for (auto [phi, value] : zip_equal(body->phis(), state))
-      phi.addIncoming(value, stride);
-    b.SetInsertPoint(stride);
-    b.CreateCondBr(emitStride(b, body, state), strides[1 - turn], body);
+      phi.addIncoming(value, batch);
+    b.SetInsertPoint(batch);
+    b.CreateCondBr(emitBatch(b, body, state), batches[1 - turn], body);
   }
-  for (auto [start, value] : zip_equal(strides[0]->phis(), state))
-    start.addIncoming(value, strides[1]);
+  for (auto [start, value] : zip_equal(batches[0]->phis(), state))
+    start.addIncoming(value, batches[1]);
 }
 
 PreservedAnalyses SpeculateLoopsPass::run(Function &function,
@@ -133,14 +135,14 @@ PreservedAnalyses SpeculateLoopsPass::run(Function &function,
   if (chosen.empty())
     return PreservedAnalyses::all();
 
-  // The first steps run singly, so that a loop that ends early wastes nothing.
+  // Peeling lets a loop that ends early finish without a wasted batch.
   for (Loop *loop : chosen) {
     simplifyLoop(loop, &dominators, &loops, &evolution, &assumptions,
                  /*MSSAU=*/nullptr, /*PreserveLCSSA=*/false);
     formLCSSA(*loop, dominators, &loops, &evolution);
     ValueToValueMapTy copies;
-    peelLoop(loop, kStride, /*PeelLast=*/false, &loops, &evolution, dominators,
-             &assumptions, /*PreserveLCSSA=*/false, copies);
+    peelLoop(loop, kBatchSize, /*PeelLast=*/false, &loops, &evolution,
+             dominators, &assumptions, /*PreserveLCSSA=*/false, copies);
   }
   for (Loop *loop : chosen)
     runAhead(loop->getLoopPreheader(), loop->getHeader());

@@ -11,14 +11,15 @@
 using namespace llvm;
 using namespace forsyde;
 
-/// Half of a thread's registers.
+/// A larger array would take more than half of a GPU thread's registers.
 constexpr uint64_t kMaxArrayBytes = 512;
-/// The instructions of an unrolled loop, and of a function that may still grow.
+/// The most instructions that a loop may have once it is unrolled, and that a
+/// function may have if more of its loops are to be unrolled.
 constexpr uint64_t kMaxLoopSize = 4096;
 constexpr uint64_t kMaxFunctionSize = 8192;
 
-/// Whether `address` lies in a small private array, at a place that only the
-/// counters of loops decide, one of them that of `loop`.
+/// Whether `address` lies in a small private array, at an offset that depends
+/// only on loop counters, including that of `loop`.
 static bool walksArray(const Loop &loop, Value *address) {
   const auto *array = dyn_cast<AllocaInst>(getUnderlyingObject(address));
   if (!array || !array->isStaticAlloca() ||

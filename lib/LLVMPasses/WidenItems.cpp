@@ -1,17 +1,29 @@
 //===- WidenItems.cpp - Masked vectorisation across items -----------------===//
 //
-// The blocks of an item are laid end to end. Each has a variable for the mask
-// of the lanes that wait for it, and one for each of its phis; taking an edge
-// assigns to them. LLVM turns the variables into registers afterwards.
+// Lanes may take different branches, so the vector code runs all blocks of an
+// item one after another. Each block has a variable for the mask of the lanes
+// that have branched to it, and one for each of its phis. A branch becomes an
+// assignment to those variables, which LLVM later turns into registers:
 //
-// A lane that is masked off may hold poison. It never reaches a mask, which
-// narrows by `select`, nor memory, nor a divisor.
+//   A: if (c) goto B;           A: maskB = maskA & c;
+//      else goto C;                y = maskA ? x : y;
+//   B: t = f(x);          ->    B: t = f(x);
+//      goto C;                     y = maskB ? t : y;
+//   C: y = phi(x, t);           C: // Both ways meet here, so the mask is
+//   maskA.
+//
+// An inner loop keeps its branch back, and repeats while any lane is in it.
+//
+// A lane that is masked off may hold poison, LLVM's undefined value. That is
+// harmless unless it reaches a mask, memory or a divisor. So masks are combined
+// with `select` rather than `and`, and accesses and divisions are masked.
 //
 //===----------------------------------------------------------------------===//
 
 #include "forsyde/LLVMPasses/WidenItems.h"
 #include "LaneCosts.h"
 #include "forsyde/LLVMPasses/ColdCalls.h"
+#include "forsyde/Runtime/Machine.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
@@ -29,11 +41,11 @@
 using namespace llvm;
 using namespace forsyde;
 
-/// Longer blocks are worth a test whether any lane needs them.
+/// A longer block is skipped by a branch when no lane needs it.
 constexpr size_t kMaxUnguardedInstructions = 16;
 
 namespace {
-/// Builds the vector loop beside the scalar one, and prices both.
+/// Builds the vector loop beside the scalar one, and estimates what it costs.
 class Widener {
 public:
   Widener(const LaneAnalysis &lanes, const LaneCosts &costs);
@@ -76,10 +88,11 @@ private:
   double vectorCost = 0;
 
   SmallVector<BasicBlock *> newBlocks;
-  /// The first lane of each value with a stride, and all lanes of the others.
+  /// What stands for each scalar value: its first lane if it has a stride, and
+  /// otherwise a vector.
   DenseMap<Value *, Value *> values;
   DenseMap<BasicBlock *, Value *> masks;
-  /// For blocks, phis and local arrays.
+  /// The variable for each block's mask, each phi and each local array.
   MapVector<Value *, Value *> variables;
 };
 } // namespace
@@ -119,7 +132,7 @@ Value *Widener::getVector(Value *value) {
   LaneAnalysis::Stride stride = lanes.getStride(value);
   if (!stride)
     return values.at(value);
-  // Most of these leave the loops, or become operands of other instructions.
+  // These cost nothing, since LLVM hoists or folds most of them.
   SaveAndRestore free(frequency, 0.0);
   Value *first = getScalar(value);
   if (*stride == 0)
@@ -291,8 +304,9 @@ Value *Widener::getEdgeMask(BasicBlock *from, BasicBlock *to) {
   return b.CreateLogicalAnd(mask, isDefault ? b.CreateNot(matches) : matches);
 }
 
-/// All lanes of `from` assign to the phis of `to`: those that go elsewhere
-/// either never get there, or assign again when they do.
+/// Adds the lanes that take this edge to the mask of `to`, and sets its phis.
+/// All lanes of `from` may set the phis: those that branch elsewhere either
+/// never reach `to`, or set them again when they do.
 void Widener::emitEdge(BasicBlock *from, BasicBlock *to, Value *mask) {
   auto assign = [&](Value *key, Value *value, auto merge) {
     Value *variable = variables.lookup(key);
@@ -337,8 +351,8 @@ void Widener::emitBlock(BasicBlock *block) {
   auto ops = make_filter_range(
       make_range(block->getFirstNonPHIIt(), std::prev(block->end())),
       [](Instruction &op) { return !LaneAnalysis::isHint(op); });
-  // A loop runs only while it has a lane. Elsewhere, scalar code that no lane
-  // asked for might trap.
+  // A loop's own mask always has an active lane. Any other may be empty, and
+  // then a scalar load or division that no item asked for might trap.
   bool mayBeIdle = mask != masks.at(lanes.loops.getLoopFor(block)->getHeader());
   bool isGuarded =
       mayBeIdle &&
@@ -373,7 +387,7 @@ void Widener::emitBlock(BasicBlock *block) {
   }
 }
 
-/// Emits one round of `loop`, whose header has been entered.
+/// Emits one iteration of `loop`, whose header has been entered.
 void Widener::emitBody(Loop &loop) {
   bool ownsLatch = &loop == &items || lanes.isCounted(loop);
   for (BasicBlock *block : lanes.blocks) {
@@ -394,8 +408,8 @@ void Widener::emitBody(Loop &loop) {
   }
 }
 
-/// Returns whether any lane goes round again. A part of the test on which all
-/// lanes agree, such as a limit on the rounds, stays out of the mask.
+/// Returns whether any lane repeats `loop`. A part of the test on which all
+/// lanes agree, such as a limit on the iterations, stays out of the mask.
 Value *Widener::emitBackEdge(Loop &loop) {
   BasicBlock *latch = loop.getLoopLatch();
   Value *mask = masks.at(latch);
@@ -438,7 +452,7 @@ void Widener::emitInnerLoop(Loop &loop) {
   b.CreateCondBr(any(entering), body, after);
   b.SetInsertPoint(body);
   {
-    SaveAndRestore inside(frequency, frequency * costs.getVectorRounds(loop));
+    SaveAndRestore inside(frequency, frequency * costs.getVectorTrips(loop));
     enterBlock(header);
     emitBody(loop);
     b.CreateCondBr(emitBackEdge(loop), body, end);
@@ -456,7 +470,7 @@ void Widener::createVariables() {
     uint64_t size = *array->getAllocationSize(function.getDataLayout());
     AllocaInst *wide =
         b.CreateAlloca(ArrayType::get(b.getInt8Ty(), size * width));
-    wide->setAlignment(Align(64));
+    wide->setAlignment(Align(forsydeCpu.lineBytes));
     variables[array] = wide;
   }
   for (BasicBlock *block : drop_begin(lanes.blocks)) {

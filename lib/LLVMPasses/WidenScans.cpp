@@ -13,7 +13,7 @@
 using namespace llvm;
 using namespace forsyde;
 
-/// Narrower vectors take as many steps as they save.
+/// With fewer lanes, the shuffles cost as much as the vectors save.
 constexpr unsigned kMinWidth = 4;
 
 namespace {
@@ -97,7 +97,8 @@ static std::optional<Scan> matchScan(Loop &loop, ScalarEvolution &evolution,
       &loop, total, operation, load, store, width, (trips - 1) / width * width};
 }
 
-/// Leaves out the scalar's flags, since a new grouping may overflow on the way.
+/// Applies the scan's operation. It drops flags such as `nsw`, since a new
+/// grouping may overflow where the old one did not.
 static Value *combine(IRBuilder<> &b, const Scan &scan, Value *lhs,
                       Value *rhs) {
   if (auto *call = dyn_cast<MinMaxIntrinsic>(scan.operation))
@@ -106,7 +107,10 @@ static Value *combine(IRBuilder<> &b, const Scan &scan, Value *lhs,
                        rhs);
 }
 
-/// Combines each lane of `vector` with all that come before it.
+/// Combines each lane of `vector` with all that come before it, by shifting the
+/// vector by 1, 2, 4, ... lanes:
+///
+///   {a, b, c, d}  ->  {a, a+b, b+c, c+d}  ->  {a, a+b, a+b+c, a+b+c+d}
 static Value *scanLanes(IRBuilder<> &b, const Scan &scan, Value *vector) {
   Value *identity = b.CreateVectorSplat(
       scan.width,
@@ -161,7 +165,8 @@ static void widen(const Scan &scan, ScalarEvolution &evolution,
   b.CreateAlignedStore(combine(b, scan, total, own),
                        b.CreateGEP(type, to, step),
                        std::min(size, scan.store->getAlign()));
-  // Taken from `own`, so that only one operation links a step to the next.
+  // The vector's sum is taken from `own` rather than from what was stored, so
+  // that an iteration waits for only one operation of the one before.
   SmallVector<int> last(scan.width, scan.width - 1);
   Value *next = combine(b, scan, total, b.CreateShuffleVector(own, last));
   total->addIncoming(first, before);

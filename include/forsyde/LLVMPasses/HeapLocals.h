@@ -19,8 +19,8 @@ class Value;
 
 namespace forsyde {
 
-/// Builds, at the start of a function, the address of so many bytes with any
-/// alignment.
+/// Emits code at the start of a function that provides `bytes` of memory, and
+/// returns its address. The address need not be aligned.
 using LocalsProvider =
     llvm::function_ref<llvm::Value *(llvm::IRBuilderBase &, uint64_t bytes)>;
 

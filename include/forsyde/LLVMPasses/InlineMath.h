@@ -8,10 +8,10 @@
 namespace forsyde {
 
 /// Inlines the math library, so that it is vectorised with its callers. Code
-/// for the baseline of x86-64 keeps its calls: there, each `fma` would be a
-/// call of its own. It goes to one copy of the function that the processor
-/// chooses. With the parameter `<host>`, all code is for this machine and takes
-/// copies.
+/// for the baseline of x86-64 keeps its calls, since each `fma` would be a call
+/// of its own there. The called function then picks a version with `fma` if the
+/// processor has it. With the parameter `<host>`, all code is for this machine,
+/// so there are no versions and any function may inline the library.
 struct InlineMathPass : llvm::PassInfoMixin<InlineMathPass> {
   explicit InlineMathPass(bool isForHost) : isForHost(isForHost) {}
 

@@ -7,15 +7,23 @@
 
 namespace forsyde {
 
-/// Rewrites the short loops of optimised code that only compute, and that end
-/// when their data says so. A GPU spends as long on a branch as on arithmetic,
-/// so such a loop runs several steps ahead and tests them together:
+/// Rewrites short loops that touch no memory and whose trip count depends on
+/// data, such as Mandelbrot's. A GPU spends as long on their branch as on their
+/// arithmetic, so the new loop runs eight iterations ahead and branches once:
 ///
-///     8 times: { state = step(state); if (done(state)) return; }
-///     while (none of the next 8 steps is done) state = step^8(state);
-///     do state = step(state); while (!done(state));
+///   do                        8 times:
+///     s = step(s);              { s = step(s); if (done(s)) goto end; }
+///   while (!done(s));   ->    for (;;) {
+///                               s1 = step(s); ... s8 = step(s7);
+///                               if (done(s1) || ... || done(s8)) break;
+///                               s = s8;
+///                             }
+///                             do s = step(s); while (!done(s));
+///                             end:
 ///
-/// Steps that overshoot are discarded, so results keep their bits.
+/// The first iterations run singly, so that a loop that ends early wastes
+/// nothing. The batch that overshoots is discarded and the original loop
+/// repeats it, so results keep their bits. The pass expects optimised code.
 struct SpeculateLoopsPass : llvm::PassInfoMixin<SpeculateLoopsPass> {
   llvm::PreservedAnalyses run(llvm::Function &function,
                               llvm::FunctionAnalysisManager &analyses);

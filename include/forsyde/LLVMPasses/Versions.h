@@ -22,7 +22,8 @@ struct AddVersionsPass : llvm::PassInfoMixin<AddVersionsPass> {
 /// Whether `function` is one of those copies. Each of them has `fma`.
 bool isVersion(const llvm::Function &function);
 
-/// Makes `function` call a copy of itself that has `fma`, where there is that.
+/// Makes `function` call a copy of itself that uses `fma` instructions, if the
+/// processor has them.
 void addVersionWithFma(llvm::Function &function);
 
 } // namespace forsyde
