@@ -3,7 +3,6 @@
 #include "Summary.h"
 #include "TripCounts.h"
 #include "forsyde/Math/Functions.h"
-#include "forsyde/Math/Work.h"
 #include "forsyde/Runtime/Machine.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/CFG.h"
@@ -177,7 +176,7 @@ Summary FunctionSummarizer::getCallCost(const CallBase &call) const {
   if (const Summary *known = callees.lookup(callee))
     return *known;
   if (const MathFunction *math = getCalledMathFunction(call))
-    return getFixedCost(getWork(*math));
+    return getFixedCost(math->work);
   if (const auto *copy = dyn_cast<MemIntrinsic>(&call)) {
     double moves =
         std::floor(getLength(*copy) / double(forsydeGpu.vectorBytes));
@@ -201,7 +200,7 @@ Summary FunctionSummarizer::getCost(Instruction &op) {
   if (auto *call = dyn_cast<CallBase>(&op))
     return getCallCost(*call);
   if (op.getOpcode() == Instruction::FRem)
-    return getFixedCost(getWork(*lookupMathFunction("fmod")));
+    return getFixedCost(lookupMathFunction("fmod")->work);
   // Inlining turns these into registers, or they are free.
   bool isFree = op.isTerminator() ||
                 isa<AllocaInst, BitCastInst, ExtractValueInst, FreezeInst,

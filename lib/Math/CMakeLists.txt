@@ -19,7 +19,6 @@ forsyde_add_library(ForSyDeMath
   Functions.cpp
   Link.cpp
   Text.cpp
-  Work.cpp
   LINK
   ForSyDeSupport)
 target_include_directories(ForSyDeMath SYSTEM PRIVATE

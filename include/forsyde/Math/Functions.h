@@ -27,6 +27,8 @@ struct MathFunction {
   /// The LLVM intrinsic of the same meaning, without `llvm.`; may be empty.
   llvm::StringLiteral intrinsic;
   Kind kind;
+  /// Roughly the operations that a call executes for an ordinary argument.
+  unsigned work;
 };
 
 /// Finds the function that a libm name (`sin`, `sinf`) or an intrinsic's name
