@@ -10,15 +10,14 @@
 
 /// What kernels may assume of the runtime's memory; the driver gives as much.
 enum { Alignment = 256 };
-/// A GPU kernel may load the whole aligned vector around the bytes it needs.
-enum { VectorBytes = 16 };
 
 bool forsydeReserve(Device *device, Buffer *buffer, Side side, int64_t bytes) {
   Storage *storage = &buffer->storage;
   if (bytes > storage->capacity[side]) {
     forsydeRelease(device, buffer, side);
     if (side == OnDevice) {
-      int64_t padded = alignDown(bytes + VectorBytes - 1, VectorBytes);
+      // A kernel may load the whole aligned vector around the bytes it needs.
+      int64_t padded = alignUp(bytes, forsydeGpu.vectorBytes);
       if (!forsydeAllocateOnDevice(device, &storage->owned[side], padded))
         return false;
     } else if (posix_memalign(&storage->owned[side],
@@ -117,7 +116,7 @@ void forsydeDiscard(Buffer *buffer) {
 }
 
 void forsydeInitialize(Buffer *buffer) {
-  const ForSyDeBuffer *info = buffer->info;
+  const ForSyDeBufferInfo *info = buffer->info;
   char *token = buffer->storage.data[OnHost];
   if (info->tokenBytes == 0)
     return;

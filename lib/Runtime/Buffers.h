@@ -20,7 +20,7 @@ typedef struct Storage {
 } Storage;
 
 typedef struct Buffer {
-  const ForSyDeBuffer *info;
+  const ForSyDeBufferInfo *info;
   /// Whether the instance's steps touch it there.
   bool used[NumSides];
   /// Of an input or output: what is left of the caller's array in this call.

@@ -29,16 +29,16 @@ static void weighCall(forsyde_instance *instance, ForSyDeCall call) {
   Choice *choice = &instance->choice;
   // A small job is spared even the reading of its quota.
   call.threads = 1;
-  double cpu = forsydeEstimateCpu(instance->program, call);
+  double cpu = forsydeEstimateCpu(instance->model->cpu, call);
   if (cpu > shortSeconds) {
     call.threads = forsydeGetTeamSize(instance->options.threads);
-    cpu = forsydeEstimateCpu(instance->program, call);
+    cpu = forsydeEstimateCpu(instance->model->cpu, call);
   }
   choice->call = call;
   choice->repeats = 0;
   choice->gain = 0;
   choice->estimates[OnHost] = cpu;
-  choice->estimates[OnDevice] = forsydeEstimateGpu(instance->program, call);
+  choice->estimates[OnDevice] = forsydeEstimateGpu(instance->model->gpu, call);
   choice->pending = choice->records[call.deviceBytes > call.hostBytes]
                                    [__builtin_clzll(call.ticks)];
 }
@@ -98,7 +98,7 @@ Side forsydeChooseSide(forsyde_instance *instance, ForSyDeCall call) {
   if (!instance->hasGpu) {
     if (isWorthStarting(instance))
       return OnDevice;
-    planProbe(choice, instance->program);
+    planProbe(choice, instance->model->cpu);
     return OnHost;
   }
   Side present = instance->onGpu ? OnDevice : OnHost;

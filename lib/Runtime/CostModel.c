@@ -8,27 +8,15 @@
 
 #include "forsyde/Runtime/CostModel.h"
 
+#include "forsyde/Runtime/Machine.h"
+
 #include <math.h>
-
-static const struct {
-  double scalarWork, vectorWork, threadBytes, bytes, launch, wakeTeam;
-} cpuRates = {2e9, 16e9, 16e9, 120e9, 50e-9, 4e-6};
-
-static const struct {
-  double threadWork, work, bytes, launch, wait, load, start;
-} gpuRates = {0.5e9, 20e12, 2e12, 3e-6, 5e-6, 10e-3, 0.4};
-
-static const struct {
-  double latency, threadBytes, bytes, wakeTeam;
-} busRates = {6e-6, 8e9, 40e9, 100e-6};
-
-/// The lanes that fill a CPU's vector.
-enum { VectorLanes = 8 };
 
 /// What a call asks of one kernel.
 typedef struct Load {
   double launches, work, bytes;
-  /// How many items of one launch are independent.
+  /// How many items of one launch are independent, or groups of them if the
+  /// kernel is tiled.
   double width;
 } Load;
 
@@ -42,55 +30,64 @@ static Load getLoad(const ForSyDeKernel *kernel, int64_t ticks) {
                (load.launches * (double)kernel->launchBytes);
   if (kernel->schedule == ForSyDeParallel && !kernel->eachTick)
     load.width *= (double)ticks;
+  if (kernel->isTiled)
+    load.width = ceil(load.width / (double)kernel->items);
   return load;
 }
 
-static double estimateHostKernel(Load load, int32_t threads) {
+static double estimateHostKernel(const ForSyDeKernel *kernel, Load load,
+                                 int32_t threads) {
+  // A tile fills vectors by itself.
+  double vectors = kernel->isTiled
+                       ? load.width
+                       : load.width / (double)forsydeCpu.vectorLanes;
   double rate =
-      load.width < VectorLanes ? cpuRates.scalarWork : cpuRates.vectorWork;
-  double alone = fmax(load.work / rate, load.bytes / cpuRates.threadBytes);
-  double shared = fmax(alone / fmin(threads, ceil(load.width / VectorLanes)),
-                       load.bytes / cpuRates.bytes);
-  return (load.launches * cpuRates.launch) +
-         fmin(alone, shared + (load.launches * cpuRates.wakeTeam));
+      vectors < 1 ? forsydeCpu.scalarWorkRate : forsydeCpu.vectorWorkRate;
+  double alone = fmax(load.work / rate, load.bytes / forsydeCpu.threadByteRate);
+  double shared = fmax(alone / fmin(threads, ceil(vectors)),
+                       load.bytes / forsydeCpu.byteRate);
+  return (load.launches * forsydeCpu.launchTime) +
+         fmin(alone, shared + (load.launches * forsydeCpu.wakeTime));
 }
 
-static double estimateDeviceKernel(Load load, int64_t team) {
-  double threads = load.width * fmax((double)team, 1);
-  double rate = fmin(threads * gpuRates.threadWork, gpuRates.work);
-  return (load.launches * gpuRates.launch) +
-         fmax(load.work / rate, load.bytes / gpuRates.bytes);
+static double estimateDeviceKernel(const ForSyDeKernel *kernel, Load load) {
+  double threads =
+      load.width * (kernel->isTiled ? (double)kernel->workgroup : 1);
+  double rate = fmin(threads * forsydeGpu.threadWorkRate, forsydeGpu.workRate);
+  return (load.launches * forsydeGpu.launchTime) +
+         fmax(load.work / rate, load.bytes / forsydeGpu.byteRate);
 }
 
 /// Copies there and back.
 static double estimateCrossing(double bytes, int32_t threads) {
   if (bytes == 0)
     return 0;
-  double rate = fmin(threads * busRates.threadBytes, busRates.bytes);
-  return (2 * busRates.latency) +
-         fmin(bytes / busRates.threadBytes, busRates.wakeTeam + (bytes / rate));
+  double rate = fmin(threads * forsydeBus.threadByteRate, forsydeBus.byteRate);
+  return (2 * forsydeBus.latency) + fmin(bytes / forsydeBus.threadByteRate,
+                                         forsydeBus.wakeTime + (bytes / rate));
 }
 
 double forsydeEstimateCpu(const ForSyDeProgram *program, ForSyDeCall call) {
   double seconds =
       estimateCrossing(call.deviceBytes * (double)call.ticks, call.threads);
   for (int32_t i = 0; i < program->numKernels; ++i)
-    seconds += estimateHostKernel(getLoad(&program->kernels[i], call.ticks),
+    seconds += estimateHostKernel(&program->kernels[i],
+                                  getLoad(&program->kernels[i], call.ticks),
                                   call.threads);
   return seconds;
 }
 
 double forsydeEstimateGpu(const ForSyDeProgram *program, ForSyDeCall call) {
   double seconds =
-      gpuRates.wait +
+      forsydeGpu.waitTime +
       estimateCrossing(call.hostBytes * (double)call.ticks, call.threads);
   for (int32_t i = 0; i < program->numKernels; ++i) {
     const ForSyDeKernel *kernel = &program->kernels[i];
     Load load = getLoad(kernel, call.ticks);
-    if (kernel->entry)
-      seconds += estimateDeviceKernel(load, kernel->team);
+    if (kernel->isOnDevice)
+      seconds += estimateDeviceKernel(kernel, load);
     else if (load.launches > 0)
-      seconds += estimateHostKernel(load, call.threads) +
+      seconds += estimateHostKernel(kernel, load, call.threads) +
                  (load.launches *
                   estimateCrossing(load.bytes / load.launches, call.threads));
   }
@@ -101,5 +98,5 @@ double forsydeEstimateStart(ForSyDeCall call, bool isCudaRunning) {
   // Who keeps data on the device will call again, and expects it to be used.
   if (call.deviceBytes > 0)
     return 0;
-  return isCudaRunning ? gpuRates.load : gpuRates.start;
+  return isCudaRunning ? forsydeGpu.loadTime : forsydeGpu.startTime;
 }

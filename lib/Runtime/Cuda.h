@@ -23,7 +23,6 @@
   X(CudaNotCapturing, CU_STREAM_CAPTURE_STATUS_NONE, 0)                        \
   X(CudaStackSize, CU_LIMIT_STACK_SIZE, 0)                                     \
   X(CudaMaxGrid, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, 5)                        \
-  X(CudaMaxShared, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 8)         \
   X(CudaMultiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)         \
   X(CudaHasTimeLimit, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, 17)             \
   X(CudaMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)               \

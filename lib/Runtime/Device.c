@@ -60,8 +60,7 @@ static bool inspectDevice(Device *device) {
                        "sm_75 or later",
                        device->name, major, minor);
   return getAttribute(device, CudaMultiprocessors, &device->multiprocessors) &&
-         getAttribute(device, CudaMaxGrid, &device->maxGrid) &&
-         getAttribute(device, CudaMaxShared, &device->maxSharedBytes);
+         getAttribute(device, CudaMaxGrid, &device->maxGrid);
 }
 
 static bool retainContext(Device *device) {

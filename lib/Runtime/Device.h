@@ -6,12 +6,12 @@
 #include "Cuda.h"
 #include "Range.h"
 #include "Watch.h"
-#include "forsyde/Runtime/Program.h"
+#include "forsyde/Runtime/Machine.h"
 
 typedef struct DeviceKernel {
   void *function;
-  /// The threads of a block, where there are enough to fill the card.
-  int64_t blockSize;
+  /// The threads of a workgroup, where there are enough to fill the card.
+  int64_t workgroup;
   /// Under a time limit, how many items one launch may take.
   int64_t quota;
 } DeviceKernel;
@@ -23,7 +23,7 @@ typedef struct Device {
   /// Of the present call.
   Watch *watch;
   int ordinal, handle;
-  int multiprocessors, maxGrid, maxSharedBytes;
+  int multiprocessors, maxGrid;
   char name[128];
 
   /// The primary context; null until the device is open.
@@ -42,7 +42,7 @@ typedef struct Device {
   bool triedStaging;
 
   void *module;
-  /// One for each of the program's kernels.
+  /// One for each kernel of the GPU's program.
   DeviceKernel *kernels;
   /// Room for the parameters of any launch.
   void **parameters;
@@ -93,7 +93,7 @@ bool forsydeDownload(Device *device, void *to, const void *from, int64_t bytes);
 bool forsydeStoreOnDevice(Device *device, void *to, int32_t value);
 
 /// Loads the PTX and chooses how to launch each `device` kernel.
-bool forsydeLoadKernels(Device *device, const ForSyDeProgram *program,
+bool forsydeLoadKernels(Device *device, const ForSyDeModel *model,
                         const forsyde_options *options);
 /// Undoes that, or as much of it as succeeded.
 void forsydeUnloadKernels(Device *device);

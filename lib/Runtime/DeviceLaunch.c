@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 enum {
-  WarpSize = 32,
   /// The arguments of a kernel that follow its buffers.
   RangeParameters = 5,
   /// Our limit on a card with a watchdog, which allows two seconds or more.
@@ -49,42 +48,34 @@ static bool loadModule(Device *device, const char *ptx) {
   }
 }
 
-/// 0 if the runtime may choose.
-static int64_t getFixedBlockSize(const ForSyDeKernel *kernel) {
-  return kernel->team > 1 ? kernel->team : kernel->blockSize;
-}
-
 /// Takes the size that keeps most threads resident. Of equals, a middling one
-/// is best: a large block holds its place until its slowest warp ends.
-static bool chooseBlockSize(Device *device, const ForSyDeKernel *kernel,
+/// is best: a large one holds its place until its slowest warp ends.
+static bool chooseWorkgroup(Device *device, const ForSyDeKernel *kernel,
                             DeviceKernel *loaded) {
-  static const int sizes[] = {256, 128, 512, 64, WarpSize};
+  static const int sizes[] = {256, 128, 512, 64, 32};
   int maxThreads = 0;
   if (!CUDA_CALL(device, cuFuncGetAttribute, &maxThreads, CudaMaxThreads,
                  loaded->function))
     return false;
-  if (getFixedBlockSize(kernel)) {
-    loaded->blockSize = getFixedBlockSize(kernel);
-    return (loaded->blockSize <= maxThreads &&
-            kernel->sharedBytes * loaded->blockSize <=
-                device->maxSharedBytes) ||
+  if (kernel->workgroup) {
+    loaded->workgroup = kernel->workgroup;
+    return kernel->workgroup <= maxThreads ||
            forsydeFail(device->error, FORSYDE_UNAVAILABLE,
                        "the kernel '%s' does not fit %s in blocks of %" PRId64
                        " threads",
-                       kernel->name, device->name, loaded->blockSize);
+                       kernel->name, device->name, kernel->workgroup);
   }
   int mostResident = 0;
   for (size_t i = 0; i < sizeof(sizes) / sizeof(*sizes); ++i) {
-    int64_t sharedBytes = kernel->sharedBytes * sizes[i];
-    if (sizes[i] > maxThreads || sharedBytes > device->maxSharedBytes)
+    if (sizes[i] > maxThreads)
       continue;
     int blocks = 0;
     if (!CUDA_CALL(device, cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks,
-                   loaded->function, sizes[i], sharedBytes))
+                   loaded->function, sizes[i], 0))
       return false;
     if (blocks * sizes[i] > mostResident) {
       mostResident = blocks * sizes[i];
-      loaded->blockSize = sizes[i];
+      loaded->workgroup = sizes[i];
     }
   }
   return mostResident > 0 || forsydeFail(device->error, FORSYDE_UNAVAILABLE,
@@ -114,18 +105,18 @@ static bool reserveLocalMemory(Device *device, const ForSyDeKernel *kernel,
                      device->name, bytes, kernel->name);
 }
 
-static int64_t getItemsPerThread(const ForSyDeKernel *kernel) {
-  return kernel->schedule == ForSyDeParallel ? kernel->itemsPerThread : 1;
+/// How many threads of a workgroup take items of their own.
+static int64_t getWidth(const ForSyDeKernel *kernel, int64_t threads) {
+  return kernel->isTiled ? 1 : threads;
 }
 
-/// Keeps a quota above one block a multiprocessor, since less is no quicker.
+/// Keeps a quota above one workgroup a multiprocessor: less is no quicker.
 static void setQuota(const Device *device, const ForSyDeKernel *kernel,
                      DeviceKernel *loaded, double items) {
-  int64_t threads =
-      device->multiprocessors * loaded->blockSize / max(kernel->team, 1);
+  int64_t width = device->multiprocessors * getWidth(kernel, loaded->workgroup);
   int64_t least = kernel->schedule == ForSyDeParallel
-                      ? threads * kernel->itemsPerThread
-                      : min(threads, kernel->lanes);
+                      ? width * kernel->items
+                      : min(width, kernel->lanes);
   loaded->quota = items < 0x1p62 ? max((int64_t)items, least) : INT64_MAX;
 }
 
@@ -142,16 +133,17 @@ static bool setTimeLimit(Device *device, int64_t limitMicroseconds) {
           CUDA_CALL(device, cuEventCreate, &device->stop, 0));
 }
 
-bool forsydeLoadKernels(Device *device, const ForSyDeProgram *program,
+bool forsydeLoadKernels(Device *device, const ForSyDeModel *model,
                         const forsyde_options *options) {
+  const ForSyDeProgram *program = model->gpu;
   device->timesAll = options->profile != 0;
   device->kernels = calloc(program->numKernels, sizeof(DeviceKernel));
   device->parameters =
-      (void **)calloc(program->numBuffers + RangeParameters, sizeof(void *));
+      (void **)calloc(model->numBuffers + RangeParameters, sizeof(void *));
   if (!device->kernels || !device->parameters)
     return forsydeFail(device->error, FORSYDE_OUT_OF_MEMORY,
                        "out of host memory");
-  if (!loadModule(device, program->ptx) ||
+  if (!loadModule(device, model->ptx) ||
       !setTimeLimit(device, options->launch_limit_us))
     return false;
 
@@ -160,11 +152,11 @@ bool forsydeLoadKernels(Device *device, const ForSyDeProgram *program,
   for (int32_t i = 0; i < program->numKernels; ++i) {
     const ForSyDeKernel *kernel = &program->kernels[i];
     DeviceKernel *loaded = &device->kernels[i];
-    if (!kernel->entry)
+    if (!kernel->isOnDevice)
       continue;
     if (!CUDA_CALL(device, cuModuleGetFunction, &loaded->function,
                    device->module, kernel->entry) ||
-        !chooseBlockSize(device, kernel, loaded) ||
+        !chooseWorkgroup(device, kernel, loaded) ||
         !reserveLocalMemory(device, kernel, loaded))
       return false;
     loaded->quota = INT64_MAX;
@@ -209,45 +201,38 @@ static int64_t cutLaunch(const Device *device, const ForSyDeKernel *kernel,
                          const DeviceKernel *loaded, Items items) {
   int64_t begin = items.begin;
   int64_t end = items.end;
-  if (kernel->team > 1)
-    return begin + min(end - begin, min(device->maxGrid, loaded->quota));
-  int64_t maxThreads = device->maxGrid * loaded->blockSize;
+  int64_t maxWidth = device->maxGrid * getWidth(kernel, loaded->workgroup);
+  // Whole warps, which is what the kernels' wide accesses need.
+  int64_t warp = getWidth(kernel, forsydeGpu.warpSize);
   if (kernel->schedule == ForSyDeParallel) {
-    // Whole warps, which is what the kernels' wide accesses need.
-    int64_t perWarp = kernel->itemsPerThread * WarpSize;
-    int64_t first = begin - (begin % perWarp);
-    int64_t warps = min(maxThreads / WarpSize, loaded->quota / perWarp);
+    int64_t perWarp = kernel->items * warp;
+    int64_t first = alignDown(begin, perWarp);
+    int64_t warps = min(maxWidth / warp, loaded->quota / perWarp);
     return first + min(end - first, warps * perWarp);
   }
   // Whole ticks if one fits, so that all lanes run side by side.
   int64_t lanes = items.lanes;
   int64_t lane = begin % lanes;
-  int64_t maxLanes = min(maxThreads, loaded->quota);
+  int64_t maxLanes = min(maxWidth, loaded->quota);
   if (lane == 0 && lanes <= min(maxLanes, end - begin))
     return begin + alignDown(min(end - begin, loaded->quota), lanes);
-  return begin + min(min(lanes - lane, end - begin),
-                     max(alignDown(maxLanes, WarpSize), 1));
+  return begin +
+         min(min(lanes - lane, end - begin), max(alignDown(maxLanes, warp), 1));
 }
 
 static bool launchItems(Device *device, const ForSyDeKernel *kernel,
                         const DeviceKernel *loaded, void **buffers,
                         Items items) {
-  int64_t begin = items.begin;
-  int64_t end = items.end;
-  Range range = getFlatRange(items.ticks, items.lanes, begin, end);
+  Range range = getFlatRange(items.ticks, items.lanes, items.begin, items.end);
   range.laneBegin += items.firstLane;
   range.laneEnd += items.firstLane;
-  int64_t perThread = getItemsPerThread(kernel);
-  int64_t threads = kernel->schedule == ForSyDeParallel
-                        ? divideCeil(end, perThread) - (begin / perThread)
-                        : range.laneEnd - range.laneBegin;
-  threads *= max(kernel->team, 1);
-  // Few threads spread evenly over the multiprocessors only in small blocks.
-  int64_t blockSize = loaded->blockSize;
-  while (!getFixedBlockSize(kernel) && blockSize > WarpSize &&
-         threads < 4 * blockSize * device->multiprocessors &&
-         divideCeil(threads, blockSize / 2) <= device->maxGrid)
-    blockSize /= 2;
+  int64_t threads = countThreads(kernel, range);
+  // Few threads spread over the multiprocessors only in small workgroups.
+  int64_t workgroup = loaded->workgroup;
+  while (!kernel->workgroup && workgroup > forsydeGpu.warpSize &&
+         threads < 4 * workgroup * device->multiprocessors &&
+         divideCeil(threads, workgroup / 2) <= device->maxGrid)
+    workgroup /= 2;
 
   void **parameter = device->parameters;
   for (int32_t i = 0; i < kernel->numBuffers; ++i)
@@ -260,9 +245,8 @@ static bool launchItems(Device *device, const ForSyDeKernel *kernel,
   device->busy = true;
   ++device->launches;
   return CUDA_CALL(device, cuLaunchKernel, loaded->function,
-                   divideCeil(threads, blockSize), 1, 1, blockSize, 1, 1,
-                   kernel->sharedBytes * blockSize, device->stream,
-                   device->parameters, NULL);
+                   divideCeil(threads, workgroup), 1, 1, workgroup, 1, 1, 0,
+                   device->stream, device->parameters, NULL);
 }
 
 /// Waits for the launch since the event `start`, and gives its time.

@@ -133,7 +133,7 @@ static bool startMember(forsyde_instance *leader, Member *member,
   options.stream = NULL;
   options.num_devices = 0;
   forsyde_status status =
-      forsydeCreate(leader->program, &member->instance, &options);
+      forsydeCreate(leader->model, &member->instance, &options);
   if (status != FORSYDE_OK)
     return forsydeFail(&leader->error, status, "on CUDA device %d: %s", ordinal,
                        forsydeGetError(NULL));
@@ -144,19 +144,18 @@ static bool startMember(forsyde_instance *leader, Member *member,
 }
 
 static bool startGroup(forsyde_instance *leader) {
-  const ForSyDeProgram *program = leader->program;
+  const ForSyDeModel *model = leader->model;
   forsyde_options *options = &leader->options;
   Group *group = leader->group =
       calloc(1, sizeof(Group) + (options->num_devices * sizeof(Member)));
   if (!group)
     return failForMemory(leader);
   sem_init(&group->finished, 0, 0);
-  group->tokenBytes = calloc(program->numBuffers + 1, sizeof(int64_t));
+  group->tokenBytes = calloc(model->numBuffers + 1, sizeof(int64_t));
   if (!group->tokenBytes)
     return failForMemory(leader);
-  for (const ForSyDeBuffer *port;
-       (port = forsydeFindArgument(program, group->numArguments));)
-    group->tokenBytes[group->numArguments++] = port->tokenBytes;
+  for (int32_t i; (i = forsydeFindArgument(model, group->numArguments)) >= 0;)
+    group->tokenBytes[group->numArguments++] = model->buffers[i].tokenBytes;
 
   // No part may move to the CPU, whose results can differ from the others'.
   options->target = FORSYDE_TARGET_GPU;
@@ -180,7 +179,7 @@ static bool startGroup(forsyde_instance *leader) {
 
 bool forsydeCreateGroup(forsyde_instance *leader) {
   const forsyde_options *options = &leader->options;
-  const ForSyDePartition *partition = forsydeGetPartition(leader->program);
+  const ForSyDePartition *partition = forsydeGetPartition(leader);
   if (options->num_devices <= 1)
     return true;
   if (!leader->onGpu) {
@@ -227,7 +226,7 @@ static bool brief(forsyde_instance *leader, Member *member) {
   instance->device.watch = leader->device.watch;
   if (instance->needsReset && forsydeReset(instance) != FORSYDE_OK)
     return adoptFailure(leader, member);
-  for (int32_t i = 0; i < leader->program->numBuffers; ++i) {
+  for (int32_t i = 0; i < leader->model->numBuffers; ++i) {
     const Buffer *from = &leader->buffers[i];
     Buffer *to = &instance->buffers[i];
     bool isState = from->info->kind == ForSyDeState && member->part.isByLanes;
@@ -247,13 +246,13 @@ static void collectState(forsyde_instance *leader, const Member *member) {
   ForSyDePart part = member->part;
   if (!part.isByLanes && part.index < part.count - 1)
     return;
-  for (int32_t i = 0; i < leader->program->numBuffers; ++i) {
+  for (int32_t i = 0; i < leader->model->numBuffers; ++i) {
     Buffer *to = &leader->buffers[i];
     if (to->info->kind != ForSyDeState)
       continue;
     forsydeCopyBand(to->storage.data[OnHost],
                     member->instance->buffers[i].storage.data[OnHost],
-                    to->info->tokenBytes, forsydeGetBand(to->info, part));
+                    to->info->tokenBytes, forsydeGetBand(leader, i, part));
     forsydeMarkReplaced(to);
   }
 }
@@ -262,11 +261,11 @@ static void collectFigures(forsyde_instance *leader, forsyde_instance *member) {
   leader->device.launches += member->device.launches;
   member->device.launches = 0;
   if (leader->profile)
-    forsydeMoveProfile(leader->program, leader->profile, member->profile);
+    forsydeMoveProfile(leader->model, leader->profile, member->profile);
 }
 
 static bool hasDeviceArgument(const forsyde_instance *instance) {
-  for (int32_t i = 0; i < instance->program->numBuffers; ++i)
+  for (int32_t i = 0; i < instance->model->numBuffers; ++i)
     if (instance->buffers[i].argument &&
         instance->buffers[i].argumentSide == OnDevice)
       return true;
@@ -282,7 +281,7 @@ int64_t forsydeRunOnGroup(forsyde_instance *leader, int64_t ticks,
     return forsydeRunBound(leader, ticks);
   }
   for (int32_t i = 0; i < group->size; ++i)
-    members[i].part = forsydeGetPart(leader->program, ticks, i, group->size);
+    members[i].part = forsydeGetPart(leader, ticks, i, group->size);
   ForSyDePart first = members[0].part;
   forsydeExplainPart(leader, first);
   if (first.count == 1)

@@ -35,7 +35,8 @@ typedef struct Job {
   const ForSyDeKernel *kernel;
   void *const *buffers;
   Range range;
-  int64_t chunk;
+  /// The first item or lane, and how many a thread takes at once.
+  int64_t begin, chunk;
   int numShares;
   Share *shares;
   /// What each thread starts from.
@@ -53,6 +54,7 @@ static void takeChunks(const Job *job, void *const *buffers, Share *share,
     if (begin >= share->end)
       break;
     int64_t end = min(begin + job->chunk, share->end);
+    begin = max(begin, job->begin);
     Range range = job->range;
     if (job->kernel->schedule == ForSyDeParallel) {
       range = getFlatRange(range.ticks, job->kernel->lanes, begin, end);
@@ -114,26 +116,29 @@ static bool runOnTeam(const ForSyDeKernel *kernel, void *const *buffers,
   bool isFlat = kernel->schedule == ForSyDeParallel;
   int64_t begin =
       range.laneBegin + (isFlat ? range.tickBegin * kernel->lanes : 0);
-  int64_t count = isFlat ? items : lanes;
+  // Chunks start at multiples of the kernel's `items`, even before the range.
+  int64_t first = alignDown(begin, kernel->items);
+  int64_t count = begin - first + (isFlat ? items : lanes);
   int64_t chunk = isFlat ? max(count / (team * 16), ChunkOperations / cost)
                          : divideCeil(count, team * 2);
-  int64_t granule =
-      chunk >= Granule || cost * Granule < ChunkOperations ? Granule : 1;
-  chunk = divideCeil(max(chunk, 1), granule) * granule;
+  bool fillsVectors = !kernel->isTiled &&
+                      (chunk >= Granule || cost * Granule < ChunkOperations);
   // An item that waits must find all earlier ones taken up.
-  if (kernel->ordered)
-    chunk = 1;
+  chunk = kernel->isOrdered
+              ? 1
+              : alignUp(max(chunk, 1), fillsVectors ? Granule : 1);
+  chunk = alignUp(chunk, kernel->items);
   if (chunk >= count)
     return false;
   int numShares =
-      kernel->ordered || cost > MaxCheapOperations ? 1 : min(team, MaxShares);
+      kernel->isOrdered || cost > MaxCheapOperations ? 1 : min(team, MaxShares);
   Share shares[MaxShares];
   int64_t chunks = divideCeil(count, chunk);
   for (int i = 0; i < numShares; ++i) {
-    atomic_init(&shares[i].next, begin + chunks * i / numShares * chunk);
-    shares[i].end = begin + min(chunks * (i + 1) / numShares * chunk, count);
+    atomic_init(&shares[i].next, first + chunks * i / numShares * chunk);
+    shares[i].end = first + min(chunks * (i + 1) / numShares * chunk, count);
   }
-  Job job = {kernel, buffers, range, chunk, numShares, shares, pace};
+  Job job = {kernel, buffers, range, begin, chunk, numShares, shares, pace};
   forsydeRunOnTeam(team, takeShares, &job, pace.watch);
   return true;
 }

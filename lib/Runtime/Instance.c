@@ -64,17 +64,17 @@ bool forsydeCheckUsable(forsyde_instance *instance) {
                      "earlier call");
 }
 
-bool forsydeLocate(forsyde_instance *instance, const ForSyDeBuffer *port,
+bool forsydeLocate(forsyde_instance *instance, const ForSyDeBufferInfo *port,
                    const void *pointer, Side *side) {
   Device *device = &instance->device;
   if (!pointer)
     return forsydeFail(&instance->error, FORSYDE_INVALID_ARGUMENT,
-                       "the pointer for '%s' is null", port->port);
+                       "the pointer for '%s' is null", port->name);
   if ((uintptr_t)pointer % port->alignment != 0)
     return forsydeFail(&instance->error, FORSYDE_INVALID_ARGUMENT,
                        "the pointer for '%s' is not aligned to the %d bytes "
                        "that its type needs",
-                       port->port, port->alignment);
+                       port->name, port->alignment);
   int ordinal = 0;
   *side = forsydeIsDeviceMemory(&device->cuda, pointer, &ordinal) ? OnDevice
                                                                   : OnHost;
@@ -84,7 +84,7 @@ bool forsydeLocate(forsyde_instance *instance, const ForSyDeBuffer *port,
     return forsydeFail(&instance->error, FORSYDE_INVALID_ARGUMENT,
                        "the memory for '%s' is on CUDA device %d, but the "
                        "model's options name device %d",
-                       port->port, ordinal, instance->options.device);
+                       port->name, ordinal, instance->options.device);
   if (device->context || forsydeOpenDevice(device, instance->options.device,
                                            instance->options.stream))
     return true;
@@ -95,7 +95,7 @@ bool forsydeLocate(forsyde_instance *instance, const ForSyDeBuffer *port,
 /// Gives the device its copy of every buffer that outlasts a call, so that
 /// `run` has nothing to wait for.
 static bool publish(forsyde_instance *instance) {
-  for (int32_t i = 0; i < instance->program->numBuffers; ++i) {
+  for (int32_t i = 0; i < instance->model->numBuffers; ++i) {
     Buffer *buffer = &instance->buffers[i];
     if (!isPerTick(buffer) && buffer->used[OnDevice] &&
         !forsydeMigrate(&instance->device, buffer, OnDevice))
@@ -138,14 +138,14 @@ static bool readOptions(forsyde_instance *instance,
 }
 
 static bool createTables(forsyde_instance *instance) {
-  const ForSyDeProgram *program = instance->program;
-  size_t room = program->numBuffers + 1;
+  const ForSyDeModel *model = instance->model;
+  size_t room = model->numBuffers + 1;
   instance->buffers = calloc(room, sizeof(Buffer));
   instance->pointers = (void **)calloc(room, sizeof(void *));
   instance->flows = calloc(room, sizeof(Flow));
-  instance->paces = calloc(program->numKernels + 1, sizeof(Pace));
+  instance->paces = calloc(countKernels(model) + 1, sizeof(Pace));
   if (instance->options.profile)
-    instance->profile = forsydeCreateProfile(program);
+    instance->profile = forsydeCreateProfile(model);
   return (instance->buffers && instance->pointers && instance->flows &&
           instance->paces &&
           (instance->profile || !instance->options.profile)) ||
@@ -155,8 +155,8 @@ static bool createTables(forsyde_instance *instance) {
 
 static bool createLocals(forsyde_instance *instance) {
   int64_t bytes = 0;
-  for (int32_t i = 0; i < instance->program->numKernels; ++i)
-    bytes = max(bytes, getLocalBytes(&instance->program->kernels[i]));
+  for (int32_t i = 0; i < countKernels(instance->model); ++i)
+    bytes = max(bytes, getLocalBytes(getKernel(instance->model, i)));
   if (bytes == 0)
     return true;
   instance->locals = malloc(bytes);
@@ -169,12 +169,12 @@ static bool createLocals(forsyde_instance *instance) {
 
 /// Allocates what the host needs whatever the number of ticks.
 static bool createBuffers(forsyde_instance *instance) {
-  const ForSyDeProgram *program = instance->program;
-  for (int32_t i = 0; i < program->numBuffers; ++i) {
+  const ForSyDeModel *model = instance->model;
+  for (int32_t i = 0; i < model->numBuffers; ++i) {
     Buffer *buffer = &instance->buffers[i];
-    const ForSyDeBuffer *info = buffer->info = &program->buffers[i];
+    const ForSyDeBufferInfo *info = buffer->info = &model->buffers[i];
     if (instance->profile)
-      buffer->copies = &instance->profile[(program->numKernels + i) * NumSides];
+      buffer->copies = &instance->profile[(countKernels(model) + i) * NumSides];
     if (isPerTick(buffer))
       continue;
     if (!forsydeReserve(&instance->device, buffer, OnHost, info->tokenBytes))
@@ -185,7 +185,7 @@ static bool createBuffers(forsyde_instance *instance) {
   return true;
 }
 
-forsyde_status forsydeCreate(const ForSyDeProgram *program,
+forsyde_status forsydeCreate(const ForSyDeModel *model,
                              forsyde_instance **result,
                              const forsyde_options *options) {
   if (!result)
@@ -196,7 +196,7 @@ forsyde_status forsydeCreate(const ForSyDeProgram *program,
     forsydeFail(&threadError, FORSYDE_OUT_OF_MEMORY, "out of host memory");
     return FORSYDE_OUT_OF_MEMORY;
   }
-  instance->program = program;
+  instance->model = model;
   instance->device.error = &instance->error;
   pthread_mutex_init(&instance->mutex, NULL);
   forsydeRegister(instance);
@@ -204,7 +204,7 @@ forsyde_status forsydeCreate(const ForSyDeProgram *program,
       createLocals(instance) && createBuffers(instance) &&
       forsydeChooseFirstTarget(instance) && publish(instance) &&
       forsydeCreateGroup(instance) &&
-      forsydeCreateStatics(&instance->statics, program, &instance->error) &&
+      forsydeCreateStatics(&instance->statics, model, &instance->error) &&
       forsydeLeaveDevice(&instance->device))
     return FORSYDE_OK;
   threadError = instance->error;
@@ -224,7 +224,7 @@ void forsydeDestroy(forsyde_instance *instance) {
     forsydeCheckResult(device, device->cuda.cuCtxSynchronize(),
                        "cuCtxSynchronize");
   device->busy = false;
-  for (int32_t i = 0; instance->buffers && i < instance->program->numBuffers;
+  for (int32_t i = 0; instance->buffers && i < instance->model->numBuffers;
        ++i) {
     forsydeRelease(device, &instance->buffers[i], OnHost);
     forsydeRelease(device, &instance->buffers[i], OnDevice);
@@ -261,8 +261,8 @@ forsyde_status forsydeUseStream(forsyde_instance *instance, void *stream) {
 static bool setParameter(forsyde_instance *instance, int32_t parameter,
                          const void *value) {
   Buffer *buffer = NULL;
-  for (int32_t i = 0, seen = 0; i < instance->program->numBuffers; ++i)
-    if (instance->program->buffers[i].kind == ForSyDeParameter &&
+  for (int32_t i = 0, seen = 0; i < instance->model->numBuffers; ++i)
+    if (instance->model->buffers[i].kind == ForSyDeParameter &&
         seen++ == parameter)
       buffer = &instance->buffers[i];
   if (!buffer)
@@ -295,7 +295,7 @@ forsyde_status forsydeSet(forsyde_instance *instance, int32_t parameter,
 }
 
 static void reset(forsyde_instance *instance) {
-  for (int32_t i = 0; i < instance->program->numBuffers; ++i) {
+  for (int32_t i = 0; i < instance->model->numBuffers; ++i) {
     Buffer *buffer = &instance->buffers[i];
     ForSyDeBufferKind kind = buffer->info->kind;
     if (kind == ForSyDeState)
@@ -314,15 +314,15 @@ forsyde_status forsydeReset(forsyde_instance *instance) {
   return forsydeEndCall(instance);
 }
 
-static bool hasState(const ForSyDeBuffer *info) {
+static bool hasState(const ForSyDeBufferInfo *info) {
   return info->kind == ForSyDeState && info->tokenBytes > 0;
 }
 
 int64_t forsydeGetStateBytes(const forsyde_instance *instance) {
   int64_t bytes = getImageBytes(&instance->statics);
-  for (int32_t i = 0; i < instance->program->numBuffers; ++i)
-    if (hasState(&instance->program->buffers[i]))
-      bytes += instance->program->buffers[i].tokenBytes;
+  for (int32_t i = 0; i < instance->model->numBuffers; ++i)
+    if (hasState(&instance->model->buffers[i]))
+      bytes += instance->model->buffers[i].tokenBytes;
   return bytes;
 }
 
@@ -342,7 +342,7 @@ static bool checkImage(forsyde_instance *instance, const void *image,
 }
 
 bool forsydeFetchState(forsyde_instance *instance) {
-  for (int32_t i = 0; i < instance->program->numBuffers; ++i)
+  for (int32_t i = 0; i < instance->model->numBuffers; ++i)
     if (hasState(instance->buffers[i].info) &&
         !forsydeMigrate(&instance->device, &instance->buffers[i], OnHost))
       return false;
@@ -352,7 +352,7 @@ bool forsydeFetchState(forsyde_instance *instance) {
 static void save(forsyde_instance *instance, char *image) {
   if (!forsydeFetchState(instance))
     return;
-  for (int32_t i = 0; i < instance->program->numBuffers; ++i) {
+  for (int32_t i = 0; i < instance->model->numBuffers; ++i) {
     Buffer *buffer = &instance->buffers[i];
     if (!hasState(buffer->info))
       continue;
@@ -377,7 +377,7 @@ static void load(forsyde_instance *instance, const char *image) {
                               getImageBytes(statics),
                           &instance->error))
     return;
-  for (int32_t i = 0; i < instance->program->numBuffers; ++i) {
+  for (int32_t i = 0; i < instance->model->numBuffers; ++i) {
     Buffer *buffer = &instance->buffers[i];
     if (!hasState(buffer->info))
       continue;

@@ -21,6 +21,8 @@ typedef enum Omission {
 } Omission;
 
 struct forsyde_instance {
+  const ForSyDeModel *model;
+  /// The one for the present target.
   const ForSyDeProgram *program;
   forsyde_options options;
   /// Held for the length of each call.
@@ -54,7 +56,7 @@ struct forsyde_instance {
   bool hasSideEffects;
   /// Whether the call is going to wait for the device before it returns.
   bool mustFinish;
-  /// One for each kernel.
+  /// One for each kernel of the model.
   Pace *paces;
   /// Room for the buffers of any kernel, and for its locals on one thread.
   void **pointers;
@@ -72,6 +74,13 @@ struct forsyde_instance {
   char division[512];
 };
 
+/// The position of the present program's kernel among those of the model.
+static inline int32_t numberKernel(const forsyde_instance *instance,
+                                   int32_t kernel) {
+  const ForSyDeProgram *cpu = instance->model->cpu;
+  return instance->program == cpu ? kernel : cpu->numKernels + kernel;
+}
+
 /// Bracket a call of the API. The second follows even if the first fails.
 bool forsydeBeginCall(forsyde_instance *instance);
 forsyde_status forsydeEndCall(forsyde_instance *instance);
@@ -83,7 +92,7 @@ void forsydeSetWatch(forsyde_instance *instance, bool (*shouldStop)(void));
 bool forsydeCheckUsable(forsyde_instance *instance);
 
 /// Checks the caller's memory for a port, and finds the side that it is on.
-bool forsydeLocate(forsyde_instance *instance, const ForSyDeBuffer *port,
+bool forsydeLocate(forsyde_instance *instance, const ForSyDeBufferInfo *port,
                    const void *pointer, Side *side);
 
 /// Checks a call's arguments, and notes them in their buffers.

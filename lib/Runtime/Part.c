@@ -9,12 +9,12 @@
 // Dividing
 //===----------------------------------------------------------------------===//
 
-const ForSyDePartition *forsydeGetPartition(const ForSyDeProgram *program) {
+const ForSyDePartition *forsydeGetPartition(const forsyde_instance *instance) {
   static const char reason[] = "the model can end by itself";
   static const ForSyDePartition closed = {.whyNotByTicks = reason,
                                           .whyNotByLanes = reason};
-  const ForSyDePartition *partition = &program->partition;
-  for (const ForSyDeStatic *it = program->statics; it->address; ++it)
+  const ForSyDePartition *partition = &instance->program->partition;
+  for (const ForSyDeStatic *it = instance->model->statics; it->address; ++it)
     if (it->isCourse && (partition->byTicks || partition->byLanes))
       return &closed;
   return partition;
@@ -29,9 +29,9 @@ static bool prefersLanes(const ForSyDePartition *partition, int64_t ticks,
   return partition->byLanes && (!partition->byTicks || excess > even / 8);
 }
 
-ForSyDePart forsydeGetPart(const ForSyDeProgram *program, int64_t ticks,
+ForSyDePart forsydeGetPart(const forsyde_instance *instance, int64_t ticks,
                            int32_t index, int32_t count) {
-  const ForSyDePartition *partition = forsydeGetPartition(program);
+  const ForSyDePartition *partition = forsydeGetPartition(instance);
   if (count > 1 && prefersLanes(partition, ticks, count))
     return (ForSyDePart){index, count, 0, ticks, .isByLanes = true};
   // The first part holds the overlap of the second.
@@ -51,7 +51,7 @@ void forsydeExplainUndivided(forsyde_instance *instance, const char *reason) {
 }
 
 void forsydeExplainPart(forsyde_instance *instance, ForSyDePart part) {
-  const ForSyDePartition *partition = forsydeGetPartition(instance->program);
+  const ForSyDePartition *partition = forsydeGetPartition(instance);
   char *text = instance->division;
   size_t room = sizeof(instance->division);
   const char *byTicks =
@@ -77,8 +77,10 @@ static Stretch getStretch(ForSyDePart part, int64_t count, int64_t halo) {
       min(getShare(count, part.index + 1, part.count) + halo, count)};
 }
 
-ForSyDeBand forsydeGetBand(const ForSyDeBuffer *buffer, ForSyDePart part) {
-  ForSyDeRows rows = buffer->rows;
+ForSyDeBand forsydeGetBand(const forsyde_instance *instance, int32_t index,
+                           ForSyDePart part) {
+  const ForSyDeBufferInfo *buffer = &instance->model->buffers[index];
+  ForSyDeRows rows = instance->program->uses[index].rows;
   bool isInput = buffer->kind == ForSyDeInput;
   if (!part.isByLanes || rows.pieces == 0) {
     // What every part computes belongs to the first.
@@ -110,10 +112,10 @@ bool forsydeNarrowRange(const forsyde_instance *instance,
 
 static void setOmission(forsyde_instance *instance, Omission omission) {
   instance->omission = omission;
-  for (int32_t i = 0; i < instance->program->numBuffers; ++i) {
+  for (int32_t i = 0; i < instance->model->numBuffers; ++i) {
     Buffer *buffer = &instance->buffers[i];
     buffer->band = omission == OmitsLanes && isArgument(buffer)
-                       ? forsydeGetBand(buffer->info, instance->part)
+                       ? forsydeGetBand(instance, i, instance->part)
                        : (ForSyDeBand){0};
     buffer->isPrivate = omission != OmitsNothing &&
                         buffer->info->kind == ForSyDeOutput &&
@@ -144,13 +146,12 @@ int64_t forsydeRunPart(forsyde_instance *instance, ForSyDePart part,
                      ticks, arguments);
 }
 
-const ForSyDeBuffer *forsydeFindArgument(const ForSyDeProgram *program,
-                                         int32_t position) {
+int32_t forsydeFindArgument(const ForSyDeModel *model, int32_t position) {
   for (ForSyDeBufferKind kind = ForSyDeInput; kind <= ForSyDeOutput; ++kind)
-    for (int32_t i = 0; i < program->numBuffers; ++i)
-      if (program->buffers[i].kind == kind && position-- == 0)
-        return &program->buffers[i];
-  return NULL;
+    for (int32_t i = 0; i < model->numBuffers; ++i)
+      if (model->buffers[i].kind == kind && position-- == 0)
+        return i;
+  return -1;
 }
 
 //===----------------------------------------------------------------------===//
@@ -159,7 +160,7 @@ const ForSyDeBuffer *forsydeFindArgument(const ForSyDeProgram *program,
 
 static ForSyDePart divide(forsyde_instance *instance, int64_t ticks,
                           int32_t index, int32_t count) {
-  ForSyDePart part = forsydeGetPart(instance->program, ticks, index, count);
+  ForSyDePart part = forsydeGetPart(instance, ticks, index, count);
   if (count > 1)
     forsydeExplainPart(instance, part);
   return part;
@@ -167,7 +168,8 @@ static ForSyDePart divide(forsyde_instance *instance, int64_t ticks,
 
 static ForSyDeBand getBand(const forsyde_instance *instance, ForSyDePart part,
                            int32_t argument) {
-  return forsydeGetBand(forsydeFindArgument(instance->program, argument), part);
+  return forsydeGetBand(instance,
+                        forsydeFindArgument(instance->model, argument), part);
 }
 
 static forsyde_status prime(forsyde_instance *instance, ForSyDePart part,

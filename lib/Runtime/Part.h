@@ -5,11 +5,12 @@
 
 #include "Instance.h"
 
-/// The program's own, unless each part would count ticks towards an end.
-const ForSyDePartition *forsydeGetPartition(const ForSyDeProgram *program);
+/// That of the present program, unless each part would count ticks towards an
+/// end.
+const ForSyDePartition *forsydeGetPartition(const forsyde_instance *instance);
 
 /// Divides `ticks` among at most `count` parts, and gives one of them.
-ForSyDePart forsydeGetPart(const ForSyDeProgram *program, int64_t ticks,
+ForSyDePart forsydeGetPart(const forsyde_instance *instance, int64_t ticks,
                            int32_t index, int32_t count);
 
 /// Set the instance's `division`.
@@ -17,7 +18,8 @@ void forsydeExplainPart(forsyde_instance *instance, ForSyDePart part);
 void forsydeExplainUndivided(forsyde_instance *instance, const char *reason);
 
 /// What a part reads of an input, or owns of any other buffer.
-ForSyDeBand forsydeGetBand(const ForSyDeBuffer *buffer, ForSyDePart part);
+ForSyDeBand forsydeGetBand(const forsyde_instance *instance, int32_t index,
+                           ForSyDePart part);
 
 /// Takes what the present call omits from a kernel's range. Returns whether
 /// anything is left.
@@ -30,8 +32,7 @@ bool forsydePrime(forsyde_instance *instance, ForSyDePart part,
 int64_t forsydeRunPart(forsyde_instance *instance, ForSyDePart part,
                        int64_t ticks, void *const *arguments);
 
-/// The buffer of the argument at that position, or null after the last.
-const ForSyDeBuffer *forsydeFindArgument(const ForSyDeProgram *program,
-                                         int32_t position);
+/// The buffer of the argument at that position, or -1 after the last.
+int32_t forsydeFindArgument(const ForSyDeModel *model, int32_t position);
 
 #endif // FORSYDE_LIB_RUNTIME_PART_H

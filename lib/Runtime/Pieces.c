@@ -25,7 +25,7 @@ static void call(const ForSyDeKernel *kernel, void *const *buffers,
 
 /// A power of two of items that take at most `operations`, if so few pay.
 static int64_t countItems(const ForSyDeKernel *kernel, int64_t operations) {
-  bool hasVectors = kernel->schedule == ForSyDeParallel && kernel->team <= 1;
+  bool hasVectors = kernel->schedule == ForSyDeParallel && !kernel->isTiled;
   return floorPowerOfTwo(
       max(operations / max(kernel->cost, 1), hasVectors ? VectorItems : 1));
 }
@@ -51,7 +51,7 @@ static void callByItems(const ForSyDeKernel *kernel, void *const *buffers,
   int64_t last = ((range.tickEnd - 1) * lanes) + range.laneEnd;
   int64_t end = (range.tickBegin * lanes) + range.laneBegin;
   for (int64_t begin = end; begin < last; begin = end) {
-    end = min(begin + pace->items, last);
+    end = min(alignUp(begin + pace->items, kernel->items), last);
     // A `serial` kernel takes only rectangles: whole ticks, or a part of one.
     int64_t nextTick = alignDown(begin, lanes) + lanes;
     if (kernel->schedule == ForSyDeSerial && end > nextTick)
@@ -66,11 +66,11 @@ static void callByItems(const ForSyDeKernel *kernel, void *const *buffers,
 static void callByLanes(const ForSyDeKernel *kernel, void *const *buffers,
                         Range range, Pace *pace) {
   int64_t ticks = range.tickEnd - range.tickBegin;
+  int64_t unit = kernel->isTiled ? 1 : TileLanes;
   for (Range piece = range; piece.laneBegin < range.laneEnd;
        piece.laneBegin = piece.laneEnd) {
-    int64_t lanes =
-        min(max(alignDown(pace->items / ticks, TileLanes), TileLanes),
-            range.laneEnd - piece.laneBegin);
+    int64_t lanes = min(max(alignDown(pace->items / ticks, unit), unit),
+                        range.laneEnd - piece.laneBegin);
     piece.laneEnd = piece.laneBegin + lanes;
     for (piece.tickBegin = range.tickBegin; piece.tickBegin < range.tickEnd;
          piece.tickBegin = piece.tickEnd) {

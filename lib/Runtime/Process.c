@@ -26,7 +26,7 @@ static void recoverInChild(void) {
   forsyde_instance *next = LIST_FIRST(&instances);
   for (forsyde_instance *instance; (instance = next);) {
     next = LIST_NEXT(instance, siblings);
-    forsydeRecoverStatics(instance->program);
+    forsydeRecoverStatics(instance->model);
     const char *reason = findReasonToAbandon(instance);
     if (!reason)
       continue;

@@ -13,32 +13,28 @@ double forsydeNow(void) {
   return (double)time.tv_sec + ((double)time.tv_nsec * 1e-9);
 }
 
-static int32_t countActivities(const ForSyDeProgram *program) {
-  return (program->numKernels + program->numBuffers) * NumSides;
+static int32_t countActivities(const ForSyDeModel *model) {
+  return (countKernels(model) + model->numBuffers) * NumSides;
 }
 
-forsyde_activity *forsydeCreateProfile(const ForSyDeProgram *program) {
-  int32_t count = countActivities(program);
+forsyde_activity *forsydeCreateProfile(const ForSyDeModel *model) {
+  int32_t count = countActivities(model);
   forsyde_activity *profile = calloc(count + 1, sizeof(forsyde_activity));
   for (int32_t i = 0; profile && i < count; ++i) {
     forsyde_activity *activity = &profile[i];
     activity->target =
         i % NumSides == OnHost ? FORSYDE_TARGET_CPU : FORSYDE_TARGET_GPU;
-    int32_t buffer = (i / NumSides) - program->numKernels;
+    int32_t buffer = (i / NumSides) - countKernels(model);
     activity->is_copy = buffer >= 0;
-    if (buffer < 0)
-      activity->name = program->kernels[i / NumSides].name;
-    else if (program->buffers[buffer].port)
-      activity->name = program->buffers[buffer].port;
-    else
-      activity->name = program->buffers[buffer].name;
+    activity->name = activity->is_copy ? model->buffers[buffer].name
+                                       : getKernel(model, i / NumSides)->name;
   }
   return profile;
 }
 
-void forsydeMoveProfile(const ForSyDeProgram *program, forsyde_activity *to,
+void forsydeMoveProfile(const ForSyDeModel *model, forsyde_activity *to,
                         forsyde_activity *from) {
-  for (int32_t i = 0; i < countActivities(program); ++i) {
+  for (int32_t i = 0; i < countActivities(model); ++i) {
     addActivity(&to[i], from[i].count, from[i].bytes, from[i].seconds);
     from[i].count = from[i].bytes = 0;
     from[i].seconds = 0;
@@ -49,7 +45,7 @@ const forsyde_activity *forsydeGetProfile(const forsyde_instance *instance,
                                           int32_t index) {
   if (!instance->profile)
     return NULL;
-  for (int32_t i = 0; i < countActivities(instance->program); ++i)
+  for (int32_t i = 0; i < countActivities(instance->model); ++i)
     if (instance->profile[i].count > 0 && index-- == 0)
       return &instance->profile[i];
   return NULL;

@@ -10,10 +10,10 @@ double forsydeNow(void);
 
 /// An activity for each side of each kernel, and then of each buffer. Null if
 /// memory has run out; otherwise for `free`.
-forsyde_activity *forsydeCreateProfile(const ForSyDeProgram *program);
+forsyde_activity *forsydeCreateProfile(const ForSyDeModel *model);
 
 /// Adds one profile's figures to another's, and clears them.
-void forsydeMoveProfile(const ForSyDeProgram *program, forsyde_activity *to,
+void forsydeMoveProfile(const ForSyDeModel *model, forsyde_activity *to,
                         forsyde_activity *from);
 
 static inline void addActivity(forsyde_activity *activity, int64_t count,

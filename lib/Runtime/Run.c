@@ -18,7 +18,7 @@ enum { MaxWatchedTicks = 1 << 24 };
 
 static bool bindArgument(forsyde_instance *instance, Buffer *buffer,
                          void *pointer, int64_t ticks) {
-  const ForSyDeBuffer *info = buffer->info;
+  const ForSyDeBufferInfo *info = buffer->info;
   buffer->argument = NULL;
   buffer->argumentSide = OnHost;
   if (info->tokenBytes == 0 ||
@@ -27,7 +27,7 @@ static bool bindArgument(forsyde_instance *instance, Buffer *buffer,
   if (ticks > maxCount / info->tokenBytes)
     return forsydeFail(&instance->error, FORSYDE_INVALID_ARGUMENT,
                        "%" PRId64 " ticks of '%s' do not fit any memory", ticks,
-                       info->port);
+                       info->name);
   buffer->argument = pointer;
   return forsydeLocate(instance, info, pointer, &buffer->argumentSide);
 }
@@ -36,7 +36,7 @@ static bool bindArguments(forsyde_instance *instance, int64_t ticks,
                           void *const *arguments) {
   int32_t position = 0;
   for (ForSyDeBufferKind kind = ForSyDeInput; kind <= ForSyDeOutput; ++kind)
-    for (int32_t i = 0; i < instance->program->numBuffers; ++i) {
+    for (int32_t i = 0; i < instance->model->numBuffers; ++i) {
       Buffer *buffer = &instance->buffers[i];
       if (buffer->info->kind == kind &&
           !bindArgument(instance, buffer,
@@ -56,7 +56,7 @@ static bool overlap(const Buffer *first, const Buffer *second, int64_t ticks) {
 
 static bool checkOverlap(forsyde_instance *instance, int64_t ticks) {
   const Buffer *begin = instance->buffers;
-  const Buffer *end = begin + instance->program->numBuffers;
+  const Buffer *end = begin + instance->model->numBuffers;
   for (const Buffer *output = begin; output != end; ++output) {
     if (output->info->kind != ForSyDeOutput)
       continue;
@@ -64,9 +64,9 @@ static bool checkOverlap(forsyde_instance *instance, int64_t ticks) {
       if (other != output && overlap(output, other, ticks))
         return forsydeFail(
             &instance->error, FORSYDE_INVALID_ARGUMENT,
-            "the output '%s' overlaps the %s '%s'", output->info->port,
+            "the output '%s' overlaps the %s '%s'", output->info->name,
             other->info->kind == ForSyDeInput ? "input" : "output",
-            other->info->port);
+            other->info->name);
   }
   return true;
 }
@@ -79,7 +79,7 @@ bool forsydeBindArguments(forsyde_instance *instance, int64_t ticks,
 
 /// Whether the caller reads or reuses an argument as soon as `run` returns.
 static bool mustFinish(const forsyde_instance *instance) {
-  for (int32_t i = 0; i < instance->program->numBuffers; ++i)
+  for (int32_t i = 0; i < instance->model->numBuffers; ++i)
     if (instance->buffers[i].argument &&
         instance->buffers[i].argumentSide == OnHost)
       return true;
@@ -99,7 +99,7 @@ static bool needsMemory(const Buffer *buffer, Side side) {
 
 static int64_t getBytesPerTick(const forsyde_instance *instance) {
   int64_t bytes = 0;
-  for (int32_t i = 0; i < instance->program->numBuffers; ++i)
+  for (int32_t i = 0; i < instance->model->numBuffers; ++i)
     for (Side side = OnHost; side < NumSides; ++side)
       if (needsMemory(&instance->buffers[i], side))
         bytes =
@@ -118,7 +118,7 @@ static bool crossesBus(const Buffer *buffer) {
 
 static bool reserveTicks(forsyde_instance *instance, int64_t ticks) {
   int64_t crossing = 0;
-  for (int32_t i = 0; i < instance->program->numBuffers; ++i) {
+  for (int32_t i = 0; i < instance->model->numBuffers; ++i) {
     Buffer *buffer = &instance->buffers[i];
     for (Side side = OnHost; side < NumSides; ++side)
       if (needsMemory(buffer, side) &&
@@ -133,7 +133,7 @@ static bool reserveTicks(forsyde_instance *instance, int64_t ticks) {
 }
 
 static void releaseTicks(forsyde_instance *instance) {
-  for (int32_t i = 0; i < instance->program->numBuffers; ++i)
+  for (int32_t i = 0; i < instance->model->numBuffers; ++i)
     for (Side side = OnHost; side < NumSides; ++side)
       if (isPerTick(&instance->buffers[i]))
         forsydeRelease(&instance->device, &instance->buffers[i], side);
@@ -181,7 +181,7 @@ static void beginBlock(forsyde_instance *instance, int64_t first,
                        int64_t ticks) {
   instance->ticks = ticks;
   instance->hasSideEffects = false;
-  for (int32_t i = 0; i < instance->program->numBuffers; ++i) {
+  for (int32_t i = 0; i < instance->model->numBuffers; ++i) {
     Buffer *buffer = &instance->buffers[i];
     if (isPerTick(buffer) || buffer->info->kind == ForSyDeNext)
       forsydeDiscard(buffer);
@@ -212,7 +212,7 @@ static bool deliver(forsyde_instance *instance, Buffer *output, int64_t first) {
 }
 
 static bool endBlock(forsyde_instance *instance, int64_t first) {
-  for (int32_t i = 0; i < instance->program->numBuffers; ++i) {
+  for (int32_t i = 0; i < instance->model->numBuffers; ++i) {
     Buffer *buffer = &instance->buffers[i];
     if (buffer->info->kind == ForSyDeNext) {
       forsydeSwapStorage(buffer, &instance->buffers[buffer->info->state]);
@@ -287,12 +287,12 @@ static int64_t runStretch(forsyde_instance *instance, int64_t ticks) {
 
 int64_t forsydeRunBound(forsyde_instance *instance, int64_t ticks) {
   instance->device.steps = 0;
-  for (int32_t i = 0; i < instance->program->numKernels; ++i)
+  for (int32_t i = 0; i < countKernels(instance->model); ++i)
     instance->paces[i] = (Pace){.watch = instance->device.watch};
   int64_t done = 0;
   while (done < ticks && instance->error.status == FORSYDE_OK) {
     int64_t stretch = runStretch(instance, ticks - done);
-    for (int32_t i = 0; i < instance->program->numBuffers; ++i)
+    for (int32_t i = 0; i < instance->model->numBuffers; ++i)
       if (instance->buffers[i].argument)
         instance->buffers[i].argument +=
             stretch * instance->buffers[i].info->tokenBytes;

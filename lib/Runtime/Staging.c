@@ -15,8 +15,6 @@ enum {
   MinChunkBytes = 128 << 10,
   MaxChunkBytes = 2 << 20,
   MaxSlices = 64,
-  /// A slice has at least the threads that a multiprocessor can hold.
-  ResidentThreads = 2048,
 };
 
 typedef struct Staging {
@@ -119,19 +117,19 @@ static void cutSlices(Pipeline *pipeline, int64_t bytes) {
   // Copiers take turns to launch, so many short slices would hold them up.
   int64_t slices = bytes / (4 * pipeline->chunkBytes);
   int64_t wanted = divideCeil(items, max(min(slices, MaxSlices), 1));
-  int64_t wave = (int64_t)pipeline->device->multiprocessors * ResidentThreads;
-  int64_t unit = ResidentThreads;
-  if (kernel->team > 1) {
-    wanted = max(wanted, wave / kernel->team);
-    unit = 1;
-  } else if (kernel->schedule == ForSyDeParallel) {
+  // A slice has at least the threads that the multiprocessors can hold.
+  int64_t unit = kernel->isTiled ? 1 : forsydeGpu.residentThreads;
+  int64_t wave = pipeline->device->multiprocessors * forsydeGpu.residentThreads;
+  if (kernel->isTiled)
+    wave = wave / kernel->workgroup * kernel->items;
+  if (kernel->schedule == ForSyDeParallel) {
     wanted = max(wanted, wave);
-    unit *= kernel->itemsPerThread;
+    unit *= kernel->items;
   } else {
     wanted = max(wanted, min(wave, kernel->lanes));
     unit = wanted < kernel->lanes ? unit : kernel->lanes;
   }
-  pipeline->sliceItems = divideCeil(wanted, unit) * unit;
+  pipeline->sliceItems = alignUp(wanted, unit);
   pipeline->numSlices = divideCeil(items, pipeline->sliceItems);
   // By then the copiers have had a chunk each, and the launch is behind them.
   pipeline->lag +=
@@ -148,11 +146,18 @@ static int64_t getReach(const Pipeline *pipeline, const Flow *flow,
     return flow->end;
   int64_t items = (slice + 1) * pipeline->sliceItems;
   int64_t lanes = pipeline->launch->kernel->lanes;
-  int64_t ticks = flow->isUpload ? divideCeil(items, lanes) : items / lanes;
-  const ForSyDeFootprint *footprint = &flow->footprint;
-  return min(flow->end, footprint->pieceBytes
-                            ? (items + footprint->ahead) * footprint->pieceBytes
-                            : ticks * flow->tokenBytes);
+  int64_t lane = items % lanes;
+  int64_t token = flow->tokenBytes;
+  // All this is within one token, so nothing overflows.
+  ForSyDeFootprint footprint = flow->footprint;
+  int64_t reach = 0;
+  if (flow->isUpload && lane > 0) {
+    int64_t rest = getShare(token, lanes - lane, lanes);
+    reach = token - (footprint.isKnown ? max(rest - footprint.ahead, 0) : 0);
+  } else if (footprint.isKnown) {
+    reach = max(getShare(token, lane, lanes) - footprint.behind, 0);
+  }
+  return min(flow->end, (items / lanes * token) + reach);
 }
 
 static bool takeChunk(Pipeline *pipeline, Chunk *chunk) {

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/// Lives as long as the program has instances, which the library's lock counts.
+/// Lives as long as the model has instances, which the library's lock counts.
 typedef struct ForSyDeShared {
   int64_t instances;
   pthread_mutex_t mutex;
@@ -20,29 +20,28 @@ typedef struct ForSyDeShared {
   char initial[];
 } ForSyDeShared;
 
-static void gather(const ForSyDeProgram *program, char *image) {
-  for (const ForSyDeStatic *it = program->statics; it->address; ++it) {
+static void gather(const ForSyDeModel *model, char *image) {
+  for (const ForSyDeStatic *it = model->statics; it->address; ++it) {
     memcpy(image, it->address, it->bytes);
     image += it->bytes;
   }
 }
 
-static void scatter(const ForSyDeProgram *program, const char *image) {
-  for (const ForSyDeStatic *it = program->statics; it->address; ++it) {
+static void scatter(const ForSyDeModel *model, const char *image) {
+  for (const ForSyDeStatic *it = model->statics; it->address; ++it) {
     memcpy(it->address, image, it->bytes);
     image += it->bytes;
   }
 }
 
-static ForSyDeShared *retainShared(const ForSyDeProgram *program,
-                                   int64_t bytes) {
+static ForSyDeShared *retainShared(const ForSyDeModel *model, int64_t bytes) {
   forsydeLockLibrary();
-  ForSyDeShared *shared = *program->shared;
+  ForSyDeShared *shared = *model->shared;
   if (!shared) {
-    shared = *program->shared = calloc(1, sizeof(ForSyDeShared) + bytes);
+    shared = *model->shared = calloc(1, sizeof(ForSyDeShared) + bytes);
     if (shared) {
       pthread_mutex_init(&shared->mutex, NULL);
-      gather(program, shared->initial);
+      gather(model, shared->initial);
     }
   }
   if (shared)
@@ -51,22 +50,22 @@ static ForSyDeShared *retainShared(const ForSyDeProgram *program,
   return shared;
 }
 
-static void releaseShared(const ForSyDeProgram *program) {
+static void releaseShared(const ForSyDeModel *model) {
   forsydeLockLibrary();
-  ForSyDeShared *shared = *program->shared;
+  ForSyDeShared *shared = *model->shared;
   if (--shared->instances == 0) {
     // The next instance finds the initial values in the variables again.
-    scatter(program, shared->initial);
+    scatter(model, shared->initial);
     pthread_mutex_destroy(&shared->mutex);
     free(shared);
-    *program->shared = NULL;
+    *model->shared = NULL;
   }
   forsydeUnlockLibrary();
 }
 
-bool forsydeCreateStatics(Statics *statics, const ForSyDeProgram *program,
+bool forsydeCreateStatics(Statics *statics, const ForSyDeModel *model,
                           Error *error) {
-  for (const ForSyDeStatic *it = program->statics; it->address; ++it) {
+  for (const ForSyDeStatic *it = model->statics; it->address; ++it) {
     statics->bytes += it->bytes;
     if (it->isCourse)
       statics->course = it->address;
@@ -75,11 +74,11 @@ bool forsydeCreateStatics(Statics *statics, const ForSyDeProgram *program,
     return true;
   statics->copy = malloc(statics->bytes);
   ForSyDeShared *shared =
-      statics->copy ? retainShared(program, statics->bytes) : NULL;
+      statics->copy ? retainShared(model, statics->bytes) : NULL;
   if (!shared)
     return forsydeFail(error, FORSYDE_OUT_OF_MEMORY, "out of host memory");
   memcpy(statics->copy, shared->initial, statics->bytes);
-  statics->program = program;
+  statics->model = model;
   return true;
 }
 
@@ -94,43 +93,43 @@ static void releaseObjects(Statics *statics) {
 }
 
 void forsydeDestroyStatics(Statics *statics) {
-  if (statics->program) {
+  if (statics->model) {
     releaseObjects(statics);
-    ForSyDeShared *shared = *statics->program->shared;
+    ForSyDeShared *shared = *statics->model->shared;
     pthread_mutex_lock(&shared->mutex);
     if (shared->owner == statics)
       shared->owner = NULL;
     pthread_mutex_unlock(&shared->mutex);
-    releaseShared(statics->program);
+    releaseShared(statics->model);
   }
   free(statics->copy);
 }
 
 void forsydeLockStatics(Statics *statics) {
-  if (!statics->program)
+  if (!statics->model)
     return;
-  ForSyDeShared *shared = *statics->program->shared;
+  ForSyDeShared *shared = *statics->model->shared;
   pthread_mutex_lock(&shared->mutex);
   if (shared->owner == statics)
     return;
   if (shared->owner)
-    gather(statics->program, shared->owner->copy);
+    gather(statics->model, shared->owner->copy);
   // A child that is forked just now must not take the mixture for anyone's.
   shared->owner = NULL;
   atomic_signal_fence(memory_order_seq_cst);
-  scatter(statics->program, statics->copy);
+  scatter(statics->model, statics->copy);
   atomic_signal_fence(memory_order_seq_cst);
   shared->owner = statics;
 }
 
-void forsydeRecoverStatics(const ForSyDeProgram *program) {
-  if (*program->shared)
-    pthread_mutex_init(&(*program->shared)->mutex, NULL);
+void forsydeRecoverStatics(const ForSyDeModel *model) {
+  if (*model->shared)
+    pthread_mutex_init(&(*model->shared)->mutex, NULL);
 }
 
 void forsydeUnlockStatics(Statics *statics) {
-  if (statics->program)
-    pthread_mutex_unlock(&(*statics->program->shared)->mutex);
+  if (statics->model)
+    pthread_mutex_unlock(&(*statics->model->shared)->mutex);
 }
 
 void forsydeCheckCourse(const ForSyDeCourse *course, bool fellShort,
@@ -157,22 +156,22 @@ bool forsydeCheckStaticsArePlain(Statics *statics, Error *error) {
 
 void forsydeResetStatics(Statics *statics) {
   releaseObjects(statics);
-  if (!statics->program)
+  if (!statics->model)
     return;
   forsydeLockStatics(statics);
-  scatter(statics->program, (*statics->program->shared)->initial);
+  scatter(statics->model, (*statics->model->shared)->initial);
   forsydeUnlockStatics(statics);
 }
 
 void forsydeSaveStatics(Statics *statics, char *image) {
-  if (!statics->program)
+  if (!statics->model)
     return;
   forsydeLockStatics(statics);
-  gather(statics->program, image);
+  gather(statics->model, image);
   forsydeUnlockStatics(statics);
-  const char *initial = (*statics->program->shared)->initial;
+  const char *initial = (*statics->model->shared)->initial;
   // Initial values lead to no allocation, and a course says when it owns any.
-  bool mayReachHeap = statics->program->mayPointFromHeap && !statics->course &&
+  bool mayReachHeap = statics->model->mayPointFromHeap && !statics->course &&
                       memcmp(image, initial, statics->bytes) != 0;
   bool isPortable = forsydeDetachImage(image, initial, statics->bytes);
   uint64_t library = isPortable && !mayReachHeap ? 0 : forsydeIdentifyLibrary();
@@ -180,7 +179,7 @@ void forsydeSaveStatics(Statics *statics, char *image) {
 }
 
 bool forsydeLoadStatics(Statics *statics, const char *image, Error *error) {
-  if (!statics->program)
+  if (!statics->model)
     return true;
   uint64_t library = 0;
   memcpy(&library, image + statics->bytes, sizeof(library));
@@ -193,9 +192,9 @@ bool forsydeLoadStatics(Statics *statics, const char *image, Error *error) {
   forsydeLockStatics(statics);
   // While the instance has the variables, its copy is spare.
   memcpy(statics->copy, image, statics->bytes);
-  forsydeAttachImage(statics->copy, (*statics->program->shared)->initial,
+  forsydeAttachImage(statics->copy, (*statics->model->shared)->initial,
                      statics->bytes);
-  scatter(statics->program, statics->copy);
+  scatter(statics->model, statics->copy);
   forsydeUnlockStatics(statics);
   return true;
 }

@@ -14,14 +14,14 @@
 
 typedef struct Statics {
   /// Null if there are no variables, and then the functions below do nothing.
-  const ForSyDeProgram *program;
+  const ForSyDeModel *model;
   int64_t bytes;
   char *copy;
   /// Among the variables, if the model can end. Only use it under the lock.
   ForSyDeCourse *course;
 } Statics;
 
-bool forsydeCreateStatics(Statics *statics, const ForSyDeProgram *program,
+bool forsydeCreateStatics(Statics *statics, const ForSyDeModel *model,
                           Error *error);
 void forsydeDestroyStatics(Statics *statics);
 
@@ -47,7 +47,7 @@ void forsydeCheckCourse(const ForSyDeCourse *course, bool fellShort,
                         Error *error);
 
 /// In a forked child: frees the lock, which another thread may have held.
-void forsydeRecoverStatics(const ForSyDeProgram *program);
+void forsydeRecoverStatics(const ForSyDeModel *model);
 
 /// An image has the variables, and then names the library that they point into.
 static inline int64_t getImageBytes(const Statics *statics) {

@@ -64,7 +64,8 @@ static void launchRange(Side side, forsyde_instance *instance, int32_t kernel,
   if (side == OnHost) {
     instance->hasSideEffects |= info->schedule == ForSyDeSerial;
     forsydeLaunchOnHost(info, instance->pointers, range,
-                        instance->options.threads, &instance->paces[kernel]);
+                        instance->options.threads,
+                        &instance->paces[numberKernel(instance, kernel)]);
     if (device->watch)
       forsydeCheckWatch(device->watch, &instance->error);
     return;
@@ -106,10 +107,11 @@ static void timeLaunchOn(Side side, forsyde_instance *instance, int32_t kernel,
   launchOn(side, instance, kernel, range);
   int64_t bytes =
       ((range.tickEnd - range.tickBegin) * info->tickBytes) + info->launchBytes;
-  addActivity(&instance->profile[(kernel * NumSides) + side],
-              side == OnHost ? 1 : device->launches - launches,
-              getShare(bytes, range.laneEnd - range.laneBegin, info->lanes),
-              (side == OnHost ? forsydeNow() : device->seconds) - start);
+  addActivity(
+      &instance->profile[(numberKernel(instance, kernel) * NumSides) + side],
+      side == OnHost ? 1 : device->launches - launches,
+      getShare(bytes, range.laneEnd - range.laneBegin, info->lanes),
+      (side == OnHost ? forsydeNow() : device->seconds) - start);
 }
 
 void forsydeLaunch(forsyde_instance *instance, int32_t kernel,
@@ -121,7 +123,7 @@ void forsydeLaunch(forsyde_instance *instance, int32_t kernel,
        !forsydeNarrowRange(instance, info, &range)))
     return;
   Device *device = &instance->device;
-  Side side = instance->onGpu && info->entry ? OnDevice : OnHost;
+  Side side = instance->onGpu && info->isOnDevice ? OnDevice : OnHost;
   if (side == OnDevice && shouldOverlap(instance, info)) {
     launchOverlapped(instance, kernel);
     return;
@@ -170,7 +172,7 @@ bool forsydeBeginRound(forsyde_instance *instance, int64_t round,
   if (instance->error.status != FORSYDE_OK)
     return false;
   if (active >= 0 && instance->omission == OmitsPast)
-    tickBegin = instance->program->buffers[active].firstTick;
+    tickBegin = instance->program->uses[active].firstTick;
   if (active >= 0 && round > 0 &&
       !mayBeActive(&instance->device, &instance->buffers[active], round,
                    tickBegin, tickEnd))

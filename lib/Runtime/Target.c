@@ -6,30 +6,22 @@
 /// launches cost nothing.
 enum { CpuBudget = 16 << 20, GpuBudget = 256 << 20 };
 
-static bool hasDeviceKernel(const ForSyDeProgram *program) {
-  for (int32_t i = 0; i < program->numKernels; ++i)
-    if (program->kernels[i].entry)
-      return true;
-  return false;
-}
-
 /// State follows by itself, when a kernel needs it.
 static void moveTo(forsyde_instance *instance, Side side) {
+  const ForSyDeModel *model = instance->model;
   instance->onGpu = side == OnDevice;
-  for (int32_t i = 0; i < instance->program->numBuffers; ++i) {
-    Buffer *buffer = &instance->buffers[i];
-    const ForSyDeBuffer *info = buffer->info;
-    buffer->used[OnDevice] = info->usedOnDevice && instance->onGpu;
-    buffer->used[OnHost] =
-        info->usedOnHost || (info->usedOnDevice && !instance->onGpu);
+  instance->program = instance->onGpu && model->gpu ? model->gpu : model->cpu;
+  for (int32_t i = 0; i < model->numBuffers; ++i) {
+    instance->buffers[i].used[OnHost] = instance->program->uses[i].onHost;
+    instance->buffers[i].used[OnDevice] = instance->program->uses[i].onDevice;
   }
 }
 
 /// Allocates what does not depend on the number of ticks.
 static bool reserveLasting(forsyde_instance *instance) {
-  for (int32_t i = 0; i < instance->program->numBuffers; ++i) {
+  for (int32_t i = 0; i < instance->model->numBuffers; ++i) {
     Buffer *buffer = &instance->buffers[i];
-    if (!isPerTick(buffer) && buffer->info->usedOnDevice &&
+    if (!isPerTick(buffer) && instance->model->gpu->uses[i].onDevice &&
         !forsydeReserve(&instance->device, buffer, OnDevice,
                         buffer->info->tokenBytes))
       return false;
@@ -39,18 +31,18 @@ static bool reserveLasting(forsyde_instance *instance) {
 
 /// A failure leaves the instance as it was.
 static bool startGpu(forsyde_instance *instance) {
-  const ForSyDeProgram *program = instance->program;
+  const ForSyDeModel *model = instance->model;
   const forsyde_options *options = &instance->options;
   Device *device = &instance->device;
   bool wasOpen = device->context != NULL;
-  instance->hasGpu = (wasOpen || forsydeOpenDevice(device, options->device,
-                                                   options->stream)) &&
-                     (!hasDeviceKernel(program) ||
-                      forsydeLoadKernels(device, program, options)) &&
-                     reserveLasting(instance);
+  instance->hasGpu =
+      (wasOpen ||
+       forsydeOpenDevice(device, options->device, options->stream)) &&
+      (!model->gpu || (forsydeLoadKernels(device, model, options) &&
+                       reserveLasting(instance)));
   if (instance->hasGpu)
     return true;
-  for (int32_t i = 0; i < program->numBuffers; ++i)
+  for (int32_t i = 0; i < model->numBuffers; ++i)
     forsydeRelease(device, &instance->buffers[i], OnDevice);
   if (wasOpen)
     forsydeUnloadKernels(device);
@@ -83,12 +75,12 @@ static const char *findObstacle(const forsyde_instance *instance) {
   forsyde_target target = instance->options.target;
   if (target == FORSYDE_TARGET_CPU)
     return "the CPU was asked for";
-  if (!hasDeviceKernel(instance->program))
-    return target == FORSYDE_TARGET_AUTO ? "the model has no work for a GPU"
-                                         : NULL;
-  return *instance->program->ptx
-             ? NULL
-             : "the model was compiled for the CPU only, and has no GPU code";
+  const ForSyDeModel *model = instance->model;
+  if (model->isCpuOnly || (model->gpu && !*model->ptx))
+    return "the model was compiled for the CPU only, and has no GPU code";
+  return !model->gpu && target == FORSYDE_TARGET_AUTO
+             ? "the model has no work for a GPU"
+             : NULL;
 }
 
 bool forsydeChooseFirstTarget(forsyde_instance *instance) {
@@ -106,7 +98,7 @@ bool forsydeChooseFirstTarget(forsyde_instance *instance) {
     return forsydeFallBackToCpu(instance);
   }
   instance->chooses = options->target == FORSYDE_TARGET_AUTO &&
-                      !instance->program->wantsGpu && options->num_devices == 0;
+                      !instance->model->wantsGpu && options->num_devices == 0;
   instance->choice.ticksToCome = options->expected_ticks;
   // Who has a stream has started CUDA, and does not want a call to wait for it.
   if (!instance->chooses || options->stream)
@@ -123,7 +115,7 @@ bool forsydeChooseTarget(forsyde_instance *instance, int64_t ticks) {
   if (!instance->chooses)
     return true;
   ForSyDeCall call = {.ticks = ticks};
-  for (int32_t i = 0; i < instance->program->numBuffers; ++i) {
+  for (int32_t i = 0; i < instance->model->numBuffers; ++i) {
     const Buffer *buffer = &instance->buffers[i];
     if (buffer->argument)
       *(buffer->argumentSide == OnHost ? &call.hostBytes : &call.deviceBytes) +=

@@ -38,7 +38,7 @@ static void testTakingTheStream(void) {
   forsyde_options options = FORSYDE_OPTIONS_INIT;
   options.stream = &fakeStream;
   forsyde_instance *instance = NULL;
-  EXPECT(isRefused(NULL, forsydeCreate(&program, &instance, &options)));
+  EXPECT(isRefused(NULL, forsydeCreate(&tables, &instance, &options)));
 
   instance = create(FORSYDE_TARGET_GPU);
   EXPECT(isRefused(instance, forsydeUseStream(instance, &fakeStream)));

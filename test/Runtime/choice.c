@@ -154,7 +154,7 @@ static void testWhereDataLives(Model model, int64_t ticks, void *stream,
 
 static void testOverruled(void) {
   prepare(1e-5);
-  program.wantsGpu = true;
+  tables.wantsGpu = true;
   expectOnly(0, "GGGGGGGG");
 
   // The state fits the card, and a tick does not.

@@ -19,12 +19,11 @@ static void useDivided(Model model) {
                          .whyNotByTicks = "of feedback",
                          .whyNotByLanes = "of a loop"};
   kernels[0].isDivided = true;
-  ForSyDeBuffer *buffers = (ForSyDeBuffer *)program.buffers;
-  for (int32_t i = 0; i < program.numBuffers; ++i)
+  for (int32_t i = 0; i < tables.numBuffers; ++i)
     if (buffers[i].tokenBytes == 4 * Lanes)
-      buffers[i].rows = (ForSyDeRows){Lanes, 4, 0};
+      uses[i].rows = (ForSyDeRows){Lanes, 4, 0};
   if (model == LookAhead)
-    buffers[0].rows.halo = 3;
+    uses[0].rows.halo = 3;
 }
 
 static const int32_t ordinals[] = {0, 1, 0};
@@ -101,11 +100,11 @@ static void testRefusals(void) {
   fake.devices = 1;
   forsyde_instance *instance = NULL;
   forsyde_options options = threeDevices;
-  EXPECT(forsydeCreate(&program, &instance, &options) ==
+  EXPECT(forsydeCreate(&tables, &instance, &options) ==
          FORSYDE_INVALID_ARGUMENT);
   EXPECT(errorHas(NULL, "there is no CUDA device 1") && fake.live == 0);
   options.devices = NULL;
-  EXPECT(forsydeCreate(&program, &instance, &options) ==
+  EXPECT(forsydeCreate(&tables, &instance, &options) ==
          FORSYDE_INVALID_ARGUMENT);
 }
 
@@ -118,7 +117,7 @@ static void testFailures(void) {
     options.target = FORSYDE_TARGET_GPU;
     fake.failingCall = failing;
     forsyde_instance *instance = NULL;
-    if (forsydeCreate(&program, &instance, &options) != FORSYDE_OK) {
+    if (forsydeCreate(&tables, &instance, &options) != FORSYDE_OK) {
       EXPECT(fake.live == 0);
       continue;
     }

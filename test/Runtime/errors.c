@@ -9,14 +9,15 @@ static void expectNoGpu(const char *reason) {
   forsyde_options options = FORSYDE_OPTIONS_INIT;
   options.target = FORSYDE_TARGET_GPU;
   forsyde_instance *instance = NULL;
-  EXPECT(forsydeCreate(&program, &instance, &options) == FORSYDE_UNAVAILABLE);
+  EXPECT(forsydeCreate(&tables, &instance, &options) == FORSYDE_UNAVAILABLE);
   EXPECT(!instance && errorHas(NULL, reason));
 
   // It finds out when it is created, or in the first call that wants the GPU.
   kernels[0].cost = 1000000;
-  kernels[0].team = 1024;
+  kernels[0].isTiled = true;
+  kernels[0].workgroup = 1024;
   for (int wantsGpu = 0; wantsGpu < 2; ++wantsGpu) {
-    program.wantsGpu = wantsGpu;
+    tables.wantsGpu = wantsGpu;
     instance = createWith((forsyde_options){.expected_ticks = INT64_MAX});
     Data data = makeData(3);
     EXPECT(run(instance, 3, data.x, data.y) == FORSYDE_OK && isRight(data));
@@ -37,35 +38,37 @@ static void testChoiceOfTarget(void) {
   expectNoGpu("Fake 0 is sm_70, and models need sm_75 or later");
   fake.moduleResult = CudaUnsupportedPtx;
   expectNoGpu("the CUDA driver is too old for the model's PTX");
-  program.ptx = "";
+  tables.ptx = "";
   expectNoGpu("compiled for the CPU only");
 
   // Broken PTX is a fault to report, and no reason to take the CPU.
   forsyde_instance *instance = NULL;
   fake.moduleResult = 218;
-  program.wantsGpu = true;
-  EXPECT(forsydeCreate(&program, &instance, NULL) == FORSYDE_DEVICE_ERROR);
+  tables.wantsGpu = true;
+  EXPECT(forsydeCreate(&tables, &instance, NULL) == FORSYDE_DEVICE_ERROR);
   EXPECT(errorHas(NULL, "the compiler's log"));
 
   useModel(Sum, 4);
   fake.capability = 75;
-  program.wantsGpu = true;
+  tables.wantsGpu = true;
   instance = create(FORSYDE_TARGET_AUTO);
   EXPECT(forsydeGetTarget(instance) == FORSYDE_TARGET_GPU);
   EXPECT(strcmp(forsydeGetDevice(instance), "Fake 0") == 0);
   destroy(instance);
 
-  kernels[0].entry = NULL;
+  tables.gpu = NULL;
   fake.calls = 0;
   instance = create(FORSYDE_TARGET_AUTO);
   EXPECT(forsydeGetTarget(instance) == FORSYDE_TARGET_CPU && fake.calls == 0);
   destroy(instance);
   destroy(create(FORSYDE_TARGET_GPU));
+  tables.isCpuOnly = true;
+  expectNoGpu("compiled for the CPU only");
 }
 
 static void expectRefused(const forsyde_options *options, const char *reason) {
   forsyde_instance *instance = NULL;
-  EXPECT(forsydeCreate(&program, &instance, options) ==
+  EXPECT(forsydeCreate(&tables, &instance, options) ==
          FORSYDE_INVALID_ARGUMENT);
   EXPECT(errorHas(NULL, reason) && fake.live == 0 && fakeContextDepth == 0);
 }
@@ -88,16 +91,16 @@ static void testOptions(void) {
   expectRefused(&longer.known, "newer than the model's library");
   longer.newer = 0;
   forsyde_instance *instance = NULL;
-  EXPECT(forsydeCreate(&program, &instance, &longer.known) == FORSYDE_OK);
+  EXPECT(forsydeCreate(&tables, &instance, &longer.known) == FORSYDE_OK);
   destroy(instance);
 
   // What lies behind the first version's fields is not the caller's.
   forsyde_options shorter = {offsetof(forsyde_options, expected_ticks),
                              .expected_ticks = -1};
-  EXPECT(forsydeCreate(&program, &instance, &shorter) == FORSYDE_OK);
+  EXPECT(forsydeCreate(&tables, &instance, &shorter) == FORSYDE_OK);
   destroy(instance);
 
-  EXPECT(forsydeCreate(&program, NULL, NULL) == FORSYDE_INVALID_ARGUMENT);
+  EXPECT(forsydeCreate(&tables, NULL, NULL) == FORSYDE_INVALID_ARGUMENT);
   EXPECT(run(NULL, 1, NULL, NULL) == FORSYDE_INVALID_ARGUMENT);
   EXPECT(errorHas(NULL, "the model is null"));
   forsydeDestroy(NULL);

@@ -68,7 +68,7 @@ static bool survive(Scenario scenario, Data data, Fault fault, int64_t number) {
 
   scenario.options.size = sizeof(forsyde_options);
   forsyde_instance *instance = NULL;
-  forsyde_status status = forsydeCreate(&program, &instance, &scenario.options);
+  forsyde_status status = forsydeCreate(&tables, &instance, &scenario.options);
   if (status == FORSYDE_OK)
     status = run(instance, Ticks, data.x, data.y);
   bool struck = (fault == HostOutOfMemory ? allocations : fake.calls) >= number;

@@ -10,16 +10,16 @@ static void runAndCheck(int64_t ticks, int64_t limit) {
   options.threads = 1; // So that staging cuts nothing.
   options.launch_limit_us = limit;
   forsyde_instance *instance = NULL;
-  EXPECT(forsydeCreate(&program, &instance, &options) == FORSYDE_OK);
+  EXPECT(forsydeCreate(&tables, &instance, &options) == FORSYDE_OK);
   fake.waits = 0;
   EXPECT(run(instance, ticks, data.x, data.y) == FORSYDE_OK && isRight(data));
   destroy(instance);
 }
 
-static int getBlockSize(Model model, int64_t lanes, int64_t sharedBytes,
+static int getBlockSize(Model model, int64_t lanes, int maxResident,
                         int maxThreads) {
   useModel(model, lanes);
-  kernels[0].sharedBytes = sharedBytes;
+  fake.maxResident = maxResident;
   fake.maxThreads = maxThreads;
   runAndCheck(2, 0);
   EXPECT(fake.launches == 1);
@@ -27,32 +27,32 @@ static int getBlockSize(Model model, int64_t lanes, int64_t sharedBytes,
 }
 
 static void testBlockSizes(void) {
-  EXPECT(getBlockSize(Scale, 10000, 0, 1024) == 256);
-  EXPECT(getBlockSize(Scale, 10000, 0, 64) == 64);
-  // 64 KiB hold 436 threads: 256 in blocks of 256, 384 of 128, 416 of 32.
-  EXPECT(getBlockSize(Scale, 10000, 150, 1024) == 32);
+  EXPECT(getBlockSize(Scale, 10000, 1024, 1024) == 256);
+  EXPECT(getBlockSize(Scale, 10000, 1024, 64) == 64);
+  // Room for 436 threads holds 256 in blocks of 256, 384 of 128, 416 of 32.
+  EXPECT(getBlockSize(Scale, 10000, 436, 1024) == 32);
   // Each of the two multiprocessors should get four blocks.
-  EXPECT(getBlockSize(Sum, 600, 0, 1024) == 64);
-  EXPECT(getBlockSize(Sum, 1, 0, 1024) == 32);
+  EXPECT(getBlockSize(Sum, 600, 1024, 1024) == 64);
+  EXPECT(getBlockSize(Sum, 1, 1024, 1024) == 32);
 }
 
 static void testFixedBlocks(void) {
   useModel(Sum, 600);
-  kernels[0].blockSize = 96;
+  kernels[0].workgroup = 96;
   runAndCheck(2, 0);
   EXPECT(fake.blockSize == 96);
 
   fake.maxThreads = 64;
   forsyde_options options = {sizeof(options), FORSYDE_TARGET_GPU};
   forsyde_instance *instance = NULL;
-  EXPECT(forsydeCreate(&program, &instance, &options) == FORSYDE_UNAVAILABLE);
+  EXPECT(forsydeCreate(&tables, &instance, &options) == FORSYDE_UNAVAILABLE);
   EXPECT(errorHas(NULL, "'sum' does not fit Fake 0 in blocks of 96 threads"));
 
   // A block for each of 14 items, at most three in a grid.
   useModel(Scale, 7);
-  kernels[0].team = 128;
-  kernels[0].itemsPerThread = 1;
-  kernels[0].blockSize = 96;
+  kernels[0].isTiled = true;
+  kernels[0].workgroup = 128;
+  kernels[0].items = 1;
   fake.maxGrid = 3;
   runAndCheck(2, 0);
   EXPECT(fake.blockSize == 128 && fake.launches == 5 && fake.items == 14);

@@ -21,7 +21,7 @@ static void testLoading(Model model, bool hasRoom) {
   options.target = FORSYDE_TARGET_GPU;
   forsyde_instance *instance = NULL;
   if (!hasRoom) {
-    EXPECT(forsydeCreate(&program, &instance, &options) ==
+    EXPECT(forsydeCreate(&tables, &instance, &options) ==
            FORSYDE_OUT_OF_MEMORY);
     EXPECT(errorHas(NULL, "30000 bytes of local memory"));
   }

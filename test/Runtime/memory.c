@@ -52,7 +52,7 @@ static void testCallersStream(void) {
   forsyde_options options = FORSYDE_OPTIONS_INIT;
   options.stream = &fakeStream;
   forsyde_instance *instance = NULL;
-  EXPECT(forsydeCreate(&program, &instance, &options) == FORSYDE_OK);
+  EXPECT(forsydeCreate(&tables, &instance, &options) == FORSYDE_OK);
   fake.waits = fake.bytesCopied = fake.allocations = 0;
   EXPECT(run(instance, 8, x, y) == FORSYDE_OK);
   EXPECT(fake.waits == 0 && fake.bytesCopied == 0 && fake.allocations == 0);
@@ -87,7 +87,7 @@ static void testOutOfDeviceMemory(void) {
 
   fake.memory = 500;
   forsyde_options options = {sizeof(options), FORSYDE_TARGET_GPU};
-  EXPECT(forsydeCreate(&program, &instance, &options) == FORSYDE_OUT_OF_MEMORY);
+  EXPECT(forsydeCreate(&tables, &instance, &options) == FORSYDE_OUT_OF_MEMORY);
   EXPECT(!instance && errorHas(NULL, "out of device memory") && !fake.live);
 }
 
@@ -95,7 +95,7 @@ static void testOutOfHostMemory(void) {
   useModel(Sum, INT64_C(1) << 58);
   fake.devices = 0;
   forsyde_instance *instance = NULL;
-  EXPECT(forsydeCreate(&program, &instance, NULL) == FORSYDE_OUT_OF_MEMORY);
+  EXPECT(forsydeCreate(&tables, &instance, NULL) == FORSYDE_OUT_OF_MEMORY);
   EXPECT(errorHas(NULL, "out of host memory"));
 }
 

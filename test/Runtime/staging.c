@@ -30,11 +30,11 @@ static void testOverlap(Model model, int64_t lanes, int64_t ticks,
 
 /// With two copiers the order holds however they are scheduled: while one is
 /// late with an upload, the other gets no further than the first download.
-static void testLaunchesBeforeLastUpload(int64_t pieceBytes, int64_t ticks,
+static void testLaunchesBeforeLastUpload(bool isKnown, int64_t ticks,
                                          bool expected) {
   useModel(LookAhead, 4800000 / ticks);
   fake.launchesAtOnce = true;
-  footprints[0][0].pieceBytes = footprints[0][1].pieceBytes = pieceBytes;
+  footprints[0][0].isKnown = footprints[0][1].isKnown = isKnown;
   forsyde_options pair = staged;
   pair.threads = 2;
   runStaged(makeData(ticks), ticks, pair);
@@ -103,9 +103,9 @@ int main(void) {
     testOverlap(Sum, 1001, 499, atOnce);
     testOverlap(Sum, 170003, 3, atOnce);
   }
-  testLaunchesBeforeLastUpload(4, 1, true);
-  testLaunchesBeforeLastUpload(0, 1, false);
-  testLaunchesBeforeLastUpload(0, 7, true);
+  testLaunchesBeforeLastUpload(true, 1, true);
+  testLaunchesBeforeLastUpload(false, 1, false);
+  testLaunchesBeforeLastUpload(false, 7, true);
   for (Model model = Mixed; model <= Triangle; ++model)
     testOtherPlans(model);
   for (int sides = 0; sides < 4; ++sides) {

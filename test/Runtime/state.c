@@ -80,7 +80,7 @@ static void scaleUntilEnd(void *const *buffers, int64_t ticks,
 static void testCourse(void) {
   useModel(Scale, 1);
   course.end = INT64_MAX;
-  program.statics =
+  tables.statics =
       (const ForSyDeStatic[]){{&course, sizeof(course), true}, {NULL}};
   scale = kernels[0].function;
   kernels[0].function = scaleUntilEnd;

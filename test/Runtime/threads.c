@@ -25,12 +25,13 @@ static int countChunks(Model model, int64_t lanes, int64_t ticks, int64_t cost,
   original = kernel->function;
   kernel->function = spy;
   kernel->cost = cost;
+  kernel->items = 1;
   chunks = 0;
   forsyde_options options = FORSYDE_OPTIONS_INIT;
   options.target = FORSYDE_TARGET_CPU;
   options.threads = threads;
   forsyde_instance *instance = NULL;
-  EXPECT(forsydeCreate(&program, &instance, &options) == FORSYDE_OK);
+  EXPECT(forsydeCreate(&tables, &instance, &options) == FORSYDE_OK);
   Data data = makeData(ticks);
   EXPECT(run(instance, ticks, data.x, data.y) == FORSYDE_OK && isRight(data));
   EXPECT(fegetround() == FE_UPWARD && fake.calls == 0);
@@ -61,11 +62,11 @@ static void testLocals(void) {
   options.target = FORSYDE_TARGET_CPU;
   options.threads = 3;
   forsyde_instance *instance = NULL;
-  EXPECT(forsydeCreate(&program, &instance, &options) == FORSYDE_OUT_OF_MEMORY);
+  EXPECT(forsydeCreate(&tables, &instance, &options) == FORSYDE_OUT_OF_MEMORY);
   EXPECT(strstr(forsydeGetError(NULL), "bytes that a kernel works in"));
 
   bytes = LocalBytes;
-  EXPECT(forsydeCreate(&program, &instance, &options) == FORSYDE_OK);
+  EXPECT(forsydeCreate(&tables, &instance, &options) == FORSYDE_OK);
   Data data = makeData(300);
   EXPECT(run(instance, 300, data.x, data.y) == FORSYDE_OK && isRight(data));
   // Now the further threads get no memory, and leave their work to the first.

@@ -18,8 +18,7 @@ typedef struct ForSyDeCall {
   int32_t threads;
 } ForSyDeCall;
 
-/* Seconds on a typical machine. Of a kernel they read only its numbers, and
-   whether it has an `entry`. */
+/* Seconds on a typical machine. They follow no pointer of a kernel. */
 double forsydeEstimateCpu(const ForSyDeProgram *program, ForSyDeCall call);
 double forsydeEstimateGpu(const ForSyDeProgram *program, ForSyDeCall call);
 /* What the first call on the GPU takes more. */

@@ -20,6 +20,8 @@ typedef struct ForSyDeGpu {
   int64_t sharedBytes, constantBytes;
   /* What one kernel may take: private memory for each thread, and buffers. */
   int64_t privateBytes, buffers;
+  /* The most threads that one multiprocessor holds. */
+  int64_t residentThreads;
   /* The workgroups and the threads that keep a large GPU busy. */
   int64_t busyWorkgroups, busyThreads;
   double threadWorkRate, workRate, byteRate;
@@ -49,7 +51,8 @@ static const ForSyDeGpu forsydeGpu = {
     /*warpSize=*/32,         /*vectorBytes=*/16,
     /*sectorBytes=*/32,      /*sharedBytes=*/49152,
     /*constantBytes=*/65536, /*privateBytes=*/32768,
-    /*buffers=*/500,         /*busyWorkgroups=*/240,
+    /*buffers=*/500,         /*residentThreads=*/2048,
+    /*busyWorkgroups=*/240,
     /*busyThreads=*/30000,   /*threadWorkRate=*/0.5e9,
     /*workRate=*/20e12,      /*byteRate=*/2e12,
     /*launchTime=*/3e-6,     /*waitTime=*/5e-6,

@@ -22,6 +22,20 @@ typedef enum ForSyDeBufferKind {
   ForSyDeCounter
 } ForSyDeBufferKind;
 
+/* A `plan.buffer`. Buffers and kernels are known by their positions. */
+typedef struct ForSyDeBufferInfo {
+  /* Of its port, if it has one. */
+  const char *name;
+  ForSyDeBufferKind kind;
+  int64_t tokenBytes;
+  int32_t alignment;
+  /* Of a `next` buffer: its state. */
+  int32_t state;
+  /* Repeated to fill the token, which is zero without it. */
+  const void *initial;
+  int64_t initialBytes;
+} ForSyDeBufferInfo;
+
 /* How a buffer is divided by lanes. Its memory is rows of `pieces` pieces. A
    part owns the same stretch of each row, and reads `halo` more pieces on both
    sides of it. Without pieces, every part needs all of the buffer. */
@@ -29,25 +43,14 @@ typedef struct ForSyDeRows {
   int64_t pieces, pieceBytes, halo;
 } ForSyDeRows;
 
-/* A `plan.buffer`. Buffers and kernels are known by their positions. */
-typedef struct ForSyDeBuffer {
-  ForSyDeBufferKind kind;
-  /* Where an instance on the GPU touches it, or a buffer that it swaps with. */
-  bool usedOnHost, usedOnDevice;
-  int64_t tokenBytes;
-  int32_t alignment;
-  /* Of a `next` buffer: its state. */
-  int32_t state;
-  const char *port;
-  /* Repeated to fill the token, which is zero without it. */
-  const char *initial;
-  int64_t initialBytes;
-  /* For the profile, where there is no `port`. */
-  const char *name;
+/* What one program does with a buffer. */
+typedef struct ForSyDeUse {
+  /* Where it touches the buffer, or one that the buffer swaps with. */
+  bool onHost, onDevice;
   ForSyDeRows rows;
-  /* The first tick of an overlap for which it has a token. */
+  /* The first tick of an overlap for which the buffer has a token. */
   int64_t firstTick;
-} ForSyDeBuffer;
+} ForSyDeUse;
 
 typedef enum ForSyDeSchedule {
   ForSyDeParallel,
@@ -59,50 +62,57 @@ typedef void ForSyDeFunction(void *const *buffers, int64_t ticks,
                              int64_t tickBegin, int64_t tickEnd,
                              int64_t laneBegin, int64_t laneEnd);
 
-/* How a kernel touches one of its buffers. It never looks at later ticks. */
+/* How a kernel touches one of its buffers. Items are counted through the ticks
+   of the block, and item e stands at the byte e * tokenBytes / lanes. */
 typedef struct ForSyDeFootprint {
-  /* Unless it is 0, the buffer has a piece of this size for each item. An item
-     writes only its own, and reads at most `ahead` pieces further on. */
-  int64_t pieceBytes, ahead;
+  /* The items before e read only bytes before its own plus `ahead`, and have
+     finished writing all before its own minus `behind`. If that is not known,
+     they still read no later tick than theirs, and finish the earlier ones. */
+  bool isKnown;
+  int64_t ahead, behind;
   /* Whether this is an output that no later launch of the block writes. */
   bool completes;
 } ForSyDeFootprint;
 
 /* A `plan.kernel`. It writes only the tokens of the ticks that it is given. */
 typedef struct ForSyDeKernel {
-  ForSyDeFunction *function;
-  /* If this points to more than 0, each call needs so many bytes to itself, and
-     finds their address after its buffers. */
-  const int64_t *localBytes;
-  /* Its name in the PTX; null unless it is a `device` kernel. */
-  const char *entry;
+  const char *name;
   ForSyDeSchedule schedule;
-  int64_t lanes, cost, itemsPerThread, sharedBytes;
+  int64_t lanes;
+  /* The consecutive items that one thread takes or, if the kernel is tiled, one
+     workgroup. It is 1 unless the schedule is `parallel`. */
+  int64_t items;
+  /* The threads of a workgroup, or 0 to leave their number to the runtime. */
+  int64_t workgroup;
+  bool isOnDevice, isTiled;
+  /* Whether an item may wait for earlier ones of its tick. */
+  bool isOrdered;
   /* Those that it reads, then those that it writes. */
   const int32_t *buffers;
   int32_t numReads, numBuffers;
-  /* One for each buffer; null unless it is a `device` kernel that the program
-     launches just once a block. */
-  const ForSyDeFootprint *footprints;
-  const char *name;
-  /* The threads of a GPU block, or 0 to leave them to the runtime. */
-  int64_t blockSize;
-  /* The bytes that it has to read and write for each tick, and besides those
-     in each launch. */
-  int64_t tickBytes, launchBytes;
+
+  /* Only a library has the rest. On the host a kernel is a function. If
+     `localBytes` points to more than 0, each call needs so many bytes to
+     itself, and finds their address after its buffers. */
+  ForSyDeFunction *function;
+  const int64_t *localBytes;
+  /* On the device it has this name in the PTX. */
+  const char *entry;
+  /* The operations of an item, and the bytes that the kernel has to read and
+     write for each tick, and besides those in each launch. */
+  int64_t cost, tickBytes, launchBytes;
   /* About how often the program launches it on a tick, and whether it takes
      the ticks one by one. */
   int64_t rounds;
   bool eachTick;
-  /* If it is more than 1, each item is a GPU block of this many threads. */
-  int64_t team;
-  /* Whether an item may wait for earlier ones of its tick. */
-  bool ordered;
   /* Whether a part runs only its own lanes, and `halo` more on both sides. */
   bool isDivided;
   int64_t halo;
   /* The first tick of an overlap at which it reads nothing from before. */
   int64_t firstTick;
+  /* One for each buffer; null unless the program launches the kernel on the
+     device, and just once a block. */
+  const ForSyDeFootprint *footprints;
 } ForSyDeKernel;
 
 /* A variable of the model's own functions. */
@@ -133,24 +143,35 @@ typedef struct ForSyDePartition {
   const char *whyNotByTicks, *whyNotByLanes;
 } ForSyDePartition;
 
+/* A `plan.program`. Each writes every `next` buffer in full, so an instance may
+   change its program between blocks. */
 typedef struct ForSyDeProgram {
-  const ForSyDeBuffer *buffers;
   const ForSyDeKernel *kernels;
-  int32_t numBuffers, numKernels;
-  /* The `plan.program`. */
+  int32_t numKernels;
+  /* One for each of the model's buffers. */
+  const ForSyDeUse *uses;
   void (*runBlock)(forsyde_instance *instance, int64_t ticks);
-  /* Empty if the model was compiled for the CPU alone. */
+  ForSyDePartition partition;
+} ForSyDeProgram;
+
+typedef struct ForSyDeModel {
+  const ForSyDeBufferInfo *buffers;
+  int32_t numBuffers;
+  /* The second is null if nothing runs on a GPU. */
+  const ForSyDeProgram *cpu, *gpu;
+  /* Empty if the GPU's code was left out. */
   const char *ptx;
   /* Ends with a null address. */
   const ForSyDeStatic *statics;
-  /* Where the runtime keeps what the program's instances have in common. */
+  /* Where the runtime keeps what the model's instances have in common. */
   struct ForSyDeShared **shared;
-  /* Whether the model places a process on the GPU. */
+  /* Whether the model was planned for the CPU alone. */
+  bool isCpuOnly;
+  /* Whether it places a process on the GPU. */
   bool wantsGpu;
-  ForSyDePartition partition;
   /* Whether memory that its functions allocate may point into the library. */
   bool mayPointFromHeap;
-} ForSyDeProgram;
+} ForSyDeModel;
 
 /* The steps of `runBlock`. After a failure they do nothing. */
 void forsydeLaunch(forsyde_instance *instance, int32_t kernel,
@@ -162,7 +183,7 @@ bool forsydeBeginRound(forsyde_instance *instance, int64_t round,
                        int64_t tickEnd);
 
 /* The members of `forsyde_table`. */
-forsyde_status forsydeCreate(const ForSyDeProgram *program,
+forsyde_status forsydeCreate(const ForSyDeModel *model,
                              forsyde_instance **result,
                              const forsyde_options *options);
 forsyde_status forsydeRun(forsyde_instance *instance, int64_t ticks,

@@ -270,7 +270,7 @@ void HostPrinter::findSides() {
     partners.unionSets(buffer.getSymNameAttr(),
                        buffer.getOfAttr() ? buffer.getOfAttr().getAttr()
                                           : buffer.getSymNameAttr());
-  interface.program->walk([&](plan::SwapOp swap) {
+  options.program->walk([&](plan::SwapOp swap) {
     partners.unionSets(swap.getFirstAttr().getAttr(),
                        swap.getSecondAttr().getAttr());
   });
@@ -281,7 +281,7 @@ void HostPrinter::findSides() {
   for (const auto &[symbol, kernel] : kernels)
     for (const auto &[buffer, type] : kernel.buffers)
       use(buffer, kernel.isOnDevice ? Device : Host);
-  interface.program->walk([&](plan::RepeatOp repeat) {
+  options.program->walk([&](plan::RepeatOp repeat) {
     if (FlatSymbolRefAttr active = repeat.getActiveAttr()) {
       use(active.getAttr(), Host);
       hasLoops = true;
@@ -455,7 +455,7 @@ void HostPrinter::printProgram(raw_ostream &os) {
   os << "/* The model's steps for one block of ticks. */\n"
         "static void forsyde_run_block(forsyde_instance *m, int64_t ticks) "
         "{\n  (void)m, (void)ticks;\n";
-  printSteps(interface.program->getRegion(0), 2, os);
+  printSteps(options.program->getRegion(0), 2, os);
   std::string exports = "\nusing forsyde_model::forsyde_run_block;";
   if (options.usesCUDA)
     exports += "\nusing forsyde_model::forsyde_prepare_kernels;";
@@ -469,7 +469,7 @@ void HostPrinter::print(raw_ostream &os) {
       {"COURSE", canEnd},
       {"CUDA", options.usesCUDA},
       {"GLOBALS",
-       hasSharedVariables(interface.program->getParentOfType<ModuleOp>())},
+       hasSharedVariables(options.program->getParentOfType<ModuleOp>())},
       {"LOOPS", hasLoops},
       {"STACK", options.stackBytes != 0},
       {"STATICS", options.hasStatics}};

@@ -10,6 +10,7 @@ namespace forsyde::source {
 
 struct HostOptions {
   const SourceOptions &source;
+  plan::ProgramOp program;
   bool usesCUDA, hasStatics;
   /// The size of the stack on which the functions run; 0 for the caller's.
   uint64_t stackBytes;

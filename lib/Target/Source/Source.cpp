@@ -53,7 +53,8 @@ public:
       : plan(plan), symbols(plan), interface(interface), options(options),
         isCUDA(options.language == SourceLanguage::CUDA),
         isCXX(plan->hasAttr(kLanguageAttrName)),
-        mayBeCXX(isCUDA || options.executeModel) {
+        mayBeCXX(isCUDA || options.executeModel),
+        program(isCUDA && interface.gpu ? interface.gpu : interface.cpu) {
     file.fastMath = options.fastMath;
   }
 
@@ -74,6 +75,7 @@ private:
   const stub::Interface &interface;
   const SourceOptions &options;
   bool isCUDA, isCXX, mayBeCXX;
+  plan::ProgramOp program;
   std::vector<std::string> headers = {"math.h",   "pthread.h", "stdbool.h",
                                       "stddef.h", "stdint.h",  "stdio.h",
                                       "stdlib.h", "string.h"};
@@ -194,6 +196,16 @@ void SourcePrinter::addCallee(plan::CallOp call) {
 }
 
 void SourcePrinter::placeKernels() {
+  // Nothing is lowered or printed for the other target.
+  if (interface.gpu) {
+    plan::ProgramOp other =
+        program == interface.cpu ? interface.gpu : interface.cpu;
+    other.walk([&](plan::LaunchOp launch) {
+      if (Operation *kernel = symbols.lookup(launch.getKernel()))
+        symbols.erase(kernel);
+    });
+    other.getRegion().front().clear();
+  }
   llvm::StringSet<> reported;
   for (auto op : plan.getOps<plan::KernelOp>()) {
     Kernel kernel = {op, isCUDA && op.getDevice()};
@@ -219,7 +231,7 @@ void SourcePrinter::placeKernels() {
     op.setDevice(kernel.isOnDevice);
     kernels.insert({op.getSymNameAttr(), kernel});
   }
-  interface.program->walk([&](plan::LaunchOp launch) {
+  program.walk([&](plan::LaunchOp launch) {
     kernels[launch.getKernelAttr().getAttr()].takesOneTick =
         static_cast<bool>(launch->getParentOfType<plan::EachTickOp>());
   });
@@ -446,7 +458,8 @@ LogicalResult SourcePrinter::print(raw_ostream &os) {
   os << closeNamespace(options);
   printTitle("The host code", os);
   printHost(plan, interface, kernels,
-            {options, usesCUDA, text->hasStatics, stackBytes}, file, os);
+            {options, program, usesCUDA, text->hasStatics, stackBytes}, file,
+            os);
   return success();
 }
 

@@ -12,7 +12,9 @@ forsyde_add_library(ForSyDeTargetStub
   Interface.cpp
   Partition.cpp
   Reach.cpp
+  Rows.cpp
   Stub.cpp
+  Tables.cpp
   Traffic.cpp
   LINK
   ForSyDeCostModel

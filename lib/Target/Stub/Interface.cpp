@@ -120,14 +120,20 @@ static Port getPort(plan::BufferOp buffer) {
 }
 
 FailureOr<Interface> Interface::get(ModuleOp module) {
-  FailureOr<plan::ProgramOp> program = plan::getProgram(module);
-  if (failed(program))
-    return failure();
   Interface interface;
-  interface.program = *program;
-  interface.name = program->getModel().str();
+  for (auto program : module.getOps<plan::ProgramOp>()) {
+    plan::ProgramOp &slot = program.getTarget() == plan::Target::CPU
+                                ? interface.cpu
+                                : interface.gpu;
+    if (slot)
+      return program.emitOpError("is the second for its target");
+    slot = program;
+  }
+  if (!interface.cpu)
+    return emitError(module.getLoc(), "expected a 'plan.program' on the CPU");
+  interface.name = interface.cpu.getModel().str();
   if (interface.name == "forsyde")
-    return emitError(program->getLoc())
+    return emitError(interface.cpu.getLoc())
            << "a model cannot be named 'forsyde', which starts the names that "
               "all models share; choose another with --name";
 

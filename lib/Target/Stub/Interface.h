@@ -45,7 +45,8 @@ struct Interface {
   /// The `ports` of the untyped table.
   std::string toJSON() const;
 
-  plan::ProgramOp program;
+  /// The second is null if nothing runs on a GPU.
+  plan::ProgramOp cpu, gpu;
   std::string name;
   llvm::SmallVector<Port, 0> inputs, outputs, parameters;
   /// Each record with its C name, after those that it contains.

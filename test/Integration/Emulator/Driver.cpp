@@ -67,8 +67,6 @@ int cuDeviceGetAttribute(int *value, int attribute, int) {
   switch (attribute) {
   case CudaMaxGrid:
     return give(value, INT32_MAX);
-  case CudaMaxShared:
-    return give(value, 48 << 10);
   case CudaMultiprocessors:
     // With so few, models of a modest size get blocks of every size.
     return give(value, 4);

@@ -213,6 +213,7 @@ void fakeReset(const ForSyDeProgram *program) {
                 .capability = 90,
                 .maxGrid = INT32_MAX,
                 .maxThreads = 1024,
+                .maxResident = 1024,
                 .memory = INT64_MAX,
                 .stackBytes = 1024,
                 .firstFullLaunch = INT64_MAX,
@@ -255,7 +256,6 @@ int cuDeviceGetName(char *name, int length, int device) {
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
   MAY_FAIL();
   const int values[] = {[CudaMaxGrid] = fake.maxGrid,
-                        [CudaMaxShared] = 48 << 10,
                         [CudaMultiprocessors] = 2,
                         [CudaHasTimeLimit] = fake.hasTimeLimit,
                         [CudaMajor] = fake.capability / 10,
@@ -431,7 +431,7 @@ int cuFuncGetAttribute(int *value, int attribute, void *function) {
 int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, void *function,
                                                 int threads, size_t shared) {
   MAY_FAIL_IN_CONTEXT();
-  *blocks = (int)min(min(16, 1024 / threads), (64 << 10) / (shared + !shared));
+  *blocks = (int)min(16, fake.maxResident / threads);
   return CudaSuccess;
 }
 
@@ -459,16 +459,15 @@ int cuLaunchKernel(const ForSyDeKernel *kernel, unsigned grid, unsigned gridY,
   if (kernel->schedule == ForSyDeParallel) {
     int64_t begin = (range.tickBegin * kernel->lanes) + range.laneBegin;
     items = ((range.tickEnd - 1) * kernel->lanes) + range.laneEnd - begin;
-    threads = divideCeil(items + (begin % kernel->itemsPerThread),
-                         kernel->itemsPerThread);
+    threads = divideCeil(items + (begin % kernel->items), kernel->items);
   }
-  threads *= max(kernel->team, 1);
-  EXPECT(kernel->team <= 1 || block == kernel->team);
+  threads *= kernel->isTiled ? kernel->workgroup : 1;
+  EXPECT(!kernel->workgroup || block == kernel->workgroup);
   EXPECT(items > 0 && grid == divideCeil(threads, block));
   EXPECT(grid <= (unsigned)fake.maxGrid &&
          gridY * gridZ * blockY * blockZ == 1);
   EXPECT(block % 32 == 0 && block <= (unsigned)fake.maxThreads);
-  EXPECT(shared == kernel->sharedBytes * block && shared <= 48 << 10);
+  EXPECT(shared == 0);
 
   double duration = (double)items * fake.microsecondsPerItem;
   now += duration;

@@ -32,6 +32,8 @@ typedef struct Fake {
   bool cannotPin;
 
   int devices, capability, maxGrid, maxThreads, hasTimeLimit;
+  /// The threads of any kernel that a multiprocessor has room for.
+  int maxResident;
   int initResult, moduleResult;
   int64_t memory;
   /// The local memory that a thread of any kernel needs, and that which the

@@ -4,10 +4,14 @@
 
 #include "Range.h"
 
+ForSyDeModel tables;
 ForSyDeProgram program;
 ForSyDeKernel kernels[3];
 ForSyDeFootprint footprints[3][5];
-static ForSyDeBuffer buffers[6];
+ForSyDeBufferInfo buffers[MaxBuffers];
+ForSyDeUse uses[MaxBuffers];
+static ForSyDeProgram cpuProgram;
+static ForSyDeUse cpuUses[MaxBuffers];
 static struct ForSyDeShared *shared;
 static Model model;
 static int64_t lanes;
@@ -86,17 +90,16 @@ static void iterate(forsyde_instance *instance, int64_t ticks) {
   }
 }
 
-static ForSyDeBuffer *addBuffer(ForSyDeBufferKind kind, int64_t bytes,
-                                const char *port, const char *initial) {
-  buffers[program.numBuffers] =
-      (ForSyDeBuffer){.kind = kind,
-                      .tokenBytes = bytes,
-                      .alignment = 4,
-                      .port = port,
-                      .name = "inner",
-                      .initial = initial,
-                      .initialBytes = initial ? 4 : 0};
-  return &buffers[program.numBuffers++];
+static ForSyDeBufferInfo *addBuffer(ForSyDeBufferKind kind, int64_t bytes,
+                                    const char *port, const char *initial) {
+  buffers[tables.numBuffers] =
+      (ForSyDeBufferInfo){.kind = kind,
+                          .tokenBytes = bytes,
+                          .alignment = 4,
+                          .name = port ? port : "inner",
+                          .initial = initial,
+                          .initialBytes = initial ? 4 : 0};
+  return &buffers[tables.numBuffers++];
 }
 
 static void addState(void) {
@@ -111,11 +114,12 @@ static void addKernel(ForSyDeFunction *function, const char *name,
   ForSyDeFootprint *touches = footprints[program.numKernels];
   ForSyDeKernel *kernel = &kernels[program.numKernels++];
   *kernel = (ForSyDeKernel){.function = function,
-                            .entry = onHost ? NULL : name,
+                            .entry = name,
+                            .isOnDevice = !onHost,
                             .schedule = schedule,
                             .lanes = lanes,
                             .cost = 1,
-                            .itemsPerThread = 4,
+                            .items = schedule == ForSyDeParallel ? 4 : 1,
                             .buffers = operands,
                             .numReads = numReads,
                             .numBuffers = numBuffers,
@@ -126,12 +130,13 @@ static void addKernel(ForSyDeFunction *function, const char *name,
   if (!onHost && !kernel->eachTick && function != countDown)
     kernel->footprints = touches;
   for (int32_t i = 0; i < numBuffers; ++i) {
-    touches[i] =
-        (ForSyDeFootprint){.pieceBytes = function == fillOdd ? 0 : 4,
-                           .ahead = function == lookAhead && i == 0 ? Ahead : 0,
-                           .completes = operands[i] == Y && model != Triangle};
-    buffers[operands[i]].usedOnHost |= onHost;
-    buffers[operands[i]].usedOnDevice |= !onHost;
+    touches[i] = (ForSyDeFootprint){
+        .isKnown = function != fillOdd,
+        .ahead = function == lookAhead && i == 0 ? 4 * Ahead : 0,
+        .completes = operands[i] == Y && model != Triangle};
+    cpuUses[operands[i]].onHost = true;
+    uses[operands[i]].onHost |= onHost;
+    uses[operands[i]].onDevice |= !onHost;
   }
 }
 
@@ -143,8 +148,11 @@ static void addKernel(ForSyDeFunction *function, const char *name,
 void useModel(Model newModel, int64_t newLanes) {
   model = newModel;
   lanes = newLanes;
-  program = (ForSyDeProgram){buffers,   kernels, 0,           0,
-                             launchAll, "ptx",   statics + 1, &shared};
+  program = (ForSyDeProgram){kernels, 0, uses, launchAll};
+  tables = (ForSyDeModel){buffers, 0,           &cpuProgram, &program,
+                          "ptx",   statics + 1, &shared};
+  memset(uses, 0, sizeof(uses));
+  memset(cpuUses, 0, sizeof(cpuUses));
   fakeReset(&program);
   addBuffer(ForSyDeInput, 4 * lanes, "x", NULL);
   addBuffer(ForSyDeOutput, 4 * lanes, "y", NULL);
@@ -161,23 +169,26 @@ void useModel(Model newModel, int64_t newLanes) {
     ADD_KERNEL(increment, ForSyDeParallel, 1, X, A);
     ADD_KERNEL(fillEven, ForSyDeSerial, 1, A, Y);
     ADD_KERNEL(fillOdd, ForSyDeParallel, 1, A, Y);
-    program.statics = statics;
+    tables.statics = statics;
   } else if (model == PingPong) {
     addState();
     addBuffer(ForSyDeScratch, 4 * lanes, NULL, NULL);
     ADD_KERNEL(ping, ForSyDeParallel, 3, X, A, Y, C);
     ADD_KERNEL(pong, ForSyDeSerial, 1, C, Y, B);
-    buffers[A].usedOnHost = buffers[B].usedOnDevice = true;
+    uses[A].onHost = uses[B].onDevice = true;
     program.runBlock = alternate;
   } else {
     addBuffer(ForSyDeScratch, 4 * lanes, NULL, NULL);
     addBuffer(ForSyDeScratch, 4 * lanes, NULL, NULL);
     addBuffer(ForSyDeCounter, 4, NULL, NULL);
-    addBuffer(ForSyDeScratch, 1, NULL, NULL)->usedOnHost = true;
+    addBuffer(ForSyDeScratch, 1, NULL, NULL);
+    uses[D].onHost = true;
     ADD_KERNEL(start, ForSyDeParallel, 1, X, A, Y);
     ADD_KERNEL(countDown, ForSyDeLanes, 2, A, C, B, Y, D);
     program.runBlock = iterate;
   }
+  cpuProgram = program;
+  cpuProgram.uses = cpuUses;
 }
 
 forsyde_instance *create(forsyde_target target) {
@@ -189,7 +200,7 @@ forsyde_instance *create(forsyde_target target) {
 forsyde_instance *createWith(forsyde_options options) {
   options.size = sizeof(options);
   forsyde_instance *instance = NULL;
-  EXPECT(forsydeCreate(&program, &instance, &options) == FORSYDE_OK);
+  EXPECT(forsydeCreate(&tables, &instance, &options) == FORSYDE_OK);
   return instance;
 }
 

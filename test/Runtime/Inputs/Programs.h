@@ -28,9 +28,15 @@ typedef enum Model {
   NumModels
 } Model;
 
-/// The tables of the program that is in use, which a test may change.
+enum { MaxBuffers = 6 };
+
+/// The tables of the model that is in use, which a test may change.
+extern ForSyDeModel tables;
+/// The GPU's program. The CPU's has the same kernels, and runs all on the host.
 extern ForSyDeProgram program;
 extern ForSyDeKernel kernels[3];
+extern ForSyDeUse uses[MaxBuffers];
+extern ForSyDeBufferInfo buffers[MaxBuffers];
 extern ForSyDeFootprint footprints[3][5];
 
 /// Fills the tables, and resets the fake.

@@ -8,9 +8,8 @@ plan.buffer @table constant : !forsyde.signal<100xf32> {initial = dense<0.0> : t
 
 // It reads 32 bytes of @x and writes half of @y, which the next kernel
 // completes. Its four lanes cannot touch more than 16 bytes of the table.
-// CHECK:      .blockSize = 96,
-// CHECK-NEXT: .name = "first", .tickBytes = 48, .launchBytes = 16, .rounds = 1, .eachTick = false,
-// CHECK-NEXT: .footprints = (const ForSyDeFootprint[]){{[{]}}{8, 2, false}, {0, 0, false}, {0, 0, false}}},
+// CHECK: ForSyDeFootprint [[FIRST:[a-zA-Z0-9]+]][] = {
+// CHECK-SAME: {true, 16, 0, false}, {false, 0, 0, false}, {false, 0, 0, false}};
 plan.kernel @first device parallel [4] reads [@x, @table] writes [@y]
     attributes {forsyde.block = 96 : i64, forsyde.placement = "gpu"} {
 ^bb0(%tick: index, %lane: index, %ticks: index, %x: !plan.ref<8xf32>,
@@ -22,8 +21,8 @@ plan.kernel @first device parallel [4] reads [@x, @table] writes [@y]
 }
 
 // At the edges it reads anywhere in @x, whatever the interior does.
-// CHECK:      .name = "second",
-// CHECK-NEXT: .footprints = (const ForSyDeFootprint[]){{[{]}}{0, 0, false}, {0, 0, true}, {4, 0, true}}}
+// CHECK: ForSyDeFootprint [[SECOND:[a-zA-Z0-9]+]][] = {
+// CHECK-SAME: {false, 0, 0, false}, {false, 0, 0, true}, {true, 0, 0, true}};
 plan.kernel @second device parallel [4] reads [@x] writes [@y, @z]
     attributes {before = array<i64: 0, 1>, after = array<i64: 0, 0>} {
 ^bb0(%tick: index, %lane: index, %ticks: index, %x: !plan.ref<8xf32>,
@@ -37,7 +36,16 @@ plan.kernel @second device parallel [4] reads [@x] writes [@y, @z]
   %to = plan.piece %z : <4xf32> -> <f32>
 }
 
-// CHECK: .wantsGpu = true
+// CHECK: .name = "first",
+// CHECK: .workgroup = 96,
+// CHECK: .tickBytes = 48,
+// CHECK: .launchBytes = 16,
+// CHECK: .rounds = 1,
+// CHECK: .footprints = [[FIRST]]},
+// CHECK: .name = "second",
+// CHECK: .footprints = [[SECOND]]}
+// CHECK: .wantsGpu = 1
+plan.program "m" on cpu {}
 plan.program "m" on gpu {
   plan.launch @first
   plan.launch @second

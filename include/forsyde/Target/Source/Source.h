@@ -34,7 +34,7 @@ struct SourceOptions {
   std::string path;
 };
 
-/// Takes a module with one `plan.program`, and leaves it as it is. The C API's
+/// Takes a module with a plan, and leaves it as it is. The C API's
 /// header is that of `translateToHeader`.
 mlir::LogicalResult translateToSource(mlir::ModuleOp plan,
                                       const SourceOptions &options,

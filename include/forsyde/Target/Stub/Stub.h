@@ -1,7 +1,7 @@
 //===- Stub.h - The C side of a compiled model ------------------*- C++ -*-===//
 //
-// Both translations take a module with one `plan.program`, and leave it as it
-// is. What they write needs no header but those of standard C.
+// Both translations take a module with a `plan.program` for the CPU, and leave
+// it as it is. What they write needs no header but those of standard C.
 //
 //===----------------------------------------------------------------------===//
 
@@ -14,7 +14,6 @@ namespace forsyde {
 
 /// Writes the host stub: C11 that describes the plan to the runtime and defines
 /// the model's API. It links with the model's object and the runtime's archive.
-/// Loads the EmitC dialect into the module's context.
 mlir::LogicalResult translateToStub(mlir::ModuleOp plan, llvm::raw_ostream &os);
 
 /// Writes NAME.h, which declares the model's API for C and C++.
