@@ -67,6 +67,8 @@ struct ModelOptions {
   bool fastMath = false;
   std::vector<std::string> includeDirs;
   std::vector<std::string> macros;
+  /// Settings for the planner's passes, each as `PASS:OPTION=VALUE`.
+  std::vector<std::string> passOptions;
   /// Whether standard error gets the IR after each pass, and the time taken.
   bool printsIR = false;
   bool printsTimes = false;

@@ -86,6 +86,8 @@ Options of compile:
   --emit=KIND       shared (default), object, stub, ptx, cuda, c, llvm or mlir
   --name=NAME       The prefix of the C API (default: the model file's stem)
   --depfile=FILE    Write a rule for Make or Ninja with the files that OUT needs
+  --pass-option=PASS:OPTION=VALUE
+                    Set a threshold of the planner, also for run and check
   --mlir-print-ir-after-all
                     Print the IR after each pass to standard error
   --mlir-timing     Print the time of each pass and step to standard error
@@ -267,6 +269,7 @@ static Error parseModelOptions(const ArgList &flags, ModelOptions &model) {
       return refuse("--specialize= needs the name of a parameter");
   model.specializesSettings = flags.hasArg(OPT_specialize);
   model.includeDirs = flags.getAllArgValues(OPT_include_dir);
+  model.passOptions = flags.getAllArgValues(OPT_pass_option);
   model.macros = flags.getAllArgValues(OPT_macro);
   if (Error error = parseBindings(flags.getAllArgValues(OPT_set),
                                   "--set NAME=VALUE", model.settings))

@@ -116,7 +116,8 @@ static std::string getKey(Model &model, bool withPTX) {
     if (isPresent)
       features.insert(name.str());
   os << llvm::sys::getHostCPUName() << ' ' << llvm::join(features, ",") << '\n'
-     << withPTX << model.getOptions().fastMath << '\n';
+     << withPTX << model.getOptions().fastMath << '\n'
+     << llvm::join(model.getOptions().passOptions, "\n") << '\n';
   // A network is the same whether or not it has been saved as MLIR.
   model.getModule()->removeAttr(ForSyDeDialect::kVersionAttrName);
   model.getModule().print(os, OpPrintingFlags().assumeVerified());

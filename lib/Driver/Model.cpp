@@ -354,7 +354,15 @@ Expected<Explanation> Model::explain() {
 
 Error Model::plan() {
   PassManager pm(&compiler->context);
-  buildPlanningPipeline(pm);
+  buildPlanningPipeline(pm, {/*gpu=*/options.target != FORSYDE_TARGET_CPU});
+  std::string why;
+  auto note = [&](const Twine &message) {
+    why = StringRef(message.str()).trim();
+    return failure();
+  };
+  for (const std::string &setting : options.passOptions)
+    if (failed(setPassOptions(pm, setting, note)))
+      return refuse("--pass-option=" + setting + ": " + why);
   LogicalResult result = compiler->tracer.time(
       "Plan", [&] { return runPipeline(pm, *compiler->module); });
   return succeeded(result) ? Error::success() : reported();

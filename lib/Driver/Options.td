@@ -41,6 +41,10 @@ let Visibility = [ForCompile] in {
   def timing : Flag<["--", "-"], "mlir-timing">;
 }
 
+let Visibility = [ForCompile, ForRun, ForCheck, ForLibrary] in {
+  defm pass_option : Long<"pass-option">;
+}
+
 let Visibility = [ForRun, ForCheck, ForLibrary] in {
   def input : Separate<["-"], "i">;
 }

@@ -97,7 +97,7 @@ std::string explanation::drawGraph(Findings &findings) {
   }
 
   for (auto &[kernel, members] : clusters) {
-    StringRef name = plan::KernelOp(kernel->op).getSymName();
+    StringRef name = plan::KernelOp(kernel->op).getDisplayName();
     os << "  subgraph cluster_" << name << " {\n    label="
        << quote(name + (kernel->onDevice ? " (GPU)" : " (CPU)"))
        << ";\n    style=\"rounded,filled\";\n    fillcolor="

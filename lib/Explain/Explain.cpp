@@ -7,10 +7,10 @@
 
 #include "forsyde/Explain/Explain.h"
 #include "Findings.h"
-#include "forsyde/Conversion/ForSyDeToPlan/Remarks.h"
 #include "forsyde/Dialect/ForSyDe/IR/ForSyDeOps.h"
 #include "forsyde/Dialect/ForSyDe/IR/Period.h"
 #include "forsyde/Dialect/ForSyDe/Transforms/Passes.h"
+#include "forsyde/Dialect/Plan/Transforms/Remarks.h"
 #include "forsyde/Pipelines/Planning.h"
 #include "mlir/IR/Remarks.h"
 #include "mlir/Pass/PassManager.h"
@@ -101,13 +101,13 @@ struct ReasonCollector : remark::detail::MLIRRemarkStreamerBase {
 };
 } // namespace
 
-static void recordKernels(Findings &findings, const Reasons &reasons,
-                          bool cpuOnly) {
+static void recordKernels(Findings &findings, const Reasons &reasons) {
   SymbolTable symbols(findings.plan);
-  findings.plan.walk([&](plan::LaunchOp launch) {
+  findings.program = *plan::getProgram(findings.plan);
+  findings.program.walk([&](plan::LaunchOp launch) {
     auto op = symbols.lookup<plan::KernelOp>(launch.getKernel());
-    Kernel &kernel = findings.kernels.emplace_back(Kernel{
-        op, launch, op.getDevice() && !cpuOnly, getProcesses(op.getLoc())});
+    Kernel &kernel = findings.kernels.emplace_back(
+        Kernel{op, launch, op.getDevice(), getProcesses(op.getLoc())});
     for (Process *process : kernel.processes)
       process->kernels.push_back(&kernel);
     for (const Reason &reason : reasons.lookup(op.getSymName())) {
@@ -152,7 +152,7 @@ FailureOr<Explanation> forsyde::explain(ModuleOp module, bool cpuOnly) {
   remark::RemarkCategories categories;
   categories.missed = kPlanRemarks;
   PassManager pm(context);
-  buildPlanningPipeline(pm);
+  buildPlanningPipeline(pm, {/*gpu=*/!cpuOnly});
   bool planned =
       succeeded(remark::enableOptimizationRemarks(
           *context, std::make_unique<ReasonCollector>(reasons),
@@ -161,6 +161,6 @@ FailureOr<Explanation> forsyde::explain(ModuleOp module, bool cpuOnly) {
   context->setRemarkEngine(nullptr);
   if (!planned)
     return failure();
-  recordKernels(findings, reasons, cpuOnly);
+  recordKernels(findings, reasons);
   return Explanation{writeReport(findings, cpuOnly), drawGraph(findings)};
 }

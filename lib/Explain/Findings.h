@@ -44,6 +44,8 @@ struct Findings {
   std::deque<Process> processes;
   /// In the order of the program.
   std::deque<Kernel> kernels;
+  /// The one for the GPU, if there is any.
+  plan::ProgramOp program = {};
   /// Of an SDF model; see kPeriodAttrName.
   mlir::DictionaryAttr period = {};
 };

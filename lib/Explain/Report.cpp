@@ -1,7 +1,7 @@
 //===- Report.cpp - The text of forsyde explain ---------------------------===//
 
 #include "Findings.h"
-#include "forsyde/Dialect/ForSyDe/IR/Overrides.h"
+#include "forsyde/Dialect/Plan/Transforms/Reach.h"
 #include "forsyde/Target/Stub/Estimate.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -93,8 +93,8 @@ static std::string describeTime(Kernel &kernel) {
     time = "tick by tick and lane by lane, on one thread";
   else if (op.getSchedule() == plan::Schedule::Lanes)
     time = "each lane takes its ticks in order, and keeps its own state";
-  else if (op.getBefore() && op.getBefore()->front() != 0)
-    time += formatv("; a tick looks up to {0:N} back", op.getBefore()->front());
+  else if (int64_t back = plan::getTickReach(op).back)
+    time += formatv("; a tick looks up to {0:N} back", back);
   if (auto loop = kernel.launch->getParentOfType<plan::RepeatOp>())
     time += formatv("; in a loop of {0}{1}", loop.getActive() ? "up to " : "",
                     countOf(getRounds(kernel.launch), "round", "rounds"));
@@ -103,26 +103,64 @@ static std::string describeTime(Kernel &kernel) {
   return time;
 }
 
+static std::string formatShape(ArrayRef<int64_t> shape) {
+  auto axes =
+      llvm::filter_to_vector(shape, [](int64_t extent) { return extent != 1; });
+  return axes.empty() ? "1"
+                      : formatv("{0:$[ x ]@[N]}",
+                                llvm::make_range(axes.begin(), axes.end()))
+                            .str();
+}
+
+/// The loops over boxes in a tiled kernel, if `plan-tile` made it.
+static SmallVector<plan::ForallOp> getBoxes(plan::KernelOp op) {
+  return llvm::filter_to_vector(
+      op.getRoot()->getRegion(0).getOps<plan::ForallOp>(),
+      [](plan::ForallOp loop) { return loop.getBox().has_value(); });
+}
+
+/// The loop of the kernel's own processes, which has neither a halo nor words
+/// in the place of items.
+static plan::ForallOp getOwnLoop(ArrayRef<plan::ForallOp> boxes) {
+  auto getRank = [](plan::ForallOp loop) {
+    bool hasCalls =
+        loop.walk([](plan::CallOp) { return WalkResult::interrupt(); })
+            .wasInterrupted();
+    return std::pair(llvm::product_of(*loop.getBox()), !hasCalls);
+  };
+  return *llvm::min_element(boxes, [&](plan::ForallOp lhs, plan::ForallOp rhs) {
+    return getRank(lhs) < getRank(rhs);
+  });
+}
+
+static std::string describeTiles(plan::KernelOp op) {
+  SmallVector<plan::ForallOp> boxes = getBoxes(op);
+  std::string tiles = "each lane is a tile of a fold";
+  if (!boxes.empty())
+    tiles = formatShape(*getOwnLoop(boxes).getBox()) + " items each";
+  int64_t bytes = 0;
+  for (auto memory : op.getOps<plan::SharedOp>())
+    bytes += memory.getType().getBytes();
+  if (bytes != 0)
+    tiles += formatv(", with {0} in {1}", formatBytes(double(bytes)),
+                     op.getDevice() ? "shared memory" : "the cache");
+  return tiles;
+}
+
 static std::string describeThreads(plan::KernelOp op) {
-  if (op.getTeam() > 1)
-    return formatv(
-        "each lane is a tile, which {0} take together{1}", op.getTeam(),
-        op.getRounds() > 1
-            ? formatv(" through {0} iterations", op.getRounds()).str()
-            : "");
-  std::string threads =
-      "each takes " + countOf(op.getItemsPerThread(), "lane or tick",
-                              "neighbouring lanes or ticks");
+  if (op.isTiled())
+    return formatv("{0} take each tile together", op.getWorkgroup());
+  auto root = cast<plan::ForallOp>(op.getRoot());
+  int64_t items = root.getGroupSize();
+  std::string threads = "each takes " + countOf(items, "lane or tick",
+                                                "neighbouring lanes or ticks");
   if (op.getSchedule() == plan::Schedule::Lanes)
-    threads = "one a lane, which loads " +
-              countOf(op.getItemsPerThread(), "tick", "ticks") + " at a time";
-  if (op.getStripRows() > 1)
-    threads += formatv(", in {0} rows", op.getStripRows());
-  if (op.getSharedBytes() != 0)
-    threads += formatv(", through {0} of shared memory",
-                       formatBytes(double(op.getSharedBytes())));
-  if (auto block = op->getAttrOfType<IntegerAttr>(kBlockAttrName))
-    threads += formatv("; {0} a block", block.getInt());
+    threads = "one a lane, which loads " + countOf(items, "tick", "ticks") +
+              " at a time";
+  else if (root.getGroup() && items > root.getGroup()->back())
+    threads += formatv(", in {0} rows", items / root.getGroup()->back());
+  if (op.getWorkgroup() != 0)
+    threads += formatv("; {0} a workgroup", op.getWorkgroup());
   return threads;
 }
 
@@ -199,22 +237,20 @@ void Report::writePeriod() {
 
 void Report::writeKernel(Kernel &kernel) {
   plan::KernelOp op = kernel.op;
-  os << "\nKernel " << op.getSymName() << '\n';
+  os << "\nKernel " << op.getDisplayName() << '\n';
   writeLine("processes", kernel.processes.empty()
                              ? "none; it copies to an output"
                              : listProcesses(kernel.processes, kMaxListed));
-  if (kernel.onDevice)
-    writeLine("place", "GPU");
-  else if (cpuOnly)
-    writeLine("place", "CPU");
-  else
-    writeLine("place", "CPU, since " + (kernel.whyHost.empty()
-                                            ? "a GPU thread could not hold its "
-                                              "buffers or private memory"
-                                            : kernel.whyHost));
+  writeLine("place", kernel.onDevice          ? "GPU"
+                     : kernel.whyHost.empty() ? "CPU"
+                                              : "CPU, since " + kernel.whyHost);
+  SmallVector<plan::ForallOp> boxes = getBoxes(op);
   writeLine("lanes",
-            formatv("{0:$[ x ]@[N]}", llvm::make_range(op.getShape().begin(),
-                                                       op.getShape().end())));
+            formatShape(boxes.empty()
+                            ? op.getShape()
+                            : getOwnLoop(boxes).getShape().drop_front()));
+  if (op.isTiled())
+    writeLine("tiles", describeTiles(op));
   writeLine("time", describeTime(kernel));
   if (kernel.onDevice)
     writeLine("threads", describeThreads(op));
@@ -225,10 +261,31 @@ void Report::writeKernel(Kernel &kernel) {
 }
 
 void Report::writeDivision() {
-  Division division = describeDivision(findings.plan);
+  plan::DivisionAttr division = findings.program.getDivisionAttr();
+  std::string byTicks = "yes", byLanes = "yes";
+  if (division.getOverlap() != 0)
+    byTicks += ", with an overlap of " +
+               countOf(division.getOverlap(), "tick", "ticks");
+  for (plan::BufferOp input : findings.plan.getOps<plan::BufferOp>()) {
+    if (input.getKind() != plan::BufferKind::Input)
+      continue;
+    auto rows = division.getRows().getAs<DenseI64ArrayAttr>(input.getSymName());
+    StringRef port = input.getPortAttr().getName();
+    if (!rows)
+      byLanes += formatv("; each part reads all of '{0}'", port);
+    else if (rows[2] != 0)
+      byLanes += formatv("; '{0}' has a halo of {1}", port,
+                         countOf(rows[2], "lane", "lanes"));
+  }
+  if (size_t repeated = findings.kernels.size() - division.getHalos().size())
+    byLanes += formatv("; each part runs {0} of the kernels in full", repeated);
+
+  auto write = [&](StringRef way, StringAttr whyNot, const std::string &how) {
+    writeLine(way, whyNot ? "no, since " + whyNot.str() : how);
+  };
   os << "\nDivision among devices or ranks\n";
-  writeLine("by ticks", division.byTicks);
-  writeLine("by lanes", division.byLanes);
+  write("by ticks", division.getWhyNotByTicks(), byTicks);
+  write("by lanes", division.getWhyNotByLanes(), byLanes);
 }
 
 void Report::writeEstimates() {

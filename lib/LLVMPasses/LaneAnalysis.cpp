@@ -242,9 +242,12 @@ bool LaneAnalysis::addLocal(AllocaInst &array) {
 /// hold large local variables, which all items use in turn.
 static bool isBuffer(const Value *object) {
   const auto *argument = dyn_cast<Argument>(object);
-  return argument && argument->getArgNo() <
-                         argument->getParent()->getFnAttributeAsParsedInteger(
-                             forsyde::plan::kNumBuffersAttrName);
+  auto getCount = [&](StringRef name) {
+    return argument->getParent()->getFnAttributeAsParsedInteger(name);
+  };
+  return argument &&
+         argument->getArgNo() < getCount(forsyde::plan::kNumBuffersAttrName) +
+                                    getCount(forsyde::plan::kNumSharedAttrName);
 }
 
 /// Items write disjoint parts of the kernel's buffers. Any other memory that

@@ -1,6 +1,7 @@
 //===- Planning.cpp - From a network to its plan --------------------------===//
 
 #include "forsyde/Pipelines/Planning.h"
+#include "forsyde/Analysis/Passes.h"
 #include "forsyde/Conversion/ForSyDeToPlan/Passes.h"
 #include "forsyde/Conversion/Functions/Passes.h"
 #include "forsyde/Dialect/ForSyDe/Transforms/Passes.h"
@@ -9,16 +10,66 @@
 #include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
+using namespace forsyde;
 
-void forsyde::buildPlanningPipeline(OpPassManager &pm) {
+/// Leaves a flat network whose functions the planner knows by their summaries.
+static void addNetworkPasses(OpPassManager &pm) {
   pm.addPass(createCallMathLibraryPass());
   // Flatten first, so that lanes roll and chains coalesce across instances.
   pm.addPass(createFlattenInstancesPass());
   pm.addPass(createCanonicalizerPass());
   pm.addPass(createWrapFunctionsPass());
+  pm.addPass(createSummarizeFunctionsPass());
+}
+
+/// Decides, for each target, which kernels there are and what they store.
+static void addStagePasses(OpPassManager &pm, const PlanningOptions &options) {
+  // The state is settled before the targets part, so that they share it.
   pm.addPass(createConvertForSyDeToPlan());
+  plan::PlaceOptions place;
+  place.gpu = options.gpu;
+  pm.addPass(plan::createPlace(place));
+  pm.addPass(plan::createExpandFolds());
+  pm.addPass(plan::createUnrollRounds());
+  pm.addPass(plan::createFuse());
+  pm.addPass(plan::createAssignBuffers());
+}
+
+/// Decides how each kernel moves its data. These passes are right in any order,
+/// and in this one each has the most to work on.
+static void addKernelPasses(OpPassManager &pm) {
+  pm.addPass(plan::createBuildKernels());
   pm.addPass(createCSEPass());
-  pm.addPass(plan::createTuneKernels());
+  pm.addPass(plan::createTileKernels());
+  pm.addPass(plan::createPromote({plan::PromoteTo::Shared}));
+  pm.addPass(plan::createPeelEdges());
+  pm.addPass(plan::createGroupItems());
+  pm.addPass(createCSEPass());
+  pm.addPass(plan::createPromote({plan::PromoteTo::Registers}));
+}
+
+void forsyde::buildPlanningPipeline(OpPassManager &pm,
+                                    const PlanningOptions &options) {
+  addNetworkPasses(pm);
+  addStagePasses(pm, options);
+  addKernelPasses(pm);
+  pm.addPass(plan::createPartition());
+  pm.addPass(plan::createReportDecisions());
   // Last, so that no decision above depends on what is specialised.
   pm.addPass(plan::createSpecializeParameters());
+}
+
+LogicalResult
+forsyde::setPassOptions(OpPassManager &pm, StringRef setting,
+                        function_ref<LogicalResult(const Twine &)> onError) {
+  auto [name, options] = setting.split(':');
+  bool isFound = false;
+  for (Pass &pass : pm.getPasses())
+    if (pass.getArgument() == name) {
+      isFound = true;
+      if (failed(pass.initializeOptions(options, onError)))
+        return failure();
+    }
+  return isFound ? success()
+                 : onError("the planner has no pass '" + name + "'");
 }

@@ -19,6 +19,11 @@ using namespace mlir;
 using namespace forsyde;
 
 namespace {
+struct PlanPipelineOptions : PassPipelineOptions<PlanPipelineOptions> {
+  Option<bool> gpu{*this, "gpu", llvm::cl::desc("Plan for a GPU too"),
+                   llvm::cl::init(true)};
+};
+
 struct TargetPipelineOptions : PassPipelineOptions<TargetPipelineOptions> {
   Option<bool> fastMath{
       *this, "fast-math",
@@ -29,11 +34,12 @@ struct TargetPipelineOptions : PassPipelineOptions<TargetPipelineOptions> {
 
 static void registerTargetPipeline(StringRef name, StringRef description,
                                    void (*lower)(OpPassManager &,
-                                                 const LoweringOptions &)) {
+                                                 const LoweringOptions &),
+                                   bool gpu) {
   PassPipelineRegistration<TargetPipelineOptions> registration(
       name, description,
-      [lower](OpPassManager &pm, const TargetPipelineOptions &options) {
-        buildPlanningPipeline(pm);
+      [lower, gpu](OpPassManager &pm, const TargetPipelineOptions &options) {
+        buildPlanningPipeline(pm, {gpu});
         lower(pm, {options.fastMath});
       });
 }
@@ -46,15 +52,17 @@ void forsyde::registerPasses() {
   registerPlanToKernelsPasses();
   registerFunctionPasses();
 
-  PassPipelineRegistration<> planning("forsyde-plan-pipeline",
-                                      "Turn a network into its plan",
-                                      buildPlanningPipeline);
+  PassPipelineRegistration<PlanPipelineOptions> planning(
+      "forsyde-plan-pipeline", "Turn a network into its plan",
+      [](OpPassManager &pm, const PlanPipelineOptions &options) {
+        buildPlanningPipeline(pm, {options.gpu});
+      });
   registerTargetPipeline("forsyde-to-llvm-pipeline",
                          "Lower a network to CPU kernels in the llvm dialect",
-                         buildPlanToLLVMPipeline);
+                         buildPlanToLLVMPipeline, /*gpu=*/false);
   registerTargetPipeline("forsyde-to-nvvm-pipeline",
                          "Lower a network to GPU kernels in the nvvm dialect",
-                         buildPlanToNVVMPipeline);
+                         buildPlanToNVVMPipeline, /*gpu=*/true);
 
   registerCanonicalizerPass();
   registerCSEPass();

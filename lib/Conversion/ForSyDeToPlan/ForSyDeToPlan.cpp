@@ -117,18 +117,19 @@ void Converter::convert(NetworkOp network) {
   };
   Block &body = network.getBody().front();
   for (BlockArgument input : body.getArguments())
-    signals.map(input, addSource(addPort(
-                           b.getLoc(), network.getInputPort(input.getArgNumber()),
-                           BufferKind::Input, input)));
+    signals.map(input,
+                addSource(addPort(b.getLoc(),
+                                  network.getInputPort(input.getArgNumber()),
+                                  BufferKind::Input, input)));
   SmallVector<plan::BufferOp> outputs;
   for (OpOperand &output : body.getTerminator()->getOpOperands())
     outputs.push_back(addPort(b.getLoc(),
                               network.getOutputPort(output.getOperandNumber()),
                               BufferKind::Output, output.get()));
   network.walk([&](ParameterOp op) {
-    signals.map(op, addSource(addPort(op.getLoc(), op.getPort(),
-                                      BufferKind::Parameter, op,
-                                      op.getInitial())));
+    signals.map(op,
+                addSource(addPort(op.getLoc(), op.getPort(),
+                                  BufferKind::Parameter, op, op.getInitial())));
   });
 
   addBody(body);
@@ -165,8 +166,9 @@ void Converter::addProcess(Operation *op) {
       .Case([&](UnzipOp unzip) {
         int64_t offset = 0;
         for (Value output : unzip.getOutputs()) {
-          signals.map(output, create<plan::ExtractOp>(
-                                  output.getType(), get(unzip.getInput()), offset));
+          signals.map(output,
+                      create<plan::ExtractOp>(output.getType(),
+                                              get(unzip.getInput()), offset));
           offset += getSize(output);
         }
       })
@@ -175,10 +177,10 @@ void Converter::addProcess(Operation *op) {
         if (constant.getValue().isSplat())
           replace<plan::SplatOp>(constant.getValue());
         else
-          signals.map(constant, addSource(symbols.addBuffer(
-                                    b.getLoc(), constant.getId(),
-                                    BufferKind::Constant, constant.getType(),
-                                    constant.getValue())));
+          signals.map(constant,
+                      addSource(symbols.addBuffer(
+                          b.getLoc(), constant.getId(), BufferKind::Constant,
+                          constant.getType(), constant.getValue())));
       })
       .Case([](ParameterOp) {})
       .Case([&](IndexOp index) {
@@ -221,8 +223,9 @@ Value Converter::prepareInput(Value signal, Attribute &access) {
     auto map = create<plan::MapOp>(signal.getType(), transposition->lanes,
                                    signal, b.getArrayAttr(transposition->read));
     OpBuilder inside(b.getContext());
-    Block *body = inside.createBlock(
-        &map.getRegion(), {}, getSignalType(signal).getElementType(), b.getLoc());
+    Block *body =
+        inside.createBlock(&map.getRegion(), {},
+                           getSignalType(signal).getElementType(), b.getLoc());
     YieldOp::create(inside, b.getLoc(), body->getArguments());
     return map.getResult(0);
   }
@@ -448,9 +451,9 @@ void Converter::addLoop(IterateOp op) {
       guard.getOuterMutable().assign(outer);
     inits.push_back(guard);
   }
-  auto loop = create<plan::LoopOp>(
-      op.getResultTypes(), op.getCount(), inits,
-      stop ? ArrayRef<int64_t>() : ArrayRef(feeds), stop.has_value());
+  auto loop = create<plan::LoopOp>(op.getResultTypes(), op.getCount(), inits,
+                                   stop ? ArrayRef<int64_t>() : ArrayRef(feeds),
+                                   stop.has_value());
 
   Block *body = b.createBlock(&loop.getRegion());
   Value round = source.getArgument(0);
@@ -498,7 +501,8 @@ struct ConvertForSyDeToPlan
     // The program takes the network's place, and frees its name for a port.
     OpBuilder b(*network);
     auto program = plan::ProgramOp::create(
-        b, network->getLoc(), network->getSymName(), plan::Target::CPU, /*cpu_only=*/false, /*division=*/nullptr);
+        b, network->getLoc(), network->getSymName(), plan::Target::CPU,
+        /*cpu_only=*/false, /*division=*/nullptr);
     OwningOpRef<NetworkOp> detached = *network;
     (*network)->remove();
     Converter(program).convert(*detached);

@@ -43,7 +43,8 @@ static BufferOp getBuffer(KernelOp kernel, FlatSymbolRefAttr name) {
 
 void forsyde::embedInConstantMemory(KernelOp kernel, Block &entry) {
   constexpr unsigned kConstantAddressSpace = 4;
-  for (auto [name, argument] : llvm::zip_first(kernel.getBuffers(), entry.getArguments()))
+  for (auto [name, argument] :
+       llvm::zip_first(kernel.getBuffers(), entry.getArguments()))
     if (kernel.getEmbedded() && llvm::is_contained(*kernel.getEmbedded(), name))
       embed(getBuffer(kernel, name), argument, kConstantAddressSpace);
 }

@@ -1,10 +1,10 @@
 //===- Groups.cpp - The groups of a parallel root on a GPU ----------------===//
 //
-// The interior is cut into *bands*: as many rows as a group has. Each band is cut
-// into groups whose first item is aligned, and a thread takes one. Its fellows in
-// the band share the items beside the groups (+), and all threads share those
-// outside the bands (.), one by one. So edges hold no warp up for long, and
-// accesses to buffers that are not aligned still coalesce.
+// The interior is cut into *bands*: as many rows as a group has. Each band is
+// cut into groups whose first item is aligned, and a thread takes one. Its
+// fellows in the band share the items beside the groups (+), and all threads
+// share those outside the bands (.), one by one. So edges hold no warp up for
+// long, and accesses to buffers that are not aligned still coalesce.
 //
 //     . . . . . . . . . . . .
 //     + + 0 0 0 0 1 1 1 1 + +
@@ -45,8 +45,9 @@ public:
   bool exist = true;
 
 private:
-  /// One of the axes before the rows. Its interior has `count` steps of `length`
-  /// items and `bands` bands each, after `lead` items. Only the first has no end.
+  /// One of the axes before the rows. Its interior has `count` steps of
+  /// `length` items and `bands` bands each, after `lead` items. Only the first
+  /// has no end.
   struct Axis {
     int64_t lead, length, count, bands;
   };
@@ -59,7 +60,8 @@ ThreadBuilder::Bands::Bands(ThreadBuilder &b, ForallOp op) : b(b) {
   size_t row = op.getGroup()->size() - 1;
   axes = {{0, op.getGroup(0) * (row == 0 ? 1 : op.getStride(0)), 0, 1}};
   for (size_t axis = 1; axis < row; ++axis) {
-    int64_t interior = op.getShape()[axis] - op.getBefore(axis) - op.getAfter(axis);
+    int64_t interior =
+        op.getShape()[axis] - op.getBefore(axis) - op.getAfter(axis);
     int64_t count = interior / op.getGroup(axis);
     exist &= count > 0;
     for (Axis &outer : axes)
@@ -73,7 +75,8 @@ ThreadBuilder::Bands::Bands(ThreadBuilder &b, ForallOp op) : b(b) {
 Value ThreadBuilder::Bands::getStart(Value band) {
   Value start = b.constant(0);
   for (const Axis &axis : axes) {
-    start = b.add(b.add(start, b.mul(b.div(band, axis.bands), axis.length)), axis.lead);
+    start = b.add(b.add(start, b.mul(b.div(band, axis.bands), axis.length)),
+                  axis.lead);
     band = b.rem(band, axis.bands);
   }
   return start;
@@ -110,19 +113,22 @@ void ThreadBuilder::emitGroups(ForallOp op) {
   int64_t right = row == 0 ? 0 : op.getAfter(row) * step;
   // Rows start at multiples of `grain`, which bounds the first aligned column.
   int64_t grain = std::gcd(length, width);
-  int64_t latest = (llvm::divideCeilSigned(left, grain) * grain) + width - grain;
+  int64_t latest =
+      (llvm::divideCeilSigned(left, grain) * grain) + width - grain;
   int64_t groups = (length - right - latest) / width;
   auto getFirstColumn = [&](Value start) {
     Value last = add(start, left + width - 1);
-    return grain == width ? constant(latest) : sub(sub(last, rem(last, width)), start);
+    return grain == width ? constant(latest)
+                          : sub(sub(last, rem(last, width)), start);
   };
   auto emitAt = [&](Block &block, Value item) {
     emitItem(block, delinearize(0, item, op.getShape()));
   };
   Value begin = getBegin(), end = getEnd(), number = getThreadNumber();
   auto emitRest = [&](Value count, function_ref<Value(Value)> getItem) {
-    Value threads = arith::MulIOp::create(*this, gpu::GridDimOp::create(*this, gpu::Dimension::x),
-                                          gpu::BlockDimOp::create(*this, gpu::Dimension::x));
+    Value threads = arith::MulIOp::create(
+        *this, gpu::GridDimOp::create(*this, gpu::Dimension::x),
+        gpu::BlockDimOp::create(*this, gpu::Dimension::x));
     emitWhile(number, count, [&](Value index) {
       emitAt(op.getGeneral().front(), getItem(add(begin, index)));
       return add(index, threads);
@@ -131,29 +137,33 @@ void ThreadBuilder::emitGroups(ForallOp op) {
   if (groups < 1 || !bands.exist)
     return emitRest(sub(end, begin), [](Value item) { return item; });
 
-  // The bands that lie wholly in the launch and in the interior's ticks, and whose
-  // last vectors lie in their buffers.
+  // The bands that lie wholly in the launch and in the interior's ticks, and
+  // whose last vectors lie in their buffers.
   int64_t reserve = std::max(op.getAfter(0) * numLanes,
                              op.getSlack() - ((rows - 1) * length) - right);
   Value low = max(begin, constant(op.getBefore(0) * numLanes));
   Value high = min(end, add(mul(ticks, numLanes), -reserve));
   Value firstBand = bands.countBefore(low);
-  Value endBand = bands.countBefore(max(add(high, 1 - bands.size), constant(0)));
+  Value endBand =
+      bands.countBefore(max(add(high, 1 - bands.size), constant(0)));
   Value count = select(isAligned(op, Indices(op.getShape().size())),
                        max(sub(endBand, firstBand), constant(0)), constant(0));
 
   // Threads are counted as if edges had groups too, so that warps stay aligned.
   int64_t slots = length / width;
-  Value band = add(row == 0 ? div(begin, width) : firstBand, div(number, slots));
+  Value band =
+      add(row == 0 ? div(begin, width) : firstBand, div(number, slots));
   Value slot = rem(number, slots), start = bands.getStart(band);
   Value group = add(slot, -std::min(latest / width, slots - groups));
-  Value hasBand = both(atMost(firstBand, band), less(band, add(firstBand, count)));
-  Value hasGroup = both(hasBand, both(atMost(constant(0), group),
-                                      less(group, constant(groups))));
+  Value hasBand =
+      both(atMost(firstBand, band), less(band, add(firstBand, count)));
+  Value hasGroup = both(
+      hasBand, both(atMost(constant(0), group), less(group, constant(groups))));
   if (rows > 1 && grain != width) {
     Value inWarp = rem(thread, forsydeGpu.warpSize);
     neighbours = {LLVM::CallIntrinsicOp::create(
-                      *this, getI32Type(), getStringAttr("llvm.nvvm.vote.ballot.sync"),
+                      *this, getI32Type(),
+                      getStringAttr("llvm.nvvm.vote.ballot.sync"),
                       ValueRange{constant(getI32Type(), -1), hasGroup})
                       .getResult(0),
                   both(less(constant(0), inWarp), less(constant(0), group)),
@@ -161,7 +171,8 @@ void ThreadBuilder::emitGroups(ForallOp op) {
                        less(group, constant(groups - 1)))};
   }
   emitIf(hasGroup, [&] {
-    emitAt(op.getMainBlock(), add(add(start, getFirstColumn(start)), mul(group, width)));
+    emitAt(op.getMainBlock(),
+           add(add(start, getFirstColumn(start)), mul(group, width)));
   });
   neighbours.reset();
 
@@ -176,7 +187,8 @@ void ThreadBuilder::emitGroups(ForallOp op) {
             });
   emitRest(sub(sub(end, begin), mul(count, bands.size)), [&](Value item) {
     Value skipped = bands.countSkipped(sub(item, mul(firstBand, bands.size)));
-    return select(less(item, bands.getStart(firstBand)), item,
-                  add(item, mul(min(sub(skipped, firstBand), count), bands.size)));
+    return select(
+        less(item, bands.getStart(firstBand)), item,
+        add(item, mul(min(sub(skipped, firstBand), count), bands.size)));
   });
 }

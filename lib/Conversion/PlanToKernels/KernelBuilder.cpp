@@ -85,8 +85,9 @@ Value KernelBuilder::isInterior(ForallOp op, ArrayRef<Index> first) {
     if (int64_t before = op.getBefore(axis))
       all = both(atMost(constant(before), evaluate(coordinate)), all);
     if (int64_t after = op.getAfter(axis) + op.getGroup(axis) - 1)
-      all = both(less(evaluate(coordinate), evaluate(getExtent(op, axis) - after)),
-                 all);
+      all = both(
+          less(evaluate(coordinate), evaluate(getExtent(op, axis) - after)),
+          all);
   }
   return all;
 }
@@ -153,20 +154,23 @@ void KernelBuilder::emitOp(Operation &op) {
     else
       values[old] = value;
   };
-  auto operands =
-      llvm::map_to_vector(op.getOperands(), [&](Value one) { return get(one); });
+  auto operands = llvm::map_to_vector(op.getOperands(),
+                                      [&](Value one) { return get(one); });
   Operation *clone = cloneWithoutRegions(op);
   clone->setOperands(operands);
-  for (auto [old, result] : llvm::zip_equal(op.getResults(), clone->getResults()))
+  for (auto [old, result] :
+       llvm::zip_equal(op.getResults(), clone->getResults()))
     define(old, result);
 
   InsertionGuard guard(*this);
-  for (auto [from, to] : llvm::zip_equal(op.getRegions(), clone->getRegions())) {
+  for (auto [from, to] :
+       llvm::zip_equal(op.getRegions(), clone->getRegions())) {
     if (from.empty())
       continue;
     Block *block = createBlock(&to);
     for (Value argument : from.getArguments())
-      define(argument, block->addArgument(argument.getType(), argument.getLoc()));
+      define(argument,
+             block->addArgument(argument.getType(), argument.getLoc()));
     emitOps(from.front());
   }
 }
@@ -182,19 +186,24 @@ Value KernelBuilder::emitBorder(BorderOp op) {
   }
   // The other two repeat, so whole periods make the coordinate positive.
   int64_t extent = operands[1].getConstant();
-  int64_t period =
-      op.getKind() == Border::Wrap ? extent : std::max<int64_t>(2 * (extent - 1), 1);
-  int64_t shift = llvm::divideFloorSigned(operands[0].getRange().low, period) * period;
+  int64_t period = op.getKind() == Border::Wrap
+                       ? extent
+                       : std::max<int64_t>(2 * (extent - 1), 1);
+  int64_t shift =
+      llvm::divideFloorSigned(operands[0].getRange().low, period) * period;
   Value phase = rem(evaluate(lower(operands[0] - shift)), period);
-  return op.getKind() == Border::Wrap ? phase
-                                      : min(phase, sub(constant(period), phase));
+  return op.getKind() == Border::Wrap
+             ? phase
+             : min(phase, sub(constant(period), phase));
 }
 
 bool KernelBuilder::emitIndexOp(Operation &op) {
   if (!isa<plan::IndexOp, DivideOp, BorderOp, InsideOp>(op))
     return false;
   Indices operands = getIndices(cast<Indexed>(op));
-  auto getOperand = [&](size_t number) { return evaluate(lower(operands[number])); };
+  auto getOperand = [&](size_t number) {
+    return evaluate(lower(operands[number]));
+  };
   Value result = op.getResult(0);
   if (auto division = dyn_cast<DivideOp>(op)) {
     Value dividend = getOperand(0);
@@ -205,10 +214,11 @@ bool KernelBuilder::emitIndexOp(Operation &op) {
   } else if (isa<InsideOp>(op)) {
     // As unsigned, a negative coordinate lies beyond the end too.
     Value coordinate = getOperand(0);
-    values[result] = getOverrun(operands[0], operands[1]).end
-                         ? arith::CmpIOp::create(*this, arith::CmpIPredicate::ult,
-                                                 coordinate, getOperand(1))
-                         : atMost(constant(0), coordinate);
+    values[result] =
+        getOverrun(operands[0], operands[1]).end
+            ? arith::CmpIOp::create(*this, arith::CmpIPredicate::ult,
+                                    coordinate, getOperand(1))
+            : atMost(constant(0), coordinate);
   } else if (operands.size() > 1) {
     Value least = getOperand(0);
     for (size_t number = 1; number < operands.size(); ++number)
@@ -247,29 +257,36 @@ void KernelBuilder::emitMemoryOp(Operation &op) {
       .Case([&](CopyOp op) {
         if (op.getWide())
           return emitWideCopy(op);
-        copy(get(op.getSource()), get(op.getTarget()), op.getSource().getType());
+        copy(get(op.getSource()), get(op.getTarget()),
+             op.getSource().getType());
       })
-      .Case([&](ZeroOp op) { zero(get(op.getTarget()), op.getTarget().getType()); })
+      .Case([&](ZeroOp op) {
+        zero(get(op.getTarget()), op.getTarget().getType());
+      })
       .Case([&](LoadOp op) {
         RefType type = op.getSource().getType();
         Value value = load(getStorageType(type.getElementType()),
                            get(op.getSource()), type.getAlignment());
         // Any byte but zero is a true `bool`.
         if (type.getElementType().isInteger(1))
-          value = arith::MinUIOp::create(*this, value, constant(getI8Type(), 1));
-        indices[op] = type.getElementType().isUnsignedInteger()
-                          ? arith::IndexCastUIOp::create(*this, getIndexType(), value)
-                          : castIndex(getIndexType(), value);
+          value =
+              arith::MinUIOp::create(*this, value, constant(getI8Type(), 1));
+        indices[op] =
+            type.getElementType().isUnsignedInteger()
+                ? arith::IndexCastUIOp::create(*this, getIndexType(), value)
+                : castIndex(getIndexType(), value);
       })
       .Case([&](StoreOp op) {
         RefType type = op.getTarget().getType();
-        store(castIndex(getStorageType(type.getElementType()), get(op.getValue())),
+        store(castIndex(getStorageType(type.getElementType()),
+                        get(op.getValue())),
               get(op.getTarget()), type.getAlignment());
       })
       .Case([&](CallOp call) {
-        LLVM::CallOp::create(*this, TypeRange(), call.getCalleeAttr(),
-                             llvm::map_to_vector(call.getOperands(),
-                                                 [&](Value ref) { return get(ref); }));
+        LLVM::CallOp::create(
+            *this, TypeRange(), call.getCalleeAttr(),
+            llvm::map_to_vector(call.getOperands(),
+                                [&](Value ref) { return get(ref); }));
       })
       .Case([&](PublishOp op) {
         publish(get(op.getValue()), get(op.getSlot()), op.getValue().getType());
@@ -277,7 +294,9 @@ void KernelBuilder::emitMemoryOp(Operation &op) {
       .Case([&](AwaitOp op) {
         await(get(op.getSlot()), get(op.getValue()), op.getValue().getType());
       })
-      .Case([&](UpdateOp op) { update(op, get(op.getValue()), get(op.getTarget())); })
+      .Case([&](UpdateOp op) {
+        update(op, get(op.getValue()), get(op.getTarget()));
+      })
       .DefaultUnreachable("not an op of a kernel");
 }
 
@@ -285,7 +304,7 @@ void KernelBuilder::emitMemoryOp(Operation &op) {
 // Carries
 //===----------------------------------------------------------------------===//
 
-std::pair<int64_t, int64_t> KernelBuilder::countCarriedLanes() {
+KernelBuilder::CarriedLanes KernelBuilder::countCarriedLanes() {
   auto forall = carries.empty()
                     ? nullptr
                     : carries.front().second.first->getParentOfType<ForallOp>();

@@ -30,8 +30,8 @@ public:
   void build() { emitOps(*kernel.getBody()); }
 
 protected:
-  /// The coordinates of a loop's items on the axes of its box, of which the last
-  /// counts through all that remain.
+  /// The coordinates of a loop's items on the axes of its box, of which the
+  /// last counts through all that remain.
   struct Bounds {
     llvm::SmallVector<Value, 4> begin, end;
   };
@@ -66,9 +66,12 @@ protected:
   void beginCarries(Value lane, int64_t maxPrivateBytes);
   /// Saves the private ones.
   void endCarries(Value lane);
-  /// The lanes of carries for each of the kernel's, which is more in a tile, and
-  /// all of them.
-  std::pair<int64_t, int64_t> countCarriedLanes();
+  /// The lanes that have carries: for `each` lane of the kernel, which may be a
+  /// tile, and in `all`.
+  struct CarriedLanes {
+    int64_t each, all;
+  };
+  CarriedLanes countCarriedLanes();
 
   /// Memory that lasts as long as the function runs.
   virtual Value allocate(int64_t bytes, int64_t alignment);

@@ -50,8 +50,8 @@ private:
     size_t rowAxis;
     /// The coordinates that are known so far, of the first row.
     Indices outer = {};
-    /// The axis on which a group has several rows, and how many run now: those of
-    /// a group, or one. Null where groups have one.
+    /// The axis on which a group has several rows, and how many run now: those
+    /// of a group, or one. Null where groups have one.
     size_t axis = 0;
     Value rows = {};
   };
@@ -90,8 +90,8 @@ static bool areEdgesRare(ForallOp op) {
 
 Indices LoopBuilder::getItem(const Band &band, Value column) {
   Indices item = band.outer;
-  item.append(delinearize(0, column,
-                          ForallOp(band.op).getShape().drop_front(band.rowAxis)));
+  item.append(delinearize(
+      0, column, ForallOp(band.op).getShape().drop_front(band.rowAxis)));
   return item;
 }
 
@@ -105,10 +105,12 @@ void LoopBuilder::emitItems(const Band &band, Block &block, Value begin,
             [&](Value column) { emitItem(block, getItem(band, column)); });
     // A loop is marked if its items may run side by side. No access joins the
     // group: items share their locals, which a vectoriser has to multiply.
-    bool isOrdered = kernel.getSchedule() == Schedule::Serial ||
-                     (kernel.getSchedule() == Schedule::Lanes && band.rowAxis == 0);
+    bool isOrdered =
+        kernel.getSchedule() == Schedule::Serial ||
+        (kernel.getSchedule() == Schedule::Lanes && band.rowAxis == 0);
     if (!isOrdered && op.hasTicks() && !(op.isRoot() && kernel.isTiled()))
-      setLoopHints(&*std::prev(getInsertionPoint()), !isMain && areEdgesRare(op),
+      setLoopHints(&*std::prev(getInsertionPoint()),
+                   !isMain && areEdgesRare(op),
                    LLVM::AccessGroupAttr::get(context));
   };
   SmallVector<ViewOp> records;
@@ -125,12 +127,13 @@ void LoopBuilder::emitItems(const Band &band, Block &block, Value begin,
     Value after = min(add(last, kPrefetchStretch), end);
     Index start = linearize(getItem(band, last), op.getShape());
     for (ViewOp view : records) {
-      int64_t bytes =
-          cast<RefType>(view.getSource().getType()).getBytes() / op.getStride(0);
+      int64_t bytes = cast<RefType>(view.getSource().getType()).getBytes() /
+                      op.getStride(0);
       emitFor(evaluate(start * bytes), evaluate((start + after - last) * bytes),
               forsydeCpu.lineBytes, [&](Value offset) {
-                LLVM::Prefetch::create(*this, advance(get(view.getSource()), offset, 1),
-                                       kRead, kSecondLevel, kData);
+                LLVM::Prefetch::create(
+                    *this, advance(get(view.getSource()), offset, 1), kRead,
+                    kSecondLevel, kData);
               });
     }
     emitLoop(first, last);
@@ -155,7 +158,8 @@ void LoopBuilder::emitRow(const Band &band, Value begin, Value end) {
 
   Value first = max(begin, constant(op.getBefore(axis) * step));
   if (width > 1) {
-    Value latest = evaluate(linearize(getItem(band, first), op.getShape()) + (width - 1));
+    Value latest =
+        evaluate(linearize(getItem(band, first), op.getShape()) + (width - 1));
     first = sub(add(first, width - 1), rem(latest, width));
   }
   first = select(hasMain, min(first, end), end);
@@ -185,8 +189,8 @@ void LoopBuilder::emitRow(const Band &band, Value begin, Value end) {
 // Boxes
 //===----------------------------------------------------------------------===//
 
-/// Takes all the rows of a group on `axis` if the range `fits` them, and if they
-/// lie in the interior. Returns how many it has taken.
+/// Takes all the rows of a group on `axis` if the range `fits` them, and if
+/// they lie in the interior. Returns how many it has taken.
 Value LoopBuilder::countRows(Band &band, size_t axis, Value fits) {
   band.axis = axis;
   band.rows = select(both(fits, isInterior(band.op, band.outer)),
@@ -204,8 +208,9 @@ void LoopBuilder::emitAxes(Band band, const Bounds &bounds) {
     int64_t rows = op.getGroup(axis);
     auto emitStep = [&](Value coordinate) {
       band.outer.emplace_back(coordinate);
-      Value taken = rows > 1 ? countRows(band, axis, atMost(add(coordinate, rows), end))
-                             : constant(1);
+      Value taken =
+          rows > 1 ? countRows(band, axis, atMost(add(coordinate, rows), end))
+                   : constant(1);
       emitAxes(band, bounds);
       return add(coordinate, taken);
     };
@@ -214,25 +219,30 @@ void LoopBuilder::emitAxes(Band band, const Bounds &bounds) {
     return emitFor(begin, end, 1, emitStep);
   }
 
-  // The last bounds count through several rows, and may start or end within one.
+  // The last bounds count through several rows, and may start or end within
+  // one.
   size_t last = band.rowAxis - 1;
   int64_t length = op.getStride(last), rows = op.getGroup(last);
   emitWhile(begin, end, [&](Value first) {
     Value row = div(first, length), start = mul(row, length);
-    band.outer.append(delinearize(0, row, op.getShape().slice(axis, band.rowAxis - axis)));
-    Value taken = rows > 1 ? countRows(band, last,
-                                       both(equal(first, start),
-                                            atMost(add(start, rows * length), end)))
-                           : constant(1);
+    band.outer.append(
+        delinearize(0, row, op.getShape().slice(axis, band.rowAxis - axis)));
+    Value taken = rows > 1
+                      ? countRows(band, last,
+                                  both(equal(first, start),
+                                       atMost(add(start, rows * length), end)))
+                      : constant(1);
     emitRow(band, sub(first, start), min(sub(end, start), constant(length)));
     return mul(add(row, taken), length);
   });
 }
 
 void LoopBuilder::emitBox(ForallOp op, const Bounds &bounds) {
-  size_t rowAxis = chooseRowAxis(op, [](int64_t length) { return length >= kMinRowLength; });
+  size_t rowAxis =
+      chooseRowAxis(op, [](int64_t length) { return length >= kMinRowLength; });
   if (std::optional<ArrayRef<int64_t>> group = op.getGroup())
-    rowAxis = group->back() > 1 ? group->size() - 1 : std::max(rowAxis, group->size() - 1);
+    rowAxis = group->back() > 1 ? group->size() - 1
+                                : std::max(rowAxis, group->size() - 1);
   emitAxes({op, std::max(rowAxis, bounds.begin.size() - 1)}, bounds);
 }
 
@@ -243,11 +253,13 @@ void LoopBuilder::emitLanes(ForallOp op) {
     emitBox(op, {{tickBegin}, {tickEnd}});
     return endCarries(constant(0));
   }
-  auto [perLane, all] = countCarriedLanes();
-  int64_t atOnce = kernel.getSchedule() == Schedule::Lanes ? kLanesAtOnce : numLanes;
+  CarriedLanes carried = countCarriedLanes();
+  int64_t atOnce =
+      kernel.getSchedule() == Schedule::Lanes ? kLanesAtOnce : numLanes;
   emitFor(laneBegin, laneEnd, atOnce, [&](Value first) {
     Value last = min(add(first, atOnce), laneEnd);
-    emitFor(mul(first, perLane), min(mul(last, perLane), constant(all)), 1,
+    emitFor(mul(first, carried.each),
+            min(mul(last, carried.each), constant(carried.all)), 1,
             [&](Value lane) { beginCarries(lane, /*maxPrivateBytes=*/-1); });
     emitBox(op, {{tickBegin, first}, {tickEnd, last}});
   });

@@ -16,7 +16,8 @@ struct LargeMemory {
 
 /// Appends the loops over a range of `kernel` to `entry`, which takes the
 /// kernel's argument types.
-LargeMemory buildLoops(plan::KernelOp kernel, mlir::Block &entry, bool prefetch);
+LargeMemory buildLoops(plan::KernelOp kernel, mlir::Block &entry,
+                       bool prefetch);
 
 } // namespace forsyde
 

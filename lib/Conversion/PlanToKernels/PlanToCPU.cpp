@@ -123,7 +123,8 @@ static void convertKernel(KernelOp kernel, StringRef model, bool prefetch) {
   loops.setArgAttrsAttr(getKernelArgumentAttrs(kernel));
   loops.setNoInline(true);
   LargeMemory memory = buildLoops(kernel, *loops.addEntryBlock(b), prefetch);
-  for (LLVM::AllocaOp array : llvm::concat<LLVM::AllocaOp>(memory.shared, memory.locals))
+  for (LLVM::AllocaOp array :
+       llvm::concat<LLVM::AllocaOp>(memory.shared, memory.locals))
     makeArgument(loops, array);
   auto getCount = [&](StringRef attribute, size_t count) {
     return b.getStrArrayAttr({attribute, std::to_string(count)});

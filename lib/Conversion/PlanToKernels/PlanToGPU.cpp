@@ -27,8 +27,9 @@ static void markAlignedBuffers(KernelOp kernel, gpu::GPUFuncOp function) {
     BufferKind kind =
         SymbolTable::lookupNearestSymbolFrom<BufferOp>(kernel, name).getKind();
     if (kind != BufferKind::Input && kind != BufferKind::Output)
-      function.setArgAttr(number, LLVM::LLVMDialect::getAlignAttrName(),
-                          Builder(kernel).getI64IntegerAttr(forsydeGpu.vectorBytes));
+      function.setArgAttr(
+          number, LLVM::LLVMDialect::getAlignAttrName(),
+          Builder(kernel).getI64IntegerAttr(forsydeGpu.vectorBytes));
   }
 }
 
@@ -44,11 +45,14 @@ static void convertKernel(KernelOp kernel, StringRef model,
   function.setArgAttrsAttr(getKernelArgumentAttrs(kernel));
   markAlignedBuffers(kernel, function);
   function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), b.getUnitAttr());
-  int64_t threads = kernel.getWorkgroup() ? kernel.getWorkgroup() : kernel.getMaxWorkgroup();
-  function->setAttr("nvvm.maxntid", b.getDenseI32ArrayAttr(static_cast<int32_t>(threads)));
+  int64_t threads =
+      kernel.getWorkgroup() ? kernel.getWorkgroup() : kernel.getMaxWorkgroup();
+  function->setAttr("nvvm.maxntid",
+                    b.getDenseI32ArrayAttr(static_cast<int32_t>(threads)));
   // Shared memory or the number of lanes limits these kernels' occupancy. If
   // ptxas aimed higher, it would save registers by issuing their loads late.
-  if (isa<ChunksOp>(kernel.getRoot()) || kernel.getSchedule() == Schedule::Lanes)
+  if (isa<ChunksOp>(kernel.getRoot()) ||
+      kernel.getSchedule() == Schedule::Lanes)
     function->setAttr("nvvm.minctasm", b.getI32IntegerAttr(1));
 
   Block &entry = function.getBody().front();

@@ -18,15 +18,15 @@ ThreadBuilder::ThreadBuilder(KernelOp kernel, Block &entry)
     : KernelBuilder(kernel, entry),
       thread(gpu::ThreadIdOp::create(*this, gpu::Dimension::x)) {}
 
-/// A kernel that knows the round of its loop goes backwards in odd rounds. So it
-/// starts on the data that the last round left in the cache.
+/// A kernel that knows the round of its loop goes backwards in odd rounds. So
+/// it starts on the data that the last round left in the cache.
 Value ThreadBuilder::getWorkgroupNumber() {
   Value number = gpu::BlockIdOp::create(*this, gpu::Dimension::x);
   for (auto [name, buffer] :
        llvm::zip_equal(kernel.getBuffers(), kernel.getBufferArguments())) {
     if (kernel.getLookBack() ||
-        SymbolTable::lookupNearestSymbolFrom<BufferOp>(kernel, name).getKind() !=
-            BufferKind::Counter)
+        SymbolTable::lookupNearestSymbolFrom<BufferOp>(kernel, name)
+                .getKind() != BufferKind::Counter)
       continue;
     Value round = load(getI32Type(), get(buffer), 4);
     Value last = add(gpu::GridDimOp::create(*this, gpu::Dimension::x), -1);
@@ -44,7 +44,8 @@ Value ThreadBuilder::getThreadNumber() {
 }
 
 /// Runs any one item of a loop without groups.
-void ThreadBuilder::emitSingle(ForallOp op, ArrayRef<Index> item, Value isAligned) {
+void ThreadBuilder::emitSingle(ForallOp op, ArrayRef<Index> item,
+                               Value isAligned) {
   if (!op.hasMain())
     return emitItem(op.getGeneral().front(), item);
   Value isMain = both(isInterior(op, item), isAligned);
@@ -63,8 +64,8 @@ void ThreadBuilder::emitForall(ForallOp op) {
     return emitOrdered(op);
   if (op.getGroup())
     return emitGroups(op);
-  Value number =
-      add(getBegin(), kernel.isTiled() ? getWorkgroupNumber() : getThreadNumber());
+  Value number = add(getBegin(), kernel.isTiled() ? getWorkgroupNumber()
+                                                  : getThreadNumber());
   auto emit = [&] {
     emitSingle(op, delinearize(0, number, op.getShape()),
                isAligned(op, Indices(op.getShape().size())));
@@ -83,8 +84,8 @@ void ThreadBuilder::emitChunks(ChunksOp op) {
 // Ticks in order
 //===----------------------------------------------------------------------===//
 
-/// Takes a lane through the ticks: in groups as far as `main` allows, and one by
-/// one before and after.
+/// Takes a lane through the ticks: in groups as far as `main` allows, and one
+/// by one before and after.
 void ThreadBuilder::emitLane(ForallOp op, Value lane) {
   Indices item = delinearize(0, lane, op.getShape());
   auto emitTick = [&](Block &block, Value tick) {
@@ -93,14 +94,16 @@ void ThreadBuilder::emitLane(ForallOp op, Value lane) {
   };
   Block &general = op.getGeneral().front();
   if (!op.hasMain())
-    return emitFor(tickBegin, tickEnd, 1, [&](Value tick) { emitTick(general, tick); });
+    return emitFor(tickBegin, tickEnd, 1,
+                   [&](Value tick) { emitTick(general, tick); });
 
   int64_t size = op.getGroup(0);
   Value first = min(max(tickBegin, constant(op.getBefore(0))), tickEnd);
   Value count = sub(min(tickEnd, add(ticks, -op.getAfter(0))), first);
   item.front() = first;
-  count = select(both(isInterior(op, item), isAligned(op, Indices(item.size()))),
-                 max(count, constant(0)), constant(0));
+  count =
+      select(both(isInterior(op, item), isAligned(op, Indices(item.size()))),
+             max(count, constant(0)), constant(0));
   Value last = add(first, sub(count, rem(count, size)));
   // Warps wait for each other only if all their threads take the same groups.
   Value isInStep =
@@ -146,13 +149,16 @@ void ThreadBuilder::emitOrdered(ForallOp op) {
 // Loops in a tile
 //===----------------------------------------------------------------------===//
 
-/// Deals the patches of a loop's box out to the workgroup, and gives `body` each
-/// one's place in the box. Neighbouring threads take neighbouring patches.
-void ThreadBuilder::emitPatches(ForallOp op, ArrayRef<int64_t> patch, bool unroll,
+/// Deals the patches of a loop's box out to the workgroup, and gives `body`
+/// each one's place in the box. Neighbouring threads take neighbouring patches.
+void ThreadBuilder::emitPatches(ForallOp op, ArrayRef<int64_t> patch,
+                                bool unroll,
                                 function_ref<void(ArrayRef<Index>)> body) {
   SmallVector<int64_t> grid;
-  for (auto [axis, extent] : llvm::enumerate(op.getBox().value_or(op.getShape())))
-    grid.push_back(patch.empty() ? extent : llvm::divideCeilSigned(extent, patch[axis]));
+  for (auto [axis, extent] :
+       llvm::enumerate(op.getBox().value_or(op.getShape())))
+    grid.push_back(patch.empty() ? extent
+                                 : llvm::divideCeilSigned(extent, patch[axis]));
   // A warp keeps to one row of patches if that leaves few of its threads idle.
   int64_t across = grid.back();
   int64_t whole = across + llvm::mod(-across, forsydeGpu.warpSize);
@@ -196,7 +202,8 @@ void ThreadBuilder::emitInTile(ForallOp op) {
     Indices item;
     for (size_t axis = 0; axis < row; ++axis)
       item.push_back(corner[axis] + place[axis]);
-    item.append(delinearize(corner[row], place[row], op.getShape().drop_front(row)));
+    item.append(
+        delinearize(corner[row], place[row], op.getShape().drop_front(row)));
     return item;
   };
   Bounds bounds = getBounds(op);
@@ -226,15 +233,18 @@ void ThreadBuilder::emitInTile(ForallOp op) {
       int64_t step = axis == row ? op.getStride(row) : 1;
       Value last = evaluate(corner[axis] + box[axis]);
       Value limit = evaluate((getExtent(op, axis) - op.getAfter(axis)) * step);
-      isMain = both(both(atMost(constant(op.getBefore(axis) * step), evaluate(corner[axis])),
+      isMain = both(both(atMost(constant(op.getBefore(axis) * step),
+                                evaluate(corner[axis])),
                          atMost(last, min(bounds.end[axis], limit))),
                     isMain);
     }
     emitIf(
         isMain,
         [&] {
-          emitPatches(op, op.getGroup().value_or(ArrayRef<int64_t>()), op.getUnroll(),
-                      [&](ArrayRef<Index> place) { emitItem(op.getMainBlock(), getItem(place)); });
+          emitPatches(op, op.getGroup().value_or(ArrayRef<int64_t>()),
+                      op.getUnroll(), [&](ArrayRef<Index> place) {
+                        emitItem(op.getMainBlock(), getItem(place));
+                      });
         },
         [&] { emitPatches(op, {}, /*unroll=*/false, emitAny); });
   }

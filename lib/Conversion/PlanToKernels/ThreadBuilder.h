@@ -22,11 +22,13 @@ private:
   // Roots and tiles; in ThreadBuilder.cpp.
   void emitForall(plan::ForallOp op) override;
   void emitChunks(plan::ChunksOp op) override;
-  void emitSingle(plan::ForallOp op, llvm::ArrayRef<Index> item, Value isAligned);
+  void emitSingle(plan::ForallOp op, llvm::ArrayRef<Index> item,
+                  Value isAligned);
   void emitLane(plan::ForallOp op, Value lane);
   void emitOrdered(plan::ForallOp op);
   void emitInTile(plan::ForallOp op);
-  void emitPatches(plan::ForallOp op, llvm::ArrayRef<int64_t> patch, bool unroll,
+  void emitPatches(plan::ForallOp op, llvm::ArrayRef<int64_t> patch,
+                   bool unroll,
                    llvm::function_ref<void(llvm::ArrayRef<Index>)> body);
   Value getWorkgroupNumber();
   Value getThreadNumber();
@@ -36,8 +38,8 @@ private:
   void emitGroups(plan::ForallOp op);
 
   // Memory; in Vectors.cpp.
-  /// Whether the wide copies are aligned in the group that starts at `first`, and
-  /// so in all.
+  /// Whether the wide copies are aligned in the group that starts at `first`,
+  /// and so in all.
   Value isAligned(plan::ForallOp op, llvm::ArrayRef<Index> first);
   void emitWideCopy(plan::CopyOp op) override;
   void moveVector(plan::CopyOp op, int64_t at, int64_t bytes);

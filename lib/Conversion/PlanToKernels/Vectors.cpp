@@ -24,7 +24,8 @@ Value ThreadBuilder::isAligned(ForallOp op, ArrayRef<Index> first) {
       continue;
     ViewOp view = copy.getView();
     int64_t width = copy.getLocal().getWidth();
-    Index bytes = lower(getOffset(view)) * getElementBytes(view.getType().getElementType()) -
+    Index bytes = lower(getOffset(view)) *
+                      getElementBytes(view.getType().getElementType()) -
                   copy.getLocal().getPhase();
     Index offset = llvm::mod(bytes.getConstant(), width);
     for (auto [term, factor] : bytes.getTerms())
@@ -34,25 +35,28 @@ Value ThreadBuilder::isAligned(ForallOp op, ArrayRef<Index> first) {
       continue;
     tested.push_back(test);
     // Shared memory starts aligned.
-    Value address = createOrFold<arith::IndexCastOp>(getI64Type(), evaluate(offset));
+    Value address =
+        createOrFold<arith::IndexCastOp>(getI64Type(), evaluate(offset));
     if (!view.getSource().getDefiningOp<SharedOp>())
       address = createOrFold<arith::AddIOp>(
-          LLVM::PtrToIntOp::create(*this, getI64Type(), get(view.getSource())), address);
-    excess = createOrFold<arith::OrIOp>(both(address, constant(getI64Type(), width - 1)), excess);
+          LLVM::PtrToIntOp::create(*this, getI64Type(), get(view.getSource())),
+          address);
+    excess = createOrFold<arith::OrIOp>(
+        both(address, constant(getI64Type(), width - 1)), excess);
   }
   return equal(excess, zero);
 }
 
-/// Moves the `bytes` that start `at` bytes into a wide copy's first vector, in one
-/// access to the view. The local is accessed in words, so that each becomes a
-/// register of its own.
+/// Moves the `bytes` that start `at` bytes into a wide copy's first vector, in
+/// one access to the view. The local is accessed in words, so that each becomes
+/// a register of its own.
 void ThreadBuilder::moveVector(CopyOp op, int64_t at, int64_t bytes) {
   RefType type = op.getSource().getType();
   bool isWritten = op.getTarget() == op.getView();
   Value global = advance(get(op.getView()), at - op.getLocal().getPhase());
   Value local = advance(get(op.getLocal()), at - op.getLocal().getPhase());
-  int64_t wordBytes = std::min(
-      bytes, std::clamp<int64_t>(type.getAlignment(), 4, 8));
+  int64_t wordBytes =
+      std::min(bytes, std::clamp<int64_t>(type.getAlignment(), 4, 8));
   Type word = getIntegerType(8 * wordBytes);
   if (bytes == wordBytes) {
     if (isWritten)
@@ -62,7 +66,7 @@ void ThreadBuilder::moveVector(CopyOp op, int64_t at, int64_t bytes) {
 
   auto vectorType = VectorType::get(bytes / wordBytes, word);
   Value vector = isWritten ? LLVM::PoisonOp::create(*this, vectorType)
-                                     : load(vectorType, global, bytes);
+                           : load(vectorType, global, bytes);
   for (int64_t i = 0; i < vectorType.getNumElements(); ++i) {
     Value slot = advance(local, i * wordBytes);
     Value index = constant(getI32Type(), i);
@@ -100,13 +104,15 @@ void ThreadBuilder::emitWideCopy(CopyOp op) {
     }
   };
   auto storeRange = [&](int64_t from, int64_t to) {
-    split(from, to, width, [&](int64_t at, int64_t bytes) { moveVector(op, at, bytes); });
+    split(from, to, width,
+          [&](int64_t at, int64_t bytes) { moveVector(op, at, bytes); });
   };
   if (begin == 0 || !neighbours)
     return storeRange(begin, end);
 
-  // Partial stores would multiply the traffic to the cache. So each thread hands
-  // its last bytes to the next, which stores them with its own first ones.
+  // Partial stores would multiply the traffic to the cache. So each thread
+  // hands its last bytes to the next, which stores them with its own first
+  // ones.
   Value memory = advance(get(op.getLocal()), -begin);
   int64_t last = end - begin;
   Type i32 = getI32Type();
@@ -139,10 +145,12 @@ Value ThreadBuilder::allocateShared(RefType type) {
   auto global = LLVM::GlobalOp::create(
       top, getLoc(), LLVM::LLVMArrayType::get(getI8Type(), type.getBytes()),
       /*isConstant=*/false, LLVM::Linkage::Internal,
-      ("_" + function.getName() + "_tile" + Twine(++numShared)).str(), Attribute(),
-      std::max(forsydeGpu.vectorBytes, type.getAlignment()), kSharedAddressSpace);
-  return LLVM::AddrSpaceCastOp::create(*this, getType<LLVM::LLVMPointerType>(),
-                                       LLVM::AddressOfOp::create(*this, global));
+      ("_" + function.getName() + "_tile" + Twine(++numShared)).str(),
+      Attribute(), std::max(forsydeGpu.vectorBytes, type.getAlignment()),
+      kSharedAddressSpace);
+  return LLVM::AddrSpaceCastOp::create(
+      *this, getType<LLVM::LLVMPointerType>(),
+      LLVM::AddressOfOp::create(*this, global));
 }
 
 void ThreadBuilder::copy(Value source, Value target, RefType type) {

@@ -339,8 +339,9 @@ void HostPrinter::printBuffers(raw_ostream &os) {
   // A grid has fewer than 2^31 blocks.
   int64_t maxThreads = int64_t{1} << (options.usesCUDA ? 35 : 60), threads = 1;
   for (auto [symbol, kernel] : kernels)
-    threads = std::max(threads, kernel.op.getNumLanes() *
-                                    static_cast<int64_t>(kernel.op.getTeam()));
+    threads =
+        std::max(threads, kernel.op.getNumLanes() *
+                              std::max<int64_t>(kernel.op.getWorkgroup(), 1));
   os << wrapLine("enum { " + enumerators + "FORSYDE_BUFFERS };")
      << formatv("#define FORSYDE_ARGUMENTS {0}\n#define FORSYDE_MOST_TICKS "
                 "INT64_C({1})\n\n",
@@ -359,8 +360,8 @@ void HostPrinter::printBuffers(raw_ostream &os) {
 static std::string spellGrid(const Kernel &kernel) {
   plan::KernelOp op = kernel.op;
   int64_t lanes = op.getNumLanes();
-  auto team = static_cast<int64_t>(op.getTeam());
-  auto items = static_cast<int64_t>(op.getItemsPerThread());
+  auto team = op.isTiled() ? op.getWorkgroup() : 1;
+  auto items = op.getItemsAtOnce();
   std::string threads = std::to_string(lanes * team);
   if (op.getSchedule() == plan::Schedule::Parallel) {
     // The first thread's items start at a multiple of their number.
@@ -368,14 +369,14 @@ static std::string spellGrid(const Kernel &kernel) {
       threads = formatv("{0}{1}", kernel.takesOneTick ? "" : "ticks * ",
                         lanes / items * team);
     else if (kernel.takesOneTick)
-      threads = formatv("(tick * {0} % {1} + {2}) / {1}", lanes, items,
-                        lanes + items - 1);
+      threads = formatv("(tick * {0} % {1} + {2}) / {1} * {3}", lanes, items,
+                        lanes + items - 1, team);
     else
-      threads = formatv("(ticks * {0} + {1}) / {2}", lanes, items - 1, items);
+      threads = formatv("(ticks * {0} + {1}) / {2} * {3}", lanes, items - 1,
+                        items, team);
   }
-  auto sharedBytes = static_cast<int64_t>(op.getSharedBytes());
-  auto fixed = op->getAttrOfType<IntegerAttr>(kBlockAttrName);
-  int64_t block = team > 1 ? team : fixed ? fixed.getInt() : 0;
+  auto sharedBytes = int64_t{0};
+  int64_t block = op.getWorkgroup();
   bool mayShrink = block == 0;
   if (mayShrink) {
     block = llvm::bit_floor<uint64_t>(

@@ -94,33 +94,37 @@ Element KernelPrinter::getElement(Kernel &kernel, Type type) {
 static void describeKernel(const Kernel &kernel, raw_ostream &os) {
   plan::KernelOp op = kernel.op;
   std::string lanes =
-      formatv("{0:$[ x ]} lane{1}", llvm::iterator_range(op.getShape()),
-              op.getNumLanes() == 1 ? "" : "s");
+      op.getShape().empty()
+          ? "1 lane"
+          : formatv("{0:$[ x ]} lanes", llvm::iterator_range(op.getShape()))
+                .str();
+  auto root = dyn_cast<plan::ForallOp>(op.getRoot());
+  int64_t items = op.getItemsAtOnce();
   os << "/* ";
-  if (op.getSchedule() == plan::Schedule::Serial)
+  if (op.isTiled()) {
+    os << formatv(root ? "Works on {0} tiles a tick"
+                       : "Works on tiles of {0} items",
+                  root ? op.getNumLanes() : items)
+       << (kernel.isOnDevice
+               ? formatv(", each with {0} threads.", op.getWorkgroup()).str()
+               : ".");
+  } else if (op.getSchedule() == plan::Schedule::Serial) {
     os << "Takes its " << lanes << " in order, tick by tick.";
-  else if (op.getSchedule() == plan::Schedule::Lanes)
+  } else if (op.getSchedule() == plan::Schedule::Lanes) {
     os << "Feedback in " << lanes << ": each takes its ticks in order"
        << (kernel.isOnDevice ? ", on a thread of its own." : ".");
-  else if (op.getTeam() > 1 && kernel.isOnDevice)
-    os << "A block of " << op.getTeam() << " threads for each of "
-       << op.getNumLanes() << " tiles a tick.";
-  else
+    if (kernel.isOnDevice && items > 1)
+      os << "\n   A thread loads the inputs of " << items
+         << " ticks before it needs them.";
+  } else {
     os << "One independent item for each of " << lanes
        << (kernel.takesOneTick ? " in one tick." : " and each tick.");
-  if (kernel.isOnDevice && op.getItemsPerThread() > 1)
-    os << formatv(
-        op.getSchedule() == plan::Schedule::Lanes
-            ? "\n   A thread loads the inputs of {0} ticks before it needs "
-              "them."
-            : "\n   A thread takes {0} items, in wide accesses. Those that are "
-              "left at an edge, or are not\n   aligned, are dealt out to its "
-              "warp.",
-        op.getItemsPerThread());
-  if (kernel.isOnDevice && op.getStaged())
-    os << "\n   Each warp moves its pieces through shared memory, so that its "
-          "accesses coalesce.";
-  if (!op.getInterior().empty())
+    if (kernel.isOnDevice && items > 1)
+      os << "\n   A thread takes " << items
+         << " items, in wide accesses. Those that are left at an edge, or are "
+            "not\n   aligned, are dealt out to all threads.";
+  }
+  if (root && (root.getBefore() || root.getAfter()))
     os << "\n   Items away from the edges take a path without tests.";
   os << " */\n";
 }
@@ -263,7 +267,7 @@ LogicalResult KernelPrinter::printSide(bool areOnDevice) {
     return failure();
   for (auto [kernel, function] : functions) {
     // A number only sets a kernel's symbol apart from its function's.
-    StringRef name = kernel->op.getSymName();
+    StringRef name = kernel->op.getDisplayName();
     auto [stem, number] = name.rsplit('_');
     kernel->name = file.claimGlobal(
         (llvm::all_of(number, llvm::isDigit) ? stem : name) + "_kernel");

@@ -10,15 +10,13 @@ forsyde_add_library(ForSyDeTargetStub
   Escapes.cpp
   Header.cpp
   Interface.cpp
-  Partition.cpp
-  Reach.cpp
   Rows.cpp
   Stub.cpp
   Tables.cpp
   Traffic.cpp
   LINK
   ForSyDeCostModel
-  ForSyDePlanIR
+  ForSyDePlanTransforms
   ForSyDeSupport)
 target_include_directories(ForSyDeTargetStub SYSTEM PRIVATE
   ${CMAKE_CURRENT_BINARY_DIR})

@@ -2,8 +2,6 @@
 
 #include "Rows.h"
 
-#include "Partition.h"
-#include "forsyde/Dialect/ForSyDe/IR/Overrides.h"
 #include "llvm/ADT/EquivalenceClasses.h"
 
 using namespace mlir;
@@ -13,26 +11,19 @@ using namespace forsyde::stub;
 static KernelRow describeKernel(plan::KernelOp op) {
   KernelRow row{};
   row.op = op;
-  auto label = op->getAttrOfType<StringAttr>("label");
-  row.label = label ? label.getValue() : op.getSymName();
+  row.label = op.getDisplayName();
   row.schedule = static_cast<ForSyDeSchedule>(op.getSchedule());
   row.lanes = op.getNumLanes();
   row.isOnDevice = op.getDevice();
-  row.isTiled = op.getTeam() > 1;
-  row.isOrdered = op.getOrdered();
-  row.items = row.isOnDevice && row.schedule == ForSyDeParallel
-                  ? static_cast<int64_t>(op.getItemsPerThread())
-                  : 1;
-  if (row.isOnDevice && row.isTiled)
-    row.workgroup = static_cast<int64_t>(op.getTeam());
-  else if (auto block = op->getAttrOfType<IntegerAttr>(kBlockAttrName);
-           block && row.isOnDevice)
-    row.workgroup = block.getInt();
+  row.isTiled = op.isTiled();
+  row.isOrdered = op.getLookBack();
+  row.items = row.schedule == ForSyDeParallel ? op.getItemsAtOnce() : 1;
+  row.workgroup = row.isOnDevice ? op.getWorkgroup() : 0;
   return row;
 }
 
 ProgramRows::ProgramRows(plan::ProgramOp op)
-    : op(op), isCpuOnly(op->hasAttr("cpu_only")) {
+    : op(op), isCpuOnly(op.getCpuOnly()) {
   auto module = op->getParentOfType<ModuleOp>();
   SymbolTable symbols(module);
   // Buffers that exchange their memory need it on the same sides.
@@ -65,32 +56,28 @@ ProgramRows::ProgramRows(plan::ProgramOp op)
   });
 }
 
-void ProgramRows::addTraffic() {
-  Traffic traffic(op);
-  wantsGpu = traffic.wantsGpu;
-  for (KernelRow &row : llvm::make_second_range(kernels)) {
-    const KernelTraffic &known = traffic.kernels[row.op];
-    row.cost = static_cast<int64_t>(row.op.getCost());
-    row.tickBytes = known.tickBytes;
-    row.launchBytes = known.launchBytes;
-    row.rounds = known.rounds;
-    row.eachTick = known.eachTick;
-    row.operandFootprints = known.footprints;
-  }
-}
-
 void ProgramRows::addPartition() {
-  Partition partition(op, Traffic(op));
-  whyNotByTicks = partition.whyNotByTicks;
-  whyNotByLanes = partition.whyNotByLanes;
-  overlap = partition.overlap;
+  plan::DivisionAttr division = op.getDivisionAttr();
+  if (!division) {
+    whyNotByTicks = whyNotByLanes = "the plan has not been partitioned";
+    return;
+  }
+  auto getText = [](StringAttr why) { return why ? why.str() : ""; };
+  auto getNumber = [](DictionaryAttr numbers, StringAttr symbol) {
+    auto number = numbers.getAs<IntegerAttr>(symbol);
+    return number ? number.getInt() : 0;
+  };
+  whyNotByTicks = getText(division.getWhyNotByTicks());
+  whyNotByLanes = getText(division.getWhyNotByLanes());
+  overlap = division.getOverlap();
   for (auto &[symbol, row] : kernels) {
-    row.isDivided = partition.halos.contains(symbol);
-    row.halo = partition.halos.lookup(symbol);
-    row.firstTick = partition.firstTicks.lookup(symbol);
+    row.isDivided = division.getHalos().contains(symbol);
+    row.halo = getNumber(division.getHalos(), symbol);
+    row.firstTick = getNumber(division.getFirstTicks(), symbol);
   }
   for (auto &[symbol, use] : uses) {
-    use.rows = partition.rows.lookup(symbol);
-    use.firstTick = partition.firstTicks.lookup(symbol);
+    if (auto rows = division.getRows().getAs<DenseI64ArrayAttr>(symbol))
+      use.rows = {rows[0], rows[1], rows[2]};
+    use.firstTick = getNumber(division.getFirstTicks(), symbol);
   }
 }

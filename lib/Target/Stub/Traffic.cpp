@@ -1,13 +1,14 @@
 //===- Traffic.cpp - What the runtime plans its copies and targets by -----===//
 
-#include "Traffic.h"
+#include "Rows.h"
 
-#include "forsyde/Dialect/ForSyDe/IR/Overrides.h"
+#include "forsyde/Dialect/Plan/IR/Stages.h"
+#include "forsyde/Dialect/Plan/Transforms/Costs.h"
+#include "forsyde/Dialect/Plan/Transforms/Launches.h"
+#include "forsyde/Dialect/Plan/Transforms/Reach.h"
 #include "forsyde/Runtime/CostModel.h"
 #include "forsyde/Target/Stub/Estimate.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
-#include "llvm/Support/CheckedArithmetic.h"
 
 #include <limits>
 
@@ -15,110 +16,64 @@ using namespace mlir;
 using namespace forsyde;
 using namespace forsyde::stub;
 
-/// A guess at the rounds of a loop that may stop early, and a bound on any
-/// count, which keeps sums and products in range.
-constexpr int64_t kOpenRounds = 32;
-constexpr int64_t kMaxCount = int64_t{1} << 52;
-
-static int64_t multiply(int64_t a, int64_t b) {
-  return std::min(llvm::checkedMul(a, b).value_or(kMaxCount), kMaxCount);
-}
-
-//===----------------------------------------------------------------------===//
-// One buffer of a kernel
-//===----------------------------------------------------------------------===//
-
 /// The bytes of a token that the kernel's lanes touch, or a bound on them.
-static int64_t getTouchedBytes(plan::KernelOp kernel, unsigned argument) {
-  Region &region =
-      kernel.getInterior().empty() ? kernel.getGeneral() : kernel.getInterior();
-  Value buffer = region.getArgument(argument);
+static int64_t getTouchedBytes(plan::KernelOp kernel, Value buffer) {
   int64_t token = cast<plan::RefType>(buffer.getType()).getBytes();
   int64_t perLane = 0;
   for (Operation *user : buffer.getUsers()) {
-    if (!isa<plan::PieceOp, plan::SliceOp>(user) ||
+    if (!isa<plan::ViewOp>(user) || kernel.isTiled() ||
         user->getParentOfType<LoopLikeOpInterface>())
       return token;
-    perLane += cast<plan::RefType>(user->getResult(0).getType()).getBytes();
+    if (kernel.getRoot()->getRegion(0).isAncestor(user->getParentRegion()))
+      perLane += cast<plan::ViewOp>(user).getType().getBytes();
   }
-  return std::min(token, multiply(perLane, kernel.getNumLanes()));
+  return std::min(token, plan::multiplyCounts(perLane, kernel.getNumLanes()));
 }
 
-/// Leaves `pieceBytes` zero unless every item keeps to pieces.
-static ForSyDeFootprint getFootprint(plan::KernelOp kernel, unsigned argument,
-                                     bool isWritten) {
+static ForSyDeFootprint getFootprint(plan::KernelOp kernel, Value buffer) {
+  int64_t token = cast<plan::RefType>(buffer.getType()).getBytes();
   ForSyDeFootprint footprint{};
-  for (Region &region : kernel->getRegions()) {
-    if (region.empty())
-      continue;
-    for (Operation *user : region.getArgument(argument).getUsers()) {
-      auto piece = dyn_cast<plan::PieceOp>(user);
-      if (!piece || (isWritten && piece.getShift() != 0))
-        return {};
-      footprint.pieceBytes = piece.getType().getBytes();
+  for (auto [isWritten, reach] : plan::getUses(kernel, buffer)) {
+    if (!reach || reach->rowBytes != token)
+      return {};
+    footprint.isKnown = true;
+    if (isWritten)
+      footprint.behind = std::max<int64_t>(-reach->begin, 0);
+    else
       footprint.ahead =
-          std::max(footprint.ahead, static_cast<int64_t>(piece.getShift()));
-    }
+          std::max<int64_t>(reach->end - (token / kernel.getNumLanes()), 0);
   }
   return footprint;
 }
 
-//===----------------------------------------------------------------------===//
-// The whole plan
-//===----------------------------------------------------------------------===//
-
-static void countLaunch(plan::LaunchOp launch, KernelTraffic &traffic) {
-  int64_t rounds = 1;
-  for (auto loop = launch->getParentOfType<plan::RepeatOp>(); loop;
-       loop = loop->getParentOfType<plan::RepeatOp>()) {
-    auto count = static_cast<int64_t>(loop.getCount());
-    rounds = multiply(
-        rounds, loop.getActiveAttr() ? std::min(count, kOpenRounds) : count);
-  }
-  traffic.rounds = std::min(traffic.rounds + rounds, kMaxCount);
-  traffic.eachTick |= launch->getParentOfType<plan::EachTickOp>() != nullptr;
-}
-
-Traffic::Traffic(plan::ProgramOp program) {
-  auto module = program->getParentOfType<ModuleOp>();
+void ProgramRows::addTraffic() {
+  auto module = op->getParentOfType<ModuleOp>();
   SymbolTable symbols(module);
-  for (plan::BufferOp buffer : module.getOps<plan::BufferOp>()) {
-    partners.insert(buffer.getSymNameAttr());
-    if (FlatSymbolRefAttr state = buffer.getOfAttr())
-      partners.unionSets(buffer.getSymNameAttr(), state.getAttr());
-  }
-  program.walk([&](plan::SwapOp swap) {
-    partners.unionSets(swap.getFirstAttr().getAttr(),
-                       swap.getSecondAttr().getAttr());
-  });
-
+  plan::CostModel costs(module);
+  plan::Launches launches(op, symbols);
   DenseMap<Attribute, Operation *> lastWriters;
-  program.walk([&](plan::LaunchOp launch) {
-    auto kernel = symbols.lookup<plan::KernelOp>(launch.getKernel());
-    countLaunch(launch, kernels[kernel]);
+  for (plan::KernelOp kernel : plan::getKernels(op, symbols))
     for (Attribute buffer : kernel.getWrites())
       lastWriters[buffer] = kernel;
-  });
 
-  for (plan::KernelOp kernel : module.getOps<plan::KernelOp>()) {
-    KernelTraffic &traffic = kernels[kernel];
-    bool canOverlap =
-        kernel.getDevice() && traffic.rounds == 1 && !traffic.eachTick;
-    for (auto [index, name] : llvm::enumerate(kernel.getBuffers())) {
+  for (KernelRow &row : llvm::make_second_range(kernels)) {
+    row.cost = costs.getWork(row.op);
+    row.rounds = launches.getRounds(row.op);
+    row.eachTick = launches.takesOneTick(row.op);
+    wantsGpu |= plan::isPlacedOn(row.op, "gpu");
+    for (auto [name, argument] :
+         llvm::zip_equal(row.op.getBuffers(), row.op.getBufferArguments())) {
       auto buffer = symbols.lookup<plan::BufferOp>(name.getAttr());
-      unsigned argument = plan::KernelOp::FirstBuffer + index;
-      (buffer.isPerTick() ? traffic.tickBytes : traffic.launchBytes) +=
-          getTouchedBytes(kernel, argument);
-      if (!canOverlap)
+      (buffer.isPerTick() ? row.tickBytes : row.launchBytes) +=
+          getTouchedBytes(row.op, argument);
+      // Only a kernel that runs once a block overlaps with its copies.
+      if (!row.isOnDevice || row.rounds != 1 || row.eachTick)
         continue;
-      ForSyDeFootprint footprint =
-          getFootprint(kernel, argument, index >= kernel.getReads().size());
-      footprint.completes = buffer.getKind() == plan::BufferKind::Output &&
-                            lastWriters.lookup(name) == kernel;
-      traffic.footprints.push_back(footprint);
+      row.operandFootprints.push_back(getFootprint(row.op, argument));
+      row.operandFootprints.back().completes =
+          buffer.getKind() == plan::BufferKind::Output &&
+          lastWriters.lookup(name) == row.op;
     }
-    auto placement = kernel->getAttrOfType<StringAttr>(kPlacementAttrName);
-    wantsGpu |= placement && placement == "gpu";
   }
 }
 
@@ -131,29 +86,21 @@ Estimate forsyde::estimateCall(ModuleOp plan, int64_t ticks,
       (dataOnDevice ? call.deviceBytes : call.hostBytes) +=
           static_cast<double>(buffer.getType().getTokenBytes());
 
-  Traffic traffic(*plan.getOps<plan::ProgramOp>().begin());
-  SmallVector<ForSyDeKernel, 0> kernels;
-  bool hasGpuWork = false;
-  for (plan::KernelOp op : plan.getOps<plan::KernelOp>()) {
-    const KernelTraffic &known = traffic.kernels[op];
-    ForSyDeKernel &kernel = kernels.emplace_back();
-    kernel.entry = op.getDevice() ? "" : nullptr;
-    kernel.schedule = static_cast<ForSyDeSchedule>(op.getSchedule());
-    kernel.lanes = op.getNumLanes();
-    kernel.cost = static_cast<int64_t>(op.getCost());
-    kernel.team = static_cast<int64_t>(op.getTeam());
-    kernel.tickBytes = known.tickBytes;
-    kernel.launchBytes = known.launchBytes;
-    kernel.rounds = known.rounds;
-    kernel.eachTick = known.eachTick;
-    hasGpuWork |= op.getDevice();
+  Estimate estimate{0, std::numeric_limits<double>::infinity(),
+                    forsydeEstimateStart(call, /*isCudaRunning=*/false), false};
+  for (auto op : plan.getOps<plan::ProgramOp>()) {
+    ProgramRows rows(op);
+    rows.addTraffic();
+    SmallVector<ForSyDeKernel, 0> kernels(
+        llvm::make_second_range(rows.kernels));
+    ForSyDeProgram program{};
+    program.kernels = kernels.data();
+    program.numKernels = static_cast<int32_t>(kernels.size());
+    if (op.getTarget() == plan::Target::CPU)
+      estimate.cpu = forsydeEstimateCpu(&program, call);
+    else
+      estimate.gpu = forsydeEstimateGpu(&program, call);
+    estimate.wantsGpu |= rows.wantsGpu;
   }
-  ForSyDeProgram program{};
-  program.kernels = kernels.data();
-  program.numKernels = static_cast<int32_t>(kernels.size());
-  return {forsydeEstimateCpu(&program, call),
-          hasGpuWork ? forsydeEstimateGpu(&program, call)
-                     : std::numeric_limits<double>::infinity(),
-          forsydeEstimateStart(call, /*isCudaRunning=*/false),
-          traffic.wantsGpu};
+  return estimate;
 }

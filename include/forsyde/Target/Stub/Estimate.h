@@ -17,16 +17,8 @@ struct Estimate {
   bool wantsGpu;
 };
 
-/// For a module with one `plan.program`, on a machine with 16 threads.
+/// On a machine with 16 threads.
 Estimate estimateCall(mlir::ModuleOp plan, int64_t ticks, bool dataOnDevice);
-
-/// Whether calls can be divided among devices or ranks in each way, in words.
-struct Division {
-  std::string byTicks, byLanes;
-};
-
-/// For a module with one `plan.program`.
-Division describeDivision(mlir::ModuleOp plan);
 
 } // namespace forsyde
 

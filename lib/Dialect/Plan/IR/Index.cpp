@@ -313,7 +313,7 @@ LogicalResult plan::verifyIndexed(Operation *op) {
     return success();
   AffineMap map = indexed.getMapAttr().getValue();
   if (!isLinear(map) || map.getNumSymbols() != 0 ||
-       map.getNumDims() != indexed.getMapOperandsMutable().size())
+      map.getNumDims() != indexed.getMapOperandsMutable().size())
     return op->emitOpError("needs sums of multiples of its operands");
   return success();
 }

@@ -52,12 +52,13 @@ Attribute AccessAttr::parse(AsmParser &parser, Type) {
       (succeeded(parser.parseOptionalKeyword("window")) && parseList(window)))
     return {};
   StringRef border;
-  std::ignore = parser.parseOptionalKeyword(&border,
-                                            {"clamp", "zero", "wrap", "mirror"});
+  std::ignore =
+      parser.parseOptionalKeyword(&border, {"clamp", "zero", "wrap", "mirror"});
   if (parser.parseGreater())
     return {};
-  return parser.getChecked<AccessAttr>(loc, parser.getContext(), map, shape,
-                                       window, symbolizeBorder(border));
+  return parser.getChecked<AccessAttr>(loc, parser.getContext(), map,
+                                       ArrayRef(shape), ArrayRef(window),
+                                       symbolizeBorder(border));
 }
 
 void AccessAttr::print(AsmPrinter &printer) const {
@@ -159,12 +160,14 @@ LogicalResult MapOp::verify() {
   for (auto [number, input] : llvm::enumerate(getInputs())) {
     AccessAttr access = getAccess(number);
     AffineMap map = access.getMap();
-    int64_t token = getSignalOfToken(body.getArgument(number).getType()).getSize();
+    int64_t token =
+        getSignalOfToken(body.getArgument(number).getType()).getSize();
     if (map.getNumDims() != 1 + getShape().size() ||
         token * llvm::product_of(access.getShape()) !=
             getSize(input) * access.getNumPoints())
       return emitOpError("has an access that does not fit input ") << number;
-    if (map.getResult(0) != getAffineDimExpr(0, getContext()) && !hasPast(input))
+    if (map.getResult(0) != getAffineDimExpr(0, getContext()) &&
+        !hasPast(input))
       return emitOpError("reads the past of a signal that is no delay line");
   }
   return expect(*this,
@@ -179,10 +182,10 @@ LogicalResult MapOp::verify() {
 LogicalResult CoordinatesOp::verify() {
   auto type =
       SignalType::get(getNumLanes(), IntegerType::get(getContext(), 32));
-  return expect(*this,
-                llvm::equal(getResultTypes(),
-                            SmallVector<Type>(getShape().size(), type)),
-                "an i32 for each lane on each axis");
+  return expect(
+      *this,
+      llvm::equal(getResultTypes(), SmallVector<Type>(getShape().size(), type)),
+      "an i32 for each lane on each axis");
 }
 
 LogicalResult GatherOp::verify() {
@@ -217,12 +220,11 @@ static bool areRows(Value input, int64_t length, int64_t run) {
 }
 
 LogicalResult ReduceOp::verify() {
-  return expect(*this,
-                areRows(getInput(), getLength(), getRun()) &&
-                    getNumResults() == 1 &&
-                    getResult(0).getType() ==
-                        getTypeOfSize(getInput(), getNumLanes()),
-                "whole rows, and an element for each run");
+  return expect(
+      *this,
+      areRows(getInput(), getLength(), getRun()) && getNumResults() == 1 &&
+          getResult(0).getType() == getTypeOfSize(getInput(), getNumLanes()),
+      "whole rows, and an element for each run");
 }
 
 LogicalResult ScanOp::verify() {
@@ -235,13 +237,13 @@ LogicalResult ScanOp::verify() {
 }
 
 LogicalResult ScatterOp::verify() {
-  return expect(*this,
-                getRun() > 0 && getSize(getIndices()) == getSize(getValues()) &&
-                    getNumResults() == (getBase() ? 1 : 2) &&
-                    (getWorkgroup() ? bool(getBase())
-                                    : !getBase() || getNumLanes() == 1),
-                "an index for each value, and a base just for one run or for "
-                "workgroups");
+  return expect(
+      *this,
+      getRun() > 0 && getSize(getIndices()) == getSize(getValues()) &&
+          getNumResults() == (getBase() ? 1 : 2) &&
+          (getWorkgroup() ? bool(getBase()) : !getBase() || getNumLanes() == 1),
+      "an index for each value, and a base just for one run or for "
+      "workgroups");
 }
 
 LogicalResult MergeOp::verify() {
@@ -252,10 +254,9 @@ LogicalResult MergeOp::verify() {
 }
 
 LogicalResult GuardOp::verify() {
-  return expect(*this,
-                getType() ==
-                    SignalType::get(1, IntegerType::get(getContext(), 8)),
-                "one byte as its result");
+  return expect(
+      *this, getType() == SignalType::get(1, IntegerType::get(getContext(), 8)),
+      "one byte as its result");
 }
 
 /// Verifies that a region yields `first` and then `second`.

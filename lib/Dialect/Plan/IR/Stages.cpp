@@ -14,7 +14,7 @@ int64_t plan::getWorkgroup(Operation *stage) {
   return TypeSwitch<Operation *, int64_t>(stage)
       .Case<plan::ReduceOp, ScanOp, plan::ScatterOp>(
           [](auto fold) { return fold.getWorkgroup(); })
-      .Default(0);
+      .Default(int64_t{0});
 }
 
 bool plan::hasEffects(Operation *op) {

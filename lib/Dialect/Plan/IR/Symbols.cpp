@@ -11,7 +11,8 @@ using namespace forsyde::plan;
 std::string Namespace::claim(const Twine &name) {
   constexpr size_t kMaxLength = 56;
   std::string stem = name.str().substr(0, kMaxLength);
-  std::replace_if(stem.begin(), stem.end(), [](char c) { return !llvm::isAlnum(c); }, '_');
+  std::replace_if(
+      stem.begin(), stem.end(), [](char c) { return !llvm::isAlnum(c); }, '_');
   if (stem.empty() || llvm::isDigit(stem.front()))
     stem.insert(0, "_");
   std::string symbol = stem;
@@ -23,8 +24,8 @@ std::string Namespace::claim(const Twine &name) {
 Symbols::Symbols(ModuleOp module) : SymbolTable(module) {
   for (auto symbol : module.getOps<SymbolOpInterface>())
     names.reserve(symbol.getName());
-  afterBuffers = llvm::find_if(*module.getBody(),
-                               llvm::IsaPred<KernelOp, ProgramOp>);
+  afterBuffers =
+      llvm::find_if(*module.getBody(), llvm::IsaPred<KernelOp, ProgramOp>);
 }
 
 BufferOp Symbols::addBuffer(Location loc, const Twine &name, BufferKind kind,

@@ -41,7 +41,8 @@ static SmallVector<int64_t> chooseShape(const Roots &roots, int64_t lanes) {
     stages[next]->walk([&](Stage stage) {
       stages.insert(stage);
       for (Value input : stage->getOperands())
-        if (Operation *producer = input.getDefiningOp(); producer && !isStored(input))
+        if (Operation *producer = input.getDefiningOp();
+            producer && !isStored(input))
           stages.insert(producer);
     });
   for (Operation *root : roots)
@@ -54,7 +55,8 @@ static SmallVector<int64_t> chooseShape(const Roots &roots, int64_t lanes) {
           !axes.empty() && llvm::product_of(axes) == lanes)
         return SmallVector<int64_t>(axes);
   auto map = dyn_cast<MapOp>(roots.back());
-  return map ? SmallVector<int64_t>(map.getShape()) : SmallVector<int64_t>{lanes};
+  return map ? SmallVector<int64_t>(map.getShape())
+             : SmallVector<int64_t>{lanes};
 }
 
 /// A kernel may begin as a copy, and then take in the process that it followed
@@ -82,8 +84,8 @@ static LogicalResult checkPlacement(StringRef whyHost,
                 "cycle or loop, where another process needs the CPU; remove "
                 "the placement, or let all of them run on the GPU";
     emitWarning(stage->getLoc())
-        << "process '" << id << "' runs on the CPU despite its placement, since "
-        << whyHost;
+        << "process '" << id
+        << "' runs on the CPU despite its placement, since " << whyHost;
   }
   return success();
 }
@@ -168,7 +170,8 @@ void ProgramBuilder::place(KernelOp kernel, StepAttr step,
                            ArrayRef<Operation *> stages) {
   if (step.getHost()) {
     kernel.setWhyHostAttr(getWhyHost(step, stages));
-    hasFailed = hasFailed || failed(checkPlacement(*kernel.getWhyHost(), stages));
+    hasFailed =
+        hasFailed || failed(checkPlacement(*kernel.getWhyHost(), stages));
   } else if (program.getTarget() == Target::CPU) {
     return;
   } else if (fitsDevice(kernel)) {

@@ -90,16 +90,16 @@ Cost CostModel::get(Operation *stage) const {
   if (stage->getNumRegions() == 0 || isa<FeedbackOp>(stage))
     return {};
   Cost cost = getCalls(stage->getRegion(0));
-  cost.work *= double(
-      TypeSwitch<Operation *, int64_t>(stage)
-          .Case<plan::ReduceOp, ScanOp>([](auto fold) {
-            return std::min(fold.getRun(), fold.getLength());
-          })
-          .Case([](plan::ScatterOp fold) { return fold.getRun(); })
-          .Case([](MergeOp fold) {
-            return getSize(fold.getBins()) / fold.getNumLanes();
-          })
-          .Default(1));
+  cost.work *=
+      double(TypeSwitch<Operation *, int64_t>(stage)
+                 .Case<plan::ReduceOp, ScanOp>([](auto fold) {
+                   return std::min(fold.getRun(), fold.getLength());
+                 })
+                 .Case([](plan::ScatterOp fold) { return fold.getRun(); })
+                 .Case([](MergeOp fold) {
+                   return getSize(fold.getBins()) / fold.getNumLanes();
+                 })
+                 .Default(int64_t{1}));
   if (auto map = dyn_cast<plan::MapOp>(stage))
     for (auto access : map.getAccesses().getAsRange<AccessAttr>()) {
       int64_t points = access.getNumPoints();
@@ -117,9 +117,9 @@ Cost CostModel::get(Operation *stage) const {
 /// Whether nearly all items pass the test.
 static bool testsEdges(Value condition) {
   Operation *op = condition.getDefiningOp();
-  return isa<InsideOp>(op) ||
-         (op->getNumOperands() == 2 && op->getOperand(0).getType().isInteger(1) &&
-          llvm::all_of(op->getOperands(), testsEdges));
+  return isa<InsideOp>(op) || (op->getNumOperands() == 2 &&
+                               op->getOperand(0).getType().isInteger(1) &&
+                               llvm::all_of(op->getOperands(), testsEdges));
 }
 
 double CostModel::getWork(Block &block) const {
@@ -129,7 +129,8 @@ double CostModel::getWork(Block &block) const {
           return getSummary(call.getCalleeAttr()).getWork();
         })
         .Case([](ViewOp view) {
-          return !view.getFilled() && !view.getSource().getDefiningOp<LocalOp>();
+          return !view.getFilled() &&
+                 !view.getSource().getDefiningOp<LocalOp>();
         })
         .Case([](CopyOp copy) {
           return double(copy.getSource().getType().getBytes()) /
@@ -150,7 +151,7 @@ double CostModel::getWork(Block &block) const {
           return double(llvm::product_of(box)) *
                  getWork(forall.getGeneral().front());
         })
-        .Default(0);
+        .Default(0.0);
   };
   return llvm::sum_of(llvm::map_range(block, getOwnWork));
 }

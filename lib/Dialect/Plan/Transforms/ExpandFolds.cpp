@@ -41,7 +41,8 @@ struct Tree {
   int64_t length, leaf;
 };
 
-/// Builds the stages that replace one fold, and gives each a copy of its region.
+/// Builds the stages that replace one fold, and gives each a copy of its
+/// region.
 class Expander {
 public:
   Expander(Stage fold, const ExpandFoldsOptions &options)
@@ -120,8 +121,8 @@ Value Expander::addPrefix(const Tree &tree) {
   Value zeros;
   Slots slots(tree.rows, llvm::divideCeilSigned(tree.length, tree.getTile()));
   if (slots.perRow != 0) {
-    auto type = SignalType::get(getSize(tree.rows) / tree.length * slots.perRow *
-                                    slots.words,
+    auto type = SignalType::get(getSize(tree.rows) / tree.length *
+                                    slots.perRow * slots.words,
                                 b.getI64Type());
     types.push_back(type);
     zeros = create<ExtractOp>(
@@ -149,9 +150,10 @@ Value Expander::addScatter(ScatterOp op, bool isExact) {
   if (!op.getAssociative() || count <= run)
     return {};
   int64_t size = llvm::divideCeilSigned(count, run) * bins;
-  auto parts = create<ScatterOp>(
-      TypeRange{getTypeOfSize(base, size), SignalType::get(size, b.getI8Type())},
-      indices, values, Value(), run);
+  auto parts =
+      create<ScatterOp>(TypeRange{getTypeOfSize(base, size),
+                                  SignalType::get(size, b.getI8Type())},
+                        indices, values, Value(), run);
   return create<MergeOp>(base.getType(), base, parts.getResult(0),
                          parts.getResult(1))
       .getResult(0);

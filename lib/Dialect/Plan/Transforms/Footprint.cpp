@@ -5,21 +5,23 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include <map>
 
 using namespace mlir;
 using namespace forsyde;
 using namespace forsyde::plan;
 
 int64_t Footprint::getBytes(int64_t count) const {
-  return count * getElementBytes(cast<RefType>(buffer.getType()).getElementType());
+  return count *
+         getElementBytes(cast<RefType>(buffer.getType()).getElementType());
 }
 
 SmallVector<Footprint::Span> Footprint::merge(int64_t items) const {
-  SmallVector<Span> sorted = spans, merged;
-  llvm::stable_sort(sorted, [](const Span &lhs, const Span &rhs) {
-    return lhs.begin < rhs.begin;
-  });
-  for (Span &span : sorted) {
+  std::multimap<int64_t, Span> sorted;
+  for (const Span &span : spans)
+    sorted.emplace(span.begin, span);
+  SmallVector<Span> merged;
+  for (Span &span : llvm::make_second_range(sorted)) {
     span.end += (items - 1) * step;
     if (merged.empty() || span.begin > merged.back().end) {
       merged.push_back(span);
@@ -37,7 +39,7 @@ std::optional<Layout> Layout::get(Block &block, const Index &base) {
     return base.getFactor(block.getArgument(axis));
   };
   Layout layout{llvm::to_vector(llvm::seq<unsigned>(shape.size())), 0};
-  llvm::stable_sort(layout.axes, [&](unsigned lhs, unsigned rhs) {
+  llvm::sort(layout.axes, [&](unsigned lhs, unsigned rhs) {
     return getStride(lhs) > getStride(rhs);
   });
   layout.piece = getStride(layout.axes.back());
@@ -56,7 +58,8 @@ bool plan::isWritten(Value ref, Block &block) {
     if (!block.findAncestorOpInBlock(*use.getOwner()))
       return false;
     return TypeSwitch<Operation *, bool>(use.getOwner())
-        .Case([&](CallOp op) { return llvm::is_contained(op.getOutputs(), ref); })
+        .Case(
+            [&](CallOp op) { return llvm::is_contained(op.getOutputs(), ref); })
         .Case<CopyOp, PublishOp, AwaitOp, UpdateOp, CarryOp>(
             [&](Operation *) { return use.getOperandNumber() == 1; })
         .Case<ZeroOp, StoreOp>([](Operation *) { return true; })
@@ -102,12 +105,12 @@ static std::optional<Footprint> getFootprint(ViewOp view, Block &block,
 
   // What an item reads in a branch or a loop must be known to exist.
   std::optional<Layout> layout = Layout::get(block, base);
-  bool exists = layout ? begin >= 0 && end <= layout->piece
-                       : alwaysRuns(view, block) &&
-                             end - begin <= footprint.step &&
-                             llvm::all_of((offset - base).getTerms(), [](auto term) {
-                               return isa<BlockArgument>(term.first);
-                             });
+  bool exists =
+      layout ? begin >= 0 && end <= layout->piece
+             : alwaysRuns(view, block) && end - begin <= footprint.step &&
+                   llvm::all_of((offset - base).getTerms(), [](auto term) {
+                     return isa<BlockArgument>(term.first);
+                   });
   return exists && !isWritten ? std::optional(footprint) : std::nullopt;
 }
 

@@ -1,7 +1,7 @@
 //===- Fuse.cpp - Which signals are stored, and by which kernels ----------===//
 //
-// Stages are taken from the outputs back to the inputs, so that all the reads of
-// a stage are known when its turn comes. It is then either fused into the
+// Stages are taken from the outputs back to the inputs, so that all the reads
+// of a stage are known when its turn comes. It is then either fused into the
 // kernels that read it, or stored by a kernel of its own at an earlier level.
 // Stored stages with the same level and lanes share a kernel.
 //
@@ -193,7 +193,8 @@ static ExtractOp getNeedlessCopy(const Read &read, ArrayRef<Read> reads) {
   if (copy->getParentOp() != scope &&
       (!isa<CycleOp>(scope) || copy->getParentOp() != scope->getParentOp()))
     return {};
-  // A loop or a scatter overwrites what it is given, so nothing else may read it.
+  // A loop or a scatter overwrites what it is given, so nothing else may read
+  // it.
   while (destination && isa<ConcatOp>(destination->getOwner()))
     destination = getDestination(destination->getOwner()->getResult(0));
   if (!destination || isa<SinkOp, plan::YieldOp>(destination->getOwner()))
@@ -229,7 +230,8 @@ int64_t Fuser::getFirstLevel(Operation *op, ArrayRef<Read> reads) {
     precede(*nextEffect, 1);
   // The last level of a loop that stops is for what prepares the next round.
   auto loop = dyn_cast<LoopOp>(scope);
-  return std::max<int64_t>(level, loop && loop.getStops() && !preparesRound(op));
+  return std::max<int64_t>(level,
+                           loop && loop.getStops() && !preparesRound(op));
 }
 
 void Fuser::demand(ValueRange signals, int64_t level) {
@@ -280,7 +282,8 @@ void Fuser::place(Stage stage) {
 
 void Fuser::numberSteps() {
   // Steps of one level keep the order of their stages, with kernels first.
-  std::multimap<int64_t, llvm::PointerUnion<Draft *, Operation *>, std::greater<>>
+  std::multimap<int64_t, llvm::PointerUnion<Draft *, Operation *>,
+                std::greater<>>
       steps;
   for (Draft &draft : llvm::reverse(drafts))
     if (!draft.roots.empty())
@@ -289,12 +292,13 @@ void Fuser::numberSteps() {
     steps.emplace(level, op);
   for (auto [number, step] : llvm::enumerate(llvm::make_second_range(steps))) {
     auto *draft = dyn_cast<Draft *>(step);
-    auto attribute = StepAttr::get(
-        program.getContext(), int64_t(number),
-        draft ? draft->schedule : Schedule::Serial, draft ? draft->lanes : 1,
-        draft ? draft->whyHost : StringAttr());
-    for (Operation *op : draft ? draft->roots
-                               : SmallVector<Operation *>{cast<Operation *>(step)})
+    auto attribute = StepAttr::get(program.getContext(), int64_t(number),
+                                   draft ? draft->schedule : Schedule::Serial,
+                                   draft ? draft->lanes : 1,
+                                   draft ? draft->whyHost : StringAttr());
+    for (Operation *op :
+         draft ? draft->roots
+               : SmallVector<Operation *>{cast<Operation *>(step)})
       op->setAttr(kStepAttrName, attribute);
   }
 }
@@ -345,12 +349,14 @@ Objection Fuser::checkRead(Stage stage, const Read &read) {
   if (draft.isDevice != isOnDevice(stage) &&
       (draft.isDevice || !isCheap || wantsDevice(stage)))
     return kOtherTarget;
-  bool losesThreads =
-      draft.schedule == Schedule::Serial ||
-      (draft.lanes * std::max<int64_t>(draft.workgroup, 1) < options.wideLanes &&
-       (draft.schedule == Schedule::Lanes || draft.lanes < stage.getNumLanes()));
-  return losesThreads && !isCheap ? "it would run on fewer threads in its reader"
-                                  : Objection();
+  bool losesThreads = draft.schedule == Schedule::Serial ||
+                      (draft.lanes * std::max<int64_t>(draft.workgroup, 1) <
+                           options.wideLanes &&
+                       (draft.schedule == Schedule::Lanes ||
+                        draft.lanes < stage.getNumLanes()));
+  return losesThreads && !isCheap
+             ? "it would run on fewer threads in its reader"
+             : Objection();
 }
 
 static Evaluations getEvaluations(Stage stage, ArrayRef<Read> reads) {
@@ -375,7 +381,8 @@ static Evaluations getEvaluations(Stage stage, ArrayRef<Read> reads) {
       sites.push_back(site);
     };
     item.frequency = read.frequency;
-    item.forEachPart(read.span, getSize(read.signal) / stage.getNumLanes(), add);
+    item.forEachPart(read.span, getSize(read.signal) / stage.getNumLanes(),
+                     add);
   }
   return all;
 }
@@ -488,8 +495,8 @@ bool Fuser::tryToFuse(Stage stage, ArrayRef<Read> reads) {
     return false;
   }
 
-  // The reads are followed into the stage, to learn what it reads in turn. Equal
-  // ones are built once, so the most frequent has to come first.
+  // The reads are followed into the stage, to learn what it reads in turn.
+  // Equal ones are built once, so the most frequent has to come first.
   std::multimap<double, const Read *, std::greater<>> sorted;
   for (const Read &read : reads)
     sorted.emplace(read.frequency, &read);
@@ -514,8 +521,8 @@ void Fuser::store(Stage stage, ArrayRef<Read> reads) {
     needed.insert(read.signal);
   SmallVector<int64_t> stored;
   for (OpResult result : stage->getResults())
-    if (needed.contains(result) || getDestination(result) || isFedBack(result) ||
-        !isFusible(stage) || !fitsThread(result))
+    if (needed.contains(result) || getDestination(result) ||
+        isFedBack(result) || !isFusible(stage) || !fitsThread(result))
       stored.push_back(result.getResultNumber());
   stage->setAttr(kStoredAttrName,
                  DenseI64ArrayAttr::get(stage.getContext(), stored));
@@ -535,7 +542,8 @@ void Fuser::store(Stage stage, ArrayRef<Read> reads) {
     Operation *producer = lookThroughCycle(part.get()).getDefiningOp();
     auto copy = ExtractOp::create(b, stage.getLoc(), stage.getId(), part.get());
     inheritPlacement(copy, stage);
-    if (step.scope == program && !(producer && producer->hasAttr(kHostAttrName)))
+    if (step.scope == program &&
+        !(producer && producer->hasAttr(kHostAttrName)))
       copy->removeAttr(kHostAttrName);
     part.set(copy);
     demands[copy] = step.level;
@@ -546,9 +554,10 @@ void Fuser::store(Stage stage, ArrayRef<Read> reads) {
 void Fuser::saveLine(DelayLineOp line, ArrayRef<Read> reads) {
   Draft *reader = reads.empty() ? nullptr : reads.back().draft;
   if (!reader)
-    return addRoot(line, getDraft(line, {program, 0},
-                                  line->getAttrOfType<StringAttr>(kHostAttrName),
-                                  isOnDevice(line)));
+    return addRoot(line,
+                   getDraft(line, {program, 0},
+                            line->getAttrOfType<StringAttr>(kHostAttrName),
+                            isOnDevice(line)));
   bool fits = line->getParentOp() == program && reader->scope == program &&
               !reader->workgroup && reader->admits(line) &&
               line.getNumLanes() % reader->lanes == 0 &&
@@ -560,9 +569,9 @@ void Fuser::saveLine(DelayLineOp line, ArrayRef<Read> reads) {
 
 Draft &Fuser::getDraft(Stage stage, Step step, StringAttr whyHost,
                        bool isDevice) {
-  Schedule schedule = hasEffects(stage)          ? Schedule::Serial
+  Schedule schedule = hasEffects(stage)        ? Schedule::Serial
                       : isa<FeedbackOp>(stage) ? Schedule::Lanes
-                                                 : Schedule::Parallel;
+                                               : Schedule::Parallel;
   Value guard = preparesRound(stage) ? Value() : getEnclosingGuard(stage);
   Draft *&open = openDrafts[{step.scope, step.level, stage.getNumLanes(),
                              schedule, isDevice, guard.getAsOpaquePointer()}];
@@ -584,8 +593,9 @@ Draft &Fuser::getDraft(Stage stage, Step step, StringAttr whyHost,
   draft.item.emplace(stage.getLoc(), draft.lanes, symbols, costs,
                      [this, &draft](Value signal, const Span &span) {
                        if (Operation *producer = signal.getDefiningOp())
-                         readsOf[producer].push_back(
-                             {&draft, signal, span, draft.item->frequency, path});
+                         readsOf[producer].push_back({&draft, signal, span,
+                                                      draft.item->frequency,
+                                                      path});
                      });
   if (!isAlone)
     open = &draft;
@@ -608,7 +618,7 @@ struct Fuse : plan::impl::FuseBase<Fuse> {
     ModuleOp module = getOperation();
     Symbols symbols(module);
     CostModel costs(module);
-    FuseOptions options = {maxWaste, maxRepeatedCode, minTileReads,
+    FuseOptions options = {maxWaste,  maxRepeatedCode, minTileReads,
                            cheapWork, wideLanes,       minLanes};
     for (Target target : {Target::GPU, Target::CPU}) {
       ProgramOp program = getProgram(module, target);
@@ -620,7 +630,8 @@ struct Fuse : plan::impl::FuseBase<Fuse> {
       numStored += fuser.numStored;
       numCopiesDropped += fuser.numCopiesDropped;
 
-      // A program that leaves the GPU idle serves as the CPU's, with its reasons.
+      // A program that leaves the GPU idle serves as the CPU's, with its
+      // reasons.
       bool usesDevice = false;
       program.walk([&](Stage stage) {
         auto step = stage->getAttrOfType<StepAttr>(kStepAttrName);

@@ -1,8 +1,8 @@
 //===- GroupItems.cpp - Several items for one thread ----------------------===//
 //
-// The `main` region becomes one copy of itself for each item of a group. That is
-// unroll-and-jam: the copies share their loads and whatever they compute from
-// them, and their accesses can be joined into wide ones.
+// The `main` region becomes one copy of itself for each item of a group. That
+// is unroll-and-jam: the copies share their loads and whatever they compute
+// from them, and their accesses can be joined into wide ones.
 //
 //   forall i:                      forall i, in groups of 2:
 //     y[i] = f(x[i], x[i + 1])       y[i]     = f(x[i],     x[i + 1])
@@ -59,8 +59,8 @@ Replicator::Replicator(ForallOp forall, ArrayRef<int64_t> group)
       group(group), first(getCoordinates(forall.getOrCreateMain())),
       bounds(getIndices(forall)), offsets(group.size()) {}
 
-/// The coordinates of the item at `offsets`. On the axes that a row runs through
-/// they carry over, unless no group can straddle a step of that axis.
+/// The coordinates of the item at `offsets`. On the axes that a row runs
+/// through they carry over, unless no group can straddle a step of that axis.
 Indices Replicator::getItem() {
   size_t row = group.size() - 1;
   Indices place = first;
@@ -70,7 +70,8 @@ Indices Replicator::getItem() {
   Index carry = offsets[row];
   for (size_t axis = place.size() - 1; carry != 0; --axis) {
     place[axis] = place[axis] + std::exchange(carry, 0);
-    if (axis > row && std::gcd(start, forall.getStride(axis - 1)) % group[row]) {
+    if (axis > row &&
+        std::gcd(start, forall.getStride(axis - 1)) % group[row]) {
       Division division = divide(place[axis], forall.getShape()[axis]);
       place[axis] = division.remainder;
       carry = division.quotient;
@@ -91,8 +92,8 @@ void Replicator::addCopy() {
 }
 
 /// Goes down the rows of a root, so that each can be stored before the next is
-/// loaded. In a box it goes across, since a test for its last rows, inside which
-/// the later ones stand, would hide their loads from the next column.
+/// loaded. In a box it goes across, since a test for its last rows, inside
+/// which the later ones stand, would hide their loads from the next column.
 void Replicator::replicate(size_t depth) {
   if (depth == group.size())
     return addCopy();
@@ -138,7 +139,8 @@ public:
           const GroupItemsOptions &options)
       : forall(forall), kernel(forall->getParentOfType<KernelOp>()),
         options(options), footprints(forall.getMainBlock()),
-        work(std::max<int64_t>(std::llround(costs.getWork(forall.getMainBlock())), 1)),
+        work(std::max<int64_t>(
+            std::llround(costs.getWork(forall.getMainBlock())), 1)),
         hasOpenLoop(costs.hasOpenLoop(forall)) {}
 
   /// Also sets the hints of the kernel and of the loop that go with the group.
@@ -195,8 +197,8 @@ int64_t Chooser::chooseWidth(int64_t limit) {
   return items;
 }
 
-/// A thread of a large stencil takes its items in several rows, since those read
-/// much the same and may compute the same from it.
+/// A thread of a large stencil takes its items in several rows, since those
+/// read much the same and may compute the same from it.
 Group Chooser::chooseForRoot() {
   int64_t width = chooseWidth(forsydeGpu.vectorBytes);
   int64_t warp = forsydeGpu.warpSize * width;
@@ -234,9 +236,9 @@ Group Chooser::chooseForRoot() {
   return group;
 }
 
-/// A thread of a stencil takes a patch of the tile. In shared memory, that has an
-/// odd width, so that a warp uses all the banks. A warp's accesses to a buffer
-/// coalesce only if its patches are narrow.
+/// A thread of a stencil takes a patch of the tile. In shared memory, that has
+/// an odd width, so that a warp uses all the banks. A warp's accesses to a
+/// buffer coalesce only if its patches are narrow.
 Group Chooser::chooseForTile() {
   ArrayRef<int64_t> box = *forall.getBox();
   size_t row = box.size() - 1;
@@ -297,8 +299,8 @@ int64_t Chooser::chooseTicksOnDevice() {
   return ticks;
 }
 
-/// A cheap lane keeps its state and its parameters in registers for a few ticks.
-/// More would crowd the cache's sets when tokens are a power of two.
+/// A cheap lane keeps its state and its parameters in registers for a few
+/// ticks. More would crowd the cache's sets when tokens are a power of two.
 int64_t Chooser::chooseTicksOnHost() {
   constexpr int64_t kMaxWork = 128;
   return kernel.getNumLanes() > 1 && work <= kMaxWork && !hasOpenLoop &&
@@ -319,9 +321,10 @@ Group Chooser::choose() {
   if (kernel.getDevice() && hasOpenLoop)
     return {};
   if (isOrdered) {
-    Group group(std::min<size_t>(forall.getShape().size(),
-                                 std::max<size_t>(forall.getLastEdgeAxis(), 1) + 1),
-                1);
+    Group group(
+        std::min<size_t>(forall.getShape().size(),
+                         std::max<size_t>(forall.getLastEdgeAxis(), 1) + 1),
+        1);
     group[0] = kernel.getDevice() ? chooseTicksOnDevice() : chooseTicksOnHost();
     return group;
   }
@@ -337,8 +340,9 @@ struct GroupItems : plan::impl::GroupItemsBase<GroupItems> {
 
   void runOnOperation() override {
     CostModel costs(getOperation());
-    GroupItemsOptions options = {maxItemWork, maxGroupWork, maxRows,  minThreads,
-                                 patchRows,   patchWidth,   hostTicks};
+    GroupItemsOptions options = {maxItemWork, maxGroupWork, maxRows,
+                                 minThreads,  patchRows,    patchWidth,
+                                 hostTicks};
     getOperation().walk([&](ForallOp forall) {
       // The loops of a fold are laid out for their threads already.
       if (forall.getGroup() || !forall.hasTicks() ||

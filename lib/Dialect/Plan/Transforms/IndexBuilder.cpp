@@ -32,7 +32,8 @@ Value IndexBuilder::getValue(const Index &index) {
   if (index.isConstant())
     return arith::ConstantIndexOp::create(*this, index.getConstant());
   Value first = index.getTerms().front().first;
-  return index == first ? first : createIndexed<plan::IndexOp>(index);
+  return index == first ? first
+                        : createIndexed<plan::IndexOp>(index, getIndexType());
 }
 
 IndexBuilder::Division IndexBuilder::divide(const Index &index,
@@ -42,13 +43,15 @@ IndexBuilder::Division IndexBuilder::divide(const Index &index,
     if (factor % divisor == 0)
       quotient = quotient + Index(variable) * (factor / divisor);
   // What is left must not be negative, since unsigned division is cheaper.
-  quotient = quotient + llvm::divideFloorSigned(
-                            (index - quotient * divisor).getRange().low, divisor);
+  quotient =
+      quotient + llvm::divideFloorSigned(
+                     (index - quotient * divisor).getRange().low, divisor);
   Index rest = index - quotient * divisor;
   if (rest.getRange().high < divisor)
     return {quotient, rest};
   Division division = memoize(divisions, {rest, divisor}, [&] {
-    auto op = createIndexed<DivideOp>({rest, divisor});
+    auto op = createIndexed<DivideOp>({rest, divisor}, getIndexType(),
+                                      getIndexType());
     return Division{op.getQuotient(), op.getRemainder()};
   });
   return {quotient + division.quotient, division.remainder};
@@ -73,7 +76,8 @@ Index IndexBuilder::min(const Index &lhs, const Index &rhs) {
   if (high <= 0 || low >= 0)
     return high <= 0 ? lhs : rhs;
   return memoize(minima, {lhs, rhs}, [&] {
-    return Index(createIndexed<plan::IndexOp>({lhs, rhs}).getResult());
+    return Index(
+        createIndexed<plan::IndexOp>({lhs, rhs}, getIndexType()).getResult());
   });
 }
 
@@ -86,7 +90,8 @@ Index IndexBuilder::applyBorder(Border border, const Index &coordinate,
   Border kind = border == Border::Zero ? Border::Clamp : border;
   return memoize(borders, {kind, coordinate, extent}, [&] {
     return Index(
-        createIndexed<BorderOp>({coordinate, extent}, kind).getResult());
+        createIndexed<BorderOp>({coordinate, extent}, getIndexType(), kind)
+            .getResult());
   });
 }
 
@@ -100,8 +105,9 @@ Value IndexBuilder::getTrue() {
 
 Value IndexBuilder::isInside(const Index &coordinate, const Index &extent) {
   auto [start, end] = getOverrun(coordinate, extent);
-  return start || end ? createIndexed<InsideOp>({coordinate, extent})
-                      : getTrue();
+  return start || end
+             ? createIndexed<InsideOp>({coordinate, extent}, getI1Type())
+             : getTrue();
 }
 
 Value IndexBuilder::isLess(const Index &lhs, const Index &rhs) {
@@ -127,9 +133,9 @@ Value IndexBuilder::both(Value lhs, Value rhs) {
 ViewOp IndexBuilder::view(Value source, ArrayRef<Index> indices,
                           ArrayRef<int64_t> shape, int64_t count) {
   auto [map, operands] = getMapAndOperands(getContext(), indices);
-  return ViewOp::create(*this,
-                        RefType::get(count, getRefType(source).getElementType()),
-                        source, map, operands, shape);
+  return ViewOp::create(
+      *this, RefType::get(count, getRefType(source).getElementType()), source,
+      map, operands, shape);
 }
 
 Value IndexBuilder::slice(Value source, const Index &offset, int64_t count) {

@@ -40,7 +40,8 @@ public:
   Index min(const Index &lhs, const Index &rhs);
 
   /// The coordinate that stands in for one that may lie beyond an edge.
-  Index applyBorder(Border border, const Index &coordinate, const Index &extent);
+  Index applyBorder(Border border, const Index &coordinate,
+                    const Index &extent);
   Value isInside(const Index &coordinate, const Index &extent);
   Value isLess(const Index &lhs, const Index &rhs);
   /// Whether `0 <= index < bound`, where that is a matter of data.
@@ -78,8 +79,8 @@ protected:
     }
   };
   template <typename T, typename... Key>
-  using Cache = std::unordered_map<std::tuple<Key...>,
-                                   std::pair<mlir::Block *, T>, Hash>;
+  using Cache =
+      std::unordered_map<std::tuple<Key...>, std::pair<mlir::Block *, T>, Hash>;
 
   /// Returns what `build` gave for `key`, if that dominates the present code.
   template <typename Map, typename Build>

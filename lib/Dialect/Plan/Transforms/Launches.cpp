@@ -15,20 +15,23 @@ int64_t plan::multiplyCounts(int64_t lhs, int64_t rhs) {
 }
 
 Launches::Launches(ProgramOp program, const SymbolTable &symbols) {
-  for (BufferOp buffer : program->getParentOfType<ModuleOp>().getOps<BufferOp>()) {
+  for (BufferOp buffer :
+       program->getParentOfType<ModuleOp>().getOps<BufferOp>()) {
     partners.insert(buffer.getSymNameAttr());
     if (FlatSymbolRefAttr state = buffer.getOfAttr())
       partners.unionSets(buffer.getSymNameAttr(), state.getAttr());
   }
   program.walk([&](SwapOp swap) {
-    partners.unionSets(swap.getFirstAttr().getAttr(), swap.getSecondAttr().getAttr());
+    partners.unionSets(swap.getFirstAttr().getAttr(),
+                       swap.getSecondAttr().getAttr());
   });
   program.walk([&](LaunchOp launch) {
     int64_t count = 1;
     for (auto loop = launch->getParentOfType<RepeatOp>(); loop;
          loop = loop->getParentOfType<RepeatOp>()) {
       auto most = static_cast<int64_t>(loop.getCount());
-      count = multiplyCounts(count, loop.getActiveAttr() ? std::min(most, kOpenRounds) : most);
+      count = multiplyCounts(
+          count, loop.getActiveAttr() ? std::min(most, kOpenRounds) : most);
     }
     Operation *kernel = symbols.lookup(launch.getKernel());
     rounds[kernel] = std::min(rounds[kernel] + count, kMaxCount);

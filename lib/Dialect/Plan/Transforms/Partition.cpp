@@ -1,8 +1,8 @@
 //===- Partition.cpp - How a call is divided into parts -------------------===//
 //
-// Parts exchange nothing while they run, so each computes again what it needs of
-// its neighbours' work. The runtime chooses the cuts; these figures hold for any
-// number of parts.
+// Parts exchange nothing while they run, so each computes again what it needs
+// of its neighbours' work. The runtime chooses the cuts; these figures hold for
+// any number of parts.
 //
 //===----------------------------------------------------------------------===//
 
@@ -98,7 +98,8 @@ struct Memory {
   bool adopt(const Reach &reach, int64_t lanes) {
     if (rowBytes == 0) {
       rowBytes = reach.rowBytes;
-      pieces = rowBytes % (lanes * elementBytes) == 0 ? lanes : rowBytes / elementBytes;
+      pieces = rowBytes % (lanes * elementBytes) == 0 ? lanes
+                                                      : rowBytes / elementBytes;
     }
     return rowBytes == reach.rowBytes;
   }
@@ -146,22 +147,25 @@ static bool isOwnPiece(const Kernel &kernel, const Use &use) {
 
 /// The bytes by which a lane reaches beyond its share.
 static int64_t getExcess(const Kernel &kernel, const Reach &reach) {
-  return std::max({-reach.begin, reach.end - (reach.rowBytes / kernel.lanes), int64_t{0}});
+  return std::max(
+      {-reach.begin, reach.end - (reach.rowBytes / kernel.lanes), int64_t{0}});
 }
 
 void LaneDivider::addKernel(KernelOp op) {
   Kernel &kernel = kernels.emplace_back(Kernel{op, op.getNumLanes()});
   if (kernel.lanes <= 1 || op.getLookBack())
     kernel.halo = kWhole;
-  for (auto [name, argument] : llvm::zip_equal(op.getBuffers(), op.getBufferArguments())) {
+  for (auto [name, argument] :
+       llvm::zip_equal(op.getBuffers(), op.getBufferArguments())) {
     Memory &memory = getMemory(name.getAttr());
     memory.elementBytes =
         getElementBytes(cast<RefType>(argument.getType()).getElementType());
     for (const BufferUse &found : getUses(op, argument)) {
       Use &use = kernel.uses.emplace_back(Use{found, &memory});
       // Only tiles are known to fill all of what they write without reading it.
-      if (use.isWritten && !(use.reach && memory.adopt(*use.reach, kernel.lanes) &&
-                             (isOwnPiece(kernel, use) || op.isTiled())))
+      if (use.isWritten &&
+          !(use.reach && memory.adopt(*use.reach, kernel.lanes) &&
+            (isOwnPiece(kernel, use) || op.isTiled())))
         memory.needed = kWhole;
     }
   }
@@ -170,14 +174,16 @@ void LaneDivider::addKernel(KernelOp op) {
 /// The halo of a memory that a kernel's lanes and their halo touch.
 static int64_t getHalo(const Kernel &kernel, const Use &use) {
   Memory &memory = *use.memory;
-  if (kernel.halo == kWhole || !use.reach || !memory.adopt(*use.reach, kernel.lanes))
+  if (kernel.halo == kWhole || !use.reach ||
+      !memory.adopt(*use.reach, kernel.lanes))
     return kWhole;
   int64_t halo = divideCeilSigned(getExcess(kernel, *use.reach),
                                   memory.rowBytes / memory.pieces);
   if (memory.pieces == kernel.lanes)
     return halo + kernel.halo;
   // Each side rounds its cuts down to its own unit.
-  return halo + 1 + ((kernel.halo + 1) * divideCeilSigned(memory.pieces, kernel.lanes));
+  return halo + 1 +
+         ((kernel.halo + 1) * divideCeilSigned(memory.pieces, kernel.lanes));
 }
 
 /// The halo that a kernel needs to fill a memory's.
@@ -187,7 +193,8 @@ static int64_t getWriterHalo(const Kernel &kernel, const Use &use) {
     return memory.needed;
   int64_t bytes = ((memory.needed + 1) * (memory.rowBytes / memory.pieces)) +
                   getExcess(kernel, *use.reach);
-  return 1 + divideCeilSigned(bytes, std::max<int64_t>(memory.rowBytes / kernel.lanes, 1));
+  return 1 + divideCeilSigned(
+                 bytes, std::max<int64_t>(memory.rowBytes / kernel.lanes, 1));
 }
 
 /// Returns whether any halo grew. With `givesUp`, those become whole.
@@ -206,8 +213,8 @@ static bool widen(Kernel &kernel, bool givesUp) {
     Memory &memory = *use.memory;
     int64_t halo = getHalo(kernel, use);
     raise(use.isWritten ? memory.touched : memory.needed, halo, memory.pieces);
-    // A part holds either a band of a buffer or all of it, and all that it holds
-    // of an output or a state has to be right.
+    // A part holds either a band of a buffer or all of it, and all that it
+    // holds of an output or a state has to be right.
     if (memory.touched == kWhole)
       raise(memory.needed, kWhole, 0);
   }
@@ -243,13 +250,14 @@ void LaneDivider::record(const CostModel &costs, Division &division) {
   }
   if (divided <= repeated) {
     division.whyNotByLanes =
-        !obstacle ? "the model has no lanes"
-                  : formatv(obstacle.getLookBack() ? "kernel '{0}' works by look-back"
-                            : obstacle.getNumLanes() == 1 && !obstacle.isTiled()
-                                ? "kernel '{0}' has just one lane"
-                                : "every part would need all lanes of kernel '{0}'",
-                            obstacle.getDisplayName())
-                        .str();
+        !obstacle
+            ? "the model has no lanes"
+            : formatv(obstacle.getLookBack() ? "kernel '{0}' works by look-back"
+                      : obstacle.getNumLanes() == 1 && !obstacle.isTiled()
+                          ? "kernel '{0}' has just one lane"
+                          : "every part would need all lanes of kernel '{0}'",
+                      obstacle.getDisplayName())
+                  .str();
     return;
   }
 
@@ -263,7 +271,8 @@ void LaneDivider::record(const CostModel &costs, Division &division) {
     if (memory.needed != kWhole && memory.pieces != 0)
       division.rows.emplace_back(
           buffer.getSymNameAttr(),
-          b.getDenseI64ArrayAttr({memory.pieces, memory.rowBytes / memory.pieces,
+          b.getDenseI64ArrayAttr({memory.pieces,
+                                  memory.rowBytes / memory.pieces,
                                   std::max(memory.needed, memory.touched)}));
   }
 }
@@ -302,8 +311,8 @@ struct Partition : plan::impl::PartitionBase<Partition> {
       if (tick != 0)
         firstTicks.emplace_back(name, b.getI64IntegerAttr(tick));
     return DivisionAttr::get(&getContext(), getReason(division.whyNotByTicks),
-                             getReason(division.whyNotByLanes), division.overlap,
-                             b.getDictionaryAttr(firstTicks),
+                             getReason(division.whyNotByLanes),
+                             division.overlap, b.getDictionaryAttr(firstTicks),
                              b.getDictionaryAttr(division.halos),
                              b.getDictionaryAttr(division.rows));
   }

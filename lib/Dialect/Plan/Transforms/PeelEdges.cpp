@@ -44,7 +44,8 @@ bool Margins::keepInside(const Index &coordinate, const Index &extent) {
   auto [center, distance] = getNeighborhood(coordinate);
   BlockArgument own;
   for (auto [variable, factor] : center.getTerms()) {
-    if (!own && factor > 0 && variable.getParentBlock() == &forall.getMainBlock())
+    if (!own && factor > 0 &&
+        variable.getParentBlock() == &forall.getMainBlock())
       own = cast<BlockArgument>(variable);
     else
       distance.add(Index(variable).getRange(), factor);
@@ -60,10 +61,11 @@ bool Margins::keepInside(const Index &coordinate, const Index &extent) {
     return false;
 
   int64_t first = llvm::divideCeilSigned(-distance.low, scale);
-  int64_t last = isTicks ? distance.high
-                         : length - 1 -
-                               llvm::divideFloorSigned(
-                                   extent.getConstant() - 1 - distance.high, scale);
+  int64_t last = isTicks
+                     ? distance.high
+                     : length - 1 -
+                           llvm::divideFloorSigned(
+                               extent.getConstant() - 1 - distance.high, scale);
   // The margins bound a group's last item, and the coordinate is its first's.
   if (axis + 1 < groupRank || groupRank == rank)
     last -= forall.getGroup(axis) - 1;

@@ -70,9 +70,8 @@ struct Place : plan::impl::PlaceBase<Place> {
       else if (auto stage = dyn_cast<Stage>(op))
         setWhyHost(op, placeAlone(stage, costs));
     });
-    program.walk([&](Stage stage) {
-      ++(isOnDevice(stage) ? numOnDevice : numOnHost);
-    });
+    program.walk(
+        [&](Stage stage) { ++(isOnDevice(stage) ? numOnDevice : numOnHost); });
   }
 
   StringRef placeAlone(Stage stage, const CostModel &costs);
@@ -127,10 +126,9 @@ bool Place::isNarrow(Operation *op, const CostModel &costs) {
       continue;
     work += double(stage.getNumLanes()) * costs.get(stage).work;
     // A thread of a tree takes a few elements.
-    width = std::max({width, stage.getNumLanes(),
-                      mayRegroup(stage, costs)
-                          ? getSize(stage->getOperand(0)) / 4
-                          : 0});
+    width = std::max(
+        {width, stage.getNumLanes(),
+         mayRegroup(stage, costs) ? getSize(stage->getOperand(0)) / 4 : 0});
   }
   return width < minLanes || work < double(minTickWork);
 }

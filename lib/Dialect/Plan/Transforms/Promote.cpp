@@ -3,10 +3,11 @@
 // The users' functions take pointers, so every promotion has one form: move the
 // pieces to a better place, run the items there, and move the results back.
 //
-//   y[i]     = f(x[i],     x[i + 1])       r[0..3) = x[i..i + 3)   one wide load
-//   y[i + 1] = f(x[i + 1], x[i + 2])       w[0] = f(r[0], r[1])
+//   y[i]     = f(x[i],     x[i + 1])       r[0..3) = x[i..i + 3)   one wide
+//   load y[i + 1] = f(x[i + 1], x[i + 2])       w[0] = f(r[0], r[1])
 //                                          w[1] = f(r[1], r[2])
-//                                          y[i..i + 2) = w[0..2)   one wide store
+//                                          y[i..i + 2) = w[0..2)   one wide
+//                                          store
 //
 // Above, that place is a local, which LLVM turns into registers once it has
 // inlined the functions. For a tile it is shared memory, and the move is a loop
@@ -36,9 +37,9 @@ using namespace forsyde::plan;
 //===----------------------------------------------------------------------===//
 
 namespace {
-/// Passes one buffer of a loop over a tile through shared memory. There it keeps
-/// the buffer's order, with a gap between the pieces of neighbouring threads. It
-/// is counted in words, since elements may be records of any size.
+/// Passes one buffer of a loop over a tile through shared memory. There it
+/// keeps the buffer's order, with a gap between the pieces of neighbouring
+/// threads. It is counted in words, since elements may be records of any size.
 class Stager : IndexBuilder {
 public:
   Stager(ForallOp forall, const Staging &staging);
@@ -67,8 +68,8 @@ Stager::Stager(ForallOp forall, const Staging &staging)
       buffer(staging.footprint.buffer), box(*forall.getBox()),
       bounds(getIndices(forall)),
       word(std::min<int64_t>(getRefType(buffer).getAlignment(), 8)),
-      piece(staging.footprint.getBytes(staging.layout.piece) / word), size(piece),
-      strides(box.size()) {
+      piece(staging.footprint.getBytes(staging.layout.piece) / word),
+      size(piece), strides(box.size()) {
   for (unsigned axis : llvm::reverse(staging.layout.axes)) {
     if (axis >= box.size())
       continue;
@@ -96,7 +97,8 @@ Value Stager::asWords(Value ref) {
   if (getElementBytes(type.getElementType()) == word)
     return ref;
   return CastOp::create(
-      *this, RefType::get(type.getBytes() / word, getIntegerType(8 * word)), ref);
+      *this, RefType::get(type.getBytes() / word, getIntegerType(8 * word)),
+      ref);
 }
 
 /// Adds a loop over the same tile, in the buffer's order and word by word.
@@ -133,7 +135,8 @@ void Stager::addCopyLoop(Value memory) {
     for (auto [axis, coordinate] : llvm::zip_first(staging.layout.axes, own))
       item[axis] = coordinate;
     ViewOp source = view(words, own, ArrayRef(shape).drop_front(), 1);
-    ViewOp target = view(memory, locate(item, piece > 1 ? own.back() : 0), {}, 1);
+    ViewOp target =
+        view(memory, locate(item, piece > 1 ? own.back() : 0), {}, 1);
     if (staging.footprint.isWritten)
       std::swap(source, target);
     target.setFilled(true);
@@ -146,8 +149,9 @@ void Stager::run() {
   int64_t wordsPerElement = getElementBytes(type.getElementType()) / word;
   setInsertionPoint(forall->getParentOfType<KernelOp>().getRoot());
   Value memory = SharedOp::create(
-      *this, RefType::get(size, wordsPerElement == 1 ? type.getElementType()
-                                                     : getIntegerType(8 * word)));
+      *this,
+      RefType::get(size, wordsPerElement == 1 ? type.getElementType()
+                                              : getIntegerType(8 * word)));
   forall.walk([&](ViewOp old) {
     if (old.getSource() != buffer)
       return;
@@ -161,8 +165,8 @@ void Stager::run() {
          llvm::zip_equal(item, forall.getGeneral().getArguments()))
       within = within - coordinate * staging.footprint.base.getFactor(argument);
     for (unsigned axis : staging.layout.axes) {
-      int64_t stride =
-          staging.footprint.base.getFactor(forall.getGeneral().getArgument(axis));
+      int64_t stride = staging.footprint.base.getFactor(
+          forall.getGeneral().getArgument(axis));
       int64_t steps = within.getConstant() / stride;
       item[axis] = item[axis] + steps;
       within = within - steps * stride;
@@ -196,7 +200,8 @@ static unsigned promoteToShared(ForallOp forall, const CostModel &costs) {
     return llvm::divideCeilSigned(bytes, alignment) * alignment;
   };
   for (SharedOp memory : kernel.getOps<SharedOp>())
-    left -= reserve(memory.getType().getBytes(), memory.getType().getAlignment());
+    left -=
+        reserve(memory.getType().getBytes(), memory.getType().getAlignment());
 
   unsigned count = 0;
   for (const Staging &staging :
@@ -226,11 +231,11 @@ namespace {
 struct Alignment {
   Alignment(ForallOp forall, const Footprint &footprint);
 
-  /// It lies `offset` bytes after a multiple of `width`, provided that it does in
-  /// the first group.
+  /// It lies `offset` bytes after a multiple of `width`, provided that it does
+  /// in the first group.
   int64_t width = forsydeGpu.vectorBytes, offset = 0;
-  /// Whether the buffer has a piece for each item, in their order. Then a vector
-  /// that sticks out lies in the pieces of other items.
+  /// Whether the buffer has a piece for each item, in their order. Then a
+  /// vector that sticks out lies in the pieces of other items.
   bool isDense = false;
 };
 } // namespace
@@ -242,14 +247,17 @@ Alignment::Alignment(ForallOp forall, const Footprint &footprint) {
     width = std::gcd(width, footprint.getBytes(elements));
   };
   // A root's groups start at multiples of their width through the whole block.
-  bool isOrdered = forall.isRoot() &&
-                   forall->getParentOfType<KernelOp>().getSchedule() == Schedule::Lanes;
-  size_t row = forall.isRoot() ? 0
+  bool isOrdered =
+      forall.isRoot() &&
+      forall->getParentOfType<KernelOp>().getSchedule() == Schedule::Lanes;
+  size_t row = forall.isRoot()  ? 0
                : bounds.empty() ? item.size() - 1
                                 : (bounds.size() / 2) - 1;
-  note(footprint.step * (isOrdered || !forall.getGroup() ? 1 : forall.getGroup()->back()));
-  Index rest = footprint.base - linearize(ArrayRef(item).drop_front(row),
-                                          forall.getShape()) * footprint.step;
+  note(footprint.step *
+       (isOrdered || !forall.getGroup() ? 1 : forall.getGroup()->back()));
+  Index rest = footprint.base -
+               linearize(ArrayRef(item).drop_front(row), forall.getShape()) *
+                   footprint.step;
   isDense = forall.isRoot() && !isOrdered && rest == 0;
   Index origin = bounds.empty() ? rest : rest + bounds[row] * footprint.step;
   for (size_t axis = 0; axis < item.size(); ++axis) {
@@ -262,8 +270,8 @@ Alignment::Alignment(ForallOp forall, const Footprint &footprint) {
   }
   offset = footprint.getBytes(origin.getConstant());
 
-  // Where the first group of a box lies depends on its tile. Ticks and chunks are
-  // left to the test at run time, since most of those will pass.
+  // Where the first group of a box lies depends on its tile. Ticks and chunks
+  // are left to the test at run time, since most of those will pass.
   for (auto [variable, factor] : origin.getTerms())
     if (auto argument = dyn_cast<BlockArgument>(variable);
         !bounds.empty() && argument && argument.getArgNumber() != 0 &&
@@ -286,8 +294,8 @@ static Operation *findLastUse(Value ref, Block &block, Operation *last) {
 /// Moves a span to a local just before its first use, or else `early`, and back
 /// just after its last.
 static void moveToLocal(Block &block, const Footprint &footprint,
-                        const Footprint::Span &span, int64_t width, int64_t phase,
-                        Operation *early) {
+                        const Footprint::Span &span, int64_t width,
+                        int64_t phase, Operation *early) {
   Operation *first = &block.back(), *last = &block.front();
   for (ViewOp view : span.views) {
     Operation *top = block.findAncestorOpInBlock(*view);
@@ -321,7 +329,7 @@ static void moveToLocal(Block &block, const Footprint &footprint,
   for (ViewOp view : span.views) {
     Index offset = getOffset(view) - footprint.base - span.begin;
     view.getSourceMutable().assign(local);
-    view.removeShapeAttr();
+    view.setShape({});
     setIndices(view, offset);
   }
 }
@@ -333,33 +341,40 @@ static unsigned promoteToRegisters(ForallOp forall) {
     int64_t width, phase;
   };
   // A lane's loads for its next ticks pay even if they are not wide.
-  bool loadsEarly = forall.getGroup(0) > 1 && forall.isRoot() &&
-                    forall->getParentOfType<KernelOp>().getSchedule() == Schedule::Lanes;
-  int64_t items = loadsEarly || !forall.getGroup() ? 1 : forall.getGroup()->back();
+  bool loadsEarly =
+      forall.getGroup(0) > 1 && forall.isRoot() &&
+      forall->getParentOfType<KernelOp>().getSchedule() == Schedule::Lanes;
+  int64_t items =
+      loadsEarly || !forall.getGroup() ? 1 : forall.getGroup()->back();
   SmallVector<Move> moves;
   int64_t slack = 0;
-  for (auto [number, one] : llvm::enumerate(Footprints(forall.getMainBlock()))) {
+  for (auto [number, one] :
+       llvm::enumerate(Footprints(forall.getMainBlock()))) {
     bool isEarly = loadsEarly && !one.isWritten;
     if (one.getBytes(items * one.step) > kMaxThreadBytes ||
-        (loadsEarly && one.base.getFactor(forall.getMainBlock().getArgument(0)) == 0))
+        (loadsEarly &&
+         one.base.getFactor(forall.getMainBlock().getArgument(0)) == 0))
       continue;
     Alignment alignment(forall, one);
     for (auto [position, span] : llvm::enumerate(one.merge())) {
       int64_t begin = one.getBytes(span.begin) + alignment.offset;
       int64_t bytes = one.getBytes(span.end - span.begin);
       int64_t width = alignment.isDense
-                          ? std::min<int64_t>(alignment.width, llvm::bit_floor<uint64_t>(bytes))
+                          ? std::min<int64_t>(alignment.width,
+                                              llvm::bit_floor<uint64_t>(bytes))
                           : std::gcd(alignment.width, std::gcd(begin, bytes));
       if ((width <= getRefType(one.buffer).getAlignment() && !isEarly) ||
           bytes > kMaxSpanBytes || ViewOp(span.views.front()).use_empty() ||
-          llvm::any_of(ViewOp(span.views.front())->getUsers(), [](Operation *user) {
-            return isa<CopyOp>(user) && cast<CopyOp>(user).getWide();
-          }))
+          llvm::any_of(
+              ViewOp(span.views.front())->getUsers(), [](Operation *user) {
+                return isa<CopyOp>(user) && cast<CopyOp>(user).getWide();
+              }))
         continue;
       moves.push_back({number, position, width, llvm::mod(begin, width)});
       // This counts whole vectors even where only a part is loaded, since LLVM
       // may round such a load up.
-      if (int64_t excess = llvm::mod(-(begin + bytes), width); excess && !one.isWritten)
+      if (int64_t excess = llvm::mod(-(begin + bytes), width);
+          excess && !one.isWritten)
         slack = std::max(slack, llvm::divideCeilSigned(begin + bytes + excess,
                                                        one.getBytes(one.step)) -
                                     items);
@@ -389,8 +404,8 @@ static unsigned promoteToRegisters(ForallOp forall) {
 // Caches
 //===----------------------------------------------------------------------===//
 
-/// Marks the inputs of which an item reads whole cache lines. Items that run side
-/// by side touch those in an order that a CPU cannot foresee.
+/// Marks the inputs of which an item reads whole cache lines. Items that run
+/// side by side touch those in an order that a CPU cannot foresee.
 static unsigned prefetchRecords(ForallOp forall, const CostModel &costs) {
   // The processor finds its own way through a longer record.
   constexpr int64_t kMaxRecordBytes = 512;
@@ -445,9 +460,11 @@ struct Promote : plan::impl::PromoteBase<Promote> {
     for (FlatSymbolRefAttr name : kernel.getBuffers()) {
       auto buffer = symbols.lookup<BufferOp>(name.getAttr());
       SignalType type = buffer.getType();
-      auto bytes = int64_t(llvm::alignTo(type.getTokenBytes(), forsydeGpu.vectorBytes));
+      auto bytes =
+          int64_t(llvm::alignTo(type.getTokenBytes(), forsydeGpu.vectorBytes));
       if (buffer.getKind() == BufferKind::Constant && bytes != 0 &&
-          getElementAlignment(type.getElementType()) <= forsydeGpu.vectorBytes &&
+          getElementAlignment(type.getElementType()) <=
+              forsydeGpu.vectorBytes &&
           constantBytes + bytes <= forsydeGpu.constantBytes &&
           embedded.insert(name).second)
         constantBytes += bytes;

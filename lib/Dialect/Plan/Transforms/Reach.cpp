@@ -20,42 +20,48 @@ static bool isInMain(Operation *op) {
   return false;
 }
 
-/// The least or the greatest value of an index over the box of a loop, in terms of
-/// the values outside. What does not follow the box is left in.
+/// The least or the greatest value of an index over the box of a loop, in terms
+/// of the values outside. What does not follow the box is left in.
 static Index getExtreme(const Index &index, ForallOp forall, bool isGreatest) {
   Indices bounds = getIndices(forall);
   Indices item = getCoordinates(forall.getGeneral().front());
   size_t rank = bounds.size() / 2;
   Index extreme = index;
   for (size_t axis = 0; axis < rank; ++axis) {
-    ArrayRef<Index> axes = axis + 1 < rank ? item[axis] : ArrayRef(item).drop_front(axis);
+    ArrayRef<Index> axes =
+        axis + 1 < rank ? item[axis] : ArrayRef(item).drop_front(axis);
     int64_t factor = index.getFactor(axes.back().getTerms().front().first);
-    Index bound = (factor > 0) == isGreatest ? bounds[rank + axis] - 1 : bounds[axis];
+    Index bound =
+        (factor > 0) == isGreatest ? bounds[rank + axis] - 1 : bounds[axis];
     extreme = extreme + (bound - linearize(axes, forall.getShape())) * factor;
   }
   return extreme;
 }
 
 static std::optional<Reach> getReach(KernelOp kernel, ViewOp view) {
-  int64_t size = llvm::product_of(view.getShape()), lanes = kernel.getNumLanes();
+  int64_t size = llvm::product_of(view.getShape()),
+          lanes = kernel.getNumLanes();
   int64_t common = std::gcd(size, lanes), scale = lanes / common;
   auto forall = view->getParentOfType<ForallOp>();
   if (!forall || size > kMaxIndex / 4 / scale)
     return std::nullopt;
-  // Lanes are compared by their numbers in the block, so the view is taken to be
-  // in the item's own tick.
+  // Lanes are compared by their numbers in the block, so the view is taken to
+  // be in the item's own tick.
   Block &root = kernel.getRoot()->getRegion(0).front();
   Indices indices = getIndices(view);
-  indices.front() = (forall.hasTicks() ? forall.getGeneral().front() : root).getArgument(0);
-  auto [center, distance] = getNeighborhood(linearize(indices, view.getShape()) * scale);
+  indices.front() =
+      (forall.hasTicks() ? forall.getGeneral().front() : root).getArgument(0);
+  Neighborhood near =
+      getNeighborhood(linearize(indices, view.getShape()) * scale);
   bool hasChunks = isa<ChunksOp>(kernel.getRoot());
   auto getDrift = [&](bool isGreatest) {
-    Index item = !hasChunks   ? linearize(getCoordinates(root), kernel.getShape())
+    Index item = !hasChunks ? linearize(getCoordinates(root), kernel.getShape())
                  : isGreatest ? Index(root.getArgument(1)) - 1
                               : root.getArgument(0);
     Interval drift =
-        (getExtreme(center, forall, isGreatest) - item * (size / common)).getRange();
-    drift.add(distance);
+        (getExtreme(near.center, forall, isGreatest) - item * (size / common))
+            .getRange();
+    drift.add(near.distance);
     return drift;
   };
   int64_t begin = llvm::divideFloorSigned(getDrift(false).low, scale);
@@ -67,7 +73,8 @@ static std::optional<Reach> getReach(KernelOp kernel, ViewOp view) {
   return Reach{size * bytes, begin * bytes, end * bytes};
 }
 
-static void addUses(KernelOp kernel, Value ref, SmallVector<BufferUse, 2> &uses) {
+static void addUses(KernelOp kernel, Value ref,
+                    SmallVector<BufferUse, 2> &uses) {
   for (OpOperand &operand : ref.getUses()) {
     Operation *user = operand.getOwner();
     if (isInMain(user))
@@ -88,14 +95,17 @@ static void addUses(KernelOp kernel, Value ref, SmallVector<BufferUse, 2> &uses)
       use = {operand.getOperandNumber() == 1,
              Reach{bytes, 0, (share * (kernel.getNumLanes() + 1)) - bytes}};
     }
-    auto *same = llvm::find_if(
-        uses, [&](const BufferUse &other) { return other.isWritten == use.isWritten; });
+    auto *same = llvm::find_if(uses, [&](const BufferUse &other) {
+      return other.isWritten == use.isWritten;
+    });
     if (same == uses.end())
       uses.push_back(use);
-    else if (!use.reach || !same->reach || use.reach->rowBytes != same->reach->rowBytes)
+    else if (!use.reach || !same->reach ||
+             use.reach->rowBytes != same->reach->rowBytes)
       same->reach.reset();
     else
-      same->reach = {use.reach->rowBytes, std::min(use.reach->begin, same->reach->begin),
+      same->reach = {use.reach->rowBytes,
+                     std::min(use.reach->begin, same->reach->begin),
                      std::max(use.reach->end, same->reach->end)};
   }
 }
@@ -116,9 +126,10 @@ TickReach plan::getTickReach(KernelOp kernel) {
     // A producer in a chunk starts some ticks before the chunk does.
     auto forall = test->getParentOfType<ForallOp>();
     if (isa<ChunksOp>(kernel.getRoot()))
-      distance.low += llvm::divideFloorSigned(getIndices(forall)[0].getConstant(),
-                                              forall.getStride(0));
-    reach = {std::max(reach.back, -distance.low), std::max(reach.saved, distance.high)};
+      distance.low += llvm::divideFloorSigned(
+          getIndices(forall)[0].getConstant(), forall.getStride(0));
+    reach = {std::max(reach.back, -distance.low),
+             std::max(reach.saved, distance.high)};
   });
   return reach;
 }

@@ -43,7 +43,8 @@ namespace {
 class Tiler : IndexBuilder {
 public:
   Tiler(TileChain &chain, const Tile &tile)
-      : IndexBuilder(chain.getConsumer().getLoc(), chain.getConsumer().getRoot()),
+      : IndexBuilder(chain.getConsumer().getLoc(),
+                     chain.getConsumer().getRoot()),
         chain(chain), tile(tile), kernel(chain.getConsumer()),
         shape(chain.members.front().forall.getShape()) {}
   void run();
@@ -68,9 +69,9 @@ private:
 void Tiler::createRoot() {
   if (tile.size() == 1) {
     auto chunks = ChunksOp::create(*this, shape, tile.front());
-    Block *body = createBlock(&chunks.getRegion(), {},
-                              {getIndexType(), getIndexType()},
-                              {getLoc(), getLoc()});
+    Block *body =
+        createBlock(&chunks.getRegion(), {}, {getIndexType(), getIndexType()},
+                    {getLoc(), getLoc()});
     begin = {body->getArgument(0)};
     end = {body->getArgument(1)};
     return;
@@ -78,11 +79,13 @@ void Tiler::createRoot() {
   SmallVector<int64_t> grid = {ShapedType::kDynamic};
   for (size_t axis = 1; axis < tile.size(); ++axis)
     grid.push_back(llvm::divideCeilSigned(
-        axis + 1 < tile.size() ? shape[axis]
-                               : llvm::product_of(ArrayRef(shape).drop_front(axis)),
+        axis + 1 < tile.size()
+            ? shape[axis]
+            : llvm::product_of(ArrayRef(shape).drop_front(axis)),
         tile[axis]));
   setInsertionPointToStart(&ForallOp::create(*this, grid).getMainBlock());
-  for (auto [number, extent] : llvm::zip_equal(getCoordinates(*getBlock()), tile)) {
+  for (auto [number, extent] :
+       llvm::zip_equal(getCoordinates(*getBlock()), tile)) {
     begin.push_back(number * extent);
     end.push_back(begin.back() + extent);
   }
@@ -100,11 +103,12 @@ void Tiler::mergeKernels() {
   for (TileChain::Member &member : llvm::drop_begin(chain.members)) {
     KernelOp producer = member.kernel;
     producer.getTicks().replaceAllUsesWith(kernel.getTicks());
-    for (auto [name, old] :
-         llvm::zip_equal(producer.getBuffers(), producer.getBufferArguments())) {
+    for (auto [name, old] : llvm::zip_equal(producer.getBuffers(),
+                                            producer.getBufferArguments())) {
       Value &argument = arguments[name];
       if (!argument) {
-        argument = body.insertArgument(1 + reads.size(), old.getType(), old.getLoc());
+        argument =
+            body.insertArgument(1 + reads.size(), old.getType(), old.getLoc());
         reads.push_back(name);
       }
       old.replaceAllUsesWith(argument);
@@ -127,7 +131,7 @@ void Tiler::confine(TileChain::Member &member) {
   // such an axis grows by the halo, and its coordinate wraps before it is used.
   SmallVector<int64_t> extents = shape;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    auto [low, high] = halo[axis];
+    int64_t low = halo[axis].low, high = halo[axis].high;
     if (!chain.wraps[axis] || low == high)
       continue;
     forall.dropMain();
@@ -136,7 +140,8 @@ void Tiler::confine(TileChain::Member &member) {
     halo[axis] = {0, high - low};
     Value old = forall.getGeneral().getArgument(axis);
     fill(forall.getMainBlock(), [&] {
-      Value wrapped = getValue(applyBorder(Border::Wrap, Index(old) + low, shape[axis]));
+      Value wrapped =
+          getValue(applyBorder(Border::Wrap, Index(old) + low, shape[axis]));
       old.replaceAllUsesExcept(wrapped, wrapped.getDefiningOp());
     });
   }
@@ -148,7 +153,7 @@ void Tiler::confine(TileChain::Member &member) {
     bounds[tile.size() + axis] = bounds[tile.size() + axis] + more.high;
   }
   Tile box = tile.grow(halo, shape);
-  forall.setBox(ArrayRef(box));
+  forall.setBox(ArrayRef<int64_t>(box));
   setIndices(forall, bounds);
 
   // Groups survive if they fill the box, and start where they used to.
@@ -180,7 +185,7 @@ void Tiler::redirect(ViewOp view, const TileChain::Member &producer,
   Tile box = tile.grow(producer.halo, shape);
   box.back() *= piece;
   view.getSourceMutable().assign(memory);
-  view.setShape(ArrayRef(box).drop_front());
+  view.setShape(ArrayRef<int64_t>(box).drop_front());
   setIndices(view, indices);
 }
 
@@ -233,7 +238,8 @@ static std::optional<Tile> chooseSquare(ForallOp forall, unsigned other,
   Tile tile;
   tile.assign(shape.size(), 1);
   auto fill = [&](size_t axis, int64_t beside) {
-    tile[axis] = std::min<int64_t>(shape[axis], llvm::bit_floor<uint64_t>(items / beside));
+    tile[axis] = std::min<int64_t>(shape[axis],
+                                   llvm::bit_floor<uint64_t>(items / beside));
   };
   fill(shape.size() - 1, std::min(shape[other], items / kSide));
   fill(other, tile.back());
@@ -275,7 +281,8 @@ std::optional<Tile> TileKernels::chooseForStaging(KernelOp kernel,
   bool isOrdered = kernel.getSchedule() == Schedule::Lanes;
   int64_t bytes = 0, items = 1, transposed = 0;
   unsigned other = 0;
-  for (const Staging &staging : findStagings(forall, double(costs.getWork(kernel)))) {
+  for (const Staging &staging :
+       findStagings(forall, double(costs.getWork(kernel)))) {
     int64_t piece = staging.footprint.getBytes(staging.layout.piece);
     if (staging.layout.isTransposed()) {
       other = staging.layout.axes.back();
@@ -290,7 +297,8 @@ std::optional<Tile> TileKernels::chooseForStaging(KernelOp kernel,
   }
   if (transposed != 0 && other + 1 < forall.getShape().size() && !isOrdered)
     return chooseSquare(forall, other, transposed);
-  if (bytes == 0 || !kernel.getDevice() || (isOrdered && kernel.getNumLanes() == 1))
+  if (bytes == 0 || !kernel.getDevice() ||
+      (isOrdered && kernel.getNumLanes() == 1))
     return std::nullopt;
 
   while (threads > forsydeGpu.warpSize && threads * bytes > stagingBytes)
@@ -298,8 +306,8 @@ std::optional<Tile> TileKernels::chooseForStaging(KernelOp kernel,
   threads = Tuning(kernel).getWorkgroup(threads);
   if (isOrdered)
     return Tile{{1, threads}};
-  while (items > 1 && (threads * items * bytes > stagingBytes ||
-                       costs.hasOpenLoop(kernel)))
+  while (items > 1 &&
+         (threads * items * bytes > stagingBytes || costs.hasOpenLoop(kernel)))
     items /= 2;
   return Tile{{threads * items}};
 }
@@ -310,7 +318,8 @@ void TileKernels::tile(TileChain chain, SymbolTable &symbols,
   if (kernel.isTiled() || kernel.getSchedule() == Schedule::Serial)
     return;
   int64_t threads = workgroup;
-  std::optional<Tile> tile = chain.grow(costs, {maxProducers, byteWork, maxTimeRatio});
+  std::optional<Tile> tile =
+      chain.grow(costs, {maxProducers, byteWork, maxTimeRatio});
   if (!tile)
     tile = chooseForStaging(kernel, costs, threads);
   if (!tile)

@@ -36,7 +36,8 @@ TileChain::Users TileChain::countUsers(ProgramOp program,
     for (Attribute buffer : kernel.getBuffers())
       ++users[buffer];
   program.getBody()->walk([&](Operation *step) {
-    step->getAttrDictionary().walk([&](FlatSymbolRefAttr name) { ++users[name]; });
+    step->getAttrDictionary().walk(
+        [&](FlatSymbolRefAttr name) { ++users[name]; });
   });
   return users;
 }
@@ -74,7 +75,8 @@ bool TileChain::widenHalo(const Member &reader, Attribute buffer, Halo &halo) {
   Value argument = getArgument(reader.kernel, buffer);
   ForallOp forall = reader.forall;
   ArrayRef<int64_t> lanes = forall.getShape().drop_front();
-  int64_t piece = cast<RefType>(argument.getType()).getSize() / forall.getStride(0);
+  int64_t piece =
+      cast<RefType>(argument.getType()).getSize() / forall.getStride(0);
   return llvm::all_of(argument.getUsers(), [&](Operation *user) {
     auto view = dyn_cast<ViewOp>(user);
     if (!view || view.getShape().take_front(lanes.size()) != lanes)
@@ -89,9 +91,10 @@ bool TileChain::widenHalo(const Member &reader, Attribute buffer, Halo &halo) {
       if (center != forall.getGeneral().getArgument(axis))
         return false;
       wraps[axis] |= index != indices[axis];
-      clamps[axis] |= llvm::any_of(index.getTerms(), [](const Index::Term &term) {
-        return term.first.getDefiningOp<BorderOp>();
-      });
+      clamps[axis] |=
+          llvm::any_of(index.getTerms(), [](const Index::Term &term) {
+            return term.first.getDefiningOp<BorderOp>();
+          });
       // A view may run on through the pieces of the next items.
       if (axis + 1 == halo.size())
         distance.high += (view.getType().getSize() - 1) / piece;
@@ -115,11 +118,13 @@ bool TileChain::tryToAdd(LaunchOp launch) {
                    [&](Attribute name) { return overwritten.contains(name); }))
     return false;
 
-  Member added{launch, kernel, cast<ForallOp>(kernel.getRoot()), Halo(wraps.size())};
+  Member added{launch, kernel, cast<ForallOp>(kernel.getRoot()),
+               Halo(wraps.size())};
   Halo halo = added.halo, own = added.halo;
   SmallVector<bool> oldWraps = wraps, oldClamps = clamps;
   auto staysInTile = [&](Attribute name) {
-    auto buffer = symbols.lookup<BufferOp>(cast<FlatSymbolRefAttr>(name).getAttr());
+    auto buffer =
+        symbols.lookup<BufferOp>(cast<FlatSymbolRefAttr>(name).getAttr());
     unsigned found = 1;
     if (buffer.getKind() != BufferKind::Scratch || !widenHalo(added, name, own))
       return false;
@@ -133,7 +138,8 @@ bool TileChain::tryToAdd(LaunchOp launch) {
   };
   auto isEmpty = [](Interval one) { return one.low == one.high; };
   // Tick by tick, what an earlier tick was computed from may be gone.
-  if (llvm::all_of(kernel.getWrites(), staysInTile) && llvm::all_of(own, isEmpty) &&
+  if (llvm::all_of(kernel.getWrites(), staysInTile) &&
+      llvm::all_of(own, isEmpty) &&
       (isEmpty(halo[0]) || isa<ProgramOp>(launch->getParentOp())) &&
       llvm::none_of(llvm::seq(halo.size()),
                     [&](size_t axis) { return wraps[axis] && clamps[axis]; })) {
@@ -158,21 +164,25 @@ TileChain::Arrays TileChain::assignArrays() const {
     KernelOp kernel = members[position].kernel;
     for (Attribute name : kernel.getWrites()) {
       SignalType type =
-          symbols.lookup<BufferOp>(cast<FlatSymbolRefAttr>(name).getAttr()).getType();
+          symbols.lookup<BufferOp>(cast<FlatSymbolRefAttr>(name).getAttr())
+              .getType();
       auto piece = RefType::get(type.getSize() / kernel.getNumLanes(),
                                 type.getElementType());
       size_t number = 0;
-      while (number < lastReaders.size() &&
-             (arrays.pieces[number] != piece || lastReaders[number] <= position))
+      while (number < lastReaders.size() && (arrays.pieces[number] != piece ||
+                                             lastReaders[number] <= position))
         ++number;
       if (number == lastReaders.size()) {
         arrays.pieces.push_back(piece);
         lastReaders.emplace_back();
       }
-      lastReaders[number] = llvm::find_if(members, [&](const Member &member) {
-                              return llvm::is_contained(
-                                  KernelOp(member.kernel).getReads(), name);
-                            }) - members.begin();
+      lastReaders[number] =
+          llvm::find_if(members,
+                        [&](const Member &member) {
+                          return llvm::is_contained(
+                              KernelOp(member.kernel).getReads(), name);
+                        }) -
+          members.begin();
       arrays.numbers[name] = number;
     }
   }
@@ -191,14 +201,17 @@ double TileChain::estimateSaving(const Tile &tile, const CostModel &costs,
     double all = 0, remaining = 0;
     for (FlatSymbolRefAttr name : kernel.getBuffers()) {
       auto buffer = symbols.lookup<BufferOp>(name.getAttr());
-      double traffic = double(options.byteWork * buffer.getType().getTokenBytes()) /
-                       double(kernel.getNumLanes());
+      double traffic =
+          double(options.byteWork * buffer.getType().getTokenBytes()) /
+          double(kernel.getNumLanes());
       all += buffer.isPerTick() ? traffic : 0;
-      remaining += buffer.isPerTick() && !arrays.numbers.contains(name) ? traffic : 0;
+      remaining +=
+          buffer.isPerTick() && !arrays.numbers.contains(name) ? traffic : 0;
     }
     apart += work + all;
     together += (work + kPassWork + remaining) *
-                tile.grow(member.halo, ForallOp(member.forall).getShape()).getNumItems() /
+                tile.grow(member.halo, ForallOp(member.forall).getShape())
+                    .getNumItems() /
                 tile.getNumItems();
   }
   return (apart * options.maxTimeRatio) - together;

@@ -68,9 +68,10 @@ std::optional<Tile> plan::chooseStencilTile(ArrayRef<int64_t> shape,
     items /= box[axis] = least[axis];
   bool hasRows = row > 1 && getWidth(row - 1) != 0;
   int64_t depth = row == 0 ? 1 : getStride(shape, row);
-  box[row] = !hasRows   ? std::min(items, isDevice ? kDeviceWidth * kMaxRows : kMaxChunk)
-             : isDevice ? kDeviceWidth
-                        : std::max(items / kMaxRows, kDeviceWidth);
+  box[row] =
+      !hasRows ? std::min(items, isDevice ? kDeviceWidth * kMaxRows : kMaxChunk)
+      : isDevice ? kDeviceWidth
+                 : std::max(items / kMaxRows, kDeviceWidth);
   box[row] -= box[row] % depth;
   // A GPU's threads would idle in a tile that is larger than the array.
   auto clip = [&](size_t axis, int64_t extent) {
@@ -93,8 +94,9 @@ std::optional<Tile> plan::chooseStencilTile(ArrayRef<int64_t> shape,
 }
 
 int64_t Staging::getPitch(int64_t items) const {
-  // An odd number of a thread's accesses spreads the threads over all the banks.
-  // Sizes that are no multiple of two vectors spread well enough by themselves.
+  // An odd number of a thread's accesses spreads the threads over all the
+  // banks. Sizes that are no multiple of two vectors spread well enough by
+  // themselves.
   int64_t bytes = footprint.getBytes(items * layout.piece);
   if (bytes % (2 * forsydeGpu.vectorBytes) != 0)
     return bytes;
@@ -132,7 +134,8 @@ SmallVector<Staging> plan::findStagings(ForallOp forall, double work) {
     bool isSmall = std::lcm(bytes, forsydeGpu.vectorBytes) <= kMaxThreadBytes ||
                    (kernel.getSchedule() == Schedule::Lanes &&
                     bytes <= forsydeGpu.vectorBytes);
-    bool isApart = layout->isTransposed() ? one.step != layout->piece : !isSmall;
+    bool isApart =
+        layout->isTransposed() ? one.step != layout->piece : !isSmall;
     if (bytes <= kMaxPieceBytes && !tuning.asksFor("global") &&
         ((isApart && work <= double(kMaxWorkPerByte * bytes)) ||
          (tuning.asksFor("shared") && !one.isWritten)))

@@ -13,8 +13,8 @@ constexpr double kPassWork = 4;
 /// How far beyond some items others have to be computed, on each axis.
 using Halo = llvm::SmallVector<Interval, 4>;
 
-/// The items of a tile on each axis. As in the `box` of a `plan.forall`, the last
-/// entry counts through all the remaining axes.
+/// The items of a tile on each axis. As in the `box` of a `plan.forall`, the
+/// last entry counts through all the remaining axes.
 struct Tile : llvm::SmallVector<int64_t, 4> {
   /// A halo in the units of the tile's entries.
   Halo flatten(const Halo &halo, llvm::ArrayRef<int64_t> shape) const;

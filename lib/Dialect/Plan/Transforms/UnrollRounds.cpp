@@ -1,9 +1,9 @@
 //===- UnrollRounds.cpp - Several iterations of a loop in one round -------===//
 //
-// If a loop's body reads what it feeds back only through windows, a tile's result
-// after a few iterations depends on the tile and a halo around it. Unrolling puts
-// those iterations side by side, so that `plan-tile` can run them in one launch:
-// temporal blocking. With 11 iterations, three at once:
+// If a loop's body reads what it feeds back only through windows, a tile's
+// result after a few iterations depends on the tile and a halo around it.
+// Unrolling puts those iterations side by side, so that `plan-tile` can run
+// them in one launch: temporal blocking. With 11 iterations, three at once:
 //
 //   x = loop 11 times: f(x)         x = f(f(x))
 //                                   x = loop 2 times: f(f(f(x)))
@@ -65,7 +65,8 @@ bool Stencil::addMap(MapOp map) {
       return false;
     shape = axes;
     wraps.push_back(access.getBorder() == Border::Wrap);
-    Indices origin(access.getMap().getNumDims()), first(access.getWindow().size()), last;
+    Indices origin(access.getMap().getNumDims()),
+        first(access.getWindow().size()), last;
     for (int64_t extent : access.getWindow())
       last.emplace_back(extent - 1);
     reach.resize(axes.size());
@@ -115,7 +116,8 @@ std::optional<Stencil> Stencil::match(LoopOp loop) {
   if (stencil.shape.empty() || !llvm::all_equal(stencil.wraps))
     return std::nullopt;
   int64_t lanes = llvm::product_of(ArrayRef(stencil.shape).drop_front());
-  if (llvm::any_of(stencil.maps, [&](MapOp map) { return map.getNumLanes() != lanes; }) ||
+  if (llvm::any_of(stencil.maps,
+                   [&](MapOp map) { return map.getNumLanes() != lanes; }) ||
       llvm::any_of(stencil.fields, [&](Value field) {
         return getSize(field) == 0 || getSize(field) % lanes != 0;
       }))
@@ -149,7 +151,8 @@ struct UnrollRounds : plan::impl::UnrollRoundsBase<UnrollRounds> {
     CostModel costs(getOperation());
     getOperation().walk([&](LoopOp loop) {
       std::optional<Stencil> stencil = Stencil::match(loop);
-      if (int64_t rounds = stencil ? chooseRounds(*stencil, costs) : 1; rounds > 1) {
+      if (int64_t rounds = stencil ? chooseRounds(*stencil, costs) : 1;
+          rounds > 1) {
         unroll(*stencil, rounds);
         ++numUnrolled;
       }
@@ -165,7 +168,8 @@ struct UnrollRounds : plan::impl::UnrollRoundsBase<UnrollRounds> {
 int64_t UnrollRounds::chooseRounds(Stencil &stencil, const CostModel &costs) {
   int64_t lanes = stencil.maps.front().getNumLanes();
   auto getPiece = [&](Value field) {
-    return RefType::get(getSize(field) / lanes, getSignalType(field).getElementType());
+    return RefType::get(getSize(field) / lanes,
+                        getSignalType(field).getElementType());
   };
   double memory = 0, work = 0;
   for (Value result : stencil.results)
@@ -176,7 +180,8 @@ int64_t UnrollRounds::chooseRounds(Stencil &stencil, const CostModel &costs) {
   double least = maxTimeRatio * std::max(memory, work);
   int64_t best = 1;
   Halo halo(stencil.halo.size());
-  for (int64_t rounds = 2; rounds <= std::min<int64_t>(maxRounds, stencil.loop.getCount());
+  for (int64_t rounds = 2;
+       rounds <= std::min<int64_t>(maxRounds, stencil.loop.getCount());
        ++rounds) {
     for (auto [all, one] : llvm::zip_equal(halo, stencil.halo))
       all.add(one);
@@ -186,7 +191,8 @@ int64_t UnrollRounds::chooseRounds(Stencil &stencil, const CostModel &costs) {
     if (!tile)
       break;
     double time = ((memory / double(rounds)) + work) *
-                  tile->grow(halo, stencil.shape).getNumItems() / tile->getNumItems();
+                  tile->grow(halo, stencil.shape).getNumItems() /
+                  tile->getNumItems();
     if (time < least)
       std::tie(least, best) = {time, rounds};
   }
@@ -213,9 +219,10 @@ void UnrollRounds::unroll(Stencil &stencil, int64_t rounds) {
   });
   current = stencil.unroll(b, current, loop.getCount() - (later * rounds));
   if (later > 1) {
-    auto middle = LoopOp::create(b, loop.getLoc(), ValueRange(current).getTypes(),
-                                 loop.getId(), later - 1, copyAll(b, current),
-                                 llvm::to_vector(llvm::seq(int64_t(current.size()))));
+    auto middle =
+        LoopOp::create(b, loop.getLoc(), ValueRange(current).getTypes(),
+                       loop.getId(), later - 1, copyAll(b, current),
+                       llvm::to_vector(llvm::seq(int64_t(current.size()))));
     inheritPlacement(middle, loop);
     OpBuilder inside(loop.getContext());
     Block *body = inside.createBlock(
@@ -223,7 +230,9 @@ void UnrollRounds::unroll(Stencil &stencil, int64_t rounds) {
         SmallVector<Location>(1 + current.size(), loop.getLoc()));
     plan::YieldOp::create(
         inside, loop.getLoc(),
-        copyAll(inside, stencil.unroll(inside, body->getArguments().drop_front(), rounds)));
+        copyAll(
+            inside,
+            stencil.unroll(inside, body->getArguments().drop_front(), rounds)));
     current.assign(middle->result_begin(), middle->result_end());
   }
   if (later > 0)

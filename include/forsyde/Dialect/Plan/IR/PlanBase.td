@@ -58,7 +58,9 @@ def Plan_BufferKindAttr : EnumAttr<PlanDialect, Plan_BufferKind, "kind">;
 def Plan_ScheduleAttr : EnumAttr<PlanDialect, Plan_Schedule, "schedule">;
 def Plan_UpdateAttr : EnumAttr<PlanDialect, Plan_Update, "update">;
 def Plan_TargetAttr : EnumAttr<PlanDialect, Plan_Target, "target">;
-def Plan_BorderAttr : EnumAttr<PlanDialect, ForSyDe_Border, "border">;
+def Plan_BorderAttr : EnumAttr<PlanDialect, ForSyDe_Border, "border"> {
+  let cppNamespace = "::forsyde::plan";
+}
 
 def Plan_AccessAttr : AttrDef<PlanDialect, "Access"> {
   let mnemonic = "access";

@@ -21,9 +21,8 @@ constexpr llvm::StringLiteral kWhyStoredAttrName = "plan.why_stored";
 constexpr llvm::StringLiteral kHomesAttrName = "plan.homes";
 
 /// Reasons for the CPU that only follow from another stage's.
-constexpr llvm::StringLiteral kFollowsData =
-    "it only moves what the CPU computed";
-constexpr llvm::StringLiteral kFollowsLoop =
+constexpr llvm::StringRef kFollowsData = "it only moves what the CPU computed";
+constexpr llvm::StringRef kFollowsLoop =
     "it takes turns with a process that runs there";
 
 /// The most that one read may hold in an item's private memory.

@@ -22,7 +22,9 @@ public:
   }
   /// About how often the program launches the kernel on a tick.
   int64_t getRounds(KernelOp kernel) const { return rounds.lookup(kernel); }
-  bool takesOneTick(KernelOp kernel) const { return tickByTick.contains(kernel); }
+  bool takesOneTick(KernelOp kernel) const {
+    return tickByTick.contains(kernel);
+  }
 
 private:
   llvm::EquivalenceClasses<mlir::StringAttr> partners;

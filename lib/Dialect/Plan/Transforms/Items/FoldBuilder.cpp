@@ -64,30 +64,33 @@ Refs FoldBuilder::finish(Value total) {
   return results;
 }
 
-std::pair<Index, Index> FoldBuilder::getRun(int64_t length, int64_t size) {
+FoldBuilder::Run FoldBuilder::getRun(int64_t length, int64_t size) {
   if (length % size == 0)
     return {lane * size, size};
   auto [row, run] = item.divide(lane, llvm::divideCeilSigned(length, size));
-  return {row * length + run * size, item.min(size, Index(length) - run * size)};
+  return {row * length + run * size,
+          item.min(size, Index(length) - run * size)};
 }
 
 Refs FoldBuilder::build(ReduceOp op) {
-  auto [start, count] = getRun(op.getLength(), op.getRun());
-  return finish(foldRun(count, [&](const Index &step) {
-    return read(op.getInput(), start + step);
+  Run run = getRun(op.getLength(), op.getRun());
+  return finish(foldRun(run.count, [&](const Index &step) {
+    return read(op.getInput(), run.start + step);
   }));
 }
 
 Refs FoldBuilder::build(ScanOp op) {
-  auto [start, count] = getRun(op.getLength(), op.getRun());
-  Value result = item.getResult(output, Span::get(output, start, op.getRun()),
-                                /*filled=*/count == op.getRun());
-  scanRun({count,
-           [&](const Index &step) { return read(op.getInput(), start + step); },
-           [&](const Index &step) { return item.slice(result, step, 1); },
-           item.divide(lane, llvm::divideCeilSigned(op.getLength(), op.getRun()))
-               .remainder,
-           [&] { return read(op.getEarlier(), lane); }, !op.getExclusive()});
+  Run run = getRun(op.getLength(), op.getRun());
+  Value result =
+      item.getResult(output, Span::get(output, run.start, op.getRun()),
+                     /*filled=*/run.count == op.getRun());
+  scanRun(
+      {run.count,
+       [&](const Index &step) { return read(op.getInput(), run.start + step); },
+       [&](const Index &step) { return item.slice(result, step, 1); },
+       item.divide(lane, llvm::divideCeilSigned(op.getLength(), op.getRun()))
+           .remainder,
+       [&] { return read(op.getEarlier(), lane); }, !op.getExclusive()});
   return {result};
 }
 
@@ -115,10 +118,10 @@ Refs FoldBuilder::build(ScatterOp op) {
         },
         [&] { accumulate(total, value); });
   };
-  auto [start, count] = getRun(getSize(op.getValues()), op.getRun());
-  item.forRange(0, count, [&](const Index &step) {
-    Index bin = item.load(read(op.getIndices(), start + step));
-    Value value = read(op.getValues(), start + step);
+  Run run = getRun(getSize(op.getValues()), op.getRun());
+  item.forRange(0, run.count, [&](const Index &step) {
+    Index bin = item.load(read(op.getIndices(), run.start + step));
+    Value value = read(op.getValues(), run.start + step);
     item.ifThen(item.isBelow(bin, bins), [&] { add(bin, value); });
   });
   return results;

@@ -59,8 +59,11 @@ protected:
   Value output;
 
 private:
-  /// Where the lane's run starts, and its length.
-  std::pair<Index, Index> getRun(int64_t length, int64_t size);
+  struct Run {
+    Index start, count;
+  };
+  /// The lane's run, in rows of `length` that are cut into runs of `size`.
+  Run getRun(int64_t length, int64_t size);
   void forLaterSteps(const Index &count, IndexBuilder::LoopBody body);
 };
 

@@ -40,8 +40,9 @@ Point Point::operator+(const Index &distance) const {
 // The kernel
 //===----------------------------------------------------------------------===//
 
-ItemBuilder::ItemBuilder(Location loc, ArrayRef<int64_t> shape, Symbols &symbols,
-                         const CostModel &costs, Observer observer)
+ItemBuilder::ItemBuilder(Location loc, ArrayRef<int64_t> shape,
+                         Symbols &symbols, const CostModel &costs,
+                         Observer observer)
     : IndexBuilder(loc, loc.getContext()), costs(costs), symbols(symbols),
       observer(std::move(observer)) {
   kernel = KernelOp::create(*this, TypeRange(), ValueRange(),
@@ -129,7 +130,8 @@ Refs ItemBuilder::evaluate(Operation *stage, const Site &site) {
         .Case([&](GuardOp op) { return evaluateGuard(op); })
         .Case([&](DelayLineOp op) { return saveLine(op, site); })
         .Case([&](FeedbackOp op) { return evaluateFeedback(op, site); })
-        .Case<ExtractOp, SplatOp>([&](Stage op) { return evaluateWire(op, site); })
+        .Case<ExtractOp, SplatOp>(
+            [&](Stage op) { return evaluateWire(op, site); })
         .Default([&](Operation *) {
           return buildFold(*this, cast<Stage>(stage), site);
         });
@@ -223,15 +225,17 @@ ViewOp ItemBuilder::viewHome(HomeAttr home, Value signal, const Span &span,
                              bool isWritten) {
   BufferOp buffer = symbols.getBuffer(home.getBuffer());
   int64_t size = buffer.getType().getSize();
-  return viewBuffer(getBuffer(home.getBuffer(), isWritten),
-                    buffer.isPerTick() ? getTick(span.back) : 0,
-                    size == getSize(signal)
-                        ? span.first
-                        : Point(size, span.first.getNumber() + home.getOffset()),
-                    span.count);
+  return viewBuffer(
+      getBuffer(home.getBuffer(), isWritten),
+      buffer.isPerTick() ? getTick(span.back) : 0,
+      size == getSize(signal)
+          ? span.first
+          : Point(size, span.first.getNumber() + home.getOffset()),
+      span.count);
 }
 
-/// Locals stand first in their loop, where the copies of an item can share them.
+/// Locals stand first in their loop, where the copies of an item can share
+/// them.
 Value ItemBuilder::allocate(RefType type) {
   InsertionGuard guard(*this);
   while (!isa<ForallOp>(getBlock()->getParentOp()))

@@ -1,8 +1,8 @@
 //===- ItemBuilder.h - The code of one lane at one tick ---------*- C++ -*-===//
 //
-// Code is built on demand: a kernel runs its stages, they read their inputs, and
-// a read of a signal that is not stored computes its producer there and then.
-// Equal demands are built once. Whatever is stored, the result is right.
+// Code is built on demand: a kernel runs its stages, they read their inputs,
+// and a read of a signal that is not stored computes its producer there and
+// then. Equal demands are built once. Whatever is stored, the result is right.
 //
 //   y = f(window(m)); m = g(x)
 //     m stored:  y[i] = f(m[i-1], m[i], m[i+1])

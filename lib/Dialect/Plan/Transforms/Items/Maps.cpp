@@ -16,8 +16,8 @@ Indices ItemBuilder::reshape(const Point &point, ArrayRef<int64_t> shape) {
       shape, [&](int64_t extent) { return extent == 1 ? Index() : *next++; });
 }
 
-/// Applies an access at one `step` of its window. `own` is zero for the tick and
-/// then the lane, so the first result is relative to the item's tick.
+/// Applies an access at one `step` of its window. `own` is zero for the tick
+/// and then the lane, so the first result is relative to the item's tick.
 static Indices apply(AccessAttr access, ArrayRef<Index> own,
                      ArrayRef<Index> step) {
   return llvm::map_to_vector<4>(
@@ -64,8 +64,8 @@ Value ItemBuilder::viewWindow(Value signal, AccessAttr access, const Site &site,
   ArrayRef<int64_t> shape = access.getShape();
   if (last[axis] - first[axis] != points - 1 ||
       llvm::product_of(shape.drop_front(axis)) != 1 ||
-      (axis == 0 && !(buffer.isPerTick() &&
-                      buffer.getType().getSize() == getSize(source))))
+      (axis == 0 &&
+       !(buffer.isPerTick() && buffer.getType().getSize() == getSize(source))))
     return {};
 
   Index row = getTick(site.back) + first.front();
@@ -77,7 +77,8 @@ Value ItemBuilder::viewWindow(Value signal, AccessAttr access, const Site &site,
   int64_t piece = getSize(signal) / llvm::product_of(shape);
   Point lane(shape, ArrayRef(first).drop_front());
   if (axis != 0)
-    return viewHome(home, source, {site.back, lane.split(piece), points * piece});
+    return viewHome(home, source,
+                    {site.back, lane.split(piece), points * piece});
   return viewBuffer(getBuffer(home.getBuffer()), row, lane.split(piece),
                     points * piece);
 }
@@ -118,7 +119,8 @@ Value ItemBuilder::readInput(MapOp op, size_t number, const Site &site) {
   };
 
   Value isInside;
-  Value whole = unroll ? Value() : viewWindow(signal, access, site, own, isInside);
+  Value whole =
+      unroll ? Value() : viewWindow(signal, access, site, own, isInside);
   if (!whole) {
     gather();
     return result;
@@ -166,7 +168,6 @@ Refs ItemBuilder::evaluateGuard(GuardOp op) {
   if (op.getStop())
     active = both(active, isBelow(loadFlag(op.getStop()), 1));
   Value flag = getResult(op, Span::get(op, 0), /*filled=*/false);
-  ifThen(
-      active, [&] { store(1, flag); }, [&] { store(0, flag); });
+  ifThen(active, [&] { store(1, flag); }, [&] { store(0, flag); });
   return {flag};
 }

@@ -86,8 +86,8 @@ TileBuilder::TileBuilder(ItemBuilder &item, Stage fold, const Site &site,
 void TileBuilder::withCount(function_ref<void(int64_t)> body) {
   int64_t whole = length / size;
   auto build = [&](int64_t count, int64_t howMany) {
-    llvm::SaveAndRestore share(item.frequency, item.frequency * double(howMany) /
-                                                   double(tilesPerRow));
+    llvm::SaveAndRestore share(
+        item.frequency, item.frequency * double(howMany) / double(tilesPerRow));
     body(count);
   };
   item.ifLess(
@@ -213,11 +213,11 @@ void TileBuilder::descend(int64_t count, Before before) {
 //===----------------------------------------------------------------------===//
 // Look-back
 //
-// A tile learns what lies before it from the tree's higher levels. Each of their
-// values is published by the last tile below it, as soon as that has the others
-// of the run. With runs of four, tile 6 needs the total of the tiles 0 to 3,
-// which tile 3 publishes, and those of the tiles 4 and 5. So a tile waits for a
-// few steps however many there are, and never for one that waits for it.
+// A tile learns what lies before it from the tree's higher levels. Each of
+// their values is published by the last tile below it, as soon as that has the
+// others of the run. With runs of four, tile 6 needs the total of the tiles 0
+// to 3, which tile 3 publishes, and those of the tiles 4 and 5. So a tile waits
+// for a few steps however many there are, and never for one that waits for it.
 //===----------------------------------------------------------------------===//
 
 Value TileBuilder::getSlot(const Slots &slots, size_t level,
@@ -327,7 +327,8 @@ void TileBuilder::buildUpdates(ScatterOp op) {
           isSparse);
     });
   };
-  withCount([&](int64_t count) { item.spread(count, /*unroll=*/false, update); });
+  withCount(
+      [&](int64_t count) { item.spread(count, /*unroll=*/false, update); });
 }
 
 void plan::buildTile(ItemBuilder &item, Stage fold, const Site &site) {

@@ -17,8 +17,8 @@ constexpr int64_t kMaxRegisterBytes = 256;
 Refs ItemBuilder::evaluateWire(Stage op, const Site &site) {
   Value signal = op->getResult(0);
   Value piece = compute(
-      signal,
-      Span::getPiece(site, getSize(signal) / llvm::product_of(site.lane.shape)));
+      signal, Span::getPiece(site, getSize(signal) /
+                                       llvm::product_of(site.lane.shape)));
   Refs results = getResults(op, site);
   copy(piece, results.front());
   return results;
@@ -75,14 +75,16 @@ Value ItemBuilder::readSplat(SplatOp op, int64_t count) {
 /// A span of a line's input as it was `age` ticks earlier.
 Value ItemBuilder::readPast(DelayLineOp line, const Span &span,
                             const Index &age) {
-  Value recent = read(line.getInput(), {span.back + age, span.first, span.count});
+  Value recent =
+      read(line.getInput(), {span.back + age, span.first, span.count});
   if (age == 0)
     return recent;
   if (observer)
     observer(line, span);
   Index then = getTick(span.back) - age;
-  Value old = viewBuffer(getBuffer(symbols.getBuffer(line.getNextAttr()).getOfAttr()),
-                         then + line.getDepth(), span.first, span.count);
+  Value old =
+      viewBuffer(getBuffer(symbols.getBuffer(line.getNextAttr()).getOfAttr()),
+                 then + line.getDepth(), span.first, span.count);
   Value isRecent = isInside(then, ticks);
   // A choice between addresses would keep a local out of registers.
   auto view = recent.getDefiningOp<ViewOp>();
@@ -90,8 +92,7 @@ Value ItemBuilder::readPast(DelayLineOp line, const Span &span,
       getRefType(recent).getBytes() > kMaxRegisterBytes)
     return arith::SelectOp::create(*this, isRecent, recent, old);
   Value result = allocate(getRefType(recent));
-  ifThen(
-      isRecent, [&] { copy(recent, result); }, [&] { copy(old, result); });
+  ifThen(isRecent, [&] { copy(recent, result); }, [&] { copy(old, result); });
   return result;
 }
 
@@ -131,7 +132,8 @@ Refs ItemBuilder::evaluateFeedback(FeedbackOp op, const Site &site) {
   for (auto [signal, name] :
        llvm::zip_equal(op.getBody()->getArguments(), op.getNext())) {
     Value state = getBuffer(symbols.getBuffer(name).getOfAttr());
-    Value old = states[signal] = allocate(signal, getSize(signal) / op.getLanes());
+    Value old = states[signal] =
+        allocate(signal, getSize(signal) / op.getLanes());
     auto [map, operands] = getMapAndOperands(getContext(), lane.getNumber());
     targets.push_back(CarryOp::create(*this, old.getType(), state,
                                       getBuffer(name, /*isWritten=*/true), map,
