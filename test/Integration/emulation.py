@@ -23,7 +23,7 @@ def build():
     """Does nothing if the driver is newer than its sources."""
     FOLDER.mkdir(parents=True, exist_ok=True)
     driver, files = FOLDER / "libcuda.so.1", sorted(SOURCES.glob("*.cpp"))
-    inputs = [*files, *SOURCES.glob("*.h"), ROOT / "lib/Runtime/Cuda.h", __file__]
+    inputs = [*files, *SOURCES.glob("*.h"), ROOT / "lib/Runtime/Cuda/Cuda.h", __file__]
     with (FOLDER / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         newest = max(map(os.path.getmtime, inputs))

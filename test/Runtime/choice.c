@@ -91,7 +91,7 @@ static void testStartingCuda(void) {
 }
 
 static void testWrongEstimates(void) {
-  // One long call shows that the work is dearer than it looked.
+  // One long call shows that the work is costlier than it looked.
   prepare(0.01);
   slowness[0] = 100;
   expectOnly(0, "cGGGGGG");

@@ -4,7 +4,7 @@
 // RUN:   %s -o %t
 // RUN: %t
 
-#include "Cuda.h"
+#include "Cuda/Cuda.h"
 #include "Inputs/FakeCuda.h"
 
 #include <cuda.h>

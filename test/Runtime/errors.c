@@ -1,7 +1,7 @@
 // Refusals, and GPUs that cannot be used.
 // RUN: %{run-on-fake-driver}
 
-#include "Cuda.h"
+#include "Cuda/Cuda.h"
 #include "Inputs/Programs.h"
 
 /// With the fake as it is, the GPU is refused and `auto` takes the CPU.

@@ -4,7 +4,7 @@
 // REDEFINE:   -Wl,--wrap=malloc,--wrap=calloc,--wrap=posix_memalign,--wrap=free
 // RUN: %{run-on-fake-driver}
 
-#include "Cuda.h"
+#include "Cuda/Cuda.h"
 #include "Inputs/Programs.h"
 
 #include <errno.h>
@@ -57,7 +57,7 @@ enum { Ticks = 3 };
 /// Returns whether there were as many calls as the failing one's number.
 static bool survive(Scenario scenario, Data data, Fault fault, int64_t number) {
   useModel(scenario.model, scenario.lanes);
-  // Dear enough for `auto` to want the GPU, and for a time limit to cut it.
+  // Costly enough for `auto` to want the GPU, and for a time limit to cut it.
   kernels[0].cost = 10000;
   memset(data.y, 0, data.bytes);
   int64_t before = unfreed;

@@ -5,7 +5,8 @@
 // RUN:   -Wl,-soname,libcuda.so.1 -o %t/libcuda.so.1
 // RUN: %cc %{runtime-flags} -fno-sanitize=all -fsanitize=thread -g \
 // RUN:   %s %S/Inputs/Programs.c \
-// RUN:   %{source}/lib/Runtime/*.c %t/libcuda.so.1 -lm -ldl -pthread -o %t/test
+// RUN:   %{source}/lib/Runtime/*.c %{source}/lib/Runtime/*/*.c \
+// RUN:   %t/libcuda.so.1 -lm -ldl -pthread -o %t/test
 // RUN: env LD_LIBRARY_PATH=%t OMP_NUM_THREADS=3 %t/test
 //
 // The sanitizer does see a race: here two instances share an output.
@@ -68,7 +69,7 @@ static void callOnThreads(void *(*body)(void *)) {
 int main(int argc, char **argv) {
   isRacy = argc > 1;
   pthread_barrier_init(&haveRun, NULL, Callers);
-  // Enough lanes for teams and staging; Mixed has a static variable.
+  // Enough lanes for thread pools and staging; Mixed has a static variable.
   for (Model model = Scale; model <= (isRacy ? Scale : Mixed); ++model) {
     useModel(model, isRacy ? 1 : 66000);
     kernels[0].cost = 1000;

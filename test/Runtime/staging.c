@@ -41,7 +41,7 @@ static void testLaunchesBeforeLastUpload(bool isKnown, int64_t ticks,
   EXPECT((fake.launchesBeforeUpload > 0) == expected);
 }
 
-/// Kernels in loops and on the host leave only the copies to the team.
+/// Kernels in loops and on the host leave only the copies to the thread pool.
 static void testOtherPlans(Model model) {
   useModel(model, 270001);
   Data data = makeData(2);

@@ -58,7 +58,7 @@ static void testIndependence(Model model, forsyde_target target) {
   destroy(first);
 }
 
-static ForSyDeCourse course;
+static ForSyDeProgress progress;
 static ForSyDeFunction *scale;
 static int releases;
 
@@ -69,19 +69,19 @@ static void scaleUntilEnd(void *const *buffers, int64_t ticks,
                           int64_t tickBegin, int64_t tickEnd, int64_t laneBegin,
                           int64_t laneEnd) {
   scale(buffers, ticks, tickBegin, tickEnd, laneBegin, laneEnd);
-  course.release = release;
-  if (course.tick + ticks <= 5)
+  progress.release = release;
+  if (progress.tick + ticks <= 5)
     return;
-  course.end = 5;
-  if (((const uint32_t *)buffers[0])[5 - course.tick] == 0)
-    strcpy(course.error, "no token");
+  progress.end = 5;
+  if (((const uint32_t *)buffers[0])[5 - progress.tick] == 0)
+    strcpy(progress.error, "no token");
 }
 
-static void testCourse(void) {
+static void testEnd(void) {
   useModel(Scale, 1);
-  course.end = INT64_MAX;
+  progress.end = INT64_MAX;
   tables.statics =
-      (const ForSyDeStatic[]){{&course, sizeof(course), true}, {NULL}};
+      (const ForSyDeStatic[]){{&progress, sizeof(progress), true}, {NULL}};
   scale = kernels[0].function;
   kernels[0].function = scaleUntilEnd;
   forsyde_instance *instance = create(FORSYDE_TARGET_CPU);
@@ -93,7 +93,7 @@ static void testCourse(void) {
   EXPECT(forsydeRun(instance, 8, arguments, &done) == FORSYDE_ENDED);
   EXPECT(done == 2 && errorHas(instance, "ended after 5 ticks"));
   EXPECT(run(instance, 1, x, y) == FORSYDE_ENDED);
-  char state[sizeof(course)];
+  char state[sizeof(progress)];
   EXPECT(forsydeSave(instance, state, sizeof(state)) ==
          FORSYDE_INVALID_ARGUMENT);
 
@@ -106,7 +106,7 @@ static void testCourse(void) {
 }
 
 int main(void) {
-  testCourse();
+  testEnd();
   for (forsyde_target target = FORSYDE_TARGET_CPU; target <= FORSYDE_TARGET_GPU;
        ++target) {
     testParameter(target);

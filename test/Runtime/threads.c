@@ -110,7 +110,7 @@ int main(void) {
   fesetround(FE_UPWARD);
   EXPECT(countChunks(Scale, 1001, 300, 1, 3) > 3);
   EXPECT(countChunks(Sum, 1001, 300, 1, 3) > 3);
-  // A few dear items are shared out one by one.
+  // A few costly items are shared out one by one.
   EXPECT(countChunks(Scale, 5, 1, 1000000, 3) == 5);
   EXPECT(countChunks(Sum, 5, 2, 1000000, 3) == 5);
 

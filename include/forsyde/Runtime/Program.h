@@ -1,12 +1,9 @@
-/*===- Program.h - How a stub describes its plan to the runtime ---*- C -*-===*/
+/*===- Program.h - How a plan is described to the runtime ---------*- C -*-===*/
 
 #ifndef FORSYDE_RUNTIME_PROGRAM_H
 #define FORSYDE_RUNTIME_PROGRAM_H
 
-/* A stub has the text of both headers, and no include path. */
-#ifndef FORSYDE_RUNTIME_TYPES_H
 #include "forsyde/Runtime/Types.h"
-#endif
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -119,11 +116,11 @@ typedef struct ForSyDeKernel {
 typedef struct ForSyDeStatic {
   void *address;
   int64_t bytes;
-  bool isCourse;
+  bool isProgress;
 } ForSyDeStatic;
 
 /* How far a model that can end has come. It is one of the model's statics. */
-typedef struct ForSyDeCourse {
+typedef struct ForSyDeProgress {
   /* The ticks that have run, which the runtime advances after each block. */
   int64_t tick;
   /* The ticks that the model has. Its functions may lower this in a block. */
@@ -132,7 +129,7 @@ typedef struct ForSyDeCourse {
   void (*release)(void);
   /* Not empty once a function has failed. That lowers `end` too. */
   char error[256];
-} ForSyDeCourse;
+} ForSyDeProgress;
 
 /* The ways to divide a call into parts that need nothing of each other. */
 typedef struct ForSyDePartition {
@@ -172,39 +169,5 @@ typedef struct ForSyDeModel {
   /* Whether memory that its functions allocate may point into the library. */
   bool mayPointFromHeap;
 } ForSyDeModel;
-
-/* The steps of `runBlock`. After a failure they do nothing. */
-void forsydeLaunch(forsyde_instance *instance, int32_t kernel,
-                   int64_t tickBegin, int64_t tickEnd);
-void forsydeSwap(forsyde_instance *instance, int32_t first, int32_t second);
-/* Whether a `plan.repeat` goes on. `counter` and `active` are -1 if absent. */
-bool forsydeBeginRound(forsyde_instance *instance, int64_t round,
-                       int32_t counter, int32_t active, int64_t tickBegin,
-                       int64_t tickEnd);
-
-/* The members of `forsyde_table`. */
-forsyde_status forsydeCreate(const ForSyDeModel *model,
-                             forsyde_instance **result,
-                             const forsyde_options *options);
-forsyde_status forsydeRun(forsyde_instance *instance, int64_t ticks,
-                          void *const *arguments, int64_t *done);
-forsyde_status forsydeSet(forsyde_instance *instance, int32_t parameter,
-                          const void *value);
-forsyde_status forsydeReset(forsyde_instance *instance);
-const char *forsydeGetError(const forsyde_instance *instance);
-void forsydeDestroy(forsyde_instance *instance);
-int64_t forsydeGetStateBytes(const forsyde_instance *instance);
-forsyde_status forsydeSave(forsyde_instance *instance, void *state,
-                           int64_t bytes);
-forsyde_status forsydeLoad(forsyde_instance *instance, const void *state,
-                           int64_t bytes);
-forsyde_target forsydeGetTarget(const forsyde_instance *instance);
-const char *forsydeGetDevice(const forsyde_instance *instance);
-int64_t forsydeGetLaunches(const forsyde_instance *instance);
-const forsyde_activity *forsydeGetProfile(const forsyde_instance *instance,
-                                          int32_t index);
-forsyde_status forsydeUseStream(forsyde_instance *instance, void *stream);
-const char *forsydeGetDivision(const forsyde_instance *instance);
-extern const struct ForSyDePartTable forsydePartTable;
 
 #endif /* FORSYDE_RUNTIME_PROGRAM_H */

@@ -197,9 +197,9 @@ std::string Actors::writeComb(const Process &process, bool isProbe) {
   };
   for (const Port &output : process.outputs) {
     if (isProbe && !actor.needsOutputs)
-      code +=
-          frontend.markStale(getResult(output) + ".data()", getTokens(output)) +
-          "\n";
+      code += frontend.markUnwritten(getResult(output) + ".data()",
+                                     getTokens(output)) +
+              "\n";
     else if (!isProbe && actor.needsOutputs)
       code += formatv(
           "if (old{0})\nfor (long i = 0; i < {1}; ++i)\n{2}[i] = old{0}[i];\n",
@@ -375,7 +375,7 @@ LogicalResult Actors::analyze() {
     if (const Adapter *probe = actor.probe) {
       actor.hasEffects = probe->purity == Purity::Effects || probe->mayStop;
       actor.needsOutputs =
-          !actor.hasEffects && (actor.needsOutputs || probe->readsStale);
+          !actor.hasEffects && (actor.needsOutputs || probe->readsUnwritten);
     }
     for (const Port &input : process.inputs)
       if (getChannel(input).form == Channel::Queued && !isWire(&process) &&

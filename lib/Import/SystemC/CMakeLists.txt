@@ -1,4 +1,4 @@
-foreach(name course forsyde support)
+foreach(name ending forsyde support)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
     Headers/${name}.hpp)
   file(READ Headers/${name}.hpp text)
@@ -10,8 +10,8 @@ forsyde_add_library(ForSyDeImportSystemC
   Bodies.cpp
   Code.cpp
   Constructors.cpp
-  Course.cpp
   Divisions.cpp
+  Ending.cpp
   Frontend.cpp
   Functions.cpp
   ImportSystemC.cpp
@@ -20,9 +20,9 @@ forsyde_add_library(ForSyDeImportSystemC
   SY.cpp
   Schedule.cpp
   SDF.cpp
-  Stale.cpp
   Steps.cpp
   Types.cpp
+  Unwritten.cpp
   UserHeaders.cpp
   Values.cpp
   Variables.cpp

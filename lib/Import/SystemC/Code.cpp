@@ -146,7 +146,7 @@ static void prepare(Function &function) {
   // Without memory a model cannot go on, so it need not unwind.
   if (function.isDeclaration() && c::isHeapFunction(function.getName()))
     function.setDoesNotThrow();
-  if (function.getName() == "forsyde_stale") {
+  if (function.getName() == "forsyde_unwritten") {
     function.setMemoryEffects(MemoryEffects::argMemOnly(ModRefInfo::Mod));
     function.addParamAttr(0, Attribute::getWithCaptureInfo(
                                  function.getContext(), CaptureInfo::none()));

@@ -38,8 +38,9 @@ void simplify(llvm::Module &module,
               llvm::function_ref<bool(llvm::StringRef)> isUserFile);
 
 /// Whether `probe` may read, or leave in an output, bytes that a call of
-/// `forsyde_stale` has marked with one of `masks`.
-bool readsStale(llvm::Function &probe, llvm::ArrayRef<llvm::BitVector> masks);
+/// `forsyde_unwritten` has marked with one of `masks`.
+bool readsUnwritten(llvm::Function &probe,
+                    llvm::ArrayRef<llvm::BitVector> masks);
 
 /// Whether some tokens could make `function` crash or never return.
 bool mayTrap(llvm::Function &function);

@@ -3,7 +3,7 @@
 #include "Frontend.h"
 #include "../C/Lowering.h"
 #include "Code.h"
-#include "Course.h"
+#include "Ending.h"
 #include "Types.h"
 #include "Values.h"
 #include "Workspace.h"
@@ -69,9 +69,9 @@ public:
   const Adapter *addAdapter(const Process &process, ArrayRef<Tokens> inputs,
                             ArrayRef<Tokens> outputs, const Twine &body,
                             const Callee *callee) override;
-  std::string markStale(const Twine &pointer, Tokens tokens) override {
+  std::string markUnwritten(const Twine &pointer, Tokens tokens) override {
     masks.push_back(getDataBytes(tokens));
-    return formatv("forsyde_stale({0}, {1});\n", pointer, masks.size() - 1);
+    return formatv("forsyde_unwritten({0}, {1});\n", pointer, masks.size() - 1);
   }
   LogicalResult analyze() override;
   std::string guard(const Process &process, const Twine &statements,
@@ -106,7 +106,7 @@ private:
   std::deque<Verdict> verdicts;
   std::deque<c::Element> elements;
   std::vector<llvm::BitVector> masks;
-  /// By process; see planCourse.
+  /// By process; see planEnding.
   std::vector<int64_t> limits;
   std::vector<bool> mayStop;
   /// By process and step.
@@ -447,9 +447,9 @@ LogicalResult ClangFrontend::analyze() {
   c::runPipeline(*code, "function(loop-unroll<O3;no-partial;no-peeling;no-"
                         "runtime;full-unroll-max=2>,instsimplify)");
   for (AdapterEntry &probe : probed)
-    probe.readsStale =
-        readsStale(*code->getFunction(probe.function.symbol), masks);
-  if (llvm::Function *marker = code->getFunction("forsyde_stale"))
+    probe.readsUnwritten =
+        readsUnwritten(*code->getFunction(probe.function.symbol), masks);
+  if (llvm::Function *marker = code->getFunction("forsyde_unwritten"))
     for (llvm::User *call : llvm::make_early_inc_range(marker->users()))
       llvm::cast<llvm::Instruction>(call)->eraseFromParent();
   c::runPipeline(*code,
@@ -481,12 +481,12 @@ void ClangFrontend::giveVerdicts() {
     if (verdict.probe->mayStop)
       mayStop[verdict.process->index] = true;
 
-  Course course = planCourse(network, limits, mayStop, /*numCounters=*/0);
+  Ending ending = planEnding(network, limits, mayStop, /*numCounters=*/0);
   llvm::DenseSet<const AdapterEntry *> reported;
   for (Verdict &verdict : verdicts) {
     const AdapterEntry &probe = *verdict.probe;
     static_cast<Adapter &>(verdict) = static_cast<const Adapter &>(probe);
-    if (!probe.mayTrap || !course.mayOverrun[verdict.process->index])
+    if (!probe.mayTrap || !ending.mayOverrun[verdict.process->index])
       continue;
     verdict.purity = Purity::Effects;
     if (probe.purity == Purity::Portable && reported.insert(&probe).second)
@@ -498,9 +498,9 @@ void ClangFrontend::giveVerdicts() {
 }
 
 mlir::OwningOpRef<mlir::ModuleOp> ClangFrontend::finish() {
-  Course course = planCourse(network, limits, mayStop, counters.size());
-  if (!counters.empty() || course.ticks != kEndless)
-    addCourse(course.tables);
+  Ending ending = planEnding(network, limits, mayStop, counters.size());
+  if (!counters.empty() || ending.ticks != kEndless)
+    addEnding(ending.tables);
   llvm::SmallVector<c::Function *> functions;
   std::unique_ptr<llvm::Module> code = compile(/*ofProbes=*/false, functions);
   if (!code || !inexactValues.empty() ||
@@ -529,7 +529,8 @@ mlir::OwningOpRef<mlir::ModuleOp> ClangFrontend::finish() {
   // The runtime needs the variable even if no function does.
   if (mlir::Operation *list = module->lookupSymbol("llvm.compiler.used"))
     list->erase();
-  if (auto variable = module->lookupSymbol<mlir::LLVM::GlobalOp>(kCourseSymbol))
+  if (auto variable =
+          module->lookupSymbol<mlir::LLVM::GlobalOp>(kProgressSymbol))
     variable.setPublic();
   mlir::Builder builder(context);
   (*module)->setAttr(ForSyDeDialect::kSourceAttrName,
@@ -537,7 +538,7 @@ mlir::OwningOpRef<mlir::ModuleOp> ClangFrontend::finish() {
   (*module)->setAttr(kLanguageAttrName, builder.getStringAttr("c++"));
   if (!mathFunctions.empty())
     (*module)->setAttr(kMathAttrName, mathFunctions);
-  if (course.ticks != kEndless || mayEndSooner)
-    (*module)->setAttr(kTicksAttrName, builder.getI64IntegerAttr(course.ticks));
+  if (ending.ticks != kEndless || mayEndSooner)
+    (*module)->setAttr(kTicksAttrName, builder.getI64IntegerAttr(ending.ticks));
   return module;
 }

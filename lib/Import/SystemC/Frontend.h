@@ -99,8 +99,8 @@ struct Adapter {
   Purity purity = Purity::Portable;
   /// From `analyze` on: whether it may end its process or the simulation.
   bool mayStop = false;
-  /// From `analyze` on: whether it may use what `markStale` stands for.
-  bool readsStale = false;
+  /// From `analyze` on: whether it may use what `markUnwritten` stands for.
+  bool readsUnwritten = false;
   /// From `analyze` on: whether regrouping a fold with it changes no bit.
   bool isAssociative = false;
   /// After `finish`: the `llvm.func` for `forsyde.call`.
@@ -155,7 +155,8 @@ public:
                                     const Callee *callee = nullptr) = 0;
   /// A statement for a probe. It says that the plain tokens at `pointer` are
   /// left from an earlier firing. Keeping them in an output is a use of them.
-  virtual std::string markStale(const llvm::Twine &pointer, Tokens tokens) = 0;
+  virtual std::string markUnwritten(const llvm::Twine &pointer,
+                                    Tokens tokens) = 0;
   /// Reports on the probes, and evaluates the constants.
   virtual mlir::LogicalResult analyze() = 0;
 

@@ -107,7 +107,7 @@ const Adapter *StepBuilder::addProbe(const Step &step, bool mayPersist) {
   for (auto [index, output] : llvm::enumerate(step.outputs))
     if (mayPersist) {
       frontend.getDefault(output.type, *step.process);
-      code += frontend.markStale("out" + Twine(index), {output.type});
+      code += frontend.markUnwritten("out" + Twine(index), {output.type});
     }
   return frontend.addAdapter(*step.process, getTokens(step.inputs),
                              getTokens(step.outputs), code + step.statements,
@@ -158,7 +158,7 @@ void StepBuilder::buildStep(const Step &step, const Adapter *probe,
   SmallVector<Tokens> tokens = getTokens(step.inputs);
   SmallVector<Value> inputs = getValues(step.inputs);
   for (auto [index, output] : llvm::enumerate(step.outputs)) {
-    if (!probe || !probe->readsStale)
+    if (!probe || !probe->readsUnwritten)
       break;
     code += formatv("r{0} = *in{1};\n", index, inputs.size());
     tokens.push_back({output.type});
@@ -230,7 +230,7 @@ void StepBuilder::addFold(const Step &step, const Constant *seed) {
     frontend.getDefault(step.outputs[0].type, process);
 
   pending.emplace_back([=, &process] {
-    if (!probe || probe->purity == Purity::Effects || probe->readsStale ||
+    if (!probe || probe->purity == Purity::Effects || probe->readsUnwritten ||
         type->size != 1 || !isPlain(step))
       return buildStep(loop, probe);
     Location loc = process.loc;

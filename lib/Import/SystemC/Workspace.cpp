@@ -25,8 +25,8 @@ static constexpr llvm::StringLiteral kForSyDeHeader =
 static constexpr llvm::StringLiteral kSupportHeader =
 #include "support.inc"
     ;
-static constexpr llvm::StringLiteral kCourseHeader =
-#include "course.inc"
+static constexpr llvm::StringLiteral kEndingHeader =
+#include "ending.inc"
     ;
 
 /// What a type's name may have without the help of the user's headers.
@@ -107,7 +107,7 @@ LogicalResult Workspace::start() {
   c::CXXOptions cxx;
   cxx.headers = {{"forsyde.hpp", kForSyDeHeader},
                  {"support.hpp", kSupportHeader},
-                 {"course.hpp", kCourseHeader},
+                 {"ending.hpp", kEndingHeader},
                  {"systemc", ""},
                  {"systemc.h", kSystemCHeader}};
   cxx.skipsBody = [&](clang::Decl *decl, clang::SourceLocation body) {
@@ -182,10 +182,10 @@ LogicalResult Workspace::checkVariables(ArrayRef<const clang::VarDecl *> used) {
   return mlir::success(areKnown);
 }
 
-void Workspace::addCourse(StringRef tables) {
+void Workspace::addEnding(StringRef tables) {
   parse(tables, {network.loc, "", Scope::Generated});
-  source += kCourseHeader;
-  parse("#include \"" + c::CXXOptions::kFolder + "/course.hpp\"",
+  source += kEndingHeader;
+  parse("#include \"" + c::CXXOptions::kFolder + "/ending.hpp\"",
         {network.loc, "", Scope::File}, /*isKept=*/false);
 }
 

@@ -36,8 +36,8 @@ protected:
   /// Returns the last declaration. Does nothing once there has been an error.
   clang::Decl *parse(const llvm::Twine &code, const Place &place,
                      bool isKept = true);
-  /// Adds Headers/course.hpp, after the `tables` that it reads.
-  void addCourse(llvm::StringRef tables);
+  /// Adds Headers/ending.hpp, after the `tables` that it reads.
+  void addEnding(llvm::StringRef tables);
   const TokenType *addType(const llvm::Twine &text, const Place &place);
   const TokenType *addType(const Port &port);
   /// What the argument `key` may mean, the likeliest first.

@@ -49,12 +49,12 @@ static void printMends(Type type, const std::string &at, unsigned depth,
   }
 }
 
-void source::printBoolCase(plan::BufferOp buffer, StringRef name,
+void source::printBoolCase(plan::BufferOp buffer, int position,
                            raw_ostream &os) {
   Type element = buffer.getType().getElementType();
   os << formatv("  case {0}:\n    for (int64_t at = first * {1}; at < bytes; "
                 "at += step * {1}) {{\n",
-                name, getElementBytes(element));
+                position, getElementBytes(element));
   printMends(element, "at", /*depth=*/3, os);
   os << "    }\n    break;\n";
 }

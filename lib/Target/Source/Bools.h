@@ -16,9 +16,8 @@ namespace forsyde::source {
 bool takesBools(plan::BufferOp buffer);
 
 /// Writes the case of a `switch` that mends the elements of `buffer`, whose
-/// enumerator is `name`.
-void printBoolCase(plan::BufferOp buffer, llvm::StringRef name,
-                   llvm::raw_ostream &os);
+/// position in the table is given.
+void printBoolCase(plan::BufferOp buffer, int position, llvm::raw_ostream &os);
 
 } // namespace forsyde::source
 

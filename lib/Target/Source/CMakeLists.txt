@@ -1,14 +1,15 @@
-# The parts of the host code, in order and without their first comments.
-set(text "")
-foreach(name IN ITEMS Buffers.inc Thread.inc Statics.inc Calls.inc)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${name})
-  file(READ ${name} part)
-  string(FIND "${part}" "\n\n" start)
-  math(EXPR start "${start} + 1")
-  string(SUBSTRING "${part}" ${start} -1 part)
-  string(APPEND text "${part}")
+# The template of the host code, and the runtime's files that it may paste.
+forsyde_quote_runtime(text lib/Target/Source/Host.inc)
+file(CONFIGURE OUTPUT Template.inc CONTENT "@text@\n" @ONLY)
+file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lib/Runtime/Core/*)
+list(FILTER files EXCLUDE REGEX "/Core\\.h$")
+set(rows "")
+foreach(file IN LISTS files ITEMS include/forsyde/Runtime/Program.h)
+  cmake_path(GET file FILENAME name)
+  forsyde_quote_runtime(text ${file})
+  string(APPEND rows "{\"${name}\", ${text}},\n")
 endforeach()
-file(CONFIGURE OUTPUT HostText.inc CONTENT "R\"C(@text@)C\"\n" @ONLY)
+file(CONFIGURE OUTPUT Core.inc CONTENT "@rows@" @ONLY)
 
 forsyde_add_library(ForSyDeTargetSource
   Adapters.cpp

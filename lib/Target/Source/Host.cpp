@@ -1,19 +1,18 @@
 //===- Host.cpp - The host's part of a source file ------------------------===//
 //
-// The .inc files here are valid as C and C++, and the same for every model. The
-// printer resolves each `#if FORSYDE_` in them, and puts the model's own code
-// in place of each `#include "..."`. They need little of the runtime's work: a
-// file has one target, and CUDA's managed memory moves what both sides use.
+// The host code is the core of the runtime, a small back end for it, and the
+// same tables as in a stub. Host.inc puts those together. The printer resolves
+// each `#if FORSYDE_` there, and replaces each `#paste`, so that a file
+// has only what its model needs.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Host.h"
 
+#include "../Stub/Tables.h"
 #include "Adapters.h"
 #include "Bools.h"
-#include "forsyde/Dialect/ForSyDe/IR/Overrides.h"
 #include "forsyde/Import/SystemC/ImportSystemC.h"
-#include "llvm/ADT/EquivalenceClasses.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -21,18 +20,18 @@ using namespace mlir;
 using namespace forsyde;
 using namespace forsyde::source;
 using llvm::formatv;
-using plan::BufferKind;
 using stub::Port;
 
-static constexpr llvm::StringLiteral kHostText =
-#include "HostText.inc"
+static constexpr llvm::StringLiteral kTemplate =
+#include "Template.inc"
     ;
+/// The runtime's files, by their names.
+static constexpr std::pair<llvm::StringLiteral, llvm::StringLiteral> kCore[] = {
+#include "Core.inc"
+};
 
 /// Longer tokens are written as strings, which compilers read much faster.
 constexpr int64_t kMaxListedElements = 4096;
-constexpr int64_t kWarpSize = 32;
-/// What every card gives a block without being asked.
-constexpr int64_t kSharedBytes = 48 << 10;
 
 static std::string spellForCXX(const SourceOptions &options,
                                const Twine &text) {
@@ -53,12 +52,7 @@ std::string source::closeNamespace(const SourceOptions &options,
 }
 
 std::string source::spellBytes(ArrayRef<char> bytes) {
-  constexpr size_t kBytesPerLine = 24;
-  std::string lines;
-  StringRef rest(bytes.data(), bytes.size());
-  for (; !rest.empty(); rest = rest.substr(kBytesPerLine))
-    lines += "\n    " + stub::quote(rest.take_front(kBytesPerLine));
-  return lines.empty() ? "\"\"" : lines;
+  return stub::quoteInLines({bytes.data(), bytes.size()}, /*bytesPerLine=*/24);
 }
 
 std::string source::spellInitializer(DenseElementsAttr value) {
@@ -102,9 +96,9 @@ static std::string defineExecuteModel(const stub::Interface &interface) {
          wrapLine(declareExecuteModel(interface) + " {") +
          "  static forsyde_instance *m;\n" +
          wrapLine("  void *const arguments[] = {" + arguments + "NULL};") +
-         R"(  if ((!m && forsyde_create(&m, NULL) != FORSYDE_OK) ||
-      forsyde_run(m, 1, arguments, NULL) != FORSYDE_OK) {
-    fprintf(stderr, "executeModel: %s\n", forsyde_error(m));
+         R"(  if ((!m && forsydeCreate(&forsydeModel, &m, NULL) != FORSYDE_OK) ||
+      forsydeRun(m, 1, arguments, NULL) != FORSYDE_OK) {
+    fprintf(stderr, "executeModel: %s\n", forsydeGetError(m));
     exit(EXIT_FAILURE);
   }
 }
@@ -140,68 +134,7 @@ LogicalResult forsyde::translateToExecuteModelHeader(ModuleOp plan,
 }
 
 //===----------------------------------------------------------------------===//
-// The C API
-//===----------------------------------------------------------------------===//
-
-static std::string defineAPI(const stub::Interface &interface) {
-  std::string parameters, arguments, setters, ports;
-  for (const Port &port : interface.inputs) {
-    parameters += formatv(", const {0} *{1}", port.element, port.identifier);
-    arguments += formatv("(void *){0}, ", port.identifier);
-  }
-  for (const Port &port : interface.outputs) {
-    parameters += formatv(", {0} *{1}", port.element, port.identifier);
-    arguments += port.identifier + ", ";
-  }
-  for (auto [index, port] : llvm::enumerate(interface.parameters))
-    setters += formatv("forsyde_status {0}({1}_model *model, const {2} *value) "
-                       "{{\n  return forsyde_set((forsyde_instance *)model, "
-                       "{3}, value);\n}\n\n",
-                       port.identifier, interface.name, port.element, index);
-  constexpr size_t kCharactersPerLine = 70;
-  std::string json = interface.toJSON();
-  for (StringRef rest = json; !rest.empty();
-       rest = rest.substr(kCharactersPerLine))
-    ports += "\n      " + stub::quote(rest.take_front(kCharactersPerLine));
-  return formatv(
-      R"(forsyde_status {0}_create({0}_model **model, const forsyde_options *options) {{
-  return forsyde_create((forsyde_instance **)model, options);
-}
-
-{1}{2}  return forsyde_run((forsyde_instance *)model, ticks, arguments, NULL);
-}
-
-{3}forsyde_status {0}_reset({0}_model *model) {{
-  return model ? forsyde_reset((forsyde_instance *)model) : FORSYDE_INVALID_ARGUMENT;
-}
-
-const char *{0}_error(const {0}_model *model) {{
-  return forsyde_error((const forsyde_instance *)model);
-}
-
-void {0}_destroy({0}_model *model) {{ forsyde_destroy((forsyde_instance *)model); }
-
-const forsyde_table *{0}_table(void) {{
-  static const forsyde_table table = {{
-      1,{4},
-      forsyde_create, forsyde_run, forsyde_set, forsyde_reset, forsyde_error, forsyde_destroy,
-      forsyde_state_bytes, forsyde_save, forsyde_load,
-      forsyde_get_target, forsyde_get_device, forsyde_get_launches,
-      NULL, NULL, NULL, NULL};
-  return &table;
-}
-)",
-      interface.name,
-      wrapLine(formatv("forsyde_status {0}_run({0}_model *model, int64_t "
-                       "ticks{1}) {{",
-                       interface.name, parameters)
-                   .str()),
-      wrapLine("  void *const arguments[] = {" + arguments + "NULL};"), setters,
-      ports);
-}
-
-//===----------------------------------------------------------------------===//
-// Buffers and the program
+// The back end
 //===----------------------------------------------------------------------===//
 
 namespace {
@@ -209,100 +142,36 @@ class HostPrinter {
 public:
   HostPrinter(ModuleOp plan, const stub::Interface &interface,
               const Kernels &kernels, const HostOptions &options,
-              FileScope &file);
-  void print(raw_ostream &os);
+              FileScope &file, raw_ostream &os)
+      : plan(plan), interface(interface), kernels(kernels), options(options),
+        file(file), os(os), program(options.program),
+        tables(interface, program, os),
+        bools(llvm::filter_to_vector(tables.getBuffers(), takesBools)) {}
+  void print();
 
 private:
-  enum Side : unsigned { Host = 1, Device = 2 };
+  std::string defineInitial(plan::BufferOp buffer, StringRef bytes);
+  void printTables();
+  std::string spellCall(const stub::KernelRow &row) const;
+  void printKernelCalls();
+  void printPart(StringRef name);
 
-  void findSides();
-  std::string defineInitial(plan::BufferOp buffer, raw_ostream &os);
-  void printBuffers(raw_ostream &os);
-  std::string spellLaunch(const Kernel &kernel);
-  void printSteps(Region &steps, unsigned indent, raw_ostream &os);
-  void printProgram(raw_ostream &os);
-  std::string locate(StringAttr buffer) const {
-    return "m->at[" + names.at(buffer) + "]";
-  }
-
+  ModuleOp plan;
   const stub::Interface &interface;
   const Kernels &kernels;
   const HostOptions &options;
   FileScope &file;
-  /// In the order that Calls.inc expects.
-  SmallVector<plan::BufferOp> buffers;
-  DenseMap<StringAttr, std::string> names;
-  DenseMap<StringAttr, unsigned> sides;
-  bool hasLoops = false, canEnd;
+  raw_ostream &os;
+  stub::ProgramRows program;
+  stub::TablePrinter tables;
+  SmallVector<plan::BufferOp> bools;
 };
 } // namespace
 
-HostPrinter::HostPrinter(ModuleOp plan, const stub::Interface &interface,
-                         const Kernels &kernels, const HostOptions &options,
-                         FileScope &file)
-    : interface(interface), kernels(kernels), options(options), file(file),
-      canEnd(plan.lookupSymbol(kCourseSymbol) != nullptr) {
-  DenseMap<StringAttr, plan::BufferOp> nextOf;
-  for (auto buffer : plan.getOps<plan::BufferOp>()) {
-    names[buffer.getSymNameAttr()] =
-        file.claim(buffer.getSymName() + "_buffer", file.identifiers);
-    if (buffer.getOfAttr())
-      nextOf[buffer.getOfAttr().getAttr()] = buffer;
-  }
-  for (BufferKind kind :
-       {BufferKind::Input, BufferKind::Output, BufferKind::Parameter,
-        BufferKind::Constant, BufferKind::State, BufferKind::Scratch,
-        BufferKind::Counter})
-    for (auto buffer : plan.getOps<plan::BufferOp>()) {
-      if (buffer.getKind() != kind)
-        continue;
-      buffers.push_back(buffer);
-      if (plan::BufferOp next = nextOf.lookup(buffer.getSymNameAttr()))
-        buffers.push_back(next);
-    }
-  findSides();
-}
-
-void HostPrinter::findSides() {
-  // Buffers that exchange their memory need it on the same sides.
-  llvm::EquivalenceClasses<Attribute> partners;
-  for (plan::BufferOp buffer : buffers)
-    partners.unionSets(buffer.getSymNameAttr(),
-                       buffer.getOfAttr() ? buffer.getOfAttr().getAttr()
-                                          : buffer.getSymNameAttr());
-  options.program->walk([&](plan::SwapOp swap) {
-    partners.unionSets(swap.getFirstAttr().getAttr(),
-                       swap.getSecondAttr().getAttr());
-  });
-  auto use = [&](Attribute buffer, Side side) {
-    for (Attribute partner : partners.members(buffer))
-      sides[cast<StringAttr>(partner)] |= side;
-  };
-  for (const auto &[symbol, kernel] : kernels)
-    for (const auto &[buffer, type] : kernel.buffers)
-      use(buffer, kernel.isOnDevice ? Device : Host);
-  options.program->walk([&](plan::RepeatOp repeat) {
-    if (FlatSymbolRefAttr active = repeat.getActiveAttr()) {
-      use(active.getAttr(), Host);
-      hasLoops = true;
-    }
-  });
-}
-
-/// Returns the fields `initial` and `initial_bytes` of the buffer's row.
-std::string HostPrinter::defineInitial(plan::BufferOp buffer, raw_ostream &os) {
+/// Writes a token's initial value as numbers, where those can be read.
+std::string HostPrinter::defineInitial(plan::BufferOp buffer, StringRef bytes) {
   DenseElementsAttr value = buffer.getInitialAttr();
-  if (!value || buffer.getType().getTokenBytes() == 0)
-    return "NULL, 0";
   Type element = buffer.getType().getElementType();
-  SmallVector<char> image = getTokenImage(value);
-  size_t stride = getElementBytes(element);
-  if (image.size() > stride &&
-      ArrayRef(image).drop_front(stride) == ArrayRef(image).drop_back(stride))
-    image.truncate(stride);
-  if (llvm::all_of(image, [](char byte) { return byte == 0; }))
-    return "\"\", 1";
-
   std::string name =
       file.claim(buffer.getSymName() + "_initial", file.identifiers);
   if (value.isSplat())
@@ -311,172 +180,121 @@ std::string HostPrinter::defineInitial(plan::BufferOp buffer, raw_ostream &os) {
   if (isa<RecordType>(element) || value.size() > kMaxListedElements ||
       (isa<FloatType>(element) &&
        llvm::any_of(value.getValues<APFloat>(),
-                    [](const APFloat &number) { return number.isNaN(); }))) {
-    os << formatv("static const char {0}[] ={1};\n\n", name, spellBytes(image));
-    return formatv("{0}, {1}", name, image.size());
-  }
-  os << formatv("static const {0} {1}[] = {2};\n\n", spellElement(element),
-                name, spellInitializer(value));
-  return formatv("{0}, sizeof {0}", name);
+                    [](const APFloat &number) { return number.isNaN(); })))
+    os << formatv("static const char {0}[] ={1};\n\n", name,
+                  spellBytes({bytes.data(), bytes.size()}));
+  else
+    os << formatv("static const {0} {1}[] = {2};\n\n", spellElement(element),
+                  name, spellInitializer(value));
+  return name;
 }
 
-void HostPrinter::printBuffers(raw_ostream &os) {
-  static constexpr std::array<StringRef, 4> kSides = {"HOST", "HOST", "DEVICE",
-                                                      "BOTH"};
-  std::string enumerators, rows;
-  for (plan::BufferOp buffer : buffers) {
-    StringAttr symbol = buffer.getSymNameAttr();
-    enumerators += names[symbol] + ", ";
-    rows +=
-        formatv("    {{{0}, FORSYDE_{1}, FORSYDE_{2}, {3}, {4}, {5}, {6}},\n",
-                stub::quote(buffer.getPort() ? buffer.getPortAttr().getName()
-                                             : symbol.getValue()),
-                stringifyEnum(buffer.getKind()).upper(),
-                kSides[sides.lookup(symbol)], buffer.getType().getTokenBytes(),
-                getElementAlignment(buffer.getType().getElementType()),
-                takesBools(buffer), defineInitial(buffer, os));
-  }
-  // A grid has fewer than 2^31 blocks.
-  int64_t maxThreads = int64_t{1} << (options.usesCUDA ? 35 : 60), threads = 1;
-  for (auto [symbol, kernel] : kernels)
-    threads =
-        std::max(threads, kernel.op.getNumLanes() *
-                              std::max<int64_t>(kernel.op.getWorkgroup(), 1));
-  os << wrapLine("enum { " + enumerators + "FORSYDE_BUFFERS };")
-     << formatv("#define FORSYDE_ARGUMENTS {0}\n#define FORSYDE_MOST_TICKS "
-                "INT64_C({1})\n\n",
-                interface.inputs.size() + interface.outputs.size(),
-                llvm::bit_floor<uint64_t>(std::max<int64_t>(
-                    std::min(maxThreads / threads, int64_t{1} << 32), 1)))
-     << "static const forsyde_buffer forsyde_buffers[] = {\n"
-     << rows
-     << "    {\"\", FORSYDE_CONSTANT, FORSYDE_HOST, 0, 1, false, NULL, 0}};\n";
+void HostPrinter::printTables() {
+  tables.printModel(/*ptx=*/"", options.hasStatics ? "forsydeStatics" : "",
+                    [&](plan::BufferOp buffer, StringRef bytes) {
+                      return defineInitial(buffer, bytes);
+                    });
   if (options.stackBytes != 0)
-    os << formatv("#define FORSYDE_STACK_BYTES ((size_t){0})\n",
-                  options.stackBytes);
+    os << "static const size_t forsydeStackBytes = " << options.stackBytes
+       << ";\n\n";
+  if (bools.empty())
+    return;
+  os << "/// The buffers whose values of `bool` may be any byte.\n"
+        "static const int32_t forsydeBools[] = {";
+  llvm::interleaveComma(bools, os, [&](plan::BufferOp buffer) {
+    os << tables.getPosition(SymbolRefAttr::get(buffer));
+  });
+  os << "};\n\n";
 }
 
-/// The arguments of `forsyde_launch` that shape the grid.
-static std::string spellGrid(const Kernel &kernel) {
-  plan::KernelOp op = kernel.op;
-  int64_t lanes = op.getNumLanes();
-  auto team = op.isTiled() ? op.getWorkgroup() : 1;
-  auto items = op.getItemsAtOnce();
-  std::string threads = std::to_string(lanes * team);
-  if (op.getSchedule() == plan::Schedule::Parallel) {
-    // The first thread's items start at a multiple of their number.
-    if (lanes % items == 0)
-      threads = formatv("{0}{1}", kernel.takesOneTick ? "" : "ticks * ",
-                        lanes / items * team);
-    else if (kernel.takesOneTick)
-      threads = formatv("(tick * {0} % {1} + {2}) / {1} * {3}", lanes, items,
-                        lanes + items - 1, team);
-    else
-      threads = formatv("(ticks * {0} + {1}) / {2} * {3}", lanes, items - 1,
-                        items, team);
-  }
-  auto sharedBytes = int64_t{0};
-  int64_t block = op.getWorkgroup();
-  bool mayShrink = block == 0;
-  if (mayShrink) {
-    block = llvm::bit_floor<uint64_t>(
-        std::min<int64_t>(kernel.maxBlock ? kernel.maxBlock : 256, 256));
-    while (block > kWarpSize && block * sharedBytes > kSharedBytes)
-      block /= 2;
-  }
-  return formatv("{0}, {1}, {2}, {3}", threads, block, mayShrink, sharedBytes);
-}
-
-std::string HostPrinter::spellLaunch(const Kernel &kernel) {
+std::string HostPrinter::spellCall(const stub::KernelRow &row) const {
+  constexpr int64_t kMaxWorkgroup = 256;
+  plan::KernelOp op = row.op;
+  const Kernel &kernel = kernels.find(op.getSymNameAttr())->second;
   SmallVector<std::string> arguments;
-  if (kernel.isOnDevice)
-    arguments = {"m", kernel.name, spellGrid(kernel)};
+  if (row.isOnDevice) {
+    int64_t most = llvm::bit_floor<uint64_t>(std::min(
+        kernel.maxBlock ? kernel.maxBlock : kMaxWorkgroup, kMaxWorkgroup));
+    arguments = {"m", kernel.name, "forsydeThreads",
+                 llvm::itostr(row.workgroup ? row.workgroup : most),
+                 row.workgroup ? "false" : "true"};
+  }
+  SmallVector<FlatSymbolRefAttr> operands = op.getBuffers();
   for (const auto &[buffer, type] : kernel.buffers)
-    arguments.push_back((kernel.isOnDevice ? "" : "(" + type + ")") +
-                        locate(buffer));
+    arguments.push_back(
+        formatv("{0}m->pointers[{1}]", row.isOnDevice ? "" : "(" + type + ")",
+                llvm::find(operands, FlatSymbolRefAttr::get(buffer)) -
+                    operands.begin()));
   if (kernel.needsTicks)
     arguments.emplace_back("ticks");
   if (kernel.needsTick)
     arguments.emplace_back("tick");
-  return formatv("{0}({1});",
-                 kernel.isOnDevice ? "forsyde_launch" : kernel.name,
+  return formatv("{0}({1});", row.isOnDevice ? "forsydeEnqueue" : kernel.name,
                  llvm::join(arguments, ", "));
 }
 
-void HostPrinter::printSteps(Region &steps, unsigned indent, raw_ostream &os) {
-  auto line = [&](const Twine &text) {
-    os << wrapLine(std::string(indent, ' ') + text.str());
-  };
-  for (Operation &step : steps.getOps()) {
-    if (auto launch = dyn_cast<plan::LaunchOp>(step)) {
-      const Kernel &kernel =
-          kernels.find(launch.getKernelAttr().getAttr())->second;
-      if (options.usesCUDA && !kernel.isOnDevice)
-        line("if (!forsyde_wait(m)) return;");
-      line(spellLaunch(kernel));
-    } else if (auto swap = dyn_cast<plan::SwapOp>(step)) {
-      line(formatv("forsyde_swap(m, {0}, {1});",
-                   names[swap.getFirstAttr().getAttr()],
-                   names[swap.getSecondAttr().getAttr()]));
-    } else if (isa<plan::EachTickOp>(step)) {
-      line("for (int64_t tick = 0; tick < ticks; ++tick) {");
-      printSteps(step.getRegion(0), indent + 2, os);
-      line("}");
-    } else {
-      auto repeat = cast<plan::RepeatOp>(step);
-      std::string round = formatv("round{0}", indent / 2);
-      line(formatv("for (int64_t {0} = 0; {0} < {1}; ++{0}) {{", round,
-                   repeat.getCount()));
-      if (FlatSymbolRefAttr active = repeat.getActiveAttr())
-        line(formatv("  if (!forsyde_is_active(m, {0}, {1}, {2})) break;",
-                     names[active.getAttr()], round,
-                     step.getParentOfType<plan::EachTickOp>() ? "tick, tick + 1"
-                                                              : "0, ticks"));
-      if (FlatSymbolRefAttr counter = repeat.getCounterAttr()) {
-        line(formatv("  const int32_t count = (int32_t){0};", round));
-        line(formatv("  forsyde_copy(m, {0}, &count, sizeof count);",
-                     locate(counter.getAttr())));
-      }
-      printSteps(repeat.getRegion(), indent + 2, os);
-      line("}");
-    }
-  }
-}
-
-void HostPrinter::printProgram(raw_ostream &os) {
-  os << openNamespace(options.source);
+/// These functions see the model's names, which their own must not hide.
+void HostPrinter::printKernelCalls() {
+  os << openNamespace(options.source)
+     << "static void forsydeCallKernel(forsyde_instance *m, int32_t "
+        "forsydeKernel,\n"
+        "    int64_t forsydeThreads, int64_t ticks, int64_t tick) {\n"
+        "  (void)m, (void)forsydeThreads, (void)ticks, (void)tick;\n"
+        "  switch (forsydeKernel) {\n";
+  for (auto [index, row] :
+       llvm::enumerate(llvm::make_second_range(program.kernels)))
+    os << "  case " << index << ":\n"
+       << wrapLine("    " + spellCall(row)) << "    break;\n";
+  os << "  }\n}\n\n";
+  std::string exports = "\nusing forsyde_model::forsydeCallKernel;";
   if (options.usesCUDA) {
-    os << "static void forsyde_prepare_kernels(forsyde_instance *m) {\n"
-          "  (void)m;\n";
+    os << "static bool forsydePrepareKernels(forsyde_instance *m) {\n  return ";
     for (const auto &[symbol, kernel] : kernels)
       if (kernel.isOnDevice)
-        os << "  forsyde_prepare(m, " << kernel.name << ");\n";
-    os << "}\n\n";
+        os << "forsydePrepare(m, (const void *)" << kernel.name
+           << ") &&\n         ";
+    os << "m->error.status == FORSYDE_OK;\n}\n\n";
+    exports += "\nusing forsyde_model::forsydePrepareKernels;";
   }
-  os << "/* The model's steps for one block of ticks. */\n"
-        "static void forsyde_run_block(forsyde_instance *m, int64_t ticks) "
-        "{\n  (void)m, (void)ticks;\n";
-  printSteps(options.program->getRegion(0), 2, os);
-  std::string exports = "\nusing forsyde_model::forsyde_run_block;";
-  if (options.usesCUDA)
-    exports += "\nusing forsyde_model::forsyde_prepare_kernels;";
-  os << "}\n\n" << closeNamespace(options.source, exports);
+  os << closeNamespace(options.source, exports);
 }
 
-void HostPrinter::print(raw_ostream &os) {
+void HostPrinter::printPart(StringRef name) {
+  if (name == "kernels")
+    printKernelCalls();
+  else if (name == "tables")
+    printTables();
+  else if (name == "bools")
+    for (plan::BufferOp buffer : bools)
+      printBoolCase(buffer, tables.getPosition(SymbolRefAttr::get(buffer)), os);
+  else if (name == "entry" && options.source.executeModel)
+    os << defineExecuteModel(interface);
+  else if (name == "entry")
+    tables.printAPI(/*version=*/"1", "NULL, NULL, NULL, NULL");
+  else
+    os << llvm::find_if(kCore, [&](auto &part) {
+            return part.first == name;
+          })->second;
+}
+
+void HostPrinter::print() {
+  bool hasRounds =
+      program.op.walk([](plan::RepeatOp) { return WalkResult::interrupt(); })
+          .wasInterrupted();
   llvm::StringMap<bool> conditions = {
       {"API", !options.source.executeModel},
-      {"BOOLS", llvm::any_of(buffers, takesBools)},
-      {"COURSE", canEnd},
+      {"BOOLS", !bools.empty()},
       {"CUDA", options.usesCUDA},
-      {"GLOBALS",
-       hasSharedVariables(options.program->getParentOfType<ModuleOp>())},
-      {"LOOPS", hasLoops},
+      {"ENDS", plan.lookupSymbol(kProgressSymbol) != nullptr},
+      {"GLOBALS", hasSharedVariables(plan)},
+      {"ROUNDS", hasRounds},
       {"STACK", options.stackBytes != 0},
       {"STATICS", options.hasStatics}};
+  // The first paragraph is the template's banner.
+  StringRef text = kTemplate.split("\n\n").second.rtrim();
   // Empty for a condition that is left to the compiler.
   SmallVector<std::optional<bool>> holds;
-  for (StringRef line : llvm::split(kHostText.trim(), '\n')) {
+  for (StringRef line : llvm::split(text, '\n')) {
     bool isResolved = !holds.empty() && holds.back().has_value();
     if (line.consume_front("#if FORSYDE_")) {
       holds.emplace_back(conditions.at(line));
@@ -484,22 +302,16 @@ void HostPrinter::print(raw_ostream &os) {
       holds.back() = !*holds.back();
     } else if (line == "#endif" && isResolved) {
       holds.pop_back();
-    } else if (line == "#include \"buffers\"") {
-      printBuffers(os);
-    } else if (line == "#include \"bools\"") {
-      for (plan::BufferOp buffer : llvm::make_filter_range(buffers, takesBools))
-        printBoolCase(buffer, names[buffer.getSymNameAttr()], os);
-    } else if (line == "#include \"program\"") {
-      printProgram(os);
-    } else if (line == "#include \"entry\"") {
-      os << (options.source.executeModel ? defineExecuteModel(interface)
-                                         : defineAPI(interface));
     } else {
       if (line.starts_with("#if"))
         holds.emplace_back();
       else if (line == "#endif")
         holds.pop_back();
-      if (!llvm::is_contained(holds, false))
+      if (llvm::is_contained(holds, false))
+        continue;
+      if (line.consume_front("#paste "))
+        printPart(line);
+      else
         os << line << '\n';
     }
   }
@@ -508,5 +320,5 @@ void HostPrinter::print(raw_ostream &os) {
 void source::printHost(ModuleOp plan, const stub::Interface &interface,
                        const Kernels &kernels, const HostOptions &options,
                        FileScope &file, raw_ostream &os) {
-  HostPrinter(plan, interface, kernels, options, file).print(os);
+  HostPrinter(plan, interface, kernels, options, file, os).print();
 }

@@ -21,7 +21,7 @@ std::string openNamespace(const SourceOptions &options);
 std::string closeNamespace(const SourceOptions &options,
                            llvm::StringRef exports = "");
 
-/// Writes the buffers, the program and the entry points.
+/// Writes the runtime's core, its back end, the tables and the entry points.
 void printHost(mlir::ModuleOp plan, const stub::Interface &interface,
                const Kernels &kernels, const HostOptions &options,
                FileScope &file, llvm::raw_ostream &os);

@@ -1,10 +1,11 @@
-# Generated files carry the runtime's headers as text, and so need no others.
-foreach(header Types Program)
-  set(source ${PROJECT_SOURCE_DIR}/include/forsyde/Runtime/${header}.h)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
-  file(READ ${source} text)
-  file(CONFIGURE OUTPUT ${header}.h.inc CONTENT "R\"C(@text@)C\"\n" @ONLY)
-endforeach()
+# The headers of all models share this text, so it keeps its guard.
+set(source ${PROJECT_SOURCE_DIR}/include/forsyde/Runtime/Types.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+file(READ ${source} text)
+file(CONFIGURE OUTPUT Types.h.inc CONTENT "R\"C(@text@)C\"\n" @ONLY)
+forsyde_quote_runtime(text
+  include/forsyde/Runtime/Program.h include/forsyde/Runtime/Library.h)
+file(CONFIGURE OUTPUT Library.inc CONTENT "@text@\n" @ONLY)
 
 forsyde_add_library(ForSyDeTargetStub
   Escapes.cpp

@@ -8,8 +8,8 @@ using namespace mlir;
 using namespace forsyde;
 using namespace forsyde::stub;
 
-static constexpr llvm::StringLiteral kProgramTypes =
-#include "Program.h.inc"
+static constexpr llvm::StringLiteral kDeclarations =
+#include "Library.inc"
     ;
 
 LogicalResult forsyde::translateToStub(ModuleOp plan, raw_ostream &os) {
@@ -28,7 +28,7 @@ LogicalResult forsyde::translateToStub(ModuleOp plan, raw_ostream &os) {
   std::string statics = plan::getStaticsSymbol(interface->name);
   printHeader(*interface, os);
   os << "\n"
-     << kProgramTypes << "\nextern const char " << ptx
+     << kDeclarations << "\nextern const char " << ptx
      << "[];\nextern const ForSyDeStatic " << statics << "[];\n\n";
   TablePrinter tables(*interface, programs, os);
   // Compilers read a string many times faster than an array of numbers.

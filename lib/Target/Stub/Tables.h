@@ -47,6 +47,7 @@ public:
   /// `forsyde_table` that are newer than version 1, up to `version`.
   void printAPI(llvm::StringRef version, llvm::StringRef tail);
 
+  llvm::ArrayRef<plan::BufferOp> getBuffers() const { return buffers; }
   /// The number by which the runtime knows a buffer; -1 for none.
   int getPosition(mlir::FlatSymbolRefAttr buffer) const {
     return buffer ? positions.at(buffer.getAttr()) : -1;

@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Cuda.h"
+#include "Cuda/Cuda.h"
 #include "Program.h"
 
 #include <cstdio>

@@ -1,6 +1,7 @@
 """An emitted file's instances across `fork`, and its states across libraries."""
 
 import ctypes
+import re
 import shutil
 
 import emitted
@@ -112,3 +113,37 @@ def test_saved_pointers(forsyde):
     assert other.call("move", state, 0) != 0
     assert "keep an index in place of the pointer" in other.error
     assert [step(twin, 0), step(other, 0)] == [22, 14]
+
+
+TWO_MODELS = r"""
+#include <stdio.h>
+#include "a.h"
+#include "b.h"
+int main(void) {
+  a_model *a;
+  b_model *b;
+  int x[2] = {1, 1}, y[2], z[2];
+  if (a_create(&a, NULL) || b_create(&b, NULL) || a_run(a, 2, x, y) ||
+      b_run(b, 2, y, z))
+    return 1;
+  printf("%d %d", z[0], z[1]);
+}
+"""
+
+
+def test_two_files_in_one_program(forsyde):
+    """Each has its own copy of the runtime, which takes none of the users' names."""
+    total = "int total(int x) { static int sum; return sum += x; }"
+    model = forsyde.write("m.graphml", make_model(total))
+    for name in "ab":
+        forsyde("compile", model, f"--name={name}", "--emit=c", "-o", f"{name}.c")
+    forsyde.write("main.c", TWO_MODELS)
+    emitted.build(forsyde, "cc", "-c", "a.c", "b.c")
+    emitted.build(forsyde, "cc", "a.o", "b.o", "main.c", "-o", "program")
+    assert forsyde.execute("./program").stdout == "1 3"
+
+    symbols = forsyde.execute("nm", "--defined-only", "-j", "a.o").stdout.split()
+    # A dot marks a variable inside a function.
+    allowed = re.compile(r"forsyde.*|a_.*|total|.*_kernel|.*\..*")
+    assert "forsydeRunBlocks" in symbols
+    assert not [symbol for symbol in symbols if not allowed.fullmatch(symbol)]

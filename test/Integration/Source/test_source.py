@@ -188,7 +188,7 @@ def test_instances_keep_their_own_state(forsyde, target):
     assert second.call("set_gain", np.int32([1])) == 0
     assert second.run(x)["y"].tolist() == [-1, 15, 26]
     assert first.call("run", 3, x["x"], x["x"]) == 1
-    assert first.error == "y: the output overlaps another argument"
+    assert first.error == "the output 'y' overlaps the input 'x'"
     assert first.call("run", 1, None, x["x"]) == first.call("run", -1, None, None) == 1
     assert first.run(x)["y"].tolist() == [67, 28, 49]
     assert second.call("reset") == 0

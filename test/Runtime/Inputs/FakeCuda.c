@@ -3,8 +3,8 @@
 #define _GNU_SOURCE 1
 #include "FakeCuda.h"
 
-#include "Cuda.h"
-#include "Range.h"
+#include "Cpu/Range.h"
+#include "Cuda/Cuda.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -115,7 +115,7 @@ typedef struct Event {
 typedef struct Work {
   const ForSyDeKernel *kernel;
   void *buffers[MaxBuffers];
-  Range range;
+  ForSyDeRange range;
   Event after;
   void *to;
   const void *from;
@@ -145,7 +145,7 @@ static Stream *getStream(void *handle) {
 static void runUntil(Stream *stream, size_t position) {
   while (stream->done < position) {
     const Work *it = &stream->queue[stream->done++ % MaxWork];
-    Range range = it->range;
+    ForSyDeRange range = it->range;
     if (it->after.stream)
       runUntil(it->after.stream, it->after.position);
     else if (fake.skipsKernels)
@@ -450,8 +450,8 @@ int cuLaunchKernel(const ForSyDeKernel *kernel, unsigned grid, unsigned gridY,
     EXPECT(findRegion(work.buffers[i], 1));
   }
   int64_t **numbers = (int64_t **)parameters;
-  Range range = work.range =
-      (Range){*numbers[0], *numbers[1], *numbers[2], *numbers[3], *numbers[4]};
+  ForSyDeRange range = work.range = (ForSyDeRange){
+      *numbers[0], *numbers[1], *numbers[2], *numbers[3], *numbers[4]};
   EXPECT(range.tickEnd <= range.ticks && range.laneEnd <= kernel->lanes);
 
   int64_t threads = range.laneEnd - range.laneBegin;

@@ -8,7 +8,7 @@
 #ifndef FORSYDE_TEST_RUNTIME_FAKECUDA_H
 #define FORSYDE_TEST_RUNTIME_FAKECUDA_H
 
-#include "forsyde/Runtime/Program.h"
+#include "forsyde/Runtime/Library.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 
 #include "Programs.h"
 
-#include "Range.h"
+#include "Cpu/Range.h"
 
 ForSyDeModel tables;
 ForSyDeProgram program;

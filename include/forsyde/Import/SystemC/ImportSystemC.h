@@ -51,8 +51,9 @@ constexpr llvm::StringLiteral kLanguageAttrName = "forsyde.language";
 /// On the module of a model that ends by itself: the number of its ticks, or
 /// the largest `i64` if only running it will tell.
 constexpr llvm::StringLiteral kTicksAttrName = "forsyde.ticks";
-/// The variable through which such a model speaks to the runtime.
-constexpr llvm::StringLiteral kCourseSymbol = "forsyde_course";
+/// The variable through which such a model speaks to the runtime. Saved models
+/// have it under this name.
+constexpr llvm::StringLiteral kProgressSymbol = "forsyde_course";
 
 /// Whether the main buffer of `sourceMgr` starts as exported XML does.
 bool isSystemCModel(llvm::SourceMgr &sourceMgr, mlir::MLIRContext *context);

@@ -1,7 +1,7 @@
 //===- support.hpp - What adapters are written with -----------------------===//
 
 /// Stands for the tokens of an earlier firing. Only probes call it.
-extern "C" void forsyde_stale(void *tokens, int64_t mask) noexcept;
+extern "C" void forsyde_unwritten(void *tokens, int64_t mask) noexcept;
 
 namespace forsyde_support {
 
@@ -153,7 +153,7 @@ constexpr bool isInteger = std::is_integral_v<T> || std::is_enum_v<T>;
 FORSYDE_DIVISION(/, /=, -std::make_unsigned_t<Result>(x))
 FORSYDE_DIVISION(%, %=, 0)
 
-/// The rows of the tables that course.hpp reads.
+/// The rows of the tables that ending.hpp reads.
 struct Actor {
   const char *name;
   int64_t repetitions;

@@ -1,0 +1,44 @@
+//===- Steps.c - The steps of a plan's program ----------------------------===//
+
+#include "Core/Core.h"
+
+/// Brings a kernel's buffers to its side, and puts them in `pointers`. Returns
+/// whether to launch it.
+FORSYDE_CORE bool forsydeBeginLaunch(forsyde_instance *instance,
+                                     const ForSyDeKernel *kernel,
+                                     ForSyDeSide side, int64_t tickBegin,
+                                     int64_t tickEnd) {
+  if (instance->error.status != FORSYDE_OK)
+    return false;
+  for (int32_t i = 0; i < kernel->numBuffers; ++i) {
+    // Written buffers migrate too, since a kernel may fill just a part.
+    ForSyDeBuffer *buffer = &instance->buffers[kernel->buffers[i]];
+    if (!forsydeMigrate(instance, buffer, side))
+      return false;
+    if (i >= kernel->numReads)
+      forsydeMarkWritten(buffer, side, tickBegin, tickEnd);
+    instance->pointers[i] = buffer->storage.data[side];
+  }
+  if (side == ForSyDeHost && !forsydeWait(instance))
+    return false;
+  instance->hasSideEffects |= kernel->schedule == ForSyDeSerial;
+  return true;
+}
+
+/// The threads that a GPU needs for a range.
+FORSYDE_CORE int64_t forsydeCountThreads(const ForSyDeKernel *kernel,
+                                         ForSyDeRange range) {
+  int64_t first = (range.tickBegin * kernel->lanes) + range.laneBegin;
+  int64_t last = ((range.tickEnd - 1) * kernel->lanes) + range.laneEnd - 1;
+  int64_t count = kernel->schedule == ForSyDeParallel
+                      ? (last / kernel->items) - (first / kernel->items) + 1
+                      : range.laneEnd - range.laneBegin;
+  return kernel->isTiled ? count * kernel->workgroup : count;
+}
+
+FORSYDE_CORE void forsydeSwap(forsyde_instance *instance, int32_t first,
+                              int32_t second) {
+  ForSyDeStorage storage = instance->buffers[first].storage;
+  instance->buffers[first].storage = instance->buffers[second].storage;
+  instance->buffers[second].storage = storage;
+}

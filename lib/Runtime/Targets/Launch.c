@@ -1,0 +1,158 @@
+//===- Launch.c - Running a kernel on the side that it belongs to ---------===//
+
+#include "Cpu/HostLaunch.h"
+#include "Targets/Instance.h"
+#include "Targets/Profile.h"
+
+/// The position of the present program's kernel among those of the model.
+static int32_t numberKernel(const Instance *instance, int32_t kernel) {
+  const ForSyDeProgram *cpu = instance->core.model->cpu;
+  return instance->core.program == cpu ? kernel : cpu->numKernels + kernel;
+}
+
+/// Takes what the present call omits from a kernel's range. Returns whether
+/// anything is left.
+static bool narrowRange(const Instance *instance, const ForSyDeKernel *kernel,
+                        ForSyDeRange *range) {
+  if (instance->omission == OmitsPast) {
+    range->tickBegin = max(range->tickBegin, kernel->firstTick);
+  } else if (kernel->isDivided) {
+    Stretch lanes = getStretch(instance->part, kernel->lanes, kernel->halo);
+    range->laneBegin = lanes.begin;
+    range->laneEnd = lanes.end;
+  }
+  return range->tickBegin < range->tickEnd && range->laneBegin < range->laneEnd;
+}
+
+/// Whether a buffer of a kernel with footprints can cross the bus as it runs.
+static bool canFlow(const Instance *instance, const ForSyDeKernel *kernel,
+                    int32_t operand) {
+  const ForSyDeBuffer *buffer =
+      &instance->core.buffers[kernel->buffers[operand]];
+  if (operand < kernel->numReads)
+    return forsydeIsPerTick(buffer) && forsydeIsOutdated(buffer, ForSyDeDevice);
+  return kernel->footprints[operand].completes && buffer->argument &&
+         buffer->argumentSide == ForSyDeHost;
+}
+
+/// A profile times each step by itself.
+static bool shouldOverlap(const Instance *instance,
+                          const ForSyDeKernel *kernel) {
+  if (!instance->device.staging || !kernel->footprints || instance->profile ||
+      instance->omission != OmitsNothing)
+    return false;
+  int64_t bytes = 0;
+  for (int32_t i = 0; i < kernel->numBuffers && bytes < MinStagedBytes; ++i)
+    if (canFlow(instance, kernel, i))
+      bytes += instance->core.ticks *
+               instance->core.buffers[kernel->buffers[i]].info->tokenBytes;
+  return bytes >= MinStagedBytes;
+}
+
+/// Runs a kernel on the whole block, together with its copies.
+static void launchOverlapped(Instance *instance, int32_t kernel) {
+  const ForSyDeKernel *info = &instance->core.program->kernels[kernel];
+  Device *device = &instance->device;
+  int32_t numFlows = 0;
+  for (int32_t i = 0; i < info->numBuffers; ++i) {
+    ForSyDeBuffer *buffer = &instance->core.buffers[info->buffers[i]];
+    bool flows = canFlow(instance, info, i);
+    bool isWritten = i >= info->numReads;
+    if ((isWritten || !flows) &&
+        !forsydeMigrate(&instance->core, buffer, ForSyDeDevice))
+      return;
+    if (isWritten)
+      forsydeMarkWritten(buffer, ForSyDeDevice, 0, instance->core.ticks);
+    instance->core.pointers[i] = buffer->storage.data[ForSyDeDevice];
+    if (flows) {
+      instance->flows[numFlows] = forsydeGetFlow(buffer);
+      instance->flows[numFlows++].footprint = info->footprints[i];
+      forsydeDiscard(buffer);
+    }
+  }
+  Launch launch = {info, &device->kernels[kernel], instance->core.pointers,
+                   instance->core.ticks};
+  forsydeStage(device, instance->flows, numFlows, &launch);
+}
+
+static void launchRange(ForSyDeSide side, Instance *instance, int32_t kernel,
+                        ForSyDeRange range) {
+  const ForSyDeKernel *info = &instance->core.program->kernels[kernel];
+  Device *device = &instance->device;
+  if (side == ForSyDeHost) {
+    forsydeLaunchOnHost(info, instance->core.pointers, range,
+                        instance->core.options.threads,
+                        &instance->paces[numberKernel(instance, kernel)]);
+    if (device->watch)
+      forsydeCheckWatch(device->watch, &instance->core.error);
+    return;
+  }
+  if (info->schedule == ForSyDeLanes)
+    forsydeLaunchLanesOnDevice(device, info, &device->kernels[kernel],
+                               instance->core.pointers, range);
+  else
+    forsydeLaunchOnDevice(device, info, &device->kernels[kernel],
+                          instance->core.pointers, range.ticks,
+                          (range.tickBegin * info->lanes) + range.laneBegin,
+                          ((range.tickEnd - 1) * info->lanes) + range.laneEnd);
+  if (device->watch && instance->core.mustFinish)
+    forsydeThrottle(device);
+}
+
+/// Runs a kernel, whose buffers are in place, on a rectangle.
+static void launchOn(ForSyDeSide side, Instance *instance, int32_t kernel,
+                     ForSyDeRange range) {
+  const ForSyDeKernel *info = &instance->core.program->kernels[kernel];
+  // A `parallel` kernel's items are consecutive.
+  if (info->schedule == ForSyDeParallel &&
+      range.laneEnd - range.laneBegin < info->lanes)
+    for (; range.tickBegin + 1 < range.tickEnd &&
+           instance->core.error.status == FORSYDE_OK;
+         ++range.tickBegin)
+      launchRange(side, instance, kernel,
+                  (ForSyDeRange){range.ticks, range.tickBegin,
+                                 range.tickBegin + 1, range.laneBegin,
+                                 range.laneEnd});
+  launchRange(side, instance, kernel, range);
+}
+
+static void timeLaunchOn(ForSyDeSide side, Instance *instance, int32_t kernel,
+                         ForSyDeRange range) {
+  const ForSyDeKernel *info = &instance->core.program->kernels[kernel];
+  const Device *device = &instance->device;
+  int64_t launches = device->launches;
+  double start = side == ForSyDeHost ? forsydeNow() : device->seconds;
+  launchOn(side, instance, kernel, range);
+  int64_t bytes =
+      ((range.tickEnd - range.tickBegin) * info->tickBytes) + info->launchBytes;
+  addActivity(
+      &instance->profile[(numberKernel(instance, kernel) * NumSides) + side],
+      side == ForSyDeHost ? 1 : device->launches - launches,
+      getShare(bytes, range.laneEnd - range.laneBegin, info->lanes),
+      (side == ForSyDeHost ? forsydeNow() : device->seconds) - start);
+}
+
+void forsydeLaunch(forsyde_instance *core, int32_t kernel, int64_t tickBegin,
+                   int64_t tickEnd) {
+  Instance *instance = (Instance *)core;
+  const ForSyDeKernel *info = &instance->core.program->kernels[kernel];
+  ForSyDeRange range = {instance->core.ticks, tickBegin, tickEnd, 0,
+                        info->lanes};
+  if (instance->core.error.status != FORSYDE_OK || info->lanes == 0 ||
+      (instance->omission != OmitsNothing &&
+       !narrowRange(instance, info, &range)))
+    return;
+  ForSyDeSide side =
+      instance->onGpu && info->isOnDevice ? ForSyDeDevice : ForSyDeHost;
+  if (side == ForSyDeDevice && shouldOverlap(instance, info)) {
+    launchOverlapped(instance, kernel);
+    return;
+  }
+  if (!forsydeBeginLaunch(core, info, side, tickBegin, tickEnd))
+    return;
+  core->pointers[info->numBuffers] = instance->locals;
+  if (instance->profile)
+    timeLaunchOn(side, instance, kernel, range);
+  else
+    launchOn(side, instance, kernel, range);
+}
