@@ -108,11 +108,13 @@ FORSYDE_CORE bool forsydeBindArguments(forsyde_instance *instance,
   ForSyDeBuffer *begin = instance->buffers;
   ForSyDeBuffer *end = begin + instance->model->numBuffers;
   for (int kind = ForSyDeInput; kind <= ForSyDeOutput; ++kind)
-    for (ForSyDeBuffer *it = begin; it != end; ++it)
-      if ((int)it->info->kind == kind &&
-          !forsydeBindArgument(instance, it, arguments ? *arguments++ : NULL,
-                               ticks))
+    for (ForSyDeBuffer *it = begin; it != end; ++it) {
+      if ((int)it->info->kind != kind)
+        continue;
+      void *pointer = arguments ? *arguments++ : NULL;
+      if (!forsydeBindArgument(instance, it, pointer, ticks))
         return false;
+    }
   for (const ForSyDeBuffer *output = begin; output != end; ++output) {
     if (output->info->kind != ForSyDeOutput)
       continue;
