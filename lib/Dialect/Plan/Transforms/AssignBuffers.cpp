@@ -18,8 +18,8 @@ struct AssignBuffers : plan::impl::AssignBuffersBase<AssignBuffers> {
   void runOnOperation() override {
     Symbols symbols(getOperation());
     // The GPU's program comes last, and gets the plainest names.
-    for (ProgramOp program :
-         llvm::reverse(llvm::to_vector(getOperation().getOps<ProgramOp>())))
+    SmallVector<ProgramOp> programs(getOperation().getOps<ProgramOp>());
+    for (ProgramOp program : llvm::reverse(programs))
       assign(*program.getBody(), symbols);
   }
 

@@ -236,7 +236,8 @@ void ProgramBuilder::buildLoop(LoopOp loop, OpBuilder &b) {
 }
 
 void ProgramBuilder::buildSteps(Operation *scope, Region &target) {
-  auto b = OpBuilder::atBlockEnd(&target.emplaceBlock());
+  OpBuilder b(program.getContext());
+  b.createBlock(&target);
   for (const auto &[number, ops] : std::exchange(stepsOf[scope], {})) {
     if (auto loop = dyn_cast<LoopOp>(ops.front())) {
       buildLoop(loop, b);
@@ -272,8 +273,9 @@ struct BuildKernels : plan::impl::BuildKernelsBase<BuildKernels> {
     CostModel costs(module);
     Namespace labels = symbols.getNames();
     SmallVector<std::pair<ProgramOp, SmallVector<KernelOp>>> built;
-    for (ProgramOp program :
-         llvm::reverse(llvm::to_vector(module.getOps<ProgramOp>()))) {
+    // The GPU's program comes last, and gets the plainest symbols.
+    SmallVector<ProgramOp> programs(module.getOps<ProgramOp>());
+    for (ProgramOp program : llvm::reverse(programs)) {
       ProgramBuilder builder(program, symbols, costs, labels);
       if (failed(builder.build()))
         signalPassFailure();

@@ -190,13 +190,13 @@ void Tiler::redirect(ViewOp view, const TileChain::Member &producer,
 }
 
 void Tiler::run() {
+  TileChain::Arrays arrays = chain.assignArrays();
   createRoot();
   Operation *root = getBlock()->getParentOp();
   mergeKernels();
   for (TileChain::Member &member : llvm::reverse(chain.members))
     confine(member);
 
-  TileChain::Arrays arrays = chain.assignArrays();
   SmallVector<int64_t> sizes(arrays.pieces.size());
   for (auto [name, number] : arrays.numbers)
     sizes[number] = std::max(
