@@ -2,6 +2,7 @@
 
 #include "forsyde/Dialect/Plan/Transforms/Footprint.h"
 #include "forsyde/Runtime/Machine.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -97,6 +98,7 @@ static std::optional<Footprint> getFootprint(ViewOp view, Block &block,
   int64_t end = last + view.getType().getSize();
   footprint.spans.push_back({begin, end, {view}});
   if (footprint.step <= 0 ||
+      llvm::any_of(view->getUsers(), llvm::IsaPred<arith::SelectOp>) ||
       view.getType().getAlignment() > forsydeGpu.vectorBytes)
     return std::nullopt;
   if (view->getBlock() == &block && begin == last)

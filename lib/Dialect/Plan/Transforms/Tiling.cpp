@@ -90,6 +90,12 @@ std::optional<Tile> plan::chooseStencilTile(ArrayRef<int64_t> shape,
   for (auto [extent, minimum] : llvm::zip_equal(box, least))
     if ((extent -= minimum - 1) < 1)
       return std::nullopt;
+  // On a CPU, the last tile of an axis should be no sliver.
+  for (size_t axis = 1; axis <= row && !isDevice; ++axis) {
+    int64_t extent = shape[axis] * (axis == row ? depth : 1);
+    box[axis] = llvm::divideCeilSigned(
+        extent, llvm::divideCeilSigned(extent, box[axis]));
+  }
   return box;
 }
 

@@ -180,8 +180,9 @@ def Plan_ViewOp : Plan_IndexedOp<"view"> {
   let summary = "the elements that start at some coordinates";
   let description = [{
     The source is seen as any number of rows of `shape`, as a buffer is tokens.
-    The first index chooses the row. An item writes all of a `filled` view before
-    it reads any. `prefetch` is a hint to fetch it some items ahead.
+    The first index chooses the row. The elements exist, unless an `arith.select`
+    passes the view over. An item writes all of a `filled` view before it reads
+    any. `prefetch` is a hint to fetch it some items ahead.
 
     ```mlir
     %above = plan.view %x[%tick, %i - 1, %j, 0] of [480, 640, 3]

@@ -82,9 +82,10 @@ Value ItemBuilder::readPast(DelayLineOp line, const Span &span,
   if (observer)
     observer(line, span);
   Index then = getTick(span.back) - age;
-  Value old =
-      viewBuffer(getBuffer(symbols.getBuffer(line.getNextAttr()).getOfAttr()),
-                 then + line.getDepth(), span.first, span.count);
+  Value old = viewBuffer(
+      getBuffer(symbols.getBuffer(line.getNextAttr()).getOfAttr()),
+      applyBorder(Border::Clamp, then + line.getDepth(), line.getDepth()),
+      span.first, span.count);
   Value isRecent = isInside(then, ticks);
   // A choice between addresses would keep a local out of registers.
   auto view = recent.getDefiningOp<ViewOp>();
