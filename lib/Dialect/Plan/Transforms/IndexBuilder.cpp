@@ -11,10 +11,12 @@ using namespace forsyde;
 using namespace forsyde::plan;
 
 void plan::eraseDeadOps(Block &block) {
-  block.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
-    if (op->getNumRegions() == 0 && isOpTriviallyDead(op))
-      op->erase();
-  });
+  // A block's own `walk` goes forwards, whatever iterator it is given.
+  for (Operation &top : llvm::make_early_inc_range(llvm::reverse(block)))
+    top.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+      if (op->getNumRegions() == 0 && isOpTriviallyDead(op))
+        op->erase();
+    });
 }
 
 bool IndexBuilder::encloses(Block *outer) {
