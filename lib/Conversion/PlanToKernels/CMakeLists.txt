@@ -5,6 +5,7 @@ forsyde_add_library(ForSyDePlanToKernels
   Groups.cpp
   KernelBuilder.cpp
   LoopBuilder.cpp
+  Patches.cpp
   PlanToCPU.cpp
   PlanToGPU.cpp
   ThreadBuilder.cpp

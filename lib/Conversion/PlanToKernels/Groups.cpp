@@ -144,10 +144,7 @@ void ThreadBuilder::emitGroups(ForallOp op) {
   Value low = max(begin, constant(op.getBefore(0) * numLanes));
   Value high = min(end, add(mul(ticks, numLanes), -reserve));
   Value firstBand = bands.countBefore(low);
-  Value endBand =
-      bands.countBefore(max(add(high, 1 - bands.size), constant(0)));
-  Value count = select(isAligned(op, Indices(op.getShape().size())),
-                       max(sub(endBand, firstBand), constant(0)), constant(0));
+  Value aligned = isAligned(op, Indices(op.getShape().size()));
 
   // Threads are counted as if edges had groups too, so that warps stay aligned.
   int64_t slots = length / width;
@@ -155,8 +152,8 @@ void ThreadBuilder::emitGroups(ForallOp op) {
       add(row == 0 ? div(begin, width) : firstBand, div(number, slots));
   Value slot = rem(number, slots), start = bands.getStart(band);
   Value group = add(slot, -std::min(latest / width, slots - groups));
-  Value hasBand =
-      both(atMost(firstBand, band), less(band, add(firstBand, count)));
+  Value hasBand = both(
+      aligned, both(atMost(low, start), atMost(add(start, bands.size), high)));
   Value hasGroup = both(
       hasBand, both(atMost(constant(0), group), less(group, constant(groups))));
   if (rows > 1 && grain != width) {
@@ -185,10 +182,24 @@ void ThreadBuilder::emitGroups(ForallOp op) {
               emitAt(op.getGeneral().front(),
                      add(add(start, mul(div(index, beside), length)), column));
             });
-  emitRest(sub(sub(end, begin), mul(count, bands.size)), [&](Value item) {
-    Value skipped = bands.countSkipped(sub(item, mul(firstBand, bands.size)));
-    return select(
-        less(item, bands.getStart(firstBand)), item,
-        add(item, mul(min(sub(skipped, firstBand), count), bands.size)));
+
+  // A single row leaves items only at its ends, so few threads need look.
+  Value hasRest = constant(getI1Type(), 1);
+  if (row == 0)
+    hasRest = select(aligned,
+                     less(number, constant((op.getBefore(0) * numLanes) +
+                                           reserve + (2 * width))),
+                     hasRest);
+  emitIf(hasRest, [&] {
+    Value endBand =
+        bands.countBefore(max(add(high, 1 - bands.size), constant(0)));
+    Value count =
+        select(aligned, max(sub(endBand, firstBand), constant(0)), constant(0));
+    emitRest(sub(sub(end, begin), mul(count, bands.size)), [&](Value item) {
+      Value skipped = bands.countSkipped(sub(item, mul(firstBand, bands.size)));
+      return select(
+          less(item, bands.getStart(firstBand)), item,
+          add(item, mul(min(sub(skipped, firstBand), count), bands.size)));
+    });
   });
 }

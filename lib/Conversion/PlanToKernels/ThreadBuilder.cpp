@@ -2,10 +2,8 @@
 
 #include "ThreadBuilder.h"
 
-#include "forsyde/Runtime/Machine.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
 using namespace forsyde;
@@ -143,113 +141,4 @@ void ThreadBuilder::emitOrdered(ForallOp op) {
   emitIf(isLive, [&] { beginCarries(lane, kMaxPrivateCarryBytes); });
   emitLane(op, tile);
   emitIf(isLive, [&] { endCarries(lane); });
-}
-
-//===----------------------------------------------------------------------===//
-// Loops in a tile
-//===----------------------------------------------------------------------===//
-
-/// Deals the patches of a loop's box out to the workgroup, and gives `body`
-/// each one's place in the box. Neighbouring threads take neighbouring patches.
-void ThreadBuilder::emitPatches(ForallOp op, ArrayRef<int64_t> patch,
-                                bool unroll,
-                                function_ref<void(ArrayRef<Index>)> body) {
-  SmallVector<int64_t> grid;
-  for (auto [axis, extent] :
-       llvm::enumerate(op.getBox().value_or(op.getShape())))
-    grid.push_back(patch.empty() ? extent
-                                 : llvm::divideCeilSigned(extent, patch[axis]));
-  // A warp keeps to one row of patches if that leaves few of its threads idle.
-  int64_t across = grid.back();
-  int64_t whole = across + llvm::mod(-across, forsydeGpu.warpSize);
-  if (llvm::product_of(grid) > across && 4 * whole <= 5 * across)
-    grid.back() = whole;
-
-  auto emitPatch = [&](const Index &number) {
-    // The leading axes of one patch need no division.
-    size_t skipped = 0;
-    while (skipped + 1 < grid.size() && grid[skipped] == 1)
-      ++skipped;
-    Indices place(skipped);
-    place.append(delinearize(0, number, ArrayRef(grid).drop_front(skipped)));
-    Value column = grid.back() > across ? evaluate(place.back()) : Value();
-    for (auto [offset, size] : llvm::zip(place, patch))
-      offset = offset * size;
-    if (!column)
-      return body(place);
-    emitIf(less(column, constant(across)), [&] { body(place); });
-  };
-  int64_t count = llvm::product_of(grid), threads = kernel.getWorkgroup();
-  if (!unroll && count > threads)
-    return emitFor(thread, constant(count), threads, emitPatch);
-  for (int64_t first = 0; first < count; first += threads) {
-    auto emit = [&] { emitPatch(Index(thread) + first); };
-    if (first + threads <= count)
-      emit();
-    else
-      emitIf(less(thread, constant(count - first)), emit);
-  }
-}
-
-/// The whole box runs in `main`, or else item by item with a test for each.
-void ThreadBuilder::emitInTile(ForallOp op) {
-  ArrayRef<int64_t> box = op.getBox().value_or(op.getShape());
-  size_t row = box.size() - 1;
-  Indices corner(box.size());
-  for (auto [first, bound] : llvm::zip(corner, getIndices(op)))
-    first = lower(bound);
-  auto getItem = [&](ArrayRef<Index> place) {
-    Indices item;
-    for (size_t axis = 0; axis < row; ++axis)
-      item.push_back(corner[axis] + place[axis]);
-    item.append(
-        delinearize(corner[row], place[row], op.getShape().drop_front(row)));
-    return item;
-  };
-  Bounds bounds = getBounds(op);
-  Value aligned = isAligned(op, getItem(Indices(box.size())));
-  // Edges may also cross the last axis of the box.
-  bool isMixed = op.getLastEdgeAxis() > row;
-  auto emitAny = [&](ArrayRef<Index> place) {
-    Value exists = constant(getI1Type(), 1);
-    for (size_t axis = 0; op.getBox() && axis <= row; ++axis) {
-      Value position = evaluate(corner[axis] + place[axis]);
-      exists = both(both(atMost(bounds.begin[axis], position),
-                         less(position, bounds.end[axis])),
-                    exists);
-    }
-    emitIf(exists, [&] {
-      if (isMixed)
-        return emitSingle(op, getItem(place), aligned);
-      emitItem(op.getGeneral().front(), getItem(place));
-    });
-  };
-
-  if (!op.hasMain() || isMixed) {
-    emitPatches(op, {}, op.getUnroll(), emitAny);
-  } else {
-    Value isMain = aligned;
-    for (size_t axis = 0; axis <= row; ++axis) {
-      int64_t step = axis == row ? op.getStride(row) : 1;
-      Value last = evaluate(corner[axis] + box[axis]);
-      Value limit = evaluate((getExtent(op, axis) - op.getAfter(axis)) * step);
-      isMain = both(both(atMost(constant(op.getBefore(axis) * step),
-                                evaluate(corner[axis])),
-                         atMost(last, min(bounds.end[axis], limit))),
-                    isMain);
-    }
-    emitIf(
-        isMain,
-        [&] {
-          emitPatches(op, op.getGroup().value_or(ArrayRef<int64_t>()),
-                      op.getUnroll(), [&](ArrayRef<Index> place) {
-                        emitItem(op.getMainBlock(), getItem(place));
-                      });
-        },
-        [&] { emitPatches(op, {}, /*unroll=*/false, emitAny); });
-  }
-  // After a tile's last loop, no thread has anything left to wait for.
-  if (op->getNextNode() || op->getParentOp() != kernel.getRoot() ||
-      kernel.getSchedule() != Schedule::Parallel)
-    gpu::BarrierOp::create(*this);
 }

@@ -19,19 +19,24 @@ private:
     Value threads, hasPrevious, hasNext;
   };
 
-  // Roots and tiles; in ThreadBuilder.cpp.
+  // Roots; in ThreadBuilder.cpp.
   void emitForall(plan::ForallOp op) override;
   void emitChunks(plan::ChunksOp op) override;
   void emitSingle(plan::ForallOp op, llvm::ArrayRef<Index> item,
                   Value isAligned);
   void emitLane(plan::ForallOp op, Value lane);
   void emitOrdered(plan::ForallOp op);
-  void emitInTile(plan::ForallOp op);
-  void emitPatches(plan::ForallOp op, llvm::ArrayRef<int64_t> patch,
-                   bool unroll,
-                   llvm::function_ref<void(llvm::ArrayRef<Index>)> body);
   Value getWorkgroupNumber();
   Value getThreadNumber();
+
+  // The loops of a tile; in Patches.cpp.
+  using Body = llvm::function_ref<void(llvm::ArrayRef<Index>)>;
+  void emitInTile(plan::ForallOp op);
+  void emitPatches(plan::ForallOp op, llvm::ArrayRef<int64_t> patch,
+                   bool unroll, Body body);
+  void emitFrame(llvm::ArrayRef<int64_t> box, const Bounds &outer,
+                 const Bounds &inner, Body body);
+  Value holds(const Bounds &bounds, size_t axis, Value at);
 
   // The groups of a parallel root; in Groups.cpp.
   class Bands;

@@ -28,6 +28,8 @@
   X(CudaMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)               \
   X(CudaMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)               \
   X(CudaMaxThreads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)                \
+  X(CudaSharedBytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1)                   \
+  X(CudaCarveout, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, 9)       \
   X(CudaLocalBytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 3)                     \
   X(CudaMemoryType, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                       \
   X(CudaIsManaged, CU_POINTER_ATTRIBUTE_IS_MANAGED, 8)                         \
@@ -85,6 +87,7 @@ typedef struct CudaRowCopy {
   X(cuModuleUnload, "", void *module)                                          \
   X(cuModuleGetFunction, "", void **function, void *module, const char *name)  \
   X(cuFuncGetAttribute, "", int *value, int attribute, void *function)         \
+  X(cuFuncSetAttribute, "", void *function, int attribute, int value)          \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor, "", int *blocks,              \
     void *function, int threads, size_t sharedBytes)                           \
   X(cuLaunchKernel, "", void *function, unsigned gridX, unsigned gridY,        \

@@ -2,6 +2,7 @@
 
 #include "Cuda/Device.h"
 
+#include <stdlib.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -105,6 +106,16 @@ static bool reserveLocalMemory(Device *device, const ForSyDeKernel *kernel,
                      device->name, bytes, kernel->name);
 }
 
+static bool leaveRoomForLoads(Device *device, const DeviceKernel *loaded) {
+  int bytes = 0;
+  int pct = getenv("CARVE") ? atoi(getenv("CARVE")) : -1;
+  return CUDA_CALL(device, cuFuncGetAttribute, &bytes, CudaSharedBytes,
+                   loaded->function) &&
+         (bytes < loaded->workgroup * 64 ||
+          CUDA_CALL(device, cuFuncSetAttribute, loaded->function, CudaCarveout,
+                    pct));
+}
+
 /// How many threads of a workgroup take items of their own.
 static int64_t getWidth(const ForSyDeKernel *kernel, int64_t threads) {
   return kernel->isTiled ? 1 : threads;
@@ -156,6 +167,7 @@ bool forsydeLoadKernels(Device *device, const ForSyDeModel *model,
     if (!CUDA_CALL(device, cuModuleGetFunction, &loaded->function,
                    device->module, kernel->entry) ||
         !chooseWorkgroup(device, kernel, loaded) ||
+        !leaveRoomForLoads(device, loaded) ||
         !reserveLocalMemory(device, kernel, loaded))
       return false;
     loaded->quota = INT64_MAX;

@@ -178,11 +178,15 @@ int cuModuleGetFunction(void **function, void *module, const char *name) {
 
 int cuFuncGetAttribute(int *value, int attribute, void *handle) {
   const auto *function = static_cast<const Function *>(handle);
+  if (attribute == CudaSharedBytes)
+    return give(value, 0); // It decides only how the cache is divided.
   if (attribute != CudaMaxThreads && attribute != CudaLocalBytes)
     fail("unknown attribute %d of a function", attribute);
   return give(value, attribute == CudaMaxThreads ? function->maxThreads
                                                  : function->localBytes);
 }
+
+int cuFuncSetAttribute(void *, int, int) { return CudaSuccess; }
 
 int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, void *,
                                                 int threads,

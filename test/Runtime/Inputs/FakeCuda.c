@@ -424,7 +424,14 @@ int cuModuleGetFunction(const ForSyDeKernel **function, void *module,
 
 int cuFuncGetAttribute(int *value, int attribute, void *function) {
   MAY_FAIL_IN_CONTEXT();
-  *value = attribute == CudaLocalBytes ? fake.localBytes : fake.maxThreads;
+  *value = attribute == CudaLocalBytes   ? fake.localBytes
+           : attribute == CudaMaxThreads ? fake.maxThreads
+                                         : 0;
+  return CudaSuccess;
+}
+
+int cuFuncSetAttribute(void *function, int attribute, int value) {
+  MAY_FAIL_IN_CONTEXT();
   return CudaSuccess;
 }
 

@@ -3,11 +3,10 @@
 // The users' functions take pointers, so every promotion has one form: move the
 // pieces to a better place, run the items there, and move the results back.
 //
-//   y[i]     = f(x[i],     x[i + 1])       r[0..3) = x[i..i + 3)   one wide
-//   load y[i + 1] = f(x[i + 1], x[i + 2])       w[0] = f(r[0], r[1])
-//                                          w[1] = f(r[1], r[2])
-//                                          y[i..i + 2) = w[0..2)   one wide
-//                                          store
+//   y[i]     = f(x[i],     x[i + 1])     r[0..3) = x[i..i + 3)   a wide load
+//   y[i + 1] = f(x[i + 1], x[i + 2])     w[0] = f(r[0], r[1])
+//                                        w[1] = f(r[1], r[2])
+//                                        y[i..i + 2) = w[0..2)   a wide store
 //
 // Above, that place is a local, which LLVM turns into registers once it has
 // inlined the functions. For a tile it is shared memory, and the move is a loop
