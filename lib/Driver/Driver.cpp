@@ -86,8 +86,6 @@ Options of compile:
   --emit=KIND       shared (default), object, stub, ptx, cuda, c, llvm or mlir
   --name=NAME       The prefix of the C API (default: the model file's stem)
   --depfile=FILE    Write a rule for Make or Ninja with the files that OUT needs
-  --pass-option=PASS:OPTION=VALUE
-                    Set a threshold of the planner, also for run and check
   --mlir-print-ir-after-all
                     Print the IR after each pass to standard error
   --mlir-timing     Print the time of each pass and step to standard error
@@ -105,6 +103,8 @@ Options of all:
   --specialize      Make constants of the parameters that --set gives
   --specialize=A,B  Make constants of these parameters, set or not
   --fast-math       Allow regrouped, fused and approximate arithmetic
+  --pass-option=PASS:OPTION=VALUE
+                    Set a threshold of the planner
   -I DIR            Look for C headers in DIR
   -D MACRO[=VALUE]  Define a C macro
   --help            Print this text

@@ -345,15 +345,17 @@ std::string Model::emitMLIR() {
 }
 
 Expected<Explanation> Model::explain() {
+  PassManager pm(&compiler->context);
+  if (Error error = buildPlanner(pm))
+    return error;
   FailureOr<Explanation> explanation =
-      forsyde::explain(*compiler->module, options.target == FORSYDE_TARGET_CPU);
+      forsyde::explain(*compiler->module, pm, options.target == FORSYDE_TARGET_CPU);
   if (failed(explanation))
     return reported();
   return std::move(*explanation);
 }
 
-Error Model::plan() {
-  PassManager pm(&compiler->context);
+Error Model::buildPlanner(PassManager &pm) {
   buildPlanningPipeline(pm, {/*gpu=*/options.target != FORSYDE_TARGET_CPU});
   std::string why;
   auto note = [&](const Twine &message) {
@@ -362,7 +364,15 @@ Error Model::plan() {
   };
   for (const std::string &setting : options.passOptions)
     if (failed(setPassOptions(pm, setting, note)))
-      return refuse("--pass-option=" + setting + ": " + why);
+      return refuse("--pass-option=" + setting + ": " +
+                    (why.empty() ? "the value is not valid" : why));
+  return Error::success();
+}
+
+Error Model::plan() {
+  PassManager pm(&compiler->context);
+  if (Error error = buildPlanner(pm))
+    return error;
   LogicalResult result = compiler->tracer.time(
       "Plan", [&] { return runPipeline(pm, *compiler->module); });
   return succeeded(result) ? Error::success() : reported();

@@ -10,6 +10,7 @@
 
 namespace mlir {
 class ModuleOp;
+class PassManager;
 template <typename OpT>
 class OwningOpRef;
 } // namespace mlir
@@ -79,6 +80,8 @@ public:
   llvm::Expected<std::string> emitSource(bool asCUDA, llvm::StringRef path);
 
 private:
+  llvm::Error buildPlanner(mlir::PassManager &pm);
+
   struct Compiler;
 
   llvm::Error loadGraphML(const Bindings *inputFiles, bool needsAll);

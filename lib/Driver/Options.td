@@ -25,6 +25,7 @@ let Visibility = [ForCompile, ForRun, ForExplain, ForCheck, ForLibrary] in {
   def specialize : Flag<["--"], "specialize">;
   def specialize_names : CommaJoined<["--"], "specialize=">;
   def fast_math : Flag<["--"], "fast-math">;
+  defm pass_option : Long<"pass-option">;
   def include_dir : JoinedOrSeparate<["-"], "I">;
   def macro : JoinedOrSeparate<["-"], "D">;
 }
@@ -39,10 +40,6 @@ let Visibility = [ForCompile] in {
   defm depfile : Long<"depfile">;
   def print_ir_after_all : Flag<["--", "-"], "mlir-print-ir-after-all">;
   def timing : Flag<["--", "-"], "mlir-timing">;
-}
-
-let Visibility = [ForCompile, ForRun, ForCheck, ForLibrary] in {
-  defm pass_option : Long<"pass-option">;
 }
 
 let Visibility = [ForRun, ForCheck, ForLibrary] in {

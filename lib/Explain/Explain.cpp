@@ -11,7 +11,6 @@
 #include "forsyde/Dialect/ForSyDe/IR/Period.h"
 #include "forsyde/Dialect/ForSyDe/Transforms/Passes.h"
 #include "forsyde/Dialect/Plan/Transforms/Remarks.h"
-#include "forsyde/Pipelines/Planning.h"
 #include "mlir/IR/Remarks.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
@@ -121,7 +120,7 @@ static void recordKernels(Findings &findings, const Reasons &reasons) {
   });
 }
 
-FailureOr<Explanation> forsyde::explain(ModuleOp module, bool cpuOnly) {
+FailureOr<Explanation> forsyde::explain(ModuleOp module, PassManager &planner, bool cpuOnly) {
   MLIRContext *context = module.getContext();
   auto run = [&](std::unique_ptr<Pass> pass) {
     PassManager pm(context);
@@ -151,13 +150,11 @@ FailureOr<Explanation> forsyde::explain(ModuleOp module, bool cpuOnly) {
   Reasons reasons;
   remark::RemarkCategories categories;
   categories.missed = kPlanRemarks;
-  PassManager pm(context);
-  buildPlanningPipeline(pm, {/*gpu=*/!cpuOnly});
   bool planned =
       succeeded(remark::enableOptimizationRemarks(
           *context, std::make_unique<ReasonCollector>(reasons),
           std::make_unique<remark::RemarkEmittingPolicyAll>(), categories)) &&
-      succeeded(pm.run(module));
+      succeeded(planner.run(module));
   context->setRemarkEngine(nullptr);
   if (!planned)
     return failure();

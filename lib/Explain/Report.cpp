@@ -275,7 +275,7 @@ void Report::writeDivision() {
       byLanes += formatv("; each part reads all of '{0}'", port);
     else if (rows[2] != 0)
       byLanes += formatv("; '{0}' has a halo of {1}", port,
-                         countOf(rows[2], "lane", "lanes"));
+                         formatBytes(double(rows[1] * rows[2])));
   }
   if (size_t repeated = findings.kernels.size() - division.getHalos().size())
     byLanes += formatv("; each part runs {0} of the kernels in full", repeated);

@@ -35,8 +35,9 @@ static void addStagePasses(OpPassManager &pm, const PlanningOptions &options) {
   pm.addPass(plan::createAssignBuffers());
 }
 
-/// Decides how each kernel moves its data. These passes are right in any order,
-/// and in this one each has the most to work on.
+/// Builds the kernels, and decides how each moves its data. Tiling, promotion,
+/// peeling and grouping are right in any order; in this one each has the most
+/// to work on.
 static void addKernelPasses(OpPassManager &pm) {
   pm.addPass(plan::createBuildKernels());
   pm.addPass(createCSEPass());
@@ -63,6 +64,8 @@ LogicalResult
 forsyde::setPassOptions(OpPassManager &pm, StringRef setting,
                         function_ref<LogicalResult(const Twine &)> onError) {
   auto [name, options] = setting.split(':');
+  if (!options.contains('='))
+    return onError("expected PASS:OPTION=VALUE");
   bool isFound = false;
   for (Pass &pass : pm.getPasses())
     if (pass.getArgument() == name) {

@@ -8,6 +8,7 @@
 
 namespace mlir {
 class ModuleOp;
+class PassManager;
 } // namespace mlir
 
 namespace forsyde {
@@ -19,9 +20,9 @@ struct Explanation {
   std::string graph;
 };
 
-/// Plans a module in the forsyde dialect, and tells what became of each
+/// Runs `planner` on a module in the forsyde dialect, and tells what became of each
 /// process. With `cpuOnly`, it tells of a library without GPU code.
-mlir::FailureOr<Explanation> explain(mlir::ModuleOp module, bool cpuOnly);
+mlir::FailureOr<Explanation> explain(mlir::ModuleOp module, mlir::PassManager &planner, bool cpuOnly);
 
 } // namespace forsyde
 

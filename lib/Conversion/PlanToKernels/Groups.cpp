@@ -1,8 +1,8 @@
 //===- Groups.cpp - The groups of a parallel root on a GPU ----------------===//
 //
 // The interior is cut into *bands*: as many rows as a group has. Each band is
-// cut into groups whose first item is aligned, and a thread takes one. Its
-// fellows in the band share the items beside the groups (+), and all threads
+// cut into groups whose first item is aligned, and a thread takes one. The
+// band's threads share the items beside the groups (+), and all threads
 // share those outside the bands (.), one by one. So edges hold no warp up for
 // long, and accesses to buffers that are not aligned still coalesce.
 //

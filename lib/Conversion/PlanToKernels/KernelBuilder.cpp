@@ -71,7 +71,11 @@ KernelBuilder::Bounds KernelBuilder::getBounds(ForallOp op) {
     if (op.getBox()) {
       Value first = evaluate(lower(within[axis]));
       begin = within[axis].getRange().low < 0 ? max(first, begin) : first;
-      end = min(evaluate(lower(within[rank + axis])), end);
+      Value last = evaluate(lower(within[rank + axis]));
+      // A chunk ends within the block, unless it has a halo.
+      end = isa<ChunksOp>(op->getParentOp()) && within[1].getConstant() <= 0
+                ? last
+                : min(last, end);
     }
     bounds.begin.push_back(begin);
     bounds.end.push_back(end);

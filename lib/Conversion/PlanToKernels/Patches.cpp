@@ -17,6 +17,7 @@
 
 #include "forsyde/Runtime/Machine.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/LLVMAttrs.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
@@ -99,6 +100,17 @@ void ThreadBuilder::emitFrame(ArrayRef<int64_t> box, const Bounds &outer,
     }
     emitIf(isNew, [&] { body(Indices(place.begin(), place.end())); });
   });
+  keepLastLoopRolled();
+}
+
+/// The driver would unroll a loop of the edges, at the cost of registers that
+/// every tile pays for.
+void ThreadBuilder::keepLastLoopRolled() {
+  auto never =
+      LLVM::LoopUnrollAttr::get(context, getBoolAttr(true), {}, {}, {}, {}, {}, {});
+  std::prev(getInsertionPoint())
+      ->setAttr("loop_annotation",
+                LLVM::LoopAnnotationAttr::get(context, {}, {}, {}, never, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}));
 }
 
 Value ThreadBuilder::holds(const Bounds &bounds, size_t axis, Value at) {
@@ -129,10 +141,11 @@ void ThreadBuilder::emitInTile(ForallOp op) {
     int64_t step = axis == row ? op.getStride(row) : 1;
     int64_t patch = op.getGroup(axis);
     Value first = evaluate(corner[axis]), size = constant(extent);
-    Value low = max(bounds.begin[axis], constant(op.getBefore(axis) * step));
-    Value high =
-        min(bounds.end[axis],
-            evaluate((getExtent(op, axis) - op.getAfter(axis)) * step));
+    Value low = bounds.begin[axis], high = bounds.end[axis];
+    if (int64_t before = op.getBefore(axis))
+      low = max(low, constant(before * step));
+    if (int64_t after = op.getAfter(axis))
+      high = min(high, evaluate((getExtent(op, axis) - after) * step));
     isWhole = both(isWhole,
                    both(atMost(low, first), atMost(add(first, extent), high)));
     auto getPlace = [&](Value at) {
@@ -178,6 +191,7 @@ void ThreadBuilder::emitInTile(ForallOp op) {
           emitPatches(op, patch, /*unroll=*/false, [&](ArrayRef<Index> place) {
             emitIf(isIn(inner, place), [&] { emitMain(place); });
           });
+          keepLastLoopRolled();
           emitEdge();
         });
   } else {

@@ -36,6 +36,7 @@ private:
                    bool unroll, Body body);
   void emitFrame(llvm::ArrayRef<int64_t> box, const Bounds &outer,
                  const Bounds &inner, Body body);
+  void keepLastLoopRolled();
   Value holds(const Bounds &bounds, size_t axis, Value at);
 
   // The groups of a parallel root; in Groups.cpp.

@@ -66,6 +66,7 @@ bool forsydeLoadStatics(forsyde_instance *instance, const char *image);
 bool forsydeBeginLaunch(forsyde_instance *instance, const ForSyDeKernel *kernel,
                         ForSyDeSide side, int64_t tickBegin, int64_t tickEnd);
 int64_t forsydeCountThreads(const ForSyDeKernel *kernel, ForSyDeRange range);
+int forsydeChooseCarveout(const ForSyDeKernel *kernel, int64_t sharedBytes);
 
 // Call.c
 ForSyDeError *forsydeClearThreadError(void);

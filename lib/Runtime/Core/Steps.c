@@ -36,6 +36,14 @@ FORSYDE_CORE int64_t forsydeCountThreads(const ForSyDeKernel *kernel,
   return kernel->isTiled ? count * kernel->workgroup : count;
 }
 
+/// The percentage of a GPU's first cache that serves as shared memory, or -1
+/// for the driver's choice. That may leave too little for the loads in flight.
+/// Only tiles that wait for each other gain more from their number.
+FORSYDE_CORE int forsydeChooseCarveout(const ForSyDeKernel *kernel,
+                                       int64_t sharedBytes) {
+  return sharedBytes > 96 * kernel->workgroup && !kernel->isOrdered ? 72 : -1;
+}
+
 FORSYDE_CORE void forsydeSwap(forsyde_instance *instance, int32_t first,
                               int32_t second) {
   ForSyDeStorage storage = instance->buffers[first].storage;

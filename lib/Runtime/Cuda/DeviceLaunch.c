@@ -2,7 +2,6 @@
 
 #include "Cuda/Device.h"
 
-#include <stdlib.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -106,14 +105,13 @@ static bool reserveLocalMemory(Device *device, const ForSyDeKernel *kernel,
                      device->name, bytes, kernel->name);
 }
 
-static bool leaveRoomForLoads(Device *device, const DeviceKernel *loaded) {
+static bool divideCache(Device *device, const ForSyDeKernel *kernel,
+                        const DeviceKernel *loaded) {
   int bytes = 0;
-  int pct = getenv("CARVE") ? atoi(getenv("CARVE")) : -1;
   return CUDA_CALL(device, cuFuncGetAttribute, &bytes, CudaSharedBytes,
                    loaded->function) &&
-         (bytes < loaded->workgroup * 64 ||
-          CUDA_CALL(device, cuFuncSetAttribute, loaded->function, CudaCarveout,
-                    pct));
+         CUDA_CALL(device, cuFuncSetAttribute, loaded->function, CudaCarveout,
+                   forsydeChooseCarveout(kernel, bytes));
 }
 
 /// How many threads of a workgroup take items of their own.
@@ -167,7 +165,7 @@ bool forsydeLoadKernels(Device *device, const ForSyDeModel *model,
     if (!CUDA_CALL(device, cuModuleGetFunction, &loaded->function,
                    device->module, kernel->entry) ||
         !chooseWorkgroup(device, kernel, loaded) ||
-        !leaveRoomForLoads(device, loaded) ||
+        !divideCache(device, kernel, loaded) ||
         !reserveLocalMemory(device, kernel, loaded))
       return false;
     loaded->quota = INT64_MAX;

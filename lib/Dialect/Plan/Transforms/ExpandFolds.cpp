@@ -164,6 +164,9 @@ struct ExpandFolds : plan::impl::ExpandFoldsBase<ExpandFolds> {
   using Base::Base;
 
   void runOnOperation() override {
+    if (failed(checkWorkgroup(getOperation(), workgroup)) ||
+        failed(checkWorkgroup(getOperation(), scanWorkgroup)))
+      return signalPassFailure();
     CostModel costs(getOperation());
     ExpandFoldsOptions options = {workgroup, scanWorkgroup};
     getOperation().walk([&](Stage fold) {

@@ -91,9 +91,9 @@ void Replicator::addCopy() {
     });
 }
 
-/// Goes down the rows of a root, so that each can be stored before the next is
-/// loaded. In a box it goes across, since a test for its last rows, inside
-/// which the later ones stand, would hide their loads from the next column.
+/// A root's group is built row by row, so that each row is stored before the
+/// next is loaded. A group in a box is built column by column: its last rows
+/// stand inside a test, and the next column could not reuse loads from there.
 void Replicator::replicate(size_t depth) {
   if (depth == group.size())
     return addCopy();
@@ -169,10 +169,15 @@ private:
 /// until its pieces or its code would grow too large.
 int64_t Chooser::chooseWidth(int64_t limit) {
   constexpr int64_t kMaxRegisterBytes = 512;
-  // What a thread could not move even for one item is no reason against more.
+  // Ignore the buffers that a thread cannot move in vectors anyway: those with
+  // large pieces, and those whose ticks lie at odd distances from the items'.
+  Block &block = forall.getMainBlock();
   auto movable = llvm::filter_to_vector(footprints, [&](const Footprint &one) {
-    std::optional<Layout> layout = Layout::get(forall.getMainBlock(), one.base);
+    std::optional<Layout> layout = Layout::get(block, one.base);
+    int64_t drift = one.base.getFactor(block.getArgument(0)) -
+                    (one.step * forall.getStride(0));
     return !one.buffer.getDefiningOp<SharedOp>() &&
+           (!forall.isRoot() || drift % 2 == 0) &&
            ((layout && !layout->isTransposed()) ||
             one.getBytes(one.step) <= kMaxThreadBytes);
   });
@@ -255,9 +260,9 @@ Group Chooser::chooseForTile() {
         llvm::all_of(footprints, [](const Footprint &one) {
           return one.buffer.getDefiningOp<SharedOp>();
         }))
-      group[row] = options.patchWidth;
+      group[row] = std::max<int64_t>(options.patchWidth, 1);
     if (row > 0)
-      group[row - 1] = std::min(options.patchRows, box[row - 1]);
+      group[row - 1] = std::clamp<int64_t>(options.patchRows, 1, box[row - 1]);
     while (group[row - (row > 0)] > 1 && !canUnroll(llvm::product_of(group)))
       group[row - (row > 0)] /= 2;
   } else {
@@ -303,7 +308,13 @@ int64_t Chooser::chooseTicksOnDevice() {
 /// ticks. More would crowd the cache's sets when tokens are a power of two.
 int64_t Chooser::chooseTicksOnHost() {
   constexpr int64_t kMaxWork = 128;
-  return kernel.getNumLanes() > 1 && work <= kMaxWork && !hasOpenLoop &&
+  // LLVM would spend minutes on the strided accesses of larger pieces.
+  constexpr int64_t kMaxWords = 16;
+  int64_t words = 0;
+  for (const Footprint &one : footprints)
+    if (one.base.getFactor(forall.getMainBlock().getArgument(0)) != 0)
+      words += one.getBytes(one.step) / getRefType(one.buffer).getAlignment();
+  return kernel.getNumLanes() > 1 && words <= kMaxWords && work <= kMaxWork && !hasOpenLoop &&
                  chooseRowAxis(forall, [](int64_t) { return true; }) <= 1 &&
                  forall.getLastEdgeAxis() == 0
              ? options.hostTicks

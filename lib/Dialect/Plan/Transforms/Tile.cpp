@@ -252,6 +252,8 @@ struct TileKernels : plan::impl::TileKernelsBase<TileKernels> {
 
   void runOnOperation() override {
     ModuleOp module = getOperation();
+    if (failed(checkWorkgroup(module, workgroup)))
+      return signalPassFailure();
     SymbolTable symbols(module);
     CostModel costs(module);
     for (ProgramOp program : module.getOps<ProgramOp>()) {
@@ -301,7 +303,7 @@ std::optional<Tile> TileKernels::chooseForStaging(KernelOp kernel,
       (isOrdered && kernel.getNumLanes() == 1))
     return std::nullopt;
 
-  while (threads > forsydeGpu.warpSize && threads * bytes > stagingBytes)
+  while (threads % (2 * forsydeGpu.warpSize) == 0 && threads * bytes > stagingBytes)
     threads /= 2;
   threads = Tuning(kernel).getWorkgroup(threads);
   if (isOrdered)

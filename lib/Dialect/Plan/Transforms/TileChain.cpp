@@ -66,7 +66,7 @@ const TileChain::Member &TileChain::getProducer(Attribute buffer) const {
 
 static bool mayMerge(KernelOp kernel) {
   return kernel.getSchedule() == Schedule::Parallel && !kernel.isTiled() &&
-         !kernel.getSplit() && Tuning(kernel).empty();
+         !kernel.getSplit() && (!kernel.getDevice() || Tuning(kernel).empty());
 }
 
 /// Makes `halo` hold all that `reader` touches of the buffer, which has to be
@@ -137,7 +137,8 @@ bool TileChain::tryToAdd(LaunchOp launch) {
     return found > 1 && found == users.lookup(name);
   };
   auto isEmpty = [](Interval one) { return one.low == one.high; };
-  // Tick by tick, what an earlier tick was computed from may be gone.
+  // A halo of earlier ticks is allowed only outside cycles and loops, where the
+  // inputs of those ticks are still in their buffers.
   if (llvm::all_of(kernel.getWrites(), staysInTile) &&
       llvm::all_of(own, isEmpty) &&
       (isEmpty(halo[0]) || isa<ProgramOp>(launch->getParentOp())) &&
@@ -190,7 +191,8 @@ TileChain::Arrays TileChain::assignArrays() const {
 }
 
 /// Weighs the trips through memory that the tile saves against its halos. The
-/// result is in operations for each item, beyond the least that is asked for.
+/// result is the work saved for each item, less the share that `maxTimeRatio`
+/// demands, so a positive one is worth it.
 double TileChain::estimateSaving(const Tile &tile, const CostModel &costs,
                                  const Options &options) const {
   Arrays arrays = assignArrays();
@@ -224,16 +226,20 @@ std::optional<Tile> TileChain::grow(const CostModel &costs,
   size_t count = 1;
   SmallVector<bool> bestWraps = wraps;
   Halo widest(wraps.size());
-  auto launch = members.front().launch;
+  Operation *step = members.front().launch;
   for (int seen = 0; seen < kMaxLaunches && mayMerge(getConsumer()) &&
                      int64_t(members.size()) <= options.maxProducers;
        ++seen) {
-    launch = dyn_cast_if_present<LaunchOp>(launch->getPrevNode());
-    if (!launch)
+    step = step->getPrevNode();
+    if (!step)
       break;
-    if (!tryToAdd(launch)) {
-      overwritten.insert_range(
-          symbols.lookup<KernelOp>(launch.getKernel()).getWrites());
+    if (!isa<LaunchOp>(step) || !tryToAdd(cast<LaunchOp>(step))) {
+      for (KernelOp kernel : getKernels(step, symbols))
+        overwritten.insert_range(kernel.getWrites());
+      step->walk([&](SwapOp swap) {
+        overwritten.insert(swap.getFirstAttr());
+        overwritten.insert(swap.getSecondAttr());
+      });
       continue;
     }
     for (auto [all, one] : llvm::zip_equal(widest, members.back().halo))

@@ -10,7 +10,8 @@ using namespace mlir;
 using namespace forsyde;
 using namespace forsyde::plan;
 
-/// A GPU's tile is as wide as a warp's patches, and as high as a workgroup's.
+/// A GPU's tile is as wide as a warp's 32 patches of 3 columns, and as high as
+/// a workgroup's 8 patches of 8 rows.
 constexpr int64_t kDeviceWidth = 96;
 constexpr int64_t kMaxRows = 64;
 /// Last axes of up to this many items, such as colours, stay whole in a tile.
@@ -37,6 +38,8 @@ Tile Tile::grow(const Halo &halo, ArrayRef<int64_t> shape) const {
   return box;
 }
 
+/// Finds the last axis with a halo, along which rows run, and gives the tile
+/// with its halo as many columns, and then rows, as the fast memory holds.
 std::optional<Tile> plan::chooseStencilTile(ArrayRef<int64_t> shape,
                                             const Halo &halo,
                                             ArrayRef<RefType> pieces,
@@ -57,7 +60,8 @@ std::optional<Tile> plan::chooseStencilTile(ArrayRef<int64_t> shape,
          (getWidth(0) != 0 || getWidth(row - 1) == 0 ||
           getStride(shape, row - 1) <= kMaxDepth))
     --row;
-  // Beside earlier ticks, a halo of lanes would reach into later ones.
+  // A tile with a halo of ticks is a chunk, in which a halo of lanes would run
+  // on into the next tick.
   if ((getWidth(0) != 0) != (row == 0))
     return std::nullopt;
 

@@ -7,7 +7,7 @@
 
 namespace forsyde::plan {
 
-/// The work for each item of a loop's pass through a tile's memory.
+/// The work of storing an item's result in a tile's memory and loading it again.
 constexpr double kPassWork = 4;
 
 /// How far beyond some items others have to be computed, on each axis.

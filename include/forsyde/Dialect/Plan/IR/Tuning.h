@@ -40,6 +40,13 @@ struct Tuning {
   mlir::StringAttr memory;
 };
 
+/// Checks a pass's option by the rule for `forsyde.block`.
+inline mlir::LogicalResult checkWorkgroup(mlir::Operation *op, int64_t threads) {
+  if (isValidBlock(threads))
+    return mlir::success();
+  return mlir::emitError(op->getLoc()) << "a workgroup must be " << kValidBlocks << ", not " << threads;
+}
+
 } // namespace forsyde::plan
 
 #endif // FORSYDE_DIALECT_PLAN_IR_TUNING_H

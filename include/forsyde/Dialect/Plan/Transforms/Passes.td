@@ -73,7 +73,7 @@ def UnrollRounds : Plan_Pass<"unroll-rounds"> {
     See `test/Dialect/Plan/unroll-rounds.mlir`.
   }];
   let options = [
-    Count<"maxRounds", "max-rounds", 6, "The most iterations in one launch">,
+    Count<"maxRounds", "max-rounds", 5, "The most iterations in one launch">,
     Plan_ByteWork,
     Option<"maxTimeRatio", "max-time-ratio", "double", "0.75",
            "The share of the estimated time that may remain">
