@@ -34,9 +34,12 @@ func.func private @rounded_division(%x: i32, %y: i32) -> i32 {
 // The kernel conversions expect arith in a plan.
 // CHECK-LABEL: plan.kernel @untouched
 // CHECK: arith.addi
-plan.kernel @untouched parallel [4] reads [] writes [] {
-^bb0(%tick: index, %lane: index, %ticks: index):
-  %0 = arith.addi %tick, %lane : index
+plan.kernel @untouched parallel reads [] writes [] {
+^bb0(%ticks: index):
+  plan.forall ?x4 {
+  ^bb0(%tick: index, %i: index):
+    %0 = arith.addi %tick, %i : index
+  }
 }
 
 // -----

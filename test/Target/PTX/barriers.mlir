@@ -6,33 +6,34 @@
 // CHECK-NOT: bar.sync
 plan.buffer @x scratch : !forsyde.signal<400xi32>
 plan.buffer @y scratch : !forsyde.signal<400xi32>
-plan.kernel @k device parallel [4] reads [] writes [@x, @y]
-    attributes {team = 64} {
-^bb0(%tick: index, %lane: index, %ticks: index, %x: !plan.ref<400xi32>,
-     %y: !plan.ref<400xi32>):
-  %c3 = arith.constant 3 : index
-  %isWhole = arith.cmpi slt, %lane, %c3 : index
-  scf.if %isWhole {
-    plan.spread [1, 20] patch [1, 1] {
-    ^bb0(%row: index, %column: index):
-      %to = plan.slice %x[%column] : <400xi32> -> <i32>
-      plan.zero %to : <i32>
-    }
-    plan.spread [1, 1] patch [1, 1] {
-    ^bb0(%row: index, %column: index):
-      %to = plan.slice %y[%lane] : <400xi32> -> <i32>
-      plan.store %tick to %to : <i32>
-    }
-  } else {
-    plan.spread [1, 7] patch [1, 1] {
-    ^bb0(%row: index, %column: index):
-      %to = plan.slice %y[%column] : <400xi32> -> <i32>
-      plan.store %column to %to : <i32>
-    }
-    plan.spread [1, 1] patch [1, 1] {
-    ^bb0(%row: index, %column: index):
-      %to = plan.slice %y[%lane] : <400xi32> -> <i32>
-      plan.store %tick to %to : <i32>
+plan.kernel @k device parallel reads [] writes [@x, @y] attributes {workgroup = 64} {
+^bb0(%ticks: index, %x: !plan.ref<400xi32>, %y: !plan.ref<400xi32>):
+  plan.forall ?x4 {
+  ^bb0(%tick: index, %i: index):
+    %c3 = arith.constant 3 : index
+    %isWhole = arith.cmpi slt, %i, %c3 : index
+    scf.if %isWhole {
+      plan.forall 20 {
+      ^bb0(%j: index):
+        %to = plan.view %x[%j] : <400xi32> -> <i32>
+        plan.zero %to : <i32>
+      }
+      plan.forall 1 {
+      ^bb0(%j: index):
+        %to = plan.view %y[%i] : <400xi32> -> <i32>
+        plan.store %tick to %to : <i32>
+      }
+    } else {
+      plan.forall 7 {
+      ^bb0(%j: index):
+        %to = plan.view %y[%j] : <400xi32> -> <i32>
+        plan.store %j to %to : <i32>
+      }
+      plan.forall 1 {
+      ^bb0(%j: index):
+        %to = plan.view %y[%i] : <400xi32> -> <i32>
+        plan.store %tick to %to : <i32>
+      }
     }
   }
 }

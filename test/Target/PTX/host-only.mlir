@@ -10,12 +10,14 @@ llvm.func @f(%in: !llvm.ptr, %out: !llvm.ptr) {
 
 plan.buffer @x input : !forsyde.signal<f32> {port = #forsyde.port<"x">}
 plan.buffer @y output : !forsyde.signal<f32> {port = #forsyde.port<"y">}
-plan.kernel @k serial [1] reads [@x] writes [@y] {
-^bb0(%tick: index, %lane: index, %ticks: index,
-     %x: !plan.ref<f32>, %y: !plan.ref<f32>):
-  %in = plan.piece %x : <f32> -> <f32>
-  %out = plan.piece %y : <f32> -> <f32>
-  plan.call @f(%in) -> (%out) : (!plan.ref<f32>) -> !plan.ref<f32>
+plan.kernel @k serial reads [@x] writes [@y] {
+^bb0(%ticks: index, %x: !plan.ref<f32>, %y: !plan.ref<f32>):
+  plan.forall ? {
+  ^bb0(%tick: index):
+    %in = plan.view %x[%tick] : <f32> -> <f32>
+    %out = plan.view %y[%tick] filled : <f32> -> <f32>
+    plan.call @f(%in) -> (%out) : (!plan.ref<f32>) -> !plan.ref<f32>
+  }
 }
 plan.program "host" on gpu {
   plan.launch @k

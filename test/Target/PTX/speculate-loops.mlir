@@ -19,11 +19,14 @@ llvm.func @body(%in: !llvm.ptr, %out: !llvm.ptr) {
 }
 plan.buffer @x scratch : !forsyde.signal<f32>
 plan.buffer @y scratch : !forsyde.signal<f32>
-plan.kernel @tight device parallel [1] reads [@x] writes [@y] {
-^bb0(%tick: index, %lane: index, %ticks: index, %x: !plan.ref<f32>, %y: !plan.ref<f32>):
-  %in = plan.piece %x : <f32> -> <f32>
-  %out = plan.piece %y : <f32> -> <f32>
-  plan.call @body(%in) -> (%out) : (!plan.ref<f32>) -> !plan.ref<f32>
+plan.kernel @tight device parallel reads [@x] writes [@y] {
+^bb0(%ticks: index, %x: !plan.ref<f32>, %y: !plan.ref<f32>):
+  plan.forall ? {
+  ^bb0(%tick: index):
+    %in = plan.view %x[%tick] : <f32> -> <f32>
+    %out = plan.view %y[%tick] filled : <f32> -> <f32>
+    plan.call @body(%in) -> (%out) : (!plan.ref<f32>) -> !plan.ref<f32>
+  }
 }
 plan.program "m" on gpu {
 }
@@ -51,11 +54,14 @@ llvm.func @body(%in: !llvm.ptr, %out: !llvm.ptr) {
 }
 plan.buffer @x scratch : !forsyde.signal<f32>
 plan.buffer @y scratch : !forsyde.signal<f32>
-plan.kernel @reads device parallel [1] reads [@x] writes [@y] {
-^bb0(%tick: index, %lane: index, %ticks: index, %x: !plan.ref<f32>, %y: !plan.ref<f32>):
-  %in = plan.piece %x : <f32> -> <f32>
-  %out = plan.piece %y : <f32> -> <f32>
-  plan.call @body(%in) -> (%out) : (!plan.ref<f32>) -> !plan.ref<f32>
+plan.kernel @reads device parallel reads [@x] writes [@y] {
+^bb0(%ticks: index, %x: !plan.ref<f32>, %y: !plan.ref<f32>):
+  plan.forall ? {
+  ^bb0(%tick: index):
+    %in = plan.view %x[%tick] : <f32> -> <f32>
+    %out = plan.view %y[%tick] filled : <f32> -> <f32>
+    plan.call @body(%in) -> (%out) : (!plan.ref<f32>) -> !plan.ref<f32>
+  }
 }
 plan.program "m" on gpu {
 }
@@ -81,11 +87,14 @@ llvm.func @body(%in: !llvm.ptr, %out: !llvm.ptr) {
 }
 plan.buffer @x scratch : !forsyde.signal<f32>
 plan.buffer @y scratch : !forsyde.signal<f32>
-plan.kernel @divides device parallel [1] reads [@x] writes [@y] {
-^bb0(%tick: index, %lane: index, %ticks: index, %x: !plan.ref<f32>, %y: !plan.ref<f32>):
-  %in = plan.piece %x : <f32> -> <f32>
-  %out = plan.piece %y : <f32> -> <f32>
-  plan.call @body(%in) -> (%out) : (!plan.ref<f32>) -> !plan.ref<f32>
+plan.kernel @divides device parallel reads [@x] writes [@y] {
+^bb0(%ticks: index, %x: !plan.ref<f32>, %y: !plan.ref<f32>):
+  plan.forall ? {
+  ^bb0(%tick: index):
+    %in = plan.view %x[%tick] : <f32> -> <f32>
+    %out = plan.view %y[%tick] filled : <f32> -> <f32>
+    plan.call @body(%in) -> (%out) : (!plan.ref<f32>) -> !plan.ref<f32>
+  }
 }
 plan.program "m" on gpu {
 }

@@ -1,4 +1,4 @@
-// RUN: forsyde-translate --forsyde-to-stub %s -o %t.c
+// RUN: forsyde-opt %s --plan-partition | forsyde-translate --forsyde-to-stub -o %t.c
 // RUN: FileCheck %s < %t.c
 // RUN: %cc -std=c11 -Wall -Wextra -Werror -fsyntax-only %t.c
 // RUN: sed 's/"m" on cpu/"m" on gpu/' %s | not forsyde-translate --forsyde-to-stub 2>&1 \
@@ -36,11 +36,14 @@ plan.buffer @p parameter : !forsyde.signal<3xui8> {port = #forsyde.port<"p">, in
 // CHECK:       static const ForSyDeKernel forsydeCpuKernels[]
 // CHECK-NEXT:    {.name = "alone", .schedule = ForSyDeLanes, .lanes = 6, .items = 1, .buffers = [[OPERANDS]],
 // CHECK-NEXT:     .numReads = 3, .numBuffers = 5, .function = forsyde_1m_kernel_alone,
-// CHECK-NEXT:     .localBytes = &forsyde_locals_forsyde_1m_kernel_alone, .cost = 1, .rounds = 1}};
-plan.kernel @alone lanes [6] reads [@x, @pairs, @zeros] writes [@y, @n] {
-^bb0(%tick: index, %lane: index, %ticks: index, %x: !plan.ref<6xf32>,
+// CHECK-NEXT:     .localBytes = &forsyde_locals_forsyde_1m_kernel_alone, .cost = 1, .rounds = 1,
+plan.kernel @alone lanes reads [@x, @pairs, @zeros] writes [@y, @n] {
+^bb0(%ticks: index, %x: !plan.ref<6xf32>,
      %pairs: !plan.ref<3x!pair>, %zeros: !plan.ref<100xf64>,
      %y: !plan.ref<i1>, %n: !plan.ref<4000000000xi16>):
+  plan.forall ?x6 {
+  ^bb0(%tick: index, %i: index):
+  }
 }
 
 // The CPU has no use for the GPU's scratch.
@@ -50,26 +53,37 @@ plan.kernel @alone lanes [6] reads [@x, @pairs, @zeros] writes [@y, @n] {
 // CHECK:         /* s */ {.onHost = 1},
 // CHECK-LABEL: static void forsydeCpuSteps(
 // CHECK-NEXT:    forsydeLaunch(instance, 0 /* alone */, 0, ticks);
-// CHECK:         .partition = {false, false, 0, "the model has feedback",
+// CHECK:         .partition = {false, true, 0, "the model has feedback", ""}
 plan.program "m" on cpu {
   plan.launch @alone
 }
+
+llvm.func @seven() attributes {
+    plan.summary = #plan.summary<work = 7, code = 7, open = false, reads = []>}
 
 // CHECK-NOT:   extern {{.*}}_step;
 // CHECK-LABEL: static const ForSyDeKernel forsydeGpuKernels[]
 // CHECK-NEXT:    {.name = "fill", .schedule = ForSyDeSerial, .lanes = 6, .items = 1,
 // CHECK-NEXT:     .function = forsyde_1m_kernel_fill,
 // CHECK-NEXT:     .rounds = 3},
-plan.kernel @fill serial [2, 3] reads [@x] writes [@a] {
-^bb0(%tick: index, %lane: index, %ticks: index, %x: !plan.ref<6xf32>, %a: !plan.ref<6xf32>):
+plan.kernel @fill serial reads [@x] writes [@a] {
+^bb0(%ticks: index, %x: !plan.ref<6xf32>, %a: !plan.ref<6xf32>):
+  plan.forall ?x2x3 {
+  ^bb0(%tick: index, %i: index, %j: index):
+  }
 }
 // CHECK-NEXT:    {.name = "step", .schedule = ForSyDeParallel, .lanes = 6, .items = 4, .isOnDevice = 1,
 // CHECK-NEXT:     .numReads = 1, .numBuffers = 4,
 // CHECK-NEXT:     .entry = "forsyde_1m_kernel_step", .cost = 7, .rounds = 32, .eachTick = 1}};
-plan.kernel @step device parallel [6] reads [@a] writes [@b, @active, @y]
-    attributes {cost = 7, items_per_thread = 4} {
-^bb0(%tick: index, %lane: index, %ticks: index, %a: !plan.ref<6xf32>,
+plan.kernel @step device parallel reads [@a] writes [@b, @active, @y] {
+^bb0(%ticks: index, %a: !plan.ref<6xf32>,
      %b: !plan.ref<6xf32>, %active: !plan.ref<i1>, %y: !plan.ref<i1>):
+  plan.forall ?x6 group [4] {
+  ^bb0(%tick: index, %i: index):
+    plan.call @seven() -> () : () -> ()
+  } main {
+  ^bb0(%tick: index, %i: index):
+  }
 }
 
 // Only the device touches @b, but its memory becomes that of @a. The host looks
