@@ -326,6 +326,33 @@ plan.program "tree" on gpu {
 
 // -----
 
+// A CPU goes straight through a tile if no grouping can change the result.
+
+#all = array<i64: 0>
+#step = #plan.step<number = 0, schedule = parallel, lanes = 3>
+!i = !forsyde.signal<10000xi32>
+llvm.func @min(!llvm.ptr, !llvm.ptr, !llvm.ptr) attributes {
+    plan.summary = #plan.summary<work = 1, code = 1, open = false, reads = [4, 4, 0],
+                                 update = min>}
+plan.buffer @x input : !i {port = #forsyde.port<"x">}
+
+// CHECK-LABEL: plan.kernel @straight parallel
+// CHECK-NOT: plan.shared
+// CHECK: plan.forall 1 {
+// CHECK: scf.for %{{.*}} to %c4096
+plan.program "straight" on cpu {
+  %x = plan.source @x : !i
+  %straight = plan.reduce "straight" (%x)
+      {length = 10000, run = 4096, workgroup = 128, plan.step = #step, plan.stored = #all}
+      : (!i) -> !forsyde.signal<3xi32> {
+  ^bb0(%a: i32, %b: i32):
+    %r = forsyde.call @min(%a, %b) : (i32, i32) -> i32
+    forsyde.yield %r : i32
+  }
+}
+
+// -----
+
 // A long scan is one pass, after a launch that clears its slots.
 
 !slots = !forsyde.signal<3xi64>
@@ -425,6 +452,29 @@ plan.program "placed" on gpu {
       : (!s) -> !s {
   ^bb0(%a: tensor<9000xf32>):
     %r = forsyde.call @f(%a) : (tensor<9000xf32>) -> f32
+    forsyde.yield %r : f32
+  }
+}
+
+// -----
+
+#all = array<i64: 0>
+#step = #plan.step<number = 0, schedule = serial, lanes = 10000, host = "it prints">
+!s = !forsyde.signal<10000xf32>
+#own = #plan.access<(t, i, j) -> (t, i, j) of [100, 100]>
+llvm.func @f(!llvm.ptr, !llvm.ptr)
+plan.buffer @x input : !s {port = #forsyde.port<"x">}
+
+// CHECK: plan.kernel @log serial {{.*}}why_host = "it prints"
+plan.program "overruled" on gpu {
+  %x = plan.source @x : !s
+  // expected-warning @below {{runs on the CPU despite its placement, since it prints}}
+  %log = plan.map "log" [100, 100] (%x) [#own]
+      {forsyde.placement = "gpu", plan.host = "it prints",
+       plan.step = #step, plan.stored = #all}
+      : (!s) -> !s {
+  ^bb0(%a: f32):
+    %r = forsyde.call @f(%a) : (f32) -> f32
     forsyde.yield %r : f32
   }
 }

@@ -3,8 +3,10 @@
 // RUN:   --plan-fuse='max-waste=10000 min-tile-reads=10 cheap-work=2000' \
 // RUN:   | FileCheck %s --check-prefix=EAGER
 // RUN: forsyde-opt %s --split-input-file \
-// RUN:   --plan-fuse='max-repeated-code=8 wide-lanes=20000 min-lanes=1' \
+// RUN:   --plan-fuse='max-repeated-code=8 wide-lanes=20000' \
 // RUN:   | FileCheck %s --check-prefix=WARY
+// RUN: forsyde-opt %s --split-input-file --plan-fuse='cheap-work=2000 min-lanes=1' \
+// RUN:   | FileCheck %s --check-prefix=LANES
 
 // A stage without a `plan.step` is computed where it is read.
 
@@ -464,6 +466,7 @@ plan.buffer @y output : !f {port = #forsyde.port<"y">}
 // EAGER-LABEL: plan.program "narrow" on cpu
 // EAGER-NOT: plan.program
 // EAGER: plan.map "after" {{.*}}schedule = lanes, lanes = 1, host = "why">
+// LANES: plan.feedback "filter" {{.*}}"its reader runs on the other target"
 plan.program "narrow" on gpu {
   %x = plan.source @x : !f
   %before = plan.map "before" [1] (%x) [#one] : (!f) -> !f {

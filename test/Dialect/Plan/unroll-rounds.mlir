@@ -1,4 +1,4 @@
-// RUN: forsyde-opt %s --plan-unroll-rounds | FileCheck %s
+// RUN: forsyde-opt %s --plan-unroll-rounds=max-rounds=6 | FileCheck %s
 // RUN: forsyde-opt %s --plan-unroll-rounds=max-rounds=3 \
 // RUN:   | FileCheck %s --check-prefix=THREE
 // RUN: forsyde-opt %s --plan-unroll-rounds=byte-work=0 \
