@@ -557,3 +557,66 @@ plan.program "m" on gpu {
   plan.launch @global
   plan.launch @host
 }
+
+// -----
+
+// The second of three steps is needed later. So a loop after it copies the tile
+// without its halo, and the first step need not be stored.
+
+llvm.func @g(!llvm.ptr, !llvm.ptr, !llvm.ptr)
+plan.buffer @x scratch : !forsyde.signal<10000xf32>
+plan.buffer @a scratch : !forsyde.signal<10000xf32>
+plan.buffer @b scratch : !forsyde.signal<10000xf32>
+plan.buffer @y scratch : !forsyde.signal<10000xf32>
+
+// CHECK-NOT: plan.buffer @a
+// CHECK-LABEL: plan.kernel @third device parallel reads [@x] writes [@y, @b]
+// CHECK: plan.forall ?x10000 box [1, 6144]
+// CHECK: plan.forall ?x10000 box [1, 6143]
+// CHECK: plan.forall ?x10000 box [1, 6142]
+// CHECK: %[[TO:.*]] = plan.view %b[
+// CHECK-NEXT: plan.copy %{{.*}} to %[[TO]]
+// CHECK: plan.forall ?x10000 box [1, 6142]
+// CHECK: plan.call @g
+plan.kernel @first device parallel reads [@x] writes [@a] {
+^bb0(%ticks: index, %x: !plan.ref<10000xf32>, %a: !plan.ref<10000xf32>):
+  plan.forall ?x10000 {
+  ^bb0(%tick: index, %i: index):
+    %next = plan.border clamp[%i + 1, 10000]
+    %own = plan.view %x[%tick, %i] of [10000] : <10000xf32> -> <f32>
+    %other = plan.view %x[%tick, %next] of [10000] : <10000xf32> -> <f32>
+    %to = plan.view %a[%tick, %i] of [10000] filled : <10000xf32> -> <f32>
+    plan.call @g(%own, %other) -> (%to)
+        : (!plan.ref<f32>, !plan.ref<f32>) -> !plan.ref<f32>
+  }
+}
+plan.kernel @second device parallel reads [@a] writes [@b] {
+^bb0(%ticks: index, %a: !plan.ref<10000xf32>, %b: !plan.ref<10000xf32>):
+  plan.forall ?x10000 {
+  ^bb0(%tick: index, %i: index):
+    %next = plan.border clamp[%i + 1, 10000]
+    %own = plan.view %a[%tick, %i] of [10000] : <10000xf32> -> <f32>
+    %other = plan.view %a[%tick, %next] of [10000] : <10000xf32> -> <f32>
+    %to = plan.view %b[%tick, %i] of [10000] filled : <10000xf32> -> <f32>
+    plan.call @g(%own, %other) -> (%to)
+        : (!plan.ref<f32>, !plan.ref<f32>) -> !plan.ref<f32>
+  }
+}
+plan.kernel @third device parallel reads [@b] writes [@y] {
+^bb0(%ticks: index, %b: !plan.ref<10000xf32>, %y: !plan.ref<10000xf32>):
+  plan.forall ?x10000 {
+  ^bb0(%tick: index, %i: index):
+    %next = plan.border clamp[%i + 1, 10000]
+    %own = plan.view %b[%tick, %i] of [10000] : <10000xf32> -> <f32>
+    %other = plan.view %b[%tick, %next] of [10000] : <10000xf32> -> <f32>
+    %to = plan.view %y[%tick, %i] of [10000] filled : <10000xf32> -> <f32>
+    plan.call @g(%own, %other) -> (%to)
+        : (!plan.ref<f32>, !plan.ref<f32>) -> !plan.ref<f32>
+  }
+}
+plan.program "m" on gpu {
+  plan.launch @first
+  plan.launch @second
+  plan.launch @third
+  plan.swap @b, @x
+}

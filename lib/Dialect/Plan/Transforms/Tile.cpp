@@ -2,8 +2,9 @@
 //
 // Tiling cuts a kernel's items into boxes. The old root runs unchanged inside
 // the new one, on one box. The kernels that produce what it reads can then move
-// in too, each on the box with a halo around it. Their results never leave the
-// fast memory, and halos are computed twice, from equal inputs.
+// in too, each on the box with a halo around it. Their results stay in the fast
+// memory, unless others read them too. Halos are computed twice, from equal
+// inputs.
 //
 //   forall i: m[i] = g(x[i])          forall tiles of 100, starting at o:
 //   forall i: y[i] = f(m[i - 1],        forall i in [o - 1, o + 101):
@@ -53,6 +54,7 @@ private:
   void createRoot();
   void mergeKernels();
   void confine(TileChain::Member &member);
+  void store(Attribute liveOut);
   void redirect(ViewOp view, const TileChain::Member &producer, Value memory);
 
   TileChain &chain;
@@ -168,6 +170,29 @@ void Tiler::confine(TileChain::Member &member) {
   forall.walk([](CopyOp copy) { copy.setWide(false); });
 }
 
+/// Adds a loop that copies the tile, without its halo, to a producer's buffer.
+void Tiler::store(Attribute liveOut) {
+  Value source = inner[liveOut];
+  Value target = kernel.getBody()->addArgument(source.getType(), getLoc());
+  SmallVector<Attribute> writes(kernel.getWrites().getValue());
+  writes.push_back(liveOut);
+  kernel.setWritesAttr(getArrayAttr(writes));
+
+  auto loop = ForallOp::create(*this, shape);
+  loop.setBox(ArrayRef<int64_t>(tile));
+  setIndices(loop, llvm::to_vector<4>(llvm::concat<Index>(begin, end)));
+  fill(loop.getMainBlock(), [&] {
+    Indices item = getCoordinates(*getBlock());
+    item.emplace_back(0);
+    SmallVector<int64_t> token(ArrayRef(shape).drop_front());
+    token.push_back(getRefType(source).getSize() / loop.getStride(0));
+    ViewOp from = view(source, item, token, token.back());
+    ViewOp to = view(target, item, token, token.back());
+    to.setFilled(true);
+    copy(from, to);
+  });
+}
+
 /// Points a view of a producer's buffer at the producer's box in `memory`.
 void Tiler::redirect(ViewOp view, const TileChain::Member &producer,
                      Value memory) {
@@ -194,8 +219,11 @@ void Tiler::run() {
   createRoot();
   Operation *root = getBlock()->getParentOp();
   mergeKernels();
-  for (TileChain::Member &member : llvm::reverse(chain.members))
+  for (TileChain::Member &member : llvm::reverse(chain.members)) {
     confine(member);
+    for (Attribute liveOut : member.liveOuts)
+      store(liveOut);
+  }
 
   SmallVector<int64_t> sizes(arrays.pieces.size());
   for (auto [name, number] : arrays.numbers)

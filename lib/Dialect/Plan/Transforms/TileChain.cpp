@@ -105,6 +105,19 @@ bool TileChain::widenHalo(const Member &reader, Attribute buffer, Halo &halo) {
   });
 }
 
+/// Whether each item writes all of its piece of the buffer, come what may.
+static bool fillsPieces(const TileChain::Member &member, Attribute buffer) {
+  Value argument = getArgument(member.kernel, buffer);
+  ForallOp forall = member.forall;
+  auto isCertain = [&](Operation *op) { return op->getParentOp() == forall; };
+  return llvm::all_of(argument.getUsers(), [&](Operation *user) {
+    auto view = cast<ViewOp>(user);
+    return view.getFilled() && llvm::all_of(view->getUsers(), isCertain) &&
+           view.getType().getSize() * forall.getStride(0) ==
+               cast<RefType>(argument.getType()).getSize();
+  });
+}
+
 bool TileChain::tryToAdd(LaunchOp launch) {
   auto kernel = symbols.lookup<KernelOp>(launch.getKernel());
   KernelOp consumer = getConsumer();
@@ -122,11 +135,13 @@ bool TileChain::tryToAdd(LaunchOp launch) {
                Halo(wraps.size())};
   Halo halo = added.halo, own = added.halo;
   SmallVector<bool> oldWraps = wraps, oldClamps = clamps;
-  auto staysInTile = [&](Attribute name) {
-    auto buffer =
-        symbols.lookup<BufferOp>(cast<FlatSymbolRefAttr>(name).getAttr());
+  auto fitsTile = [&](Attribute name) {
+    BufferKind kind =
+        symbols.lookup<BufferOp>(cast<FlatSymbolRefAttr>(name).getAttr())
+            .getKind();
     unsigned found = 1;
-    if (buffer.getKind() != BufferKind::Scratch || !widenHalo(added, name, own))
+    if ((kind != BufferKind::Scratch && kind != BufferKind::Output) ||
+        bypassed.contains(name) || !widenHalo(added, name, own))
       return false;
     for (const Member &member : members)
       if (getArgument(member.kernel, name)) {
@@ -134,18 +149,22 @@ bool TileChain::tryToAdd(LaunchOp launch) {
         if (overwritten.contains(name) || !widenHalo(member, name, halo))
           return false;
       }
-    return found > 1 && found == users.lookup(name);
+    if (kind == BufferKind::Scratch && found == users.lookup(name))
+      return found > 1;
+    added.liveOuts.push_back(name);
+    return found > 1 && fillsPieces(added, name);
   };
   auto isEmpty = [](Interval one) { return one.low == one.high; };
   // A halo of earlier ticks is allowed only outside cycles and loops, where the
   // inputs of those ticks are still in their buffers.
-  if (llvm::all_of(kernel.getWrites(), staysInTile) &&
+  if (llvm::all_of(kernel.getWrites(), fitsTile) &&
       llvm::all_of(own, isEmpty) &&
       (isEmpty(halo[0]) || isa<ProgramOp>(launch->getParentOp())) &&
       llvm::none_of(llvm::seq(halo.size()),
                     [&](size_t axis) { return wraps[axis] && clamps[axis]; })) {
     added.halo = halo;
     members.push_back(added);
+    overwritten.insert_range(added.liveOuts);
     return true;
   }
   wraps = oldWraps;
@@ -207,8 +226,11 @@ double TileChain::estimateSaving(const Tile &tile, const CostModel &costs,
           double(options.byteWork * buffer.getType().getTokenBytes()) /
           double(kernel.getNumLanes());
       all += buffer.isPerTick() ? traffic : 0;
-      remaining +=
-          buffer.isPerTick() && !arrays.numbers.contains(name) ? traffic : 0;
+      // A live-out counts in full, so it joins only for its producers' sake.
+      if (buffer.isPerTick() &&
+          (!arrays.numbers.contains(name) ||
+           llvm::is_contained(getProducer(name).liveOuts, name)))
+        remaining += traffic;
     }
     apart += work + all;
     together += (work + kPassWork + remaining) *
@@ -234,8 +256,10 @@ std::optional<Tile> TileChain::grow(const CostModel &costs,
     if (!step)
       break;
     if (!isa<LaunchOp>(step) || !tryToAdd(cast<LaunchOp>(step))) {
-      for (KernelOp kernel : getKernels(step, symbols))
+      for (KernelOp kernel : getKernels(step, symbols)) {
         overwritten.insert_range(kernel.getWrites());
+        bypassed.insert_range(kernel.getBuffers());
+      }
       step->walk([&](SwapOp swap) {
         overwritten.insert(swap.getFirstAttr());
         overwritten.insert(swap.getSecondAttr());

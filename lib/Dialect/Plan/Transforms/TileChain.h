@@ -22,6 +22,8 @@ public:
     ForallOp forall;
     /// Around the consumer's items.
     Halo halo;
+    /// The results that are needed outside the chain too, and so are stored.
+    llvm::SmallVector<mlir::Attribute> liveOuts = {};
   };
   /// The arrays in a tile's memory. A buffer takes over the array of one that
   /// has been read for the last time.
@@ -64,6 +66,8 @@ private:
   llvm::SmallVector<bool> clamps;
   /// What is written between the earliest member and the consumer's end.
   llvm::DenseSet<mlir::Attribute> overwritten;
+  /// The buffers of the steps in that stretch that are no members.
+  llvm::DenseSet<mlir::Attribute> bypassed;
 };
 
 /// An index as it would be if no border wrapped.

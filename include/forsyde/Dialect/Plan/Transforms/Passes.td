@@ -153,9 +153,10 @@ def BuildKernels : Plan_Pass<"build-kernels"> {
 def TileKernels : Plan_Pass<"tile"> {
   let summary = "Cut kernels into tiles, and compute their producers per tile";
   let description = [{
-    A producer moves into its consumer if nothing else reads its results, and if
-    the trips through memory that this saves outweigh its halo. A kernel is also
-    tiled if it transposes or, on a GPU, has large pieces.
+    A producer moves into its consumer if the trips through memory that this
+    saves outweigh its halo. A result that others read too is also stored. A
+    kernel is tiled alone if it transposes or, on a GPU, if it has large pieces
+    or `forsyde.memory` asks for shared memory.
 
     See `test/Dialect/Plan/tile.mlir`.
   }];
