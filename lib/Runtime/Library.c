@@ -24,13 +24,13 @@ forsyde_status forsydeCreate(const ForSyDeModel *model,
     forsydeCreateGroup(leader);
   if (forsydeEndCall(*result) == FORSYDE_OK)
     return FORSYDE_OK;
-  forsydeDestroyGroup(leader->group);
+  forsydeDestroyGroup(leader);
   return forsydeAbortCreate(result);
 }
 
 void forsydeDestroy(forsyde_instance *instance) {
   if (instance && !instance->isAbandoned)
-    forsydeDestroyGroup(((Instance *)instance)->group);
+    forsydeDestroyGroup((Instance *)instance);
   forsydeDestroyInstance(instance);
 }
 
@@ -41,8 +41,8 @@ forsyde_status forsydeRun(forsyde_instance *instance, int64_t ticks,
   Instance *leader = (Instance *)instance;
   if (leader->watch.shouldStop)
     forsydeBeginWatch(&leader->watch);
-  ticks = leader->group ? forsydeRunOnGroup(leader, ticks, arguments)
-                        : forsydeRunBound(leader, ticks);
+  ticks = leader->members ? forsydeRunOnGroup(leader, ticks, arguments)
+                          : forsydeRunBound(leader, ticks);
   return forsydeEndRun(instance, ticks, done);
 }
 
@@ -62,11 +62,6 @@ forsyde_status forsydeUseStream(forsyde_instance *instance, void *stream) {
   }
   instance->options.stream = stream;
   return forsydeEndCall(instance);
-}
-
-forsyde_target forsydeGetTarget(const forsyde_instance *instance) {
-  return ((const Instance *)instance)->onGpu ? FORSYDE_TARGET_GPU
-                                             : FORSYDE_TARGET_CPU;
 }
 
 const char *forsydeGetDevice(const forsyde_instance *instance) {

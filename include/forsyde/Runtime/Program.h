@@ -152,8 +152,9 @@ typedef struct ForSyDeProgram {
 } ForSyDeProgram;
 
 typedef struct ForSyDeModel {
+  /* The first are the arguments of `run`, in their order. */
   const ForSyDeBufferInfo *buffers;
-  int32_t numBuffers;
+  int32_t numBuffers, numArguments;
   /* The second is null if nothing runs on a GPU. */
   const ForSyDeProgram *cpu, *gpu;
   /* Empty if the GPU's code was left out. */

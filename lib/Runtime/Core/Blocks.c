@@ -111,35 +111,41 @@ FORSYDE_CORE int64_t forsydeReserveBlock(forsyde_instance *instance,
 }
 
 static void forsydeBeginBlock(forsyde_instance *instance, int64_t ticks) {
+  const ForSyDeModel *model = forsydeGetModel(instance);
   instance->ticks = ticks;
   instance->hasSideEffects = false;
+  for (int32_t i = 0; i < model->numArguments; ++i) {
+    ForSyDeBuffer *buffer = &instance->buffers[i];
+    if (buffer->argument && !buffer->isPrivate)
+      buffer->storage.data[buffer->argumentSide] = buffer->argument;
+  }
   // The caller may read or reuse host memory as soon as `run` returns.
   instance->mustFinish = !instance->options.stream;
-  for (int32_t i = 0; i < instance->model->numBuffers; ++i) {
+  for (int32_t i = 0; instance->hasDevice && i < model->numBuffers; ++i) {
     ForSyDeBuffer *buffer = &instance->buffers[i];
     if (forsydeIsPerTick(buffer) || buffer->info->kind == ForSyDeNext)
       forsydeDiscard(buffer);
     instance->mustFinish |=
         buffer->argument && buffer->argumentSide == ForSyDeHost;
-    if (!buffer->argument || buffer->isPrivate)
-      continue;
-    buffer->storage.data[buffer->argumentSide] = buffer->argument;
-    if (buffer->info->kind == ForSyDeInput)
+    if (buffer->argument && !buffer->isPrivate &&
+        buffer->info->kind == ForSyDeInput)
       forsydeMarkWritten(buffer, buffer->argumentSide, 0, ticks);
   }
 }
 
 static bool forsydeEndBlock(forsyde_instance *instance) {
-  for (int32_t i = 0; i < instance->model->numBuffers; ++i) {
+  const ForSyDeModel *model = forsydeGetModel(instance);
+  for (int32_t i = 0; i < model->numBuffers; ++i) {
+    const ForSyDeBufferInfo *info = &model->buffers[i];
     ForSyDeBuffer *buffer = &instance->buffers[i];
-    if (buffer->info->kind == ForSyDeNext) {
-      forsydeSwap(instance, i, buffer->info->state);
+    if (info->kind == ForSyDeNext) {
+      forsydeSwap(instance, i, info->state);
       forsydeDiscard(buffer);
-    } else if (buffer->argument) {
-      if (buffer->info->kind == ForSyDeOutput &&
+    } else if (i < model->numArguments && buffer->argument) {
+      if (info->kind == ForSyDeOutput &&
           !forsydeMigrate(instance, buffer, buffer->argumentSide))
         return false;
-      buffer->argument += instance->ticks * buffer->info->tokenBytes;
+      buffer->argument += instance->ticks * info->tokenBytes;
     }
   }
   return true;

@@ -47,24 +47,12 @@ FORSYDE_CORE bool forsydeReserve(forsyde_instance *instance,
   return instance->error.status == FORSYDE_OK;
 }
 
-/// Allocates on the device what does not depend on the number of ticks.
-FORSYDE_CORE bool forsydeReserveLasting(forsyde_instance *instance) {
-  const ForSyDeModel *model = instance->model;
-  for (int32_t i = 0; model->gpu && i < model->numBuffers; ++i) {
-    ForSyDeBuffer *buffer = &instance->buffers[i];
-    if (!forsydeIsPerTick(buffer) && model->gpu->uses[i].onDevice &&
-        !forsydeReserve(instance, buffer, ForSyDeDevice,
-                        buffer->info->tokenBytes))
-      return false;
-  }
-  return true;
-}
-
 /// The state follows by itself, when a kernel needs it.
 FORSYDE_CORE void forsydeSelectProgram(forsyde_instance *instance, bool onGpu) {
   const ForSyDeModel *model = instance->model;
   const ForSyDeProgram *program = instance->program =
       onGpu && model->gpu ? model->gpu : model->cpu;
+  instance->onGpu = onGpu;
   instance->reservedTicks = 0;
   for (int32_t i = 0; i < model->numBuffers; ++i) {
     instance->buffers[i].used[ForSyDeHost] = program->uses[i].onHost;
@@ -111,6 +99,22 @@ FORSYDE_CORE void forsydeMarkWritten(ForSyDeBuffer *buffer, ForSyDeSide side,
 /// Notes that the host has replaced the token of a buffer that has just one.
 FORSYDE_CORE void forsydeMarkReplaced(ForSyDeBuffer *buffer) {
   forsydeMarkWritten(buffer, ForSyDeHost, 0, 1);
+}
+
+/// Allocates on the device what does not depend on the number of ticks. So far
+/// only the host has it.
+FORSYDE_CORE bool forsydeReserveLasting(forsyde_instance *instance) {
+  const ForSyDeModel *model = instance->model;
+  for (int32_t i = 0; model->gpu && i < model->numBuffers; ++i) {
+    ForSyDeBuffer *buffer = &instance->buffers[i];
+    if (forsydeIsPerTick(buffer) || !model->gpu->uses[i].onDevice)
+      continue;
+    forsydeMarkReplaced(buffer);
+    if (!forsydeReserve(instance, buffer, ForSyDeDevice,
+                        buffer->info->tokenBytes))
+      return false;
+  }
+  return true;
 }
 
 /// Replaces the token by its initial value.

@@ -15,6 +15,10 @@ FORSYDE_CORE const char *forsydeGetError(const forsyde_instance *instance) {
   return instance ? instance->error.message : forsydeThreadError.message;
 }
 
+FORSYDE_CORE forsyde_target forsydeGetTarget(const forsyde_instance *instance) {
+  return instance->onGpu ? FORSYDE_TARGET_GPU : FORSYDE_TARGET_CPU;
+}
+
 /// Starts a call of the API. It has to be ended even if this fails.
 FORSYDE_CORE bool forsydeBeginCall(forsyde_instance *instance) {
   if (!instance) {
@@ -71,10 +75,10 @@ FORSYDE_CORE bool forsydeLocate(forsyde_instance *instance,
          instance->backend->locate(instance, port, pointer, side);
 }
 
-static bool forsydeBindArgument(forsyde_instance *instance,
-                                ForSyDeBuffer *buffer, void *pointer,
-                                int64_t ticks) {
-  const ForSyDeBufferInfo *info = buffer->info;
+static bool forsydeBindArgument(forsyde_instance *instance, int32_t index,
+                                void *pointer, int64_t ticks) {
+  const ForSyDeBufferInfo *info = &forsydeGetModel(instance)->buffers[index];
+  ForSyDeBuffer *buffer = &instance->buffers[index];
   buffer->argument = NULL;
   if (info->tokenBytes == 0 ||
       (info->kind == ForSyDeOutput && instance->isPriming))
@@ -93,39 +97,27 @@ static bool forsydeBindArgument(forsyde_instance *instance,
   return isFound;
 }
 
-/// Host and device memory share one address space.
-static bool forsydeOverlap(const ForSyDeBuffer *first,
-                           const ForSyDeBuffer *second, int64_t ticks) {
-  uintptr_t a = (uintptr_t)first->argument;
-  uintptr_t b = (uintptr_t)second->argument;
-  return a && b && a < b + (ticks * second->info->tokenBytes) &&
-         b < a + (ticks * first->info->tokenBytes);
-}
-
 /// Checks a call's arguments, and notes them in their buffers.
 FORSYDE_CORE bool forsydeBindArguments(forsyde_instance *instance,
                                        int64_t ticks, void *const *arguments) {
-  ForSyDeBuffer *begin = instance->buffers;
-  ForSyDeBuffer *end = begin + instance->model->numBuffers;
-  for (int kind = ForSyDeInput; kind <= ForSyDeOutput; ++kind)
-    for (ForSyDeBuffer *it = begin; it != end; ++it) {
-      if ((int)it->info->kind != kind)
-        continue;
-      void *pointer = arguments ? *arguments++ : NULL;
-      if (!forsydeBindArgument(instance, it, pointer, ticks))
-        return false;
-    }
-  for (const ForSyDeBuffer *output = begin; output != end; ++output) {
-    if (output->info->kind != ForSyDeOutput)
-      continue;
-    for (const ForSyDeBuffer *other = begin; other != end; ++other)
-      if (other != output && forsydeOverlap(output, other, ticks))
+  const ForSyDeBufferInfo *infos = forsydeGetModel(instance)->buffers;
+  int32_t count = forsydeGetModel(instance)->numArguments;
+  for (int32_t i = 0; i < count; ++i)
+    if (!forsydeBindArgument(instance, i, arguments ? arguments[i] : NULL,
+                             ticks))
+      return false;
+  // Host and device memory share one address space.
+  for (int32_t i = 0; i < count; ++i)
+    for (int32_t j = 0; j < count && infos[i].kind == ForSyDeOutput; ++j) {
+      uintptr_t a = (uintptr_t)instance->buffers[i].argument;
+      uintptr_t b = (uintptr_t)instance->buffers[j].argument;
+      if (i != j && a && b && a < b + (ticks * infos[j].tokenBytes) &&
+          b < a + (ticks * infos[i].tokenBytes))
         return forsydeFail(
             &instance->error, FORSYDE_INVALID_ARGUMENT,
-            "the output '%s' overlaps the %s '%s'", output->info->name,
-            other->info->kind == ForSyDeInput ? "input" : "output",
-            other->info->name);
-  }
+            "the output '%s' overlaps the %s '%s'", infos[i].name,
+            infos[j].kind == ForSyDeInput ? "input" : "output", infos[j].name);
+    }
   return true;
 }
 

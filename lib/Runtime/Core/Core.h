@@ -19,6 +19,13 @@
 /// Marks a function that other files call. A source file makes it `static`.
 #define FORSYDE_CORE
 
+/// A source file returns its one model, so that its compiler can unroll the
+/// loops of a call and fold the tables into them.
+static inline const ForSyDeModel *
+forsydeGetModel(const forsyde_instance *instance) {
+  return instance->model;
+}
+
 // Error.c
 __attribute__((format(printf, 3, 4))) bool forsydeFail(ForSyDeError *error,
                                                        forsyde_status status,

@@ -96,7 +96,8 @@ typedef struct ForSyDeBackend {
 struct forsyde_instance {
   const ForSyDeModel *model;
   const ForSyDeBackend *backend;
-  /// The one for the present target.
+  /// The present target, and the program for it.
+  bool onGpu;
   const ForSyDeProgram *program;
   forsyde_options options;
   /// Held for the length of each call.
@@ -108,7 +109,8 @@ struct forsyde_instance {
   forsyde_instance *next, **link;
   /// Whether a fork has left it unusable, for the reason in `error`.
   bool isAbandoned;
-  /// Whether the back end holds a CUDA context.
+  /// Whether the back end holds a CUDA context. Until then there is nothing to
+  /// copy, and calls do not note which side they have written.
   bool hasDevice;
 
   ForSyDeBuffer *buffers;

@@ -10,15 +10,17 @@ FORSYDE_CORE bool forsydeBeginLaunch(forsyde_instance *instance,
                                      int64_t tickEnd) {
   if (instance->error.status != FORSYDE_OK)
     return false;
-  for (int32_t i = 0; i < kernel->numBuffers; ++i) {
+  for (int32_t i = 0; instance->hasDevice && i < kernel->numBuffers; ++i) {
     // Written buffers migrate too, since a kernel may fill just a part.
     ForSyDeBuffer *buffer = &instance->buffers[kernel->buffers[i]];
     if (!forsydeMigrate(instance, buffer, side))
       return false;
     if (i >= kernel->numReads)
       forsydeMarkWritten(buffer, side, tickBegin, tickEnd);
-    instance->pointers[i] = buffer->storage.data[side];
   }
+  for (int32_t i = 0; i < kernel->numBuffers; ++i)
+    instance->pointers[i] =
+        instance->buffers[kernel->buffers[i]].storage.data[side];
   if (side == ForSyDeHost && !forsydeWait(instance))
     return false;
   instance->hasSideEffects |= kernel->schedule == ForSyDeSerial;

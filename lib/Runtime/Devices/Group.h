@@ -1,8 +1,9 @@
 //===- Group.h - Dividing calls among several devices -------------*- C -*-===//
 //
 // The caller's instance leads. It runs the first part of each call, and between
-// calls it has the whole state. Each further device has an instance and a
-// thread, and keeps nothing that matters from one call to the next.
+// calls it has the whole state. Each further device has an instance, which
+// keeps nothing that matters from one call to the next. The thread pool runs
+// the parts side by side.
 //
 //===----------------------------------------------------------------------===//
 
@@ -13,7 +14,7 @@
 
 /// Gives an instance with several `devices` a group, if calls can be divided.
 bool forsydeCreateGroup(Instance *leader);
-void forsydeDestroyGroup(struct Group *group);
+void forsydeDestroyGroup(Instance *leader);
 
 /// Runs the call that is bound. Returns the number of ticks that ran.
 int64_t forsydeRunOnGroup(Instance *leader, int64_t ticks,

@@ -6,18 +6,6 @@
 // Dividing
 //===----------------------------------------------------------------------===//
 
-const ForSyDePartition *forsydeGetPartition(const Instance *instance) {
-  static const char reason[] = "the model can end by itself";
-  static const ForSyDePartition closed = {.whyNotByTicks = reason,
-                                          .whyNotByLanes = reason};
-  const ForSyDePartition *partition = &instance->core.program->partition;
-  for (const ForSyDeStatic *it = instance->core.model->statics; it->address;
-       ++it)
-    if (it->isProgress && (partition->byTicks || partition->byLanes))
-      return &closed;
-  return partition;
-}
-
 /// Ticks are the better cut, since their data lies together. But few of them
 /// come out uneven, and an overlap is work done twice.
 static bool prefersLanes(const ForSyDePartition *partition, int64_t ticks,
@@ -29,7 +17,7 @@ static bool prefersLanes(const ForSyDePartition *partition, int64_t ticks,
 
 ForSyDePart forsydeGetPart(const Instance *instance, int64_t ticks,
                            int32_t index, int32_t count) {
-  const ForSyDePartition *partition = forsydeGetPartition(instance);
+  const ForSyDePartition *partition = &instance->core.program->partition;
   if (count > 1 && prefersLanes(partition, ticks, count))
     return (ForSyDePart){index, count, 0, ticks, .isByLanes = true};
   // The first part holds the overlap of the second.
@@ -49,7 +37,7 @@ void forsydeExplainUndivided(Instance *instance, const char *reason) {
 }
 
 void forsydeExplainPart(Instance *instance, ForSyDePart part) {
-  const ForSyDePartition *partition = forsydeGetPartition(instance);
+  const ForSyDePartition *partition = &instance->core.program->partition;
   char *text = instance->division;
   size_t room = sizeof(instance->division);
   const char *byTicks =
@@ -64,73 +52,37 @@ void forsydeExplainPart(Instance *instance, ForSyDePart part) {
                    partition->whyNotByLanes);
 }
 
-ForSyDeBand forsydeGetBand(const Instance *instance, int32_t index,
-                           ForSyDePart part) {
-  const ForSyDeBufferInfo *buffer = &instance->core.model->buffers[index];
-  ForSyDeRows rows = instance->core.program->uses[index].rows;
-  bool isInput = buffer->kind == ForSyDeInput;
-  if (!part.isByLanes || rows.pieces == 0) {
-    // What every part computes belongs to the first.
-    bool hasAll = !part.isByLanes || isInput || part.index == 0;
-    return (ForSyDeBand){buffer->tokenBytes, 0,
-                         hasAll ? buffer->tokenBytes : 0};
-  }
-  Stretch pieces = getStretch(part, rows.pieces, isInput ? rows.halo : 0);
-  return (ForSyDeBand){rows.pieces * rows.pieceBytes,
-                       pieces.begin * rows.pieceBytes,
-                       pieces.end * rows.pieceBytes};
-}
-
 //===----------------------------------------------------------------------===//
 // Running
 //===----------------------------------------------------------------------===//
 
-static void setOmission(Instance *instance, Omission omission) {
-  instance->omission = omission;
-  instance->core.reservedTicks = 0;
-  instance->core.isPriming = omission == OmitsPast;
-  for (int32_t i = 0; i < instance->core.model->numBuffers; ++i) {
-    ForSyDeBuffer *buffer = &instance->core.buffers[i];
-    instance->bands[i] =
-        omission == OmitsLanes && buffer->info->kind <= ForSyDeOutput
-            ? forsydeGetBand(instance, i, instance->part)
-            : (ForSyDeBand){0};
-    buffer->isPrivate = omission != OmitsNothing &&
+static void setPart(Instance *instance, ForSyDePart part, bool isPriming) {
+  forsyde_instance *core = &instance->core;
+  instance->part = part;
+  core->isPriming = isPriming;
+  core->reservedTicks = 0;
+  for (int32_t i = 0; i < core->model->numArguments; ++i) {
+    ForSyDeBuffer *buffer = &core->buffers[i];
+    buffer->isPrivate = (isPriming || part.isByLanes) &&
                         buffer->info->kind == ForSyDeOutput &&
                         buffer->used[ForSyDeHost];
   }
 }
 
-static int64_t runOmitting(Instance *instance, Omission omission, int64_t ticks,
-                           void *const *arguments) {
-  setOmission(instance, omission);
-  int64_t done =
-      ticks > 0 && forsydeBindArguments(&instance->core, ticks, arguments)
-          ? forsydeRunBound(instance, ticks)
-          : 0;
-  setOmission(instance, OmitsNothing);
+int64_t forsydeRunPart(Instance *instance, ForSyDePart part, bool isPriming,
+                       int64_t ticks, void *const *arguments, int64_t skipped) {
+  forsyde_instance *core = &instance->core;
+  int64_t done = 0;
+  setPart(instance, part, isPriming);
+  if (ticks > 0 && forsydeBindArguments(core, ticks, arguments)) {
+    for (int32_t i = 0; i < core->model->numArguments; ++i)
+      if (core->buffers[i].argument)
+        core->buffers[i].argument +=
+            skipped * core->buffers[i].info->tokenBytes;
+    done = forsydeRunBound(instance, ticks);
+  }
+  setPart(instance, (ForSyDePart){0}, /*isPriming=*/false);
   return done;
-}
-
-bool forsydePrime(Instance *instance, ForSyDePart part,
-                  void *const *arguments) {
-  runOmitting(instance, OmitsPast, part.overlap, arguments);
-  return instance->core.error.status == FORSYDE_OK;
-}
-
-int64_t forsydeRunPart(Instance *instance, ForSyDePart part, int64_t ticks,
-                       void *const *arguments) {
-  instance->part = part;
-  return runOmitting(instance, part.isByLanes ? OmitsLanes : OmitsNothing,
-                     ticks, arguments);
-}
-
-int32_t forsydeFindArgument(const ForSyDeModel *model, int32_t position) {
-  for (ForSyDeBufferKind kind = ForSyDeInput; kind <= ForSyDeOutput; ++kind)
-    for (int32_t i = 0; i < model->numBuffers; ++i)
-      if (model->buffers[i].kind == kind && position-- == 0)
-        return i;
-  return -1;
 }
 
 //===----------------------------------------------------------------------===//
@@ -145,16 +97,11 @@ static ForSyDePart divide(forsyde_instance *instance, int64_t ticks,
   return part;
 }
 
-static ForSyDeBand getBand(const forsyde_instance *instance, ForSyDePart part,
-                           int32_t argument) {
-  return forsydeGetBand((const Instance *)instance,
-                        forsydeFindArgument(instance->model, argument), part);
-}
-
 static forsyde_status prime(forsyde_instance *instance, ForSyDePart part,
                             void *const *arguments) {
   if (forsydeBeginCall(instance) && forsydeCheckUsable(instance))
-    forsydePrime((Instance *)instance, part, arguments);
+    forsydeRunPart((Instance *)instance, part, /*isPriming=*/true, part.overlap,
+                   arguments, 0);
   return forsydeEndCall(instance);
 }
 
@@ -162,10 +109,11 @@ static forsyde_status run(forsyde_instance *instance, ForSyDePart part,
                           int64_t ticks, void *const *arguments,
                           int64_t *done) {
   ticks = forsydeBeginCall(instance) && forsydeCheckUsable(instance)
-              ? forsydeRunPart((Instance *)instance, part, ticks, arguments)
+              ? forsydeRunPart((Instance *)instance, part, /*isPriming=*/false,
+                               ticks, arguments, 0)
               : 0;
   return forsydeEndRun(instance, ticks, done);
 }
 
-const ForSyDePartTable forsydePartTable = {divide, getBand, prime, run,
+const ForSyDePartTable forsydePartTable = {divide, forsydeGetBand, prime, run,
                                            forsydeSetWatch};

@@ -28,11 +28,10 @@ static bool start(forsyde_instance *core) {
   const ForSyDeModel *model = core->model;
   instance->device.error = &core->error;
   instance->flows = calloc(model->numBuffers + 1, sizeof(Flow));
-  instance->bands = calloc(model->numBuffers + 1, sizeof(ForSyDeBand));
   instance->paces = calloc(countKernels(model) + 1, sizeof(Pace));
   if (core->options.profile)
     instance->profile = forsydeCreateProfile(model);
-  if (!instance->flows || !instance->bands || !instance->paces ||
+  if (!instance->flows || !instance->paces ||
       (core->options.profile && !instance->profile))
     return forsydeFailForMemory(&core->error);
   return createLocals(instance) && forsydeChooseFirstTarget(instance);
@@ -51,7 +50,6 @@ static void stop(forsyde_instance *core) {
   forsydeEndIdlePools();
   free(instance->locals);
   free(instance->flows);
-  free(instance->bands);
   free(instance->paces);
   free(instance->profile);
 }
@@ -61,15 +59,15 @@ static void stop(forsyde_instance *core) {
 static void runBlock(forsyde_instance *core) {
   const Instance *instance = (Instance *)core;
   core->program->runBlock(core, core->ticks);
-  for (int32_t i = 0;
-       instance->omission == OmitsLanes && i < core->model->numBuffers; ++i) {
+  for (int32_t i = 0; instance->part.isByLanes && i < core->model->numArguments;
+       ++i) {
     ForSyDeBuffer *output = &core->buffers[i];
     if (output->isPrivate && output->argument &&
         core->error.status == FORSYDE_OK &&
         forsydeMigrate(core, output, ForSyDeHost) && forsydeWait(core))
       forsydeCopyBand(output->argument, output->storage.data[ForSyDeHost],
                       core->ticks * output->info->tokenBytes,
-                      instance->bands[i]);
+                      forsydeGetBand(core, instance->part, i));
   }
 }
 

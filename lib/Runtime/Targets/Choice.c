@@ -105,8 +105,8 @@ ForSyDeSide forsydeChooseSide(Instance *instance, ForSyDeCall call) {
     planProbe(choice, instance->core.model->cpu);
     return ForSyDeHost;
   }
-  ForSyDeSide present = instance->onGpu ? ForSyDeDevice : ForSyDeHost;
-  ForSyDeSide other = instance->onGpu ? ForSyDeHost : ForSyDeDevice;
+  ForSyDeSide present = instance->core.onGpu ? ForSyDeDevice : ForSyDeHost;
+  ForSyDeSide other = instance->core.onGpu ? ForSyDeHost : ForSyDeDevice;
   return switchingGain * getHopedSeconds(instance, other) <
                  getHopedSeconds(instance, present)
              ? other

@@ -7,24 +7,13 @@
 #include "Cuda/Bands.h"
 #include "Targets/Choice.h"
 
-/// What the present call leaves out.
-typedef enum Omission {
-  OmitsNothing,
-  /// The lanes that its part does not need.
-  OmitsLanes,
-  /// All that depends on the state, since it runs an overlap to renew that.
-  OmitsPast
-} Omission;
-
 struct Instance {
   forsyde_instance core;
   /// It has no `shouldStop` unless calls can be interrupted.
   Watch watch;
 
-  /// Whether the GPU is the present target. An instance on the CPU opens the
-  /// device too, once it is given memory that it has to copy from there.
-  bool onGpu;
-  /// Whether the kernels and the lasting buffers are there.
+  /// Whether the kernels and the lasting buffers are on the device. Without
+  /// them it may be open too, to copy the caller's memory from there.
   bool hasGpu;
   /// Whether each call chooses its target.
   bool chooses;
@@ -40,13 +29,11 @@ struct Instance {
   /// Null unless the options ask for it.
   forsyde_activity *profile;
 
-  Omission omission;
+  /// What the present call runs; all zero unless it has been divided.
   ForSyDePart part;
-  /// For each buffer, what the part reads or writes of the caller's array.
-  /// There are no rows if that is everything.
-  ForSyDeBand *bands;
-  /// The instances on the other `devices`; null unless calls are divided.
-  struct Group *group;
+  /// An instance for each of the `devices`, starting with this one. Null unless
+  /// calls are divided.
+  Instance **members;
   char division[512];
 };
 
@@ -85,6 +72,9 @@ bool forsydeAcquireDevice(Instance *instance);
 /// Closes it, once it holds no buffer.
 void forsydeGiveUpDevice(Instance *instance);
 
+/// What a part reads of an input, or owns of any other buffer.
+ForSyDeBand forsydeGetBand(const forsyde_instance *core, ForSyDePart part,
+                           int32_t index);
 /// The copy that brings a buffer's older side up to date.
 Flow forsydeGetFlow(const ForSyDeBuffer *buffer);
 /// The members `locate` and `migrate` of the back end.

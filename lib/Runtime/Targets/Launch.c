@@ -14,9 +14,9 @@ static int32_t numberKernel(const Instance *instance, int32_t kernel) {
 /// anything is left.
 static bool narrowRange(const Instance *instance, const ForSyDeKernel *kernel,
                         ForSyDeRange *range) {
-  if (instance->omission == OmitsPast) {
+  if (instance->core.isPriming) {
     range->tickBegin = max(range->tickBegin, kernel->firstTick);
-  } else if (kernel->isDivided) {
+  } else if (instance->part.isByLanes && kernel->isDivided) {
     Stretch lanes = getStretch(instance->part, kernel->lanes, kernel->halo);
     range->laneBegin = lanes.begin;
     range->laneEnd = lanes.end;
@@ -39,7 +39,7 @@ static bool canFlow(const Instance *instance, const ForSyDeKernel *kernel,
 static bool shouldOverlap(const Instance *instance,
                           const ForSyDeKernel *kernel) {
   if (!instance->device.staging || !kernel->footprints || instance->profile ||
-      instance->omission != OmitsNothing)
+      instance->core.isPriming || instance->part.isByLanes)
     return false;
   int64_t bytes = 0;
   for (int32_t i = 0; i < kernel->numBuffers && bytes < MinStagedBytes; ++i)
@@ -135,15 +135,12 @@ static void timeLaunchOn(ForSyDeSide side, Instance *instance, int32_t kernel,
 void forsydeLaunch(forsyde_instance *core, int32_t kernel, int64_t tickBegin,
                    int64_t tickEnd) {
   Instance *instance = (Instance *)core;
-  const ForSyDeKernel *info = &instance->core.program->kernels[kernel];
-  ForSyDeRange range = {instance->core.ticks, tickBegin, tickEnd, 0,
-                        info->lanes};
-  if (instance->core.error.status != FORSYDE_OK || info->lanes == 0 ||
-      (instance->omission != OmitsNothing &&
-       !narrowRange(instance, info, &range)))
+  const ForSyDeKernel *info = &core->program->kernels[kernel];
+  ForSyDeRange range = {core->ticks, tickBegin, tickEnd, 0, info->lanes};
+  if (core->error.status != FORSYDE_OK || !narrowRange(instance, info, &range))
     return;
   ForSyDeSide side =
-      instance->onGpu && info->isOnDevice ? ForSyDeDevice : ForSyDeHost;
+      core->onGpu && info->isOnDevice ? ForSyDeDevice : ForSyDeHost;
   if (side == ForSyDeDevice && shouldOverlap(instance, info)) {
     launchOverlapped(instance, kernel);
     return;

@@ -29,7 +29,7 @@ static int64_t runOnOneTarget(Instance *instance, int64_t ticks) {
   if (!forsydeChooseTarget(instance, ticks))
     return 0;
   int64_t length = reserveBlock(instance, ticks);
-  if (!length && instance->onGpu && forsydeFallBackToCpu(instance))
+  if (!length && instance->core.onGpu && forsydeFallBackToCpu(instance))
     length = reserveBlock(instance, ticks);
   if (!length)
     return 0;
@@ -37,10 +37,12 @@ static int64_t runOnOneTarget(Instance *instance, int64_t ticks) {
   double start = choice->pending ? forsydeNow() : 0;
   int64_t done = forsydeRunBlocks(&instance->core, choice->ticks, length);
   // A launch has run out of memory. The next target repeats its block.
-  if (instance->core.error.status == FORSYDE_OUT_OF_MEMORY && instance->onGpu)
+  if (instance->core.error.status == FORSYDE_OUT_OF_MEMORY &&
+      instance->core.onGpu)
     forsydeFallBackToCpu(instance);
   if (choice->pending && done == choice->ticks)
-    forsydeRecordCall(choice, instance->onGpu ? ForSyDeDevice : ForSyDeHost,
+    forsydeRecordCall(choice,
+                      instance->core.onGpu ? ForSyDeDevice : ForSyDeHost,
                       forsydeNow() - start);
   choice->ticksToCome = max(choice->ticksToCome - done, 0);
   return done;

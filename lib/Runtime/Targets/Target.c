@@ -2,11 +2,6 @@
 
 #include "Targets/Instance.h"
 
-static void moveTo(Instance *instance, ForSyDeSide side) {
-  instance->onGpu = side == ForSyDeDevice;
-  forsydeSelectProgram(&instance->core, instance->onGpu);
-}
-
 /// A failure leaves the instance as it was.
 static bool startGpu(Instance *instance) {
   const ForSyDeModel *model = instance->core.model;
@@ -36,14 +31,14 @@ bool forsydeFallBackToCpu(Instance *instance) {
   forsydeClearError(&instance->core.error);
   instance->chooses = false;
   instance->choice.pending = NULL;
-  moveTo(instance, ForSyDeHost);
+  forsydeSelectProgram(&instance->core, /*onGpu=*/false);
   return true;
 }
 
 static bool moveToGpu(Instance *instance) {
   if (!instance->hasGpu && !startGpu(instance))
     return forsydeFallBackToCpu(instance);
-  moveTo(instance, ForSyDeDevice);
+  forsydeSelectProgram(&instance->core, /*onGpu=*/true);
   return true;
 }
 
@@ -80,7 +75,7 @@ bool forsydeChooseFirstTarget(Instance *instance) {
     return moveToGpu(instance);
   forsydeFail(&instance->whyNotGpu, FORSYDE_UNAVAILABLE,
               "the CPU is faster for the calls so far");
-  moveTo(instance, ForSyDeHost);
+  forsydeSelectProgram(&instance->core, /*onGpu=*/false);
   return true;
 }
 
@@ -90,7 +85,7 @@ bool forsydeChooseTarget(Instance *instance, int64_t ticks) {
   if (!instance->chooses)
     return true;
   ForSyDeCall call = {.ticks = ticks};
-  for (int32_t i = 0; i < instance->core.model->numBuffers; ++i) {
+  for (int32_t i = 0; i < instance->core.model->numArguments; ++i) {
     const ForSyDeBuffer *buffer = &instance->core.buffers[i];
     if (buffer->argument)
       *(buffer->argumentSide == ForSyDeHost ? &call.hostBytes
@@ -101,10 +96,10 @@ bool forsydeChooseTarget(Instance *instance, int64_t ticks) {
   bool onlyEnqueues = instance->core.options.stream && call.hostBytes == 0;
   ForSyDeSide side =
       onlyEnqueues ? ForSyDeDevice : forsydeChooseSide(instance, call);
-  if ((side == ForSyDeDevice) == instance->onGpu)
+  if ((side == ForSyDeDevice) == instance->core.onGpu)
     return true;
   if (side == ForSyDeDevice)
     return moveToGpu(instance);
-  moveTo(instance, ForSyDeHost);
+  forsydeSelectProgram(&instance->core, /*onGpu=*/false);
   return true;
 }

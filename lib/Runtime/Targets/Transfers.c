@@ -35,6 +35,23 @@ bool forsydeFindSide(forsyde_instance *core, const ForSyDeBufferInfo *port,
   return forsydeAcquireDevice(instance);
 }
 
+ForSyDeBand forsydeGetBand(const forsyde_instance *core, ForSyDePart part,
+                           int32_t index) {
+  const ForSyDeBufferInfo *buffer = &core->model->buffers[index];
+  ForSyDeRows rows = core->program->uses[index].rows;
+  bool isInput = buffer->kind == ForSyDeInput;
+  if (!part.isByLanes || rows.pieces == 0) {
+    // What every part computes belongs to the first.
+    bool hasAll = !part.isByLanes || isInput || part.index == 0;
+    return (ForSyDeBand){buffer->tokenBytes, 0,
+                         hasAll ? buffer->tokenBytes : 0};
+  }
+  Stretch pieces = getStretch(part, rows.pieces, isInput ? rows.halo : 0);
+  return (ForSyDeBand){rows.pieces * rows.pieceBytes,
+                       pieces.begin * rows.pieceBytes,
+                       pieces.end * rows.pieceBytes};
+}
+
 Flow forsydeGetFlow(const ForSyDeBuffer *buffer) {
   const ForSyDeStorage *storage = &buffer->storage;
   return (Flow){.isUpload = storage->newest == ForSyDeHost,
@@ -60,9 +77,11 @@ static bool copyAcross(Device *device, const ForSyDeBuffer *buffer,
 bool forsydeTransfer(forsyde_instance *core, const ForSyDeBuffer *buffer) {
   Instance *instance = (Instance *)core;
   Device *device = &instance->device;
-  int64_t index = buffer - core->buffers;
-  ForSyDeBand band =
-      buffer->isPrivate ? (ForSyDeBand){0} : instance->bands[index];
+  int32_t index = (int32_t)(buffer - core->buffers);
+  // Of the caller's arrays, a part moves only its own lanes.
+  ForSyDeBand band = {0};
+  if (instance->part.isByLanes && buffer->argument && !buffer->isPrivate)
+    band = forsydeGetBand(core, instance->part, index);
   if (!instance->profile)
     return copyAcross(device, buffer, band);
 

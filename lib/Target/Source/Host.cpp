@@ -138,18 +138,8 @@ LogicalResult forsyde::translateToExecuteModelHeader(ModuleOp plan,
 //===----------------------------------------------------------------------===//
 
 namespace {
-class HostPrinter {
-public:
-  HostPrinter(ModuleOp plan, const stub::Interface &interface,
-              const Kernels &kernels, const HostOptions &options,
-              FileScope &file, raw_ostream &os)
-      : plan(plan), interface(interface), kernels(kernels), options(options),
-        file(file), os(os), program(options.program),
-        tables(interface, program, os),
-        bools(llvm::filter_to_vector(tables.getBuffers(), takesBools)) {}
+struct HostPrinter {
   void print();
-
-private:
   std::string defineInitial(plan::BufferOp buffer, StringRef bytes);
   void printTables();
   std::string spellCall(const stub::KernelRow &row) const;
@@ -162,9 +152,10 @@ private:
   const HostOptions &options;
   FileScope &file;
   raw_ostream &os;
-  stub::ProgramRows program;
-  stub::TablePrinter tables;
-  SmallVector<plan::BufferOp> bools;
+  stub::ProgramRows program{options.program};
+  stub::TablePrinter tables{interface, program, os};
+  SmallVector<plan::BufferOp> bools =
+      llvm::filter_to_vector(tables.getBuffers(), takesBools);
 };
 } // namespace
 
@@ -320,5 +311,5 @@ void HostPrinter::print() {
 void source::printHost(ModuleOp plan, const stub::Interface &interface,
                        const Kernels &kernels, const HostOptions &options,
                        FileScope &file, raw_ostream &os) {
-  HostPrinter(plan, interface, kernels, options, file, os).print();
+  HostPrinter{plan, interface, kernels, options, file, os}.print();
 }

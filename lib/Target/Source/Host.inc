@@ -12,6 +12,8 @@
 
 #paste Program.h
 #paste Instance.h
+static const ForSyDeModel *forsydeGetModel(const forsyde_instance *instance);
+
 #paste Error.c
 #paste Process.c
 #paste Buffers.c
@@ -48,6 +50,8 @@
 
 typedef struct ForSyDeFile {
   forsyde_instance core;
+  const char *deviceName;
+  int64_t launches;
 #if FORSYDE_GLOBALS
   bool hasGlobals;
 #endif
@@ -61,7 +65,6 @@ typedef struct ForSyDeFile {
   void *context;
   int (*pushContext)(void *), (*popContext)(void **);
   cudaDeviceProp card;
-  int64_t launches;
 #endif
 } ForSyDeFile;
 
@@ -212,7 +215,9 @@ static void forsydeEnqueue(forsyde_instance *instance,
 #paste kernels
 static void forsydeLaunch(forsyde_instance *instance, int32_t kernel,
                           int64_t tickBegin, int64_t tickEnd) {
-  const ForSyDeKernel *info = &instance->program->kernels[kernel];
+  const ForSyDeModel *model = forsydeGetModel(instance);
+  const ForSyDeKernel *info =
+      &(model->gpu ? model->gpu : model->cpu)->kernels[kernel];
   ForSyDeRange range = {instance->ticks, tickBegin, tickEnd, 0, info->lanes};
   if (forsydeBeginLaunch(instance, info,
                          info->isOnDevice ? ForSyDeDevice : ForSyDeHost,
@@ -233,6 +238,10 @@ static ForSyDeStatic forsydeStatics[] = {
 
 #endif
 #paste tables
+static const ForSyDeModel *forsydeGetModel(const forsyde_instance *instance) {
+  return (void)instance, &forsydeModel;
+}
+
 #if FORSYDE_BOOLS
 /// Turns each `bool` but 0 into 1, in every `step`th element from `first`.
 #if FORSYDE_CUDA
@@ -337,6 +346,7 @@ static bool forsydeMayRestoreGlobals(forsyde_instance *instance, bool isReset) {
 
 #endif
 static bool forsydeStart(forsyde_instance *instance) {
+  ForSyDeFile *file = (ForSyDeFile *)instance;
   if (instance->options.num_devices > 1)
     return forsydeFail(&instance->error, FORSYDE_UNAVAILABLE,
                        "emitted source uses only one device");
@@ -344,12 +354,16 @@ static bool forsydeStart(forsyde_instance *instance) {
   if (instance->options.target == FORSYDE_TARGET_CPU)
     return forsydeFail(&instance->error, FORSYDE_UNAVAILABLE,
                        "the model was written as CUDA, and needs a GPU");
+  file->deviceName = file->card.name;
+  forsydeSelectProgram(instance, /*onGpu=*/true);
 #else
   if (instance->options.target == FORSYDE_TARGET_GPU)
     return forsydeFail(&instance->error, FORSYDE_UNAVAILABLE,
                        "the model was written as C, and has no GPU code");
+  file->deviceName = "the model was written as C";
+  // All the kernels of a GPU's program may have had to stay on the host.
+  forsydeSelectProgram(instance, /*onGpu=*/forsydeModel.gpu != NULL);
 #endif
-  forsydeSelectProgram(instance, /*onGpu=*/true);
 #if FORSYDE_STATICS
   forsydeLockLibrary();
   if (forsydeStatics[0].bytes == 0)
@@ -372,7 +386,7 @@ static bool forsydeStart(forsyde_instance *instance) {
   // that are touched take memory, and an overflow ends in the lowest part.
   void *stack = mmap(NULL, forsydeStackBytes, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  ((ForSyDeFile *)instance)->stack = stack == MAP_FAILED ? NULL : (char *)stack;
+  file->stack = stack == MAP_FAILED ? NULL : (char *)stack;
   if (stack == MAP_FAILED || mprotect(stack, 1 << 20, PROT_NONE) != 0)
     return forsydeFailForMemory(&instance->error);
 #endif
@@ -384,7 +398,6 @@ static bool forsydeStart(forsyde_instance *instance) {
     int64_t threads = kernel->isOnDevice ? forsydeCountThreads(kernel, tick) : 1;
     instance->maxTicks = forsydeMin(instance->maxTicks, (INT64_C(1) << 35) / threads);
   }
-  ForSyDeFile *file = (ForSyDeFile *)instance;
   file->stream = (cudaStream_t)instance->options.stream;
   return forsydeFindContext(instance) && forsydeEnter(instance) &&
          (file->stream || forsydeCheck(instance, cudaStreamCreate(&file->stream))) &&
@@ -447,27 +460,13 @@ static forsyde_status forsydeRun(forsyde_instance *instance, int64_t ticks,
 
 #if FORSYDE_API
 #define forsydeDestroy forsydeDestroyInstance
-#if FORSYDE_CUDA
-static forsyde_target forsydeGetTarget(const forsyde_instance *) {
-  return FORSYDE_TARGET_GPU;
-}
 static const char *forsydeGetDevice(const forsyde_instance *instance) {
-  return ((const ForSyDeFile *)instance)->card.name;
+  return ((const ForSyDeFile *)instance)->deviceName;
 }
+
 static int64_t forsydeGetLaunches(const forsyde_instance *instance) {
   return ((const ForSyDeFile *)instance)->launches;
 }
-#else
-static forsyde_target forsydeGetTarget(const forsyde_instance *instance) {
-  return (void)instance, FORSYDE_TARGET_CPU;
-}
-static const char *forsydeGetDevice(const forsyde_instance *instance) {
-  return (void)instance, "the model was written as C";
-}
-static int64_t forsydeGetLaunches(const forsyde_instance *instance) {
-  return (void)instance, 0;
-}
-#endif
 
 #endif
 #paste entry

@@ -9,7 +9,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/IR/Matchers.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/Interfaces/DataLayoutInterfaces.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -18,13 +18,6 @@ using namespace mlir;
 using namespace forsyde;
 using namespace forsyde::source;
 using llvm::formatv;
-
-static std::optional<int64_t> getConstant(Value value) {
-  APInt constant;
-  if (!matchPattern(value, m_ConstantInt(&constant)))
-    return std::nullopt;
-  return constant.getSExtValue();
-}
 
 static int64_t getBytes(Type type) {
   return static_cast<int64_t>(llvm::alignTo(
@@ -80,7 +73,7 @@ Expression FunctionPrinter::getObject(Value pointer, StringRef type,
 
 /// Adds `index` times `stride` bytes; without an index, just `stride`.
 void FunctionPrinter::advance(Address &address, Value index, int64_t stride) {
-  std::optional<int64_t> constant = index ? getConstant(index) : 1;
+  std::optional<int64_t> constant = index ? getConstantIntValue(index) : 1;
   if (constant)
     stride *= *constant;
   if (stride == 0)
@@ -260,7 +253,7 @@ void FunctionPrinter::printCopy(Value target, Value source, Value bytes,
                                 int64_t alignment) {
   Element element = addresses.lookup(target).element;
   if (element.type == addresses.lookup(source).element.type &&
-      getConstant(bytes) == element.bytes)
+      getConstantIntValue(bytes) == element.bytes)
     return line(getObject(target, element.type, true).text + " = " +
                 getObject(source, element.type, false).text + ";");
   // nvcc would otherwise copy a buffer byte by byte.
@@ -330,7 +323,7 @@ bool FunctionPrinter::printMemoryOp(Operation *op) {
   };
   Value result = op->getNumResults() == 1 ? op->getResult(0) : Value();
   if (auto local = dyn_cast<LLVM::AllocaOp>(op)) {
-    std::optional<int64_t> count = getConstant(local.getArraySize());
+    std::optional<int64_t> count = getConstantIntValue(local.getArraySize());
     if (!count || addresses.contains(local))
       return count.has_value();
     auto [element, name] = describeLocal(local);
@@ -502,7 +495,7 @@ static void foldScatter(LLVM::LoadOp load, VectorType type) {
     if (!extract || !extract->hasOneUse())
       return;
     auto store = dyn_cast<LLVM::StoreOp>(*extract->user_begin());
-    std::optional<int64_t> index = getConstant(extract.getPosition());
+    std::optional<int64_t> index = getConstantIntValue(extract.getPosition());
     if (!store || !index || store->getBlock() != load->getBlock())
       return;
     words[*index] = store.getAddr();
@@ -520,7 +513,7 @@ static void foldGather(LLVM::StoreOp store, VectorType type) {
   Value vector = store.getValue();
   while (auto insert = vector.getDefiningOp<LLVM::InsertElementOp>()) {
     auto load = insert.getValue().getDefiningOp<LLVM::LoadOp>();
-    std::optional<int64_t> index = getConstant(insert.getPosition());
+    std::optional<int64_t> index = getConstantIntValue(insert.getPosition());
     if (!load || !index)
       return;
     words[*index] = load.getAddr();

@@ -110,13 +110,7 @@ LogicalResult SourcePrinter::readUserCode() {
   llvm::append_range(restate.headers, kDriverHeaders);
   llvm::append_range(restate.headers, kStackHeaders);
   restate.reserved.insert_range(llvm::split(kReservedNames, ' '));
-  for (StringRef word :
-       llvm::split("model create run reset error destroy table", ' '))
-    restate.reserved.insert((interface.name + "_" + word).str());
-  for (const stub::Port &port : interface.parameters)
-    restate.reserved.insert(port.identifier);
-  for (const auto &[record, name] : interface.records)
-    restate.reserved.insert(name);
+  restate.reserved.insert_range(interface.globalNames.keys());
   file.userCode = c::Restatement::read(plan, restate);
   return success(file.userCode != nullptr);
 }

@@ -157,6 +157,7 @@ FailureOr<Interface> Interface::get(ModuleOp module) {
     if (port.element.empty())
       port.element = interface.spell(port.type.getElementType());
   }
+  interface.globalNames = identifiers.taken;
   // The prefixes keep ids such as `errno` apart from the caller's macros.
   namePorts(interface.inputs, "in_", identifiers);
   namePorts(interface.outputs, "out_", identifiers);

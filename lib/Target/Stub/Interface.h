@@ -15,12 +15,10 @@ namespace forsyde::stub {
 std::string quote(llvm::StringRef bytes);
 
 /// Hands out distinct identifiers that are valid in both C and C++.
-class Identifiers {
-public:
+struct Identifiers {
   /// Makes one of arbitrary text, which it changes no more than it must.
   std::string claim(const llvm::Twine &text);
 
-private:
   llvm::StringSet<> taken;
 };
 
@@ -51,6 +49,8 @@ struct Interface {
   llvm::SmallVector<Port, 0> inputs, outputs, parameters;
   /// Each record with its C name, after those that it contains.
   llvm::MapVector<RecordType, std::string> records;
+  /// The names of its types and functions.
+  llvm::StringSet<> globalNames;
 };
 
 /// Defines the ports' records, which need <assert.h> and <stddef.h>.

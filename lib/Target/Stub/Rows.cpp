@@ -2,7 +2,8 @@
 
 #include "Rows.h"
 
-#include "llvm/ADT/EquivalenceClasses.h"
+#include "forsyde/Dialect/Plan/Transforms/Launches.h"
+#include "forsyde/Import/SystemC/ImportSystemC.h"
 
 using namespace mlir;
 using namespace forsyde;
@@ -24,21 +25,11 @@ static KernelRow describeKernel(plan::KernelOp op) {
 
 ProgramRows::ProgramRows(plan::ProgramOp op)
     : op(op), isCpuOnly(op.getCpuOnly()) {
-  auto module = op->getParentOfType<ModuleOp>();
-  SymbolTable symbols(module);
+  SymbolTable symbols(op->getParentOp());
+  plan::Launches launches(op, symbols);
   // Buffers that exchange their memory need it on the same sides.
-  llvm::EquivalenceClasses<StringAttr> partners;
-  for (auto buffer : module.getOps<plan::BufferOp>()) {
-    partners.insert(buffer.getSymNameAttr());
-    if (FlatSymbolRefAttr state = buffer.getOfAttr())
-      partners.unionSets(buffer.getSymNameAttr(), state.getAttr());
-  }
-  op.walk([&](plan::SwapOp swap) {
-    partners.unionSets(swap.getFirstAttr().getAttr(),
-                       swap.getSecondAttr().getAttr());
-  });
   auto use = [&](FlatSymbolRefAttr buffer, bool isOnDevice) {
-    for (StringAttr partner : partners.members(buffer.getAttr()))
+    for (StringAttr partner : launches.getPartners(buffer.getAttr()))
       (isOnDevice ? uses[partner].onDevice : uses[partner].onHost) = true;
   };
   op.walk([&](plan::LaunchOp launch) {
@@ -69,6 +60,10 @@ void ProgramRows::addPartition() {
   };
   whyNotByTicks = getText(division.getWhyNotByTicks());
   whyNotByLanes = getText(division.getWhyNotByLanes());
+  // Each part would count ticks of its own towards the end.
+  if ((whyNotByTicks.empty() || whyNotByLanes.empty()) &&
+      op->getParentOfType<ModuleOp>().lookupSymbol(kProgressSymbol))
+    whyNotByTicks = whyNotByLanes = "the model can end by itself";
   overlap = division.getOverlap();
   for (auto &[symbol, row] : kernels) {
     row.isDivided = division.getHalos().contains(symbol);

@@ -79,16 +79,19 @@ std::string TablePrinter::defineTable(StringRef type, const Twine &name,
 TablePrinter::TablePrinter(const Interface &interface,
                            ArrayRef<ProgramRows> programs, raw_ostream &os)
     : interface(interface), programs(programs), os(os) {
-  for (auto buffer :
-       interface.cpu->getParentRegion()->getOps<plan::BufferOp>()) {
-    StringAttr symbol = buffer.getSymNameAttr();
-    if (buffer.getPort() || llvm::any_of(programs, [&](const auto &program) {
-          return program.uses.contains(symbol);
-        })) {
-      positions[symbol] = static_cast<int>(buffers.size());
-      buffers.push_back(buffer);
+  // The inputs come first, then the outputs, and then all others.
+  using Kind = plan::BufferKind;
+  for (Kind group : {Kind::Input, Kind::Output, Kind::Scratch})
+    for (auto buffer :
+         interface.cpu->getParentRegion()->getOps<plan::BufferOp>()) {
+      StringAttr symbol = buffer.getSymNameAttr();
+      auto uses = [&](auto &program) { return program.uses.contains(symbol); };
+      if (std::min(buffer.getKind(), Kind::Scratch) == group &&
+          (buffer.getPort() || llvm::any_of(programs, uses))) {
+        positions[symbol] = static_cast<int>(buffers.size());
+        buffers.push_back(buffer);
+      }
     }
-  }
 }
 
 std::string TablePrinter::describeKernel(KernelRow row, bool isLinked) {
@@ -236,7 +239,9 @@ void TablePrinter::printModel(
   }
   Initializer model;
   model.add("buffers", defineTable("ForSyDeBufferInfo", "forsydeBuffers", rows))
-      .add("numBuffers", static_cast<int64_t>(rows.size()));
+      .add("numBuffers", static_cast<int64_t>(rows.size()))
+      .add("numArguments",
+           Twine(interface.inputs.size() + interface.outputs.size()));
   for (const ProgramRows &program : programs)
     model.add(stringifyEnum(plan::ProgramOp(program.op).getTarget()),
               printProgram(program, !ptx.empty()));

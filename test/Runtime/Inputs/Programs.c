@@ -149,8 +149,8 @@ void useModel(Model newModel, int64_t newLanes) {
   model = newModel;
   lanes = newLanes;
   program = (ForSyDeProgram){kernels, 0, uses, launchAll};
-  tables = (ForSyDeModel){buffers, 0,           &cpuProgram, &program,
-                          "ptx",   statics + 1, &shared};
+  tables = (ForSyDeModel){buffers,  0,     2,           &cpuProgram,
+                          &program, "ptx", statics + 1, &shared};
   memset(uses, 0, sizeof(uses));
   memset(cpuUses, 0, sizeof(cpuUses));
   fakeReset(&program);

@@ -20,6 +20,10 @@ public:
   mlir::StringAttr getLeader(mlir::StringAttr buffer) const {
     return partners.getLeaderValue(buffer);
   }
+  /// All of those, and the buffer itself.
+  auto getPartners(mlir::StringAttr buffer) const {
+    return partners.members(buffer);
+  }
   /// About how often the program launches the kernel on a tick.
   int64_t getRounds(KernelOp kernel) const { return rounds.lookup(kernel); }
   bool takesOneTick(KernelOp kernel) const {
