@@ -26,7 +26,6 @@ add_library(ForSyDeRuntime STATIC
   Cuda/Staging.c
   Devices/Group.c
   Devices/Part.c
-  Targets/Backend.c
   Targets/Choice.c
   Targets/CostModel.c
   Targets/Launch.c

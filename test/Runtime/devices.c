@@ -3,6 +3,8 @@
 
 #include "Inputs/Programs.h"
 
+#include <pthread.h>
+
 enum { Lanes = 101 };
 
 static bool divisionHas(const forsyde_instance *instance, const char *text) {
@@ -48,6 +50,33 @@ static void testEachPartMovesItsOwn(void) {
   // Two cuts, with a halo of three lanes on both sides, in two ticks.
   EXPECT(fake.bytesCopied == (2 * data.bytes) + (2 * 2 * 3 * 4 * 2));
   EXPECT(fake.items == 2 * Lanes);
+  destroy(instance);
+}
+
+static pthread_barrier_t meeting;
+static ForSyDeFunction *scale;
+
+static void meetAndScale(void *const *b, int64_t ticks, int64_t tickBegin,
+                         int64_t tickEnd, int64_t laneBegin, int64_t laneEnd) {
+  pthread_barrier_wait(&meeting);
+  scale(b, ticks, tickBegin, tickEnd, laneBegin, laneEnd);
+}
+
+/// No part gets on until all three have begun, whatever the option `threads`.
+static void testPartsRunSideBySide(void) {
+  useDivided(Scale);
+  pthread_barrier_init(&meeting, NULL, 3);
+  scale = kernels[0].function;
+  kernels[0].function = meetAndScale;
+  kernels[0].isOnDevice = false;
+  for (int32_t i = 0; i < tables.numBuffers; ++i)
+    uses[i] = (ForSyDeUse){.onHost = true};
+  Data data = makeData(3);
+  forsyde_options options = threeDevices;
+  options.threads = 1;
+  forsyde_instance *instance = createWith(options);
+  EXPECT(run(instance, 3, data.x, data.y) == FORSYDE_OK && isRight(data));
+  EXPECT(divisionHas(instance, "divided by ticks into 3 parts"));
   destroy(instance);
 }
 
@@ -163,6 +192,7 @@ int main(void) {
   testCall(Triangle, 1, "since there are too few ticks, and of a loop");
   testCall(PingPong, 3, "not divided, since of feedback, and of a loop");
   testEachPartMovesItsOwn();
+  testPartsRunSideBySide();
   testParameter();
   testState();
   testRefusals();

@@ -95,8 +95,6 @@ int64_t forsydeRunBlocks(forsyde_instance *instance, int64_t ticks,
                          int64_t length);
 
 // Instance.c
-void forsydeDestroyInstance(forsyde_instance *instance);
-forsyde_status forsydeAbortCreate(forsyde_instance **result);
 forsyde_status forsydeCreateInstance(const ForSyDeModel *model,
                                      const ForSyDeBackend *backend,
                                      forsyde_instance **result,

@@ -66,7 +66,7 @@ static bool forsydeCreateBuffers(forsyde_instance *instance) {
   return true;
 }
 
-FORSYDE_CORE void forsydeDestroyInstance(forsyde_instance *instance) {
+FORSYDE_CORE void forsydeDestroy(forsyde_instance *instance) {
   // What an abandoned instance holds may be half changed, or the parent's.
   if (!instance || instance->isAbandoned)
     return;
@@ -78,15 +78,6 @@ FORSYDE_CORE void forsydeDestroyInstance(forsyde_instance *instance) {
   free(instance->buffers);
   free((void *)instance->pointers);
   free(instance);
-}
-
-/// Destroys an instance that could not be created, and keeps the reason.
-FORSYDE_CORE forsyde_status forsydeAbortCreate(forsyde_instance **result) {
-  ForSyDeError *error = forsydeClearThreadError();
-  *error = (*result)->error;
-  forsydeDestroyInstance(*result);
-  *result = NULL;
-  return error->status;
 }
 
 FORSYDE_CORE forsyde_status forsydeCreateInstance(
@@ -118,5 +109,8 @@ FORSYDE_CORE forsyde_status forsydeCreateInstance(
       forsydeCreateStatics(instance) &&
       (!instance->hasDevice || backend->leave(instance)))
     return FORSYDE_OK;
-  return forsydeAbortCreate(result);
+  *error = instance->error;
+  forsydeDestroy(instance);
+  *result = NULL;
+  return error->status;
 }

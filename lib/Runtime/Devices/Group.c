@@ -29,7 +29,7 @@ static bool startMembers(Instance *leader) {
     own.device = options->devices[i];
     forsyde_instance *member = NULL;
     forsyde_status status = forsydeCreateInstance(
-        leader->core.model, &forsydeBackend, &member, &own);
+        leader->core.model, leader->core.backend, &member, &own);
     if (status != FORSYDE_OK)
       return forsydeFail(&leader->core.error, status, "on CUDA device %d: %s",
                          own.device, forsydeGetError(NULL));
@@ -57,7 +57,7 @@ bool forsydeCreateGroup(Instance *leader) {
 void forsydeDestroyGroup(Instance *leader) {
   for (int64_t i = 1; leader->members && i < leader->core.options.num_devices;
        ++i)
-    forsydeDestroyInstance((forsyde_instance *)leader->members[i]);
+    forsydeDestroy((forsyde_instance *)leader->members[i]);
   free((void *)leader->members);
 }
 

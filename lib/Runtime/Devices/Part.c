@@ -115,5 +115,11 @@ static forsyde_status run(forsyde_instance *instance, ForSyDePart part,
   return forsydeEndRun(instance, ticks, done);
 }
 
+static void setWatch(forsyde_instance *core, bool (*shouldStop)(void)) {
+  Instance *instance = (Instance *)core;
+  instance->watch.shouldStop = shouldStop;
+  instance->device.watch = shouldStop ? &instance->watch : NULL;
+}
+
 const ForSyDePartTable forsydePartTable = {divide, forsydeGetBand, prime, run,
-                                           forsydeSetWatch};
+                                           setWatch};

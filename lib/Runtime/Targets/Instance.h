@@ -61,12 +61,6 @@ static inline Stretch getStretch(ForSyDePart part, int64_t count,
       min(getShare(count, part.index + 1, part.count) + halo, count)};
 }
 
-/// What the core calls. Its instances are of the type above.
-extern const ForSyDeBackend forsydeBackend;
-
-/// The member of ForSyDePartTable.
-void forsydeSetWatch(forsyde_instance *core, bool (*shouldStop)(void));
-
 /// Opens the device, unless it is open. A failure leaves it closed.
 bool forsydeAcquireDevice(Instance *instance);
 /// Closes it, once it holds no buffer.

@@ -117,8 +117,7 @@ Backend::optimize(llvm::ModulePassManager first, llvm::ModulePassManager last,
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
-  if (extend)
-    extend(builder);
+  extend(builder);
   first.run(*module, modules);
   builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3)
       .run(*module, modules);

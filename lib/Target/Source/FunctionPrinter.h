@@ -22,7 +22,6 @@ struct Element {
 
 /// `base + offset + constant`, counted in elements.
 struct Address {
-  Expression getIndex() const;
   Expression getPointer() const;
   /// The element itself.
   Expression getObject() const;

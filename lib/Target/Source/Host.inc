@@ -459,7 +459,6 @@ static forsyde_status forsydeRun(forsyde_instance *instance, int64_t ticks,
 }
 
 #if FORSYDE_API
-#define forsydeDestroy forsydeDestroyInstance
 static const char *forsydeGetDevice(const forsyde_instance *instance) {
   return ((const ForSyDeFile *)instance)->deviceName;
 }

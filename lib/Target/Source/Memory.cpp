@@ -28,14 +28,6 @@ static int64_t getBytes(Type type) {
 // Addresses
 //===----------------------------------------------------------------------===//
 
-Expression Address::getIndex() const {
-  if (!offset)
-    return makeLiteral(constant);
-  return constant == 0 ? *offset
-                       : makeBinary(*offset, constant < 0 ? "-" : "+",
-                                    makeLiteral(std::abs(constant)));
-}
-
 Expression Address::getPointer() const {
   if (isVariable)
     return {"&" + base, Binding::Unary};
@@ -45,7 +37,11 @@ Expression Address::getPointer() const {
 }
 
 Expression Address::getObject() const {
-  return {isVariable ? base : base + "[" + getIndex().text + "]"};
+  Expression index = offset.value_or(makeLiteral(constant));
+  if (offset && constant != 0)
+    index = makeBinary(index, constant < 0 ? "-" : "+",
+                       makeLiteral(std::abs(constant)));
+  return {isVariable ? base : base + "[" + index.text + "]"};
 }
 
 Address FunctionPrinter::use(Value pointer) {

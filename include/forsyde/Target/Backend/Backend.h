@@ -42,9 +42,8 @@ public:
   /// The passes of `first` and `last` run before and after all others, and
   /// `extend` may add some in between.
   mlir::LogicalResult
-  optimize(llvm::ModulePassManager first = llvm::ModulePassManager(),
-           llvm::ModulePassManager last = llvm::ModulePassManager(),
-           llvm::function_ref<void(llvm::PassBuilder &)> extend = {});
+  optimize(llvm::ModulePassManager first, llvm::ModulePassManager last,
+           llvm::function_ref<void(llvm::PassBuilder &)> extend);
 
   mlir::FailureOr<std::string> emit(llvm::CodeGenFileType type);
 
