@@ -101,15 +101,16 @@ FORSYDE_CORE void forsydeMarkReplaced(ForSyDeBuffer *buffer) {
   forsydeMarkWritten(buffer, ForSyDeHost, 0, 1);
 }
 
-/// Allocates on the device what does not depend on the number of ticks. So far
-/// only the host has it.
+/// Allocates on the device what does not depend on the number of ticks.
 FORSYDE_CORE bool forsydeReserveLasting(forsyde_instance *instance) {
   const ForSyDeModel *model = instance->model;
   for (int32_t i = 0; model->gpu && i < model->numBuffers; ++i) {
     ForSyDeBuffer *buffer = &instance->buffers[i];
     if (forsydeIsPerTick(buffer) || !model->gpu->uses[i].onDevice)
       continue;
-    forsydeMarkReplaced(buffer);
+    // Calls without a device have not noted that they wrote it.
+    if (buffer->info->kind == ForSyDeState)
+      forsydeMarkReplaced(buffer);
     if (!forsydeReserve(instance, buffer, ForSyDeDevice,
                         buffer->info->tokenBytes))
       return false;

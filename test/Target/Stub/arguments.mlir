@@ -1,6 +1,6 @@
-// The runtime finds the arguments of a call in the first rows of its table.
 // RUN: forsyde-translate --forsyde-to-stub %s | FileCheck %s
 
+// The runtime finds the arguments of a call in the first rows of its table.
 plan.buffer @p parameter : !forsyde.signal<f32> {port = #forsyde.port<"p">, initial = dense<0.0> : tensor<1xf32>}
 plan.buffer @z output : !forsyde.signal<f32> {port = #forsyde.port<"z">}
 plan.buffer @b input : !forsyde.signal<f32> {port = #forsyde.port<"b">}
