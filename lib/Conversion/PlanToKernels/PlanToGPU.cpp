@@ -34,7 +34,7 @@ static void markAlignedBuffers(KernelOp kernel, gpu::GPUFuncOp function) {
 }
 
 static void convertKernel(KernelOp kernel, StringRef model,
-                          gpu::GPUModuleOp module) {
+                          gpu::GPUModuleOp module, bool splitVectors) {
   auto b = ImplicitLocOpBuilder::atBlockEnd(kernel.getLoc(), module.getBody());
   auto function = gpu::GPUFuncOp::create(
       b, getKernelSymbol(model, kernel.getSymName()),
@@ -56,7 +56,7 @@ static void convertKernel(KernelOp kernel, StringRef model,
     function->setAttr("nvvm.minctasm", b.getI32IntegerAttr(1));
 
   Block &entry = function.getBody().front();
-  ThreadBuilder builder(kernel, entry);
+  ThreadBuilder builder(kernel, entry, splitVectors);
   builder.build();
   gpu::ReturnOp::create(builder);
   embedInConstantMemory(kernel, entry);
@@ -109,6 +109,8 @@ static void moveDependencies(ModuleOp host, gpu::GPUModuleOp device) {
 namespace {
 struct ConvertPlanToGPU
     : forsyde::impl::ConvertPlanToGPUBase<ConvertPlanToGPU> {
+  using Base::Base;
+
   void runOnOperation() override {
     ModuleOp module = getOperation();
     FailureOr<ProgramOp> program = getProgram(module);
@@ -121,7 +123,7 @@ struct ConvertPlanToGPU
     auto device = gpu::GPUModuleOp::create(b, module.getLoc(), "kernels");
     for (auto kernel : module.getOps<KernelOp>())
       if (kernel.getDevice())
-        convertKernel(kernel, model, device);
+        convertKernel(kernel, model, device, splitVectors);
     moveDependencies(module, device);
 
     module.getBody()->clear();

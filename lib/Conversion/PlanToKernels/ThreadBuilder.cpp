@@ -12,9 +12,10 @@ using namespace forsyde::plan;
 /// The largest carry that a thread keeps to itself.
 constexpr int64_t kMaxPrivateCarryBytes = 4096;
 
-ThreadBuilder::ThreadBuilder(KernelOp kernel, Block &entry)
+ThreadBuilder::ThreadBuilder(KernelOp kernel, Block &entry, bool splitVectors)
     : KernelBuilder(kernel, entry),
-      thread(gpu::ThreadIdOp::create(*this, gpu::Dimension::x)) {}
+      thread(gpu::ThreadIdOp::create(*this, gpu::Dimension::x)),
+      splitVectors(splitVectors) {}
 
 /// A kernel that knows the round of its loop goes backwards in odd rounds. So
 /// it starts on the data that the last round left in the cache.

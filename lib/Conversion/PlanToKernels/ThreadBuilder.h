@@ -10,7 +10,7 @@ namespace forsyde {
 /// Fills a function of a GPU module, which runs on a grid of whole warps.
 class ThreadBuilder : public KernelBuilder {
 public:
-  ThreadBuilder(plan::KernelOp kernel, mlir::Block &entry);
+  ThreadBuilder(plan::KernelOp kernel, mlir::Block &entry, bool splitVectors);
 
 private:
   /// The threads that run the same code, and whether the groups just before and
@@ -59,6 +59,7 @@ private:
   /// Set while a region is lowered whose stores may be unaligned.
   std::optional<Neighbours> neighbours;
   unsigned numShared = 0;
+  bool splitVectors;
 };
 
 } // namespace forsyde

@@ -48,8 +48,8 @@ Value ThreadBuilder::isAligned(ForallOp op, ArrayRef<Index> first) {
 }
 
 /// Moves the `bytes` that start `at` bytes into a wide copy's first vector, in
-/// one access to the view. The local is accessed in words, so that each becomes
-/// a register of its own.
+/// one access to the view. If the local is accessed in words, LLVM makes each a
+/// register of its own.
 void ThreadBuilder::moveVector(CopyOp op, int64_t at, int64_t bytes) {
   RefType type = op.getSource().getType();
   bool isWritten = op.getTarget() == op.getView();
@@ -58,13 +58,14 @@ void ThreadBuilder::moveVector(CopyOp op, int64_t at, int64_t bytes) {
   int64_t wordBytes =
       std::min(bytes, std::clamp<int64_t>(type.getAlignment(), 4, 8));
   Type word = getIntegerType(8 * wordBytes);
-  if (bytes == wordBytes) {
+  auto vectorType = VectorType::get(bytes / wordBytes, word);
+  if (bytes == wordBytes || !splitVectors) {
+    Type whole = bytes == wordBytes ? word : vectorType;
     if (isWritten)
-      return store(load(word, local, bytes), global, bytes);
-    return store(load(word, global, bytes), local, bytes);
+      return store(load(whole, local, bytes), global, bytes);
+    return store(load(whole, global, bytes), local, bytes);
   }
 
-  auto vectorType = VectorType::get(bytes / wordBytes, word);
   Value vector = isWritten ? LLVM::PoisonOp::create(*this, vectorType)
                            : load(vectorType, global, bytes);
   for (int64_t i = 0; i < vectorType.getNumElements(); ++i) {

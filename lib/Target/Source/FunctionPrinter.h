@@ -139,9 +139,6 @@ private:
   unsigned depth = 1;
 };
 
-/// Turns the word-by-word moves between a vector and memory into one access.
-void foldVectorMoves(mlir::Region &body);
-
 /// Breaks a long line of code after commas and operators.
 std::string wrapLine(llvm::StringRef line);
 

@@ -236,7 +236,7 @@ LogicalResult KernelPrinter::printSide(bool areOnDevice) {
     return success();
   OwningOpRef<ModuleOp> lowered = plan.clone();
   PassManager lower(plan.getContext()), simplify(plan.getContext());
-  lower.addPass(areOnDevice ? createConvertPlanToGPU()
+  lower.addPass(areOnDevice ? createConvertPlanToGPU({/*splitVectors=*/false})
                             : createConvertPlanToCPU({/*prefetch=*/false}));
   if (failed(lower.run(*lowered)))
     return failure();
@@ -259,10 +259,9 @@ LogicalResult KernelPrinter::printSide(bool areOnDevice) {
       return failure();
   simplify.addPass(createCanonicalizerPass());
   simplify.addPass(createCSEPass());
-  if (failed(simplify.run(*lowered)))
-    return failure();
-  for (auto [kernel, function] : functions)
-    foldVectorMoves(function->getRegion(0));
+  // More folds once equal values have been merged.
+  simplify.addPass(createCanonicalizerPass());
+  simplify.addPass(createCSEPass());
   if (failed(simplify.run(*lowered)))
     return failure();
   for (auto [kernel, function] : functions) {

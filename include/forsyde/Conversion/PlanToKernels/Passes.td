@@ -48,6 +48,10 @@ def ConvertPlanToGPU : Pass<"convert-plan-to-gpu", "::mlir::ModuleOp"> {
 
     See `test/Conversion/PlanToKernels/gpu.mlir`.
   }];
+  let options = [
+    Option<"splitVectors", "split-vectors", "bool", /*default=*/"true",
+           "Move a vector to and from a local word by word, for LLVM's sake">
+  ];
   let dependentDialects = ["::mlir::arith::ArithDialect",
                            "::mlir::gpu::GPUDialect",
                            "::mlir::LLVM::LLVMDialect",
