@@ -356,13 +356,7 @@ bool FunctionPrinter::printCall(Operation *op) {
 static StringRef getCUDAFunction(StringRef intrinsic) {
   intrinsic.consume_front("llvm.nvvm.");
   return llvm::StringSwitch<StringRef>(intrinsic)
-      .Case("bar.warp.sync", "__syncwarp")
-      .Case("vote.all.sync", "__all_sync")
-      .Case("vote.any.sync", "__any_sync")
       .Case("vote.ballot.sync", "__ballot_sync")
-      .StartsWith("shfl.sync.bfly.", "__shfl_xor_sync")
-      .StartsWith("shfl.sync.down.", "__shfl_down_sync")
-      .StartsWith("shfl.sync.idx.", "__shfl_sync")
       .StartsWith("shfl.sync.up.", "__shfl_up_sync")
       .Default("");
 }

@@ -240,9 +240,10 @@ void HostPrinter::printKernelCalls() {
   std::string exports = "\nusing forsyde_model::forsydeCallKernel;";
   if (options.usesCUDA) {
     os << "static bool forsydePrepareKernels(forsyde_instance *m) {\n  return ";
-    for (const auto &[symbol, kernel] : kernels)
-      if (kernel.isOnDevice)
-        os << "forsydePrepare(m, (const void *)" << kernel.name
+    for (auto [index, row] :
+         llvm::enumerate(llvm::make_second_range(program.kernels)))
+      if (row.isOnDevice)
+        os << "forsydePrepare(m, " << index << ", (const void *)" << kernels.find(plan::KernelOp(row.op).getSymNameAttr())->second.name
            << ") &&\n         ";
     os << "m->error.status == FORSYDE_OK;\n}\n\n";
     exports += "\nusing forsyde_model::forsydePrepareKernels;";

@@ -181,10 +181,15 @@ static bool forsydeTransfer(forsyde_instance *instance,
 
 /// Sets a kernel's local memory aside. The driver would otherwise run out of it
 /// at the launch, when other kernels may have had their effect.
-static bool forsydePrepare(forsyde_instance *instance, const void *kernel) {
+static bool forsydePrepare(forsyde_instance *instance, int32_t number,
+                           const void *kernel) {
   cudaFuncAttributes needs;
   size_t bytes;
   return forsydeCheck(instance, cudaFuncGetAttributes(&needs, kernel)) &&
+         forsydeCheck(instance, cudaFuncSetAttribute(
+             kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
+             forsydeChooseCarveout(&instance->program->kernels[number],
+                                   needs.sharedSizeBytes))) &&
          forsydeCheck(instance, cudaDeviceGetLimit(&bytes, cudaLimitStackSize)) &&
          (needs.localSizeBytes <= bytes ||
           forsydeCheck(instance, cudaDeviceSetLimit(cudaLimitStackSize,
