@@ -5,7 +5,8 @@
 
 include "mlir/Pass/PassBase.td"
 
-def CallMathLibraryPass : Pass<"forsyde-call-math-library", "::mlir::ModuleOp"> {
+def CallMathLibraryPass
+    : Pass<"forsyde-call-math-library", "::mlir::ModuleOp"> {
   let summary = "Call the math library for each `math` op that has to round";
   let description = [{
     Upstream folds these ops with the C library of the compiling machine, and

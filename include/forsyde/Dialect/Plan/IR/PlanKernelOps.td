@@ -29,14 +29,15 @@ def Plan_ForallOp : Plan_IndexedOp<"forall", [
     coordinate on each axis, then the coordinate after the last, and `box`
     bounds their distances. What lies beyond the array is left out.
 
-    The `general` region is right for any one item. The `main` region is a faster
-    way to run a `group` of items, whose first it gets. A target takes it where
-    it can, which is only if:
+    The `general` region is right for any one item. The `main` region is a
+    faster way to run a `group` of items, whose first it gets. A target takes it
+    where it can, which is only if:
 
     - all of them lie at least `before` from the start and `after` from the end
       of each axis;
-    - unless it is a group of one lane's ticks, it starts a multiple of its width
-      from the start of the box or the block, in which `slack` more items follow;
+    - unless it is a group of one lane's ticks, it starts a multiple of its
+      width from the start of the box or the block, in which `slack` more items
+      follow;
     - its `wide` copies are aligned as they say.
 
     `box` and `group` may be shorter than `shape`. Their last entry then counts
@@ -159,7 +160,7 @@ def Plan_BorderOp : Plan_IndexedOp<"border"> {
   }];
   let arguments = !con((ins Plan_BorderAttr:$kind), Plan_Indices);
   let results = (outs Index:$result);
-  let assemblyFormat = "$kind custom<Indices>($map, $mapOperands) attr-dict";
+  let assemblyFormat = "`` $kind custom<Indices>($map, $mapOperands) attr-dict";
 }
 
 def Plan_InsideOp : Plan_IndexedOp<"inside"> {
@@ -180,9 +181,9 @@ def Plan_ViewOp : Plan_IndexedOp<"view"> {
   let summary = "the elements that start at some coordinates";
   let description = [{
     The source is seen as any number of rows of `shape`, as a buffer is tokens.
-    The first index chooses the row. The elements exist, unless an `arith.select`
-    passes the view over. An item writes all of a `filled` view before it reads
-    any. `prefetch` is a hint to fetch it some items ahead.
+    The first index chooses the row. The elements exist, unless an
+    `arith.select` passes the view over. An item writes all of a `filled` view
+    before it reads any. `prefetch` is a hint to fetch it some items ahead.
 
     ```mlir
     %above = plan.view %x[%tick, %i - 1, %j, 0] of [480, 640, 3]
@@ -211,8 +212,8 @@ def Plan_CastOp : Plan_Op<"cast", [Pure]> {
 def Plan_LocalOp : Plan_Op<"local"> {
   let summary = "uninitialised memory, private to the item";
   let description = [{
-    With a `width`, it lies in whole vectors of so many bytes, and starts `phase`
-    bytes into the first.
+    With a `width`, it lies in whole vectors of so many bytes, and starts
+    `phase` bytes into the first.
   }];
   let arguments = (ins Plan_CountAttr<0>:$width, Plan_CountAttr<0>:$phase);
   let results = (outs Res<Plan_RefType, "", [MemAlloc]>:$result);
@@ -338,7 +339,8 @@ def Plan_UpdateOp : Plan_Op<"update", [AllTypesMatch<["value", "target"]>]> {
   let arguments = (ins Plan_UpdateAttr:$kind, Plan_RefType:$value,
                        Plan_RefType:$target, UnitAttr:$sparse);
   let assemblyFormat = [{
-    $kind $value `into` $target (`sparse` $sparse^)? attr-dict `:` type($value)
+    `` $kind $value `into` $target (`sparse` $sparse^)? attr-dict
+    `:` type($value)
   }];
   let hasVerifier = 1;
 }

@@ -40,9 +40,12 @@ def Plan_BufferOp : Plan_UserOp<"buffer", [Symbol]> {
     | `input`, `output` | the caller's token for each tick of the block |
     | `scratch` | a token for each tick of the block, until the block ends |
     | `state` | one token as of the block's start; `initial` after a reset |
-    | `next` | one token, which every block writes in full and which then becomes the state named by `of` |
-    | `constant`, `parameter` | one token, `initial`; the caller may set a parameter |
+    | `next` | one token, which becomes the state named by `of` after a block |
+    | `constant` | one token, `initial` |
+    | `parameter` | the same, until the caller sets another |
     | `counter` | one `i32`, which `plan.repeat` sets |
+
+    Every block writes a `next` buffer in full.
 
     Inputs, outputs and parameters have a `port`, and stand in the order of the
     C API. Symbols are C identifiers.
@@ -56,7 +59,7 @@ def Plan_BufferOp : Plan_UserOp<"buffer", [Symbol]> {
                        OptionalAttr<ForSyDe_PortAttr>:$port,
                        OptionalAttr<ForSyDe_TokenAttr>:$initial,
                        OptionalAttr<FlatSymbolRefAttr>:$of);
-  let assemblyFormat = "$sym_name $kind (`of` $of^)? `:` $type attr-dict";
+  let assemblyFormat = "$sym_name `` $kind (`of` $of^)? `:` $type attr-dict";
   let hasVerifier = 1;
   let extraClassDeclaration = [{
     /// Whether it holds a token for each tick, rather than just one.
@@ -86,10 +89,11 @@ def Plan_KernelOp : Plan_UserOp<"kernel", [
     | Attribute | Meaning |
     |---|---|
     | `label` | its name for users, if that is not its symbol |
-    | `workgroup`, `max_workgroup` | the threads of a workgroup, or a bound on them |
+    | `workgroup` | the threads of a workgroup |
+    | `max_workgroup` | a bound on those, if the runtime chooses them |
     | `look_back` | tiles wait for earlier ones, so they are started in order |
     | `split` | it must not be merged with another kernel |
-    | `in_step` | the warps of a workgroup wait for each other before each group of ticks |
+    | `in_step` | a workgroup's warps meet before each group of ticks |
     | `rounds` | the iterations of a loop that one launch completes |
     | `embedded` | the constants that it reads from the GPU's constant memory |
     | `why_host`, `why_stored` | the reasons behind its remarks |
@@ -119,7 +123,7 @@ def Plan_KernelOp : Plan_UserOp<"kernel", [
                        OptionalAttr<Plan_ReasonsAttr>:$why_stored);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    $sym_name (`device` $device^)? $schedule `reads` $reads `writes` $writes
+    $sym_name (`device` $device^)? `` $schedule `reads` $reads `writes` $writes
     attr-dict-with-keyword $region
   }];
   let hasRegionVerifier = 1;
@@ -156,16 +160,16 @@ defvar Plan_Steps = [NoRegionArguments, NoTerminator, SingleBlock];
 def Plan_ProgramOp : Plan_Op<"program", Plan_Steps> {
   let summary = "the steps that run one block of ticks";
   let description = [{
-    `model` is the NAME of the C API. A block has at least one tick. A module has
-    a program for the CPU, and one for the GPU unless nothing can run there. The
-    latter may launch kernels on the host too. `cpu_only` says that no GPU was
-    planned for.
+    `model` is the NAME of the C API. A block has at least one tick. A module
+    has a program for the CPU, and one for the GPU unless nothing can run there.
+    The latter may launch kernels on the host too. `cpu_only` says that no GPU
+    was planned for.
   }];
   let arguments = (ins StrAttr:$model, Plan_TargetAttr:$target,
                        UnitAttr:$cpu_only,
                        OptionalAttr<Plan_DivisionAttr>:$division);
   let regions = (region SizedRegion<1>:$region);
-  let assemblyFormat = "$model `on` $target attr-dict-with-keyword $region";
+  let assemblyFormat = "$model `on` `` $target attr-dict-with-keyword $region";
 }
 
 def Plan_LaunchOp : Plan_UserOp<"launch", [Plan_InProgram]> {
