@@ -312,6 +312,8 @@ LogicalResult plan::verifyIndexed(Operation *op) {
   if (!indexed.getMapAttr())
     return success();
   AffineMap map = indexed.getMapAttr().getValue();
+  if (map.getNumResults() == 0)
+    return op->emitOpError("needs an index");
   if (!isLinear(map) || map.getNumSymbols() != 0 ||
       map.getNumDims() != indexed.getMapOperandsMutable().size())
     return op->emitOpError("needs sums of multiples of its operands");

@@ -67,8 +67,8 @@ static bool takesIndices(Region &region, size_t count) {
 /// its lanes take their ticks in order, it is a stretch of one lane's ticks.
 static LogicalResult verifyGroup(ForallOp op) {
   ArrayRef<int64_t> group = *op.getGroup();
-  if (group.empty() || group.size() > op.getShape().size() ||
-      !arePositive(group) || group.size() <= op.getLastEdgeAxis())
+  if (group.size() > op.getShape().size() ||
+      group.size() <= op.getLastEdgeAxis())
     return op.emitOpError("needs a 'group' that reaches its last axis with "
                           "edges, and no further than its shape");
   if (op.getBox() && op.getBox()->size() != group.size())
@@ -93,8 +93,7 @@ LogicalResult ForallOp::verifyRegions() {
     return emitOpError("must be the root of a kernel, or lie in the root");
   if (isRoot() ? !hasTicks() || getBox() : hasTicks() && !getBox())
     return emitOpError("must run over all ticks just if it is the root");
-  if (getBox() && (getBox()->empty() || getBox()->size() > rank ||
-                   !arePositive(*getBox()) ||
+  if (getBox() && (getBox()->size() > rank ||
                    getIndices(*this).size() != 2 * getBox()->size()))
     return emitOpError("needs two bounds for each axis of its 'box'");
   if (!takesIndices(getGeneral(), rank) ||
@@ -110,7 +109,7 @@ LogicalResult ForallOp::verifyRegions() {
 
 LogicalResult ChunksOp::verify() {
   if (getShape().empty() || !ShapedType::isDynamic(getShape().front()) ||
-      !arePositive(getShape().drop_front()) || getSize() < 1)
+      !arePositive(getShape().drop_front()))
     return emitOpError("needs ticks by lanes, and at least one item a chunk");
   if (cast<KernelOp>((*this)->getParentOp()).getSchedule() !=
       Schedule::Parallel)
@@ -134,12 +133,6 @@ static LogicalResult verifyPair(Indexed op, bool mayVary) {
   return success();
 }
 
-LogicalResult plan::IndexOp::verify() {
-  if (getMap().getNumResults() == 0)
-    return emitOpError("needs an index");
-  return success();
-}
-
 LogicalResult DivideOp::verify() { return verifyPair(*this, false); }
 
 LogicalResult BorderOp::verify() {
@@ -152,28 +145,9 @@ LogicalResult InsideOp::verify() { return verifyPair(*this, true); }
 // Memory
 //===----------------------------------------------------------------------===//
 
-static LogicalResult verifySameElements(Operation *op) {
-  if (cast<RefType>(op->getOperand(0).getType()).getElementType() !=
-      cast<RefType>(op->getResult(0).getType()).getElementType())
-    return op->emitOpError("cannot change the element type");
-  return success();
-}
-
-static LogicalResult verifyOneInteger(Operation *op, RefType type) {
-  if (type.getSize() != 1 || !isa<IntegerType>(type.getElementType()))
-    return op->emitOpError("needs a reference to one integer");
-  return success();
-}
-
 LogicalResult ViewOp::verify() {
   if (getMap().getNumResults() != getShape().size() + 1)
     return emitOpError("needs an index for the row and for each of its axes");
-  return verifySameElements(*this);
-}
-
-LogicalResult CastOp::verify() {
-  if (getSource().getType().getBytes() != getType().getBytes())
-    return emitOpError("cannot change the number of bytes");
   return success();
 }
 
@@ -184,7 +158,7 @@ LogicalResult CarryOp::verify() {
   if (!isa<BlockArgument>(getState()) || !isa<BlockArgument>(getNext()) ||
       getMap().getNumResults() != 1)
     return emitOpError("needs two of its kernel's buffers, and a lane");
-  return verifySameElements(*this);
+  return success();
 }
 
 LocalOp CopyOp::getLocal() {
@@ -206,14 +180,6 @@ LogicalResult CopyOp::verify() {
     return emitOpError("is wide only in a 'main' region, between a view and a "
                        "local with a 'width'");
   return success();
-}
-
-LogicalResult LoadOp::verify() {
-  return verifyOneInteger(*this, getSource().getType());
-}
-
-LogicalResult StoreOp::verify() {
-  return verifyOneInteger(*this, getTarget().getType());
 }
 
 LogicalResult CallOp::verifySymbolUses(SymbolTableCollection &symbols) {
@@ -245,8 +211,4 @@ LogicalResult PublishOp::verify() {
 
 LogicalResult AwaitOp::verify() {
   return verifySlot(*this, getSlot().getType(), getValue().getType());
-}
-
-LogicalResult UpdateOp::verify() {
-  return verifyOneInteger(*this, getValue().getType());
 }

@@ -1,6 +1,7 @@
 //===- PlanOps.cpp - The plan dialect -------------------------------------===//
 
 #include "forsyde/Dialect/Plan/IR/PlanOps.h"
+#include "forsyde/Dialect/Plan/IR/Stages.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/StringExtras.h"
@@ -80,16 +81,20 @@ static LogicalResult verifyIdentifier(Operation *op, StringRef name) {
   return success();
 }
 
+/// Reports an error unless `name` is a buffer, of any kind and type given.
 static FailureOr<BufferOp> lookupBuffer(Operation *user,
                                         SymbolTableCollection &symbols,
                                         FlatSymbolRefAttr name,
-                                        std::optional<BufferKind> kind = {}) {
+                                        std::optional<BufferKind> kind = {},
+                                        Type type = {}) {
   auto buffer = symbols.lookupNearestSymbolFrom<BufferOp>(user, name);
   if (!buffer)
     return user->emitOpError() << name << " is not a buffer";
   if (kind && buffer.getKind() != *kind)
     return user->emitOpError()
            << name << " is not a " << stringifyBufferKind(*kind) << " buffer";
+  if (type && buffer.getType() != type)
+    return user->emitOpError("needs a buffer of ") << type;
   return buffer;
 }
 
@@ -119,13 +124,8 @@ LogicalResult BufferOp::verify() {
 LogicalResult BufferOp::verifySymbolUses(SymbolTableCollection &symbols) {
   if (!getOf())
     return success();
-  FailureOr<BufferOp> state =
-      lookupBuffer(*this, symbols, getOfAttr(), BufferKind::State);
-  if (failed(state))
-    return failure();
-  if (state->getType() != getType())
-    return emitOpError("differs in type from its state");
-  return success();
+  return lookupBuffer(*this, symbols, getOfAttr(), BufferKind::State,
+                      getType());
 }
 
 ArrayRef<int64_t> KernelOp::getShape() {
@@ -192,8 +192,7 @@ LogicalResult KernelOp::verifySymbolUses(SymbolTableCollection &symbols) {
             buffer->getKind()))
       return emitOpError("cannot write the ")
              << stringifyBufferKind(buffer->getKind()) << " buffer " << name;
-    SignalType type = buffer->getType();
-    expected.push_back(RefType::get(type.getSize(), type.getElementType()));
+    expected.push_back(RefType::get(buffer->getType()));
   }
   if (!llvm::equal(getBody()->getArgumentTypes(), expected))
     return emitOpError("expects the arguments ") << expected;
@@ -214,58 +213,43 @@ LogicalResult RepeatOp::verifySymbolUses(SymbolTableCollection &symbols) {
   if (getCounter() && failed(lookupBuffer(*this, symbols, getCounterAttr(),
                                           BufferKind::Counter)))
     return failure();
-  if (getActive() && failed(lookupBuffer(*this, symbols, getActiveAttr(),
-                                         BufferKind::Scratch)))
-    return failure();
-  return success();
+  if (!getActive())
+    return success();
+  return lookupBuffer(*this, symbols, getActiveAttr(), BufferKind::Scratch);
 }
 
 LogicalResult SwapOp::verifySymbolUses(SymbolTableCollection &symbols) {
   FailureOr<BufferOp> first =
       lookupBuffer(*this, symbols, getFirstAttr(), BufferKind::Scratch);
-  FailureOr<BufferOp> second =
-      lookupBuffer(*this, symbols, getSecondAttr(), BufferKind::Scratch);
-  if (failed(first) || failed(second))
+  if (failed(first))
     return failure();
-  if (first->getType() != second->getType())
-    return emitOpError("needs buffers of one type");
-  return success();
+  return lookupBuffer(*this, symbols, getSecondAttr(), BufferKind::Scratch,
+                      first->getType());
 }
 
 //===----------------------------------------------------------------------===//
 // The buffers of stages
 //===----------------------------------------------------------------------===//
 
-static LogicalResult verifyBuffer(Operation *op, SymbolTableCollection &symbols,
-                                  Attribute name, Type type,
-                                  std::optional<BufferKind> kind = {}) {
-  FailureOr<BufferOp> buffer =
-      lookupBuffer(op, symbols, cast<FlatSymbolRefAttr>(name), kind);
-  if (succeeded(buffer) && buffer->getType() != type)
-    return op->emitOpError("needs a buffer of ") << type;
-  return buffer;
-}
-
 LogicalResult SourceOp::verifySymbolUses(SymbolTableCollection &symbols) {
-  return verifyBuffer(*this, symbols, getBufferAttr(), getType());
+  return lookupBuffer(*this, symbols, getBufferAttr(), {}, getType());
 }
 
 LogicalResult SinkOp::verifySymbolUses(SymbolTableCollection &symbols) {
-  return verifyBuffer(*this, symbols, getBufferAttr(), getInput().getType(),
-                      BufferKind::Output);
+  return lookupBuffer(*this, symbols, getBufferAttr(), BufferKind::Output,
+                      getInput().getType());
 }
 
 LogicalResult DelayLineOp::verifySymbolUses(SymbolTableCollection &symbols) {
-  return verifyBuffer(*this, symbols, getNextAttr(),
-                      SignalType::get(getDepth() * getType().getSize(),
-                                      getType().getElementType()),
-                      BufferKind::Next);
+  return lookupBuffer(*this, symbols, getNextAttr(), BufferKind::Next,
+                      getTypeOfSize(*this, getDepth() * getSize(*this)));
 }
 
 LogicalResult FeedbackOp::verifySymbolUses(SymbolTableCollection &symbols) {
-  for (auto [next, state] : llvm::zip(getNext(), getBody()->getArguments()))
-    if (failed(verifyBuffer(*this, symbols, next, state.getType(),
-                            BufferKind::Next)))
+  for (auto [next, state] : llvm::zip(getNext().getAsRange<FlatSymbolRefAttr>(),
+                                      getBody()->getArguments()))
+    if (failed(lookupBuffer(*this, symbols, next, BufferKind::Next,
+                            state.getType())))
       return failure();
   return success();
 }

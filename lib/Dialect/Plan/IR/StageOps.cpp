@@ -2,7 +2,6 @@
 
 #include "forsyde/Dialect/Plan/IR/Index.h"
 #include "forsyde/Dialect/Plan/IR/Stages.h"
-#include "mlir/IR/DialectImplementation.h"
 #include <numeric>
 
 using namespace mlir;
@@ -36,38 +35,6 @@ LogicalResult AccessAttr::verify(function_ref<InFlightDiagnostic()> emitError,
     return emitError() << "an access needs a linear map from the tick, the "
                           "lane and the window to the tick and the shape";
   return success();
-}
-
-Attribute AccessAttr::parse(AsmParser &parser, Type) {
-  AffineMap map;
-  SmallVector<int64_t> shape, window;
-  auto parseList = [&](SmallVector<int64_t> &list) {
-    return parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] {
-      return parser.parseInteger(list.emplace_back());
-    });
-  };
-  SMLoc loc = parser.getCurrentLocation();
-  if (parser.parseLess() || parser.parseAffineMap(map) ||
-      parser.parseKeyword("of") || parseList(shape) ||
-      (succeeded(parser.parseOptionalKeyword("window")) && parseList(window)))
-    return {};
-  StringRef border;
-  std::ignore =
-      parser.parseOptionalKeyword(&border, {"clamp", "zero", "wrap", "mirror"});
-  if (parser.parseGreater())
-    return {};
-  return parser.getChecked<AccessAttr>(loc, parser.getContext(), map,
-                                       ArrayRef(shape), ArrayRef(window),
-                                       symbolizeBorder(border));
-}
-
-void AccessAttr::print(AsmPrinter &printer) const {
-  printer << '<' << getMap() << " of [" << getShape() << ']';
-  if (!getWindow().empty())
-    printer << " window [" << getWindow() << ']';
-  if (getBorder())
-    printer << ' ' << stringifyBorder(*getBorder());
-  printer << '>';
 }
 
 //===----------------------------------------------------------------------===//
@@ -190,8 +157,7 @@ LogicalResult CoordinatesOp::verify() {
 
 LogicalResult GatherOp::verify() {
   return expect(*this,
-                getNumLanes() > 0 && getUnit() > 0 &&
-                    getType().getSize() % getNumLanes() == 0,
+                getNumLanes() > 0 && getType().getSize() % getNumLanes() == 0,
                 "an equal piece for each entry of its table");
 }
 
@@ -199,8 +165,8 @@ LogicalResult ExtractOp::verify() {
   if (getAge() != 0 && !hasPast(getInput()))
     return emitOpError("reads the past of a signal that is no delay line");
   return expect(*this,
-                getOffset() >= 0 &&
-                    getOffset() + getType().getSize() <= getSize(getInput()),
+
+                getOffset() + getType().getSize() <= getSize(getInput()),
                 "elements that lie within its input");
 }
 
@@ -211,24 +177,16 @@ LogicalResult ConcatOp::verify() {
                 "a result as long as its inputs together");
 }
 
-LogicalResult SplatOp::verify() {
-  return expect(*this, getValue().isSplat(), "equal elements");
-}
-
-static bool areRows(Value input, int64_t length, int64_t run) {
-  return length > 0 && run > 0 && getSize(input) % length == 0;
-}
-
 LogicalResult ReduceOp::verify() {
   return expect(
       *this,
-      areRows(getInput(), getLength(), getRun()) && getNumResults() == 1 &&
+      getSize(getInput()) % getLength() == 0 && getNumResults() == 1 &&
           getResult(0).getType() == getTypeOfSize(getInput(), getNumLanes()),
       "whole rows, and an element for each run");
 }
 
 LogicalResult ScanOp::verify() {
-  if (!areRows(getInput(), getLength(), getRun()) ||
+  if (getSize(getInput()) % getLength() != 0 ||
       getNumResults() != 1 + (getWorkgroup() && getEarlier()) ||
       getResult(0).getType() != getInput().getType())
     return emitOpError("needs whole rows, and a result like them");
@@ -239,7 +197,7 @@ LogicalResult ScanOp::verify() {
 LogicalResult ScatterOp::verify() {
   return expect(
       *this,
-      getRun() > 0 && getSize(getIndices()) == getSize(getValues()) &&
+      getSize(getIndices()) == getSize(getValues()) &&
           getNumResults() == (getBase() ? 1 : 2) &&
           (getWorkgroup() ? bool(getBase()) : !getBase() || getNumLanes() == 1),
       "an index for each value, and a base just for one run or for "
@@ -271,8 +229,8 @@ static LogicalResult verifyYield(Operation *op, TypeRange first,
 }
 
 LogicalResult FeedbackOp::verifyRegions() {
-  if (getNext().size() != getBody()->getNumArguments() || getLanes() < 1)
-    return emitOpError("needs lanes, and an argument for each state");
+  if (getNext().size() != getBody()->getNumArguments())
+    return emitOpError("needs an argument for each state");
   for (Operation &member : getBody()->without_terminator())
     if (!isa<MapOp>(member) || cast<MapOp>(member).getNumLanes() != getLanes())
       return member.emitOpError("must be a map on the lanes of its feedback");

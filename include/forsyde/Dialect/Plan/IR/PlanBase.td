@@ -41,6 +41,9 @@ def Plan_RefType : TypeDef<PlanDialect, "Ref"> {
     TypeBuilderWithInferredContext<(ins "int64_t":$size,
                                         "::mlir::Type":$elementType), [{
       return $_get(elementType.getContext(), size, elementType);
+    }]>,
+    TypeBuilderWithInferredContext<(ins "::forsyde::SignalType":$signal), [{
+      return get(signal.getSize(), signal.getElementType());
     }]>
   ];
   let assemblyFormat = "`<` custom<SizeAndElement>($size, $elementType) `>`";
@@ -79,10 +82,13 @@ def Plan_AccessAttr : AttrDef<PlanDialect, "Access"> {
     ```
   }];
   let parameters = (ins "::mlir::AffineMap":$map,
-                        ArrayRefParameter<"int64_t">:$shape,
-                        ArrayRefParameter<"int64_t">:$window,
-                        "std::optional<::forsyde::Border>":$border);
-  let hasCustomAssemblyFormat = 1;
+                        OptionalArrayRefParameter<"int64_t">:$shape,
+                        OptionalArrayRefParameter<"int64_t">:$window,
+                        OptionalParameter<"std::optional<Border>">:$border);
+  let assemblyFormat = [{
+    `<` $map `of` ` ` `[` (`]`) : (`` $shape^ `]`)?
+    (`window` ` ` `[` $window^ `]`)? ($border^)? `>`
+  }];
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
     /// The access by which each of `lanes` reads its own piece.

@@ -7,6 +7,11 @@
 
 defvar Plan_Indices = (ins AffineMapAttr:$map, Variadic<Index>:$mapOperands);
 
+def Plan_IntegerRef : ConfinedType<Plan_RefType, [
+    CPred<"::llvm::cast<RefType>($_self).getSize() == 1">,
+    CPred<"::llvm::cast<RefType>($_self).getElementType().isInteger()">],
+    "a reference to one integer", "::forsyde::plan::RefType">;
+
 class Plan_IndexedOp<string mnemonic, list<Trait> traits = [Pure]>
     : Plan_Op<mnemonic, traits # [Plan_Indexed]> {
   let hasVerifier = 1;
@@ -57,12 +62,12 @@ def Plan_ForallOp : Plan_IndexedOp<"forall", [
     ```
   }];
   let arguments = (ins DenseI64ArrayAttr:$shape,
-                       OptionalAttr<DenseI64ArrayAttr>:$box,
+                       OptionalAttr<Plan_ExtentsAttr>:$box,
                        OptionalAttr<AffineMapAttr>:$map,
                        Variadic<Index>:$mapOperands,
                        OptionalAttr<DenseI64ArrayAttr>:$before,
                        OptionalAttr<DenseI64ArrayAttr>:$after,
-                       OptionalAttr<DenseI64ArrayAttr>:$group,
+                       OptionalAttr<Plan_ExtentsAttr>:$group,
                        Plan_CountAttr<0>:$slack, UnitAttr:$unroll);
   let regions = (region SizedRegion<1>:$general, MaxSizedRegion<1>:$main);
   let assemblyFormat = [{
@@ -134,6 +139,7 @@ def Plan_IndexOp : Plan_IndexedOp<"index"> {
   let arguments = Plan_Indices;
   let results = (outs Index:$result);
   let assemblyFormat = "custom<Indices>($map, $mapOperands) attr-dict";
+  let hasVerifier = 0;
 }
 
 def Plan_DivideOp : Plan_IndexedOp<"divide"> {
@@ -177,7 +183,8 @@ def Plan_InsideOp : Plan_IndexedOp<"inside"> {
 // Memory
 //===----------------------------------------------------------------------===//
 
-def Plan_ViewOp : Plan_IndexedOp<"view"> {
+def Plan_ViewOp : Plan_IndexedOp<"view", [
+    Pure, Plan_SameElements<["source", "result"], "RefType">]> {
   let summary = "the elements that start at some coordinates";
   let description = [{
     The source is seen as any number of rows of `shape`, as a buffer is tokens.
@@ -201,12 +208,13 @@ def Plan_ViewOp : Plan_IndexedOp<"view"> {
   }];
 }
 
-def Plan_CastOp : Plan_Op<"cast", [Pure]> {
+def Plan_CastOp : Plan_Op<"cast", [
+    Pure,
+    Plan_AllMatch<["source", "result"], "RefType", "getBytes()", "bytes">]> {
   let summary = "the same bytes as other elements";
   let arguments = (ins Plan_RefType:$source);
   let results = (outs Plan_RefType:$result);
   let assemblyFormat = "$source attr-dict `:` type($source) `->` type($result)";
-  let hasVerifier = 1;
 }
 
 def Plan_LocalOp : Plan_Op<"local"> {
@@ -229,7 +237,9 @@ def Plan_SharedOp : Plan_Op<"shared", [HasParent<"KernelOp">]> {
   let assemblyFormat = "attr-dict `:` type($result)";
 }
 
-def Plan_CarryOp : Plan_IndexedOp<"carry", [AllTypesMatch<["state", "next"]>]> {
+def Plan_CarryOp : Plan_IndexedOp<"carry", [
+    AllTypesMatch<["state", "next"]>,
+    Plan_SameElements<["state", "result"], "RefType">]> {
   let summary = "private memory that a lane keeps from tick to tick";
   let description = [{
     The index is the item's own lane. The memory starts the block as that lane's
@@ -276,18 +286,17 @@ def Plan_LoadOp : Plan_Op<"load"> {
   let description = [{
     With a `limit`, it is known to be less than that and not negative.
   }];
-  let arguments = (ins Arg<Plan_RefType, "", [MemRead]>:$source,
+  let arguments = (ins Arg<Plan_IntegerRef, "", [MemRead]>:$source,
                        Plan_CountAttr<0>:$limit);
   let results = (outs Index:$result);
   let assemblyFormat = "$source attr-dict `:` type($source)";
-  let hasVerifier = 1;
 }
 
 def Plan_StoreOp : Plan_Op<"store"> {
   let summary = "write an index as an integer element";
-  let arguments = (ins Index:$value, Arg<Plan_RefType, "", [MemWrite]>:$target);
+  let arguments = (ins Index:$value,
+                       Arg<Plan_IntegerRef, "", [MemWrite]>:$target);
   let assemblyFormat = "$value `to` $target attr-dict `:` type($target)";
-  let hasVerifier = 1;
 }
 
 def Plan_CallOp : Plan_UserOp<"call", [AttrSizedOperandSegments]> {
@@ -336,11 +345,10 @@ def Plan_UpdateOp : Plan_Op<"update", [AllTypesMatch<["value", "target"]>]> {
     Unless it is `sparse`, which says that few values meet in each target, a
     minimum or maximum loads the target first and skips a value that loses.
   }];
-  let arguments = (ins Plan_UpdateAttr:$kind, Plan_RefType:$value,
+  let arguments = (ins Plan_UpdateAttr:$kind, Plan_IntegerRef:$value,
                        Plan_RefType:$target, UnitAttr:$sparse);
   let assemblyFormat = [{
     `` $kind $value `into` $target (`sparse` $sparse^)? attr-dict
     `:` type($value)
   }];
-  let hasVerifier = 1;
 }

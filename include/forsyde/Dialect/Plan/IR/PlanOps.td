@@ -21,12 +21,26 @@ class Plan_UserOp<string mnemonic, list<Trait> traits = []>
 def Plan_ReasonsAttr : TypedArrayAttrBase<
     Attr<CPred<"::llvm::isa<::mlir::NameLoc>($_self)">>, "array of reasons">;
 
-// A number that C++ sees as signed, unlike an I64Attr.
+// A number that C++ sees as signed, unlike an I64Attr. It may be zero only if
+// that is its default.
 class Plan_CountAttr<int fallback>
-    : DefaultValuedAttr<I64Attr, !cast<string>(fallback)> {
+    : DefaultValuedAttr<
+          ConfinedAttr<I64Attr, [IntMinValue<!if(fallback, 1, 0)>]>,
+          !cast<string>(fallback)> {
   let returnType = "int64_t";
   let convertFromStorage = "$_self.getInt()";
 }
+
+defvar Plan_ExtentsAttr = ConfinedAttr<DenseI64ArrayAttr, [
+    DenseArrayMinCt<1>, DenseArrayStrictlyPositive<DenseI64ArrayAttr>]>;
+
+// Calls a getter on the types of some values, and requires equal results.
+class Plan_AllMatch<list<string> names, string type, string getter, string what>
+    : AllMatchSameOperatorTrait<names,
+          "::llvm::cast<" # type # ">($_self.getType())." # getter, what>;
+
+class Plan_SameElements<list<string> names, string type>
+    : Plan_AllMatch<names, type, "getElementType()", "element type">;
 
 //===----------------------------------------------------------------------===//
 // Declarations

@@ -144,9 +144,12 @@ def Plan_SplatOp : Plan_StageOp<"splat"> {
   let description = [{
     It takes only as much memory as is read at once.
   }];
-  let arguments = (ins StrAttr:$id, ForSyDe_TokenAttr:$value);
+  let arguments = (ins StrAttr:$id, ConfinedAttr<ForSyDe_TokenAttr, [
+      AttrConstraint<CPred<"::llvm::isa<::mlir::SplatElementsAttr>($_self)">,
+                     "with equal elements">]>:$value);
   let results = (outs ForSyDe_SignalType:$output);
   let assemblyFormat = "$id $value attr-dict `:` type($output)";
+  let hasVerifier = 0;
 }
 
 //===----------------------------------------------------------------------===//
