@@ -29,7 +29,7 @@ LogicalResult AccessAttr::verify(function_ref<InFlightDiagnostic()> emitError,
                                  AffineMap map, ArrayRef<int64_t> shape,
                                  ArrayRef<int64_t> window,
                                  std::optional<Border>) {
-  if (!isLinear(map) || map.getNumDims() == 0 ||
+  if (llvm::product_of(shape) < 1 || !isLinear(map) || map.getNumDims() == 0 ||
       map.getNumSymbols() != window.size() ||
       map.getNumResults() != 1 + shape.size())
     return emitError() << "an access needs a linear map from the tick, the "
@@ -115,8 +115,13 @@ static LogicalResult expect(Operation *op, bool holds, const Twine &what) {
   return holds ? success() : op->emitOpError("needs ") << what;
 }
 
-static bool hasPast(Value signal) {
-  return lookThroughCycle(signal).getDefiningOp<DelayLineOp>();
+/// Verifies that a signal can be read as it was `age` ticks ago.
+static LogicalResult verifyAge(Operation *op, Value signal, int64_t age) {
+  auto line = signal.getDefiningOp<DelayLineOp>();
+  if (!line)
+    return op->emitOpError("reads the past of a signal that is no delay line");
+  return expect(op, age >= 0 && age <= line.getDepth(),
+                "a tick that its delay line holds");
 }
 
 LogicalResult MapOp::verify() {
@@ -133,17 +138,20 @@ LogicalResult MapOp::verify() {
         token * llvm::product_of(access.getShape()) !=
             getSize(input) * access.getNumPoints())
       return emitOpError("has an access that does not fit input ") << number;
+    Index oldest(map.getResult(0), Indices(map.getNumDims()),
+                 Indices(map.getNumSymbols()));
     if (map.getResult(0) != getAffineDimExpr(0, getContext()) &&
-        !hasPast(input))
-      return emitOpError("reads the past of a signal that is no delay line");
+        failed(verifyAge(*this, input, -oldest.getConstant())))
+      return failure();
   }
-  return expect(*this,
-                llvm::all_of(getOutputs(),
-                             [&](Value output) {
-                               return getNumLanes() > 0 &&
-                                      getSize(output) % getNumLanes() == 0;
-                             }),
-                "an equal piece of each result for each lane");
+  auto isPiece = [&](Type token, Value output) {
+    return getSignalOfToken(token).getSize() * getNumLanes() == getSize(output);
+  };
+  return expect(
+      *this,
+      getNumLanes() > 0 && body.mightHaveTerminator() &&
+          llvm::equal(body.back().getOperandTypes(), getOutputs(), isPiece),
+      "an equal piece of each result for each lane");
 }
 
 LogicalResult CoordinatesOp::verify() {
@@ -162,8 +170,8 @@ LogicalResult GatherOp::verify() {
 }
 
 LogicalResult ExtractOp::verify() {
-  if (getAge() != 0 && !hasPast(getInput()))
-    return emitOpError("reads the past of a signal that is no delay line");
+  if (getAge() != 0 && failed(verifyAge(*this, getInput(), getAge())))
+    return failure();
   return expect(*this,
 
                 getOffset() + getType().getSize() <= getSize(getInput()),

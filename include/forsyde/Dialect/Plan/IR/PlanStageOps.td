@@ -85,7 +85,8 @@ def Plan_CoordinatesOp : Plan_StageOp<"coordinates"> {
   let assemblyFormat = "$id $shape attr-dict `:` type($outputs)";
 }
 
-def Plan_GatherOp : Plan_StageOp<"gather"> {
+def Plan_GatherOp : Plan_StageOp<"gather", [
+    Plan_InScope, Plan_SameElements<["input", "output"], "SignalType">]> {
   let summary = "copy each lane's piece from where a table says";
   let description = [{
     The piece starts at the element `unit * table[lane]` of `input`.
@@ -102,7 +103,8 @@ def Plan_GatherOp : Plan_StageOp<"gather"> {
 // Wires, which only say where elements are
 //===----------------------------------------------------------------------===//
 
-def Plan_ExtractOp : Plan_StageOp<"extract"> {
+def Plan_ExtractOp : Plan_StageOp<"extract", [
+    Plan_InScope, Plan_SameElements<["input", "output"], "SignalType">]> {
   let summary = "consecutive elements of a token";
   let description = [{
     Those from `offset` on, as they were `age` ticks ago. Only a delay line has
