@@ -99,8 +99,7 @@ private:
 };
 } // namespace
 
-/// A process has its own overrides, and those of the loops around it that it
-/// lacks.
+/// A process inherits the overrides that it lacks from the loops around it.
 void Converter::inheritOverrides(Operation *op, Operation *process) {
   if (auto loop = dyn_cast<IterateOp>(process->getParentOp()))
     inheritOverrides(op, loop);

@@ -95,12 +95,12 @@ bool Index::operator==(const Index &other) const {
          });
 }
 
-llvm::hash_code plan::hash_value(const Index &index) {
+unsigned llvm::DenseMapInfo<Index>::getHashValue(const Index &index) {
   // A sum, so that the order of the terms does not count.
   size_t sum = 0;
-  for (auto [variable, factor] : index.terms)
-    sum += llvm::hash_combine(variable, factor);
-  return llvm::hash_combine(sum, index.constant);
+  for (auto [variable, factor] : index.getTerms())
+    sum += hash_combine(variable, factor);
+  return hash_combine(sum, index.getConstant());
 }
 
 //===----------------------------------------------------------------------===//
@@ -154,8 +154,7 @@ void plan::setIndices(Indexed op, ArrayRef<Index> indices) {
 }
 
 Indices plan::getCoordinates(Block &block) {
-  return llvm::map_to_vector<4>(block.getArguments(),
-                                [](Value one) { return Index(one); });
+  return llvm::to_vector_of<Index, 4>(ValueRange(block.getArguments()));
 }
 
 Index plan::linearize(ArrayRef<Index> coordinates, ArrayRef<int64_t> shape) {

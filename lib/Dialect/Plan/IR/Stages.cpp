@@ -26,11 +26,14 @@ bool plan::isOnDevice(Operation *stage) {
          !stage->hasAttr(kHostAttrName);
 }
 
-bool plan::isFusible(Operation *stage) {
+bool plan::isSplit(Operation *stage) {
   auto map = dyn_cast<plan::MapOp>(stage);
+  return map && map.getSplit();
+}
+
+bool plan::isFusible(Operation *stage) {
   return isa<Stage>(stage) && !isa<ScanOp, plan::ScatterOp, GuardOp>(stage) &&
-         getWorkgroup(stage) == 0 && !(map && map.getSplit()) &&
-         !hasEffects(stage);
+         getWorkgroup(stage) == 0 && !isSplit(stage) && !hasEffects(stage);
 }
 
 int64_t plan::getGrain(Value signal) {

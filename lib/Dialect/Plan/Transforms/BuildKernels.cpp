@@ -59,11 +59,11 @@ static SmallVector<int64_t> chooseShape(const Roots &roots, int64_t lanes) {
              : SmallVector<int64_t>{lanes};
 }
 
-/// A kernel may begin as a copy, and then take in the process that it followed
-/// to the CPU.
-static StringAttr getWhyHost(StepAttr step, ArrayRef<Operation *> stages) {
+/// Prefers a process's own reason. That of the step may only say that a copy
+/// followed the process to the CPU, before the two were fused.
+static StringAttr chooseWhyHost(StepAttr step, ArrayRef<Operation *> stages) {
   for (Operation *stage : stages)
-    if (auto why = stage->getAttrOfType<StringAttr>(kHostAttrName);
+    if (auto why = getWhyHost(stage);
         why && why != kFollowsData && why != kFollowsLoop)
       return why;
   return step.getHost();
@@ -76,7 +76,7 @@ static LogicalResult checkPlacement(StringRef whyHost,
     if (!isPlacedOn(stage, "gpu") || isa<FeedbackOp>(stage) || isWire(stage))
       continue;
     StringRef id = cast<Stage>(stage).getId();
-    auto own = stage->getAttrOfType<StringAttr>(kHostAttrName);
+    auto own = getWhyHost(stage);
     if (!own || own == kFollowsLoop)
       return emitError(stage->getLoc())
              << "process '" << id
@@ -102,11 +102,10 @@ static void describe(KernelOp kernel, ArrayRef<Operation *> stages) {
       reasons.push_back(NameLoc::get(why, stage->getLoc()));
     inheritPlacement(kernel, stage);
     wantsDevice |= isPlacedOn(stage, "gpu");
-    if (auto map = dyn_cast<MapOp>(stage)) {
-      kernel.setSplit(kernel.getSplit() || map.getSplit());
-      if (map.getEndsRound())
-        kernel.setRounds(1);
-    }
+    if (isSplit(stage))
+      kernel.setSplit(true);
+    if (auto map = dyn_cast<MapOp>(stage); map && map.getEndsRound())
+      kernel.setRounds(1);
   }
   kernel->removeAttr(kHostAttrName);
   kernel->setLoc(FusedLoc::get(context, locations));
@@ -169,7 +168,7 @@ ProgramBuilder::ProgramBuilder(ProgramOp program, Symbols &symbols,
 void ProgramBuilder::place(KernelOp kernel, StepAttr step,
                            ArrayRef<Operation *> stages) {
   if (step.getHost()) {
-    kernel.setWhyHostAttr(getWhyHost(step, stages));
+    kernel.setWhyHostAttr(chooseWhyHost(step, stages));
     hasFailed =
         hasFailed || failed(checkPlacement(*kernel.getWhyHost(), stages));
   } else if (program.getTarget() == Target::CPU) {

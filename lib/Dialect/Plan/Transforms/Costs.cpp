@@ -164,17 +164,13 @@ int64_t CostModel::getWork(KernelOp kernel) const {
 }
 
 bool CostModel::hasOpenLoop(Operation *op) const {
-  auto isOpen = [&](Operation *inner) {
+  auto check = [&](Operation *inner) -> WalkResult {
     if (auto call = dyn_cast<plan::CallOp>(inner))
-      return getSummary(call.getCalleeAttr()).getOpen();
+      return failure(getSummary(call.getCalleeAttr()).getOpen());
     // A loop that only an item at an edge enters does not count.
     auto loop = dyn_cast<scf::ForOp>(inner);
-    return loop && !loop.getStaticTripCount() &&
-           !loop->hasAttr("loop_annotation");
+    return failure(loop && !loop.getStaticTripCount() &&
+                   !loop->hasAttr("loop_annotation"));
   };
-  return op
-      ->walk([&](Operation *inner) {
-        return isOpen(inner) ? WalkResult::interrupt() : WalkResult::advance();
-      })
-      .wasInterrupted();
+  return op->walk(check).wasInterrupted();
 }

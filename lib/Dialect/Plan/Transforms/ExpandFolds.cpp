@@ -41,8 +41,7 @@ struct Tree {
   int64_t length, leaf;
 };
 
-/// Builds the stages that replace one fold, and gives each a copy of its
-/// region.
+/// Builds the stages that replace one fold, each with a copy of its region.
 class Expander {
 public:
   Expander(Stage fold, const ExpandFoldsOptions &options)

@@ -39,11 +39,6 @@ static bool wantsDevice(Operation *stage) {
   return isPlacedOn(stage, "gpu") || !Tuning(stage).empty();
 }
 
-static bool isSplit(Operation *stage) {
-  auto map = dyn_cast<MapOp>(stage);
-  return map && map.getSplit();
-}
-
 /// Whether later ticks read the signal from inside its own cycle.
 static bool isFedBack(Value signal) {
   Block *block = signal.getParentBlock();
@@ -111,12 +106,10 @@ struct Read {
   Path path;
 };
 
-/// How often an item would evaluate a stage at some tick and lane.
-struct Evaluation {
-  Index back, lane;
-  double frequency;
-};
-using Evaluations = llvm::MapVector<Draft *, SmallVector<Evaluation>>;
+/// How often an item of each kernel would evaluate a stage, by the ticks before
+/// its own and by the lane.
+using Evaluations =
+    llvm::MapVector<Draft *, llvm::MapVector<std::pair<Index, Index>, double>>;
 
 /// Why a stage may not be fused; empty if it may.
 using Objection = StringRef;
@@ -126,7 +119,8 @@ public:
   Fuser(ProgramOp program, Symbols &symbols, const CostModel &costs,
         const FuseOptions &options)
       : program(program), symbols(symbols), costs(costs), options(options) {}
-  void run();
+  /// Returns whether any kernel runs on the GPU.
+  bool run();
 
   unsigned numFused = 0, numStored = 0, numCopiesDropped = 0;
 
@@ -144,7 +138,7 @@ private:
 
   void store(Stage stage, ArrayRef<Read> reads);
   void saveLine(DelayLineOp line, ArrayRef<Read> reads);
-  Draft &getDraft(Stage stage, Step step, StringAttr whyHost, bool isDevice);
+  Draft &getDraft(Stage stage, Step step, StringAttr whyHost);
   void addRoot(Stage stage, Draft &draft);
   void numberSteps();
 
@@ -193,8 +187,7 @@ static ExtractOp getNeedlessCopy(const Read &read, ArrayRef<Read> reads) {
   if (copy->getParentOp() != scope &&
       (!isa<CycleOp>(scope) || copy->getParentOp() != scope->getParentOp()))
     return {};
-  // A loop or a scatter overwrites what it is given, so nothing else may read
-  // it.
+  // A loop or a scatter overwrites its input, so nothing else may read that.
   while (destination && isa<ConcatOp>(destination->getOwner()))
     destination = getDestination(destination->getOwner()->getResult(0));
   if (!destination || isa<SinkOp, plan::YieldOp>(destination->getOwner()))
@@ -213,7 +206,7 @@ int64_t Fuser::getFirstLevel(Operation *op, ArrayRef<Read> reads) {
   auto precede = [&](Step step, int64_t gap) {
     if (std::optional<int64_t> later = getLevelIn(step, scope))
       level = std::max(level, *later + gap);
-    // The step is outside, so it is the whole scope that comes first.
+    // For a step outside the scope, the whole scope has to come first.
     else if ((later = getLevelIn(step, scope->getParentOp())))
       levels[scope] = std::max(levels[scope], *later + gap);
   };
@@ -303,13 +296,16 @@ void Fuser::numberSteps() {
   }
 }
 
-void Fuser::run() {
+bool Fuser::run() {
   if (!program.getBody()->empty())
     placeAll(program);
   numberSteps();
   numCopiesDropped = dropped.size();
   for (Operation *copy : dropped)
     copy->erase();
+  return llvm::any_of(drafts, [](const Draft &draft) {
+    return draft.isDevice && !draft.roots.empty();
+  });
 }
 
 //===----------------------------------------------------------------------===//
@@ -361,24 +357,12 @@ Objection Fuser::checkRead(Stage stage, const Read &read) {
 
 static Evaluations getEvaluations(Stage stage, ArrayRef<Read> reads) {
   Evaluations all;
-  // The position of each site among its draft's, by the site's hash.
-  std::multimap<size_t, std::pair<Draft *, size_t>> positions;
   for (const Read &read : reads) {
     ItemBuilder &item = *read.draft->item;
-    SmallVector<Evaluation> &sites = all[read.draft];
+    auto &sites = all[read.draft];
     auto add = [&](const Index &, const Point &lane, const Index &, int64_t) {
-      Evaluation site{read.span.back, lane.getNumber(), item.frequency};
-      size_t hash = llvm::hash_combine(read.draft, site.back, site.lane);
-      for (auto [draft, position] : llvm::make_second_range(
-               llvm::make_range(positions.equal_range(hash))))
-        if (draft == read.draft && sites[position].back == site.back &&
-            sites[position].lane == site.lane) {
-          sites[position].frequency =
-              std::max(sites[position].frequency, site.frequency);
-          return;
-        }
-      positions.insert({hash, {read.draft, sites.size()}});
-      sites.push_back(site);
+      double &frequency = sites[{read.span.back, lane.getNumber()}];
+      frequency = std::max(frequency, item.frequency);
     };
     item.frequency = read.frequency;
     item.forEachPart(read.span, getSize(read.signal) / stage.getNumLanes(),
@@ -394,8 +378,7 @@ Objection Fuser::adoptFeedback(Stage stage, const Evaluations &evaluations) {
   if (evaluations.size() != 1 || draft->scope != stage->getParentOp() ||
       draft->lanes != stage.getNumLanes() ||
       draft->schedule == Schedule::Serial || draft->workgroup ||
-      sites.size() != 1 || sites[0].back != 0 ||
-      sites[0].lane != item.lane.getNumber())
+      sites.size() != 1 || !sites.contains({0, item.lane.getNumber()}))
     return "its state is also read from other lanes, ticks or kernels";
   // Only a narrow cycle is worth taking its readers to the CPU for.
   bool moves = draft->isDevice != isOnDevice(stage);
@@ -410,7 +393,7 @@ Objection Fuser::adoptFeedback(Stage stage, const Evaluations &evaluations) {
   draft->schedule = Schedule::Lanes;
   if (moves) {
     draft->isDevice = false;
-    draft->whyHost = stage->getAttrOfType<StringAttr>(kHostAttrName);
+    draft->whyHost = getWhyHost(stage);
   }
   draft->roots.push_back(stage);
   return {};
@@ -431,8 +414,8 @@ Objection Fuser::bookRepeats(Stage stage, const Evaluations &evaluations,
          scope = scope->getParentOp())
       if (auto loop = dyn_cast<LoopOp>(scope))
         items *= double(loop.getCount());
-    for (const Evaluation &site : sites)
-      total += items * site.frequency;
+    for (auto &[site, frequency] : sites)
+      total += items * frequency;
   }
   via.waste += std::max((total / lanes) - 1, 0.0) * cost.work;
   // A GPU's thread shares a window's values among its items. A CPU's keeps them
@@ -527,16 +510,14 @@ void Fuser::store(Stage stage, ArrayRef<Read> reads) {
   stage->setAttr(kStoredAttrName,
                  DenseI64ArrayAttr::get(stage.getContext(), stored));
   if (!isa<ConcatOp>(stage)) {
-    addRoot(stage, getDraft(stage, step,
-                            stage->getAttrOfType<StringAttr>(kHostAttrName),
-                            isOnDevice(stage)));
+    addRoot(stage, getDraft(stage, step, getWhyHost(stage)));
     if (hasEffects(stage))
       nextEffect = step;
     return;
   }
 
-  // Each part of a zip goes to its place by itself, and outside loops from
-  // where it is.
+  // Each part of a zip is copied to its place by itself. Outside loops and
+  // cycles, the copy runs on the same target as the part's producer.
   OpBuilder b(stage);
   for (OpOperand &part : stage->getOpOperands()) {
     Operation *producer = lookThroughCycle(part.get()).getDefiningOp();
@@ -554,29 +535,24 @@ void Fuser::store(Stage stage, ArrayRef<Read> reads) {
 void Fuser::saveLine(DelayLineOp line, ArrayRef<Read> reads) {
   Draft *reader = reads.empty() ? nullptr : reads.back().draft;
   if (!reader)
-    return addRoot(line,
-                   getDraft(line, {program, 0},
-                            line->getAttrOfType<StringAttr>(kHostAttrName),
-                            isOnDevice(line)));
+    return addRoot(line, getDraft(line, {program, 0}, getWhyHost(line)));
   bool fits = line->getParentOp() == program && reader->scope == program &&
               !reader->workgroup && reader->admits(line) &&
               line.getNumLanes() % reader->lanes == 0 &&
               getBytes(line, getSize(line) / reader->lanes) <= kMaxPieceBytes;
-  addRoot(line, fits ? *reader
-                     : getDraft(line, {program, 0}, reader->whyHost,
-                                reader->isDevice));
+  addRoot(line, fits ? *reader : getDraft(line, {program, 0}, reader->whyHost));
 }
 
-Draft &Fuser::getDraft(Stage stage, Step step, StringAttr whyHost,
-                       bool isDevice) {
+Draft &Fuser::getDraft(Stage stage, Step step, StringAttr whyHost) {
+  bool isDevice = program.getTarget() == Target::GPU && !whyHost;
   Schedule schedule = hasEffects(stage)        ? Schedule::Serial
                       : isa<FeedbackOp>(stage) ? Schedule::Lanes
                                                : Schedule::Parallel;
   Value guard = preparesRound(stage) ? Value() : getEnclosingGuard(stage);
   Draft *&open = openDrafts[{step.scope, step.level, stage.getNumLanes(),
                              schedule, isDevice, guard.getAsOpaquePointer()}];
-  // A kernel that took a feedback no longer is what its key says.
   bool isAlone = isSplit(stage) || getWorkgroup(stage) != 0;
+  // A kernel that adopted a feedback may differ from its key.
   if (open && !isAlone && open->schedule == schedule &&
       open->isDevice == isDevice && open->admits(stage) &&
       open->roots.size() < kMaxRoots)
@@ -625,18 +601,12 @@ struct Fuse : plan::impl::FuseBase<Fuse> {
       if (!program)
         continue;
       Fuser fuser(program, symbols, costs, options);
-      fuser.run();
+      bool usesDevice = fuser.run();
       numFused += fuser.numFused;
       numStored += fuser.numStored;
       numCopiesDropped += fuser.numCopiesDropped;
 
-      // A program that leaves the GPU idle serves as the CPU's, with its
-      // reasons.
-      bool usesDevice = false;
-      program.walk([&](Stage stage) {
-        auto step = stage->getAttrOfType<StepAttr>(kStepAttrName);
-        usesDevice |= step && !step.getHost();
-      });
+      // A program that leaves the GPU idle replaces the CPU's, to say why.
       if (target == Target::GPU && !usesDevice) {
         if (ProgramOp cpu = getProgram(module, Target::CPU))
           cpu.erase();

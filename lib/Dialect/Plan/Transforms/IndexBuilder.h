@@ -8,7 +8,6 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Builders.h"
-#include <unordered_map>
 
 namespace forsyde::plan {
 
@@ -72,15 +71,8 @@ public:
   double frequency = 1;
 
 protected:
-  struct Hash {
-    template <typename Key>
-    size_t operator()(const Key &key) const {
-      return llvm::hash_value(key);
-    }
-  };
   template <typename T, typename... Key>
-  using Cache =
-      std::unordered_map<std::tuple<Key...>, std::pair<mlir::Block *, T>, Hash>;
+  using Cache = llvm::DenseMap<std::tuple<Key...>, std::pair<mlir::Block *, T>>;
 
   /// Returns what `build` gave for `key`, if that dominates the present code.
   template <typename Map, typename Build>

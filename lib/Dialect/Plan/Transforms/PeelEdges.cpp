@@ -1,4 +1,4 @@
-//===- PeelEdges.cpp - A way for the interior without tests ---------------===//
+//===- PeelEdges.cpp - An interior that tests for no edges ----------------===//
 //
 // Each test for an edge is true for all items that keep some distance from that
 // edge. The `main` region drops the test, and the loop notes the distance:

@@ -14,11 +14,6 @@ using namespace mlir;
 using namespace forsyde;
 using namespace forsyde::plan;
 
-static StringRef getWhyHost(Operation *op) {
-  auto why = op->getAttrOfType<StringAttr>(kHostAttrName);
-  return why ? why.getValue() : "";
-}
-
 static void setWhyHost(Operation *op, StringRef why) {
   if (why.empty())
     op->removeAttr(kHostAttrName);
@@ -143,7 +138,7 @@ void Place::placeTogether(Operation *op, bool isNarrow) {
   StringRef why = first != members.end() ? kFollowsLoop
                   : isNarrow ? StringRef("its feedback is too narrow for a GPU")
                              : "";
-  setWhyHost(op, first != members.end() ? getWhyHost(*first) : why);
+  setWhyHost(op, first != members.end() ? getWhyHost(*first).getValue() : why);
   if (auto loop = dyn_cast<LoopOp>(op); loop && loop.getStops())
     members.push_back(loop.getInits().back().getDefiningOp<Stage>());
   for (Stage stage : members)

@@ -56,7 +56,6 @@ public:
   Index operator*(int64_t factor) const;
   bool operator==(const Index &other) const;
   bool operator!=(const Index &other) const { return !(*this == other); }
-  friend llvm::hash_code hash_value(const Index &index);
 
 private:
   int64_t constant;
@@ -102,5 +101,16 @@ struct Overrun {
 Overrun getOverrun(const Index &coordinate, const Index &extent);
 
 } // namespace forsyde::plan
+
+template <>
+struct llvm::DenseMapInfo<forsyde::plan::Index> {
+  using Index = forsyde::plan::Index;
+  static Index getEmptyKey() { return DenseMapInfo<int64_t>::getEmptyKey(); }
+  static Index getTombstoneKey() {
+    return DenseMapInfo<int64_t>::getTombstoneKey();
+  }
+  static unsigned getHashValue(const Index &index);
+  static bool isEqual(const Index &lhs, const Index &rhs) { return lhs == rhs; }
+};
 
 #endif // FORSYDE_DIALECT_PLAN_IR_INDEX_H

@@ -47,6 +47,12 @@ inline bool isWire(mlir::Operation *op) {
 int64_t getWorkgroup(mlir::Operation *stage);
 /// Whether a function that `op` calls has effects.
 bool hasEffects(mlir::Operation *op);
+/// The stage's `plan.host`, or null.
+inline mlir::StringAttr getWhyHost(mlir::Operation *stage) {
+  return stage->getAttrOfType<mlir::StringAttr>(kHostAttrName);
+}
+/// Whether the stage shares its kernel with no other process.
+bool isSplit(mlir::Operation *stage);
 /// Whether the stage is part of a program for the GPU, and runs there.
 bool isOnDevice(mlir::Operation *stage);
 /// Whether a reader could compute the stage's lanes one by one.

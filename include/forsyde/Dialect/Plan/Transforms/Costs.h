@@ -35,8 +35,8 @@ public:
 
   /// The operations of a block of a kernel, for an item away from the edges.
   double getWork(mlir::Block &block) const;
-  /// Those of one item of a kernel, which is a tile if a `plan.forall` has
-  /// them.
+  /// Those of one item of a kernel's root. That is a whole tile if the root is
+  /// a tiled `plan.forall`.
   int64_t getWork(KernelOp kernel) const;
   /// Whether the length of a loop in `op` or its functions depends on data.
   bool hasOpenLoop(mlir::Operation *op) const;

@@ -1,8 +1,7 @@
 //===- Remarks.h - What the planner tells of its decisions ------*- C++ -*-===//
 //
 // `forsyde explain` gathers these, and `forsyde-opt --remarks-filter=plan`
-// prints them. Each is a missed optimization, at the processes that it
-// concerns.
+// prints them. Each is a missed optimization, located at its processes.
 //
 //===----------------------------------------------------------------------===//
 

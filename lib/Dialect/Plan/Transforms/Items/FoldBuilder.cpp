@@ -58,12 +58,6 @@ void FoldBuilder::scanRun(const Scan &scan) {
   });
 }
 
-Refs FoldBuilder::finish(Value total) {
-  Refs results = item.getResults(fold, site);
-  item.copy(total, results.front());
-  return results;
-}
-
 FoldBuilder::Run FoldBuilder::getRun(int64_t length, int64_t size) {
   if (length % size == 0)
     return {lane * size, size};
@@ -74,9 +68,9 @@ FoldBuilder::Run FoldBuilder::getRun(int64_t length, int64_t size) {
 
 Refs FoldBuilder::build(ReduceOp op) {
   Run run = getRun(op.getLength(), op.getRun());
-  return finish(foldRun(run.count, [&](const Index &step) {
-    return read(op.getInput(), run.start + step);
-  }));
+  return item.setResult(op, site, foldRun(run.count, [&](const Index &step) {
+                          return read(op.getInput(), run.start + step);
+                        }));
 }
 
 Refs FoldBuilder::build(ScanOp op) {
@@ -135,7 +129,7 @@ Refs FoldBuilder::build(MergeOp op) {
     item.ifThen(item.isLess(0, item.load(read(op.getUsed(), bin))),
                 [&] { accumulate(total, read(op.getBins(), bin)); });
   });
-  return finish(total);
+  return item.setResult(op, site, total);
 }
 
 Refs plan::buildFold(ItemBuilder &item, Stage fold, const Site &site) {

@@ -47,8 +47,6 @@ protected:
   Value foldRun(const Index &count, Element source);
   /// The source may be the target.
   void scanRun(const Scan &scan);
-  /// Makes `total` the lane's result.
-  Refs finish(Value total);
   /// Whether the function is short enough to stand in the code many times.
   bool isShort() const;
 

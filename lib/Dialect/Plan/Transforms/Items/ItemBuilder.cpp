@@ -62,7 +62,7 @@ ItemBuilder::ItemBuilder(Location loc, ArrayRef<int64_t> shape,
 void ItemBuilder::guard(Value guard, Body body) {
   if (!guard)
     return body();
-  ifThen(isLess(0, load(read(guard, Span::get(guard, 0)))), body);
+  ifThen(isLess(0, loadFlag(guard)), body);
 }
 
 KernelOp ItemBuilder::finish() {
@@ -130,8 +130,9 @@ Refs ItemBuilder::evaluate(Operation *stage, const Site &site) {
         .Case([&](GuardOp op) { return evaluateGuard(op); })
         .Case([&](DelayLineOp op) { return saveLine(op, site); })
         .Case([&](FeedbackOp op) { return evaluateFeedback(op, site); })
-        .Case<ExtractOp, SplatOp>(
-            [&](Stage op) { return evaluateWire(op, site); })
+        .Case<ExtractOp, SplatOp>([&](auto op) {
+          return setResult(op, site, compute(op, Span::getPiece(op, site)));
+        })
         .Default([&](Operation *) {
           return buildFold(*this, cast<Stage>(stage), site);
         });
@@ -192,9 +193,13 @@ Value ItemBuilder::getResult(Value signal, const Span &span, bool filled) {
 Refs ItemBuilder::getResults(Stage stage, const Site &site) {
   Refs results;
   for (Value signal : stage->getResults())
-    results.push_back(getResult(
-        signal, Span::getPiece(site, getSize(signal) /
-                                         llvm::product_of(site.lane.shape))));
+    results.push_back(getResult(signal, Span::getPiece(signal, site)));
+  return results;
+}
+
+Refs ItemBuilder::setResult(Stage stage, const Site &site, Value piece) {
+  Refs results = getResults(stage, site);
+  copy(piece, results.front());
   return results;
 }
 
@@ -207,9 +212,8 @@ Value ItemBuilder::getBuffer(Attribute name, bool isWritten) {
   wasWritten |= isWritten;
   if (!argument) {
     BufferOp buffer = symbols.getBuffer(name);
-    SignalType type = buffer.getType();
-    argument = kernel->getBody()->addArgument(
-        RefType::get(type.getSize(), type.getElementType()), buffer.getLoc());
+    argument = kernel->getBody()->addArgument(RefType::get(buffer.getType()),
+                                              buffer.getLoc());
   }
   return argument;
 }
@@ -234,8 +238,7 @@ ViewOp ItemBuilder::viewHome(HomeAttr home, Value signal, const Span &span,
       span.count);
 }
 
-/// Locals stand first in their loop, where the copies of an item can share
-/// them.
+/// Locals stand first in their loop, so that the items of a group share them.
 Value ItemBuilder::allocate(RefType type) {
   InsertionGuard guard(*this);
   while (!isa<ForallOp>(getBlock()->getParentOp()))
@@ -245,14 +248,13 @@ Value ItemBuilder::allocate(RefType type) {
 }
 
 Value ItemBuilder::allocate(Value like, int64_t count) {
-  return allocate(RefType::get(count, getSignalType(like).getElementType()));
+  return allocate(RefType::get(getTypeOfSize(like, count)));
 }
 
 Value ItemBuilder::share(Value like, int64_t count) {
   InsertionGuard guard(*this);
   setInsertionPoint(root);
-  return SharedOp::create(
-      *this, RefType::get(count, getSignalType(like).getElementType()));
+  return SharedOp::create(*this, RefType::get(getTypeOfSize(like, count)));
 }
 
 Index ItemBuilder::load(Value source, int64_t limit) {
@@ -276,10 +278,8 @@ void ItemBuilder::call(Region &region, ValueRange arguments,
 
   auto getRef = [&](Value token) {
     Value &ref = refs[token];
-    if (!ref) {
-      SignalType type = getSignalOfToken(token.getType());
-      ref = allocate(RefType::get(type.getSize(), type.getElementType()));
-    }
+    if (!ref)
+      ref = allocate(RefType::get(getSignalOfToken(token.getType())));
     return ref;
   };
   for (auto op : body.getOps<forsyde::CallOp>()) {

@@ -45,8 +45,9 @@ struct Site {
 
 /// `count` consecutive elements of a token, `back` ticks before the item's.
 struct Span {
-  /// The piece of `count` elements that belongs to a site.
-  static Span getPiece(const Site &site, int64_t count) {
+  /// The piece of `signal` that belongs to a site.
+  static Span getPiece(mlir::Value signal, const Site &site) {
+    int64_t count = getSize(signal) / llvm::product_of(site.lane.shape);
     return {site.back, site.lane.split(count), count};
   }
   /// Elements of `signal` from the one numbered `first`.
@@ -98,6 +99,8 @@ public:
   Value getResult(Value signal, const Span &span, bool filled = true);
   /// Where a stage puts its piece of each result.
   Refs getResults(Stage stage, const Site &site);
+  /// Makes `piece` the lane's piece of a stage's one result.
+  Refs setResult(Stage stage, const Site &site, Value piece);
 
   // Memory.
 
@@ -134,7 +137,6 @@ private:
                    llvm::ArrayRef<Index> own, Value &isInside);
 
   // In Wires.cpp.
-  Refs evaluateWire(Stage op, const Site &site);
   Value readExtract(ExtractOp op, const Span &span);
   Value readConcat(ConcatOp op, const Span &span);
   Value readSplat(SplatOp op, int64_t count);
@@ -142,6 +144,9 @@ private:
   Refs saveLine(DelayLineOp line, const Site &site);
   Refs evaluateFeedback(FeedbackOp op, const Site &site);
 
+  Index loadFlag(Value signal) {
+    return load(read(signal, Span::get(signal, 0)));
+  }
   Value readLanes(Value signal, const Span &span);
   Value allocate(RefType type);
   Value getBuffer(mlir::Attribute name, bool isWritten = false);

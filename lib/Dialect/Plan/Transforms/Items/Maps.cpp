@@ -41,8 +41,7 @@ Value ItemBuilder::readPoint(Value signal, AccessAttr access, const Site &site,
       }
     lane = Point(access.getShape(), coordinates);
   }
-  Span span = Span::getPiece(
-      {site.back, lane}, getSize(signal) / llvm::product_of(access.getShape()));
+  Span span = Span::getPiece(signal, {site.back, lane});
   auto line = signal.getDefiningOp<DelayLineOp>();
   return line ? readPast(line, span, place.front() * -1) : read(signal, span);
 }
@@ -149,19 +148,14 @@ Refs ItemBuilder::evaluateCoordinates(CoordinatesOp op, const Site &site) {
 Refs ItemBuilder::evaluateGather(GatherOp op, const Site &site) {
   Value input = op.getInput();
   int64_t count = getSize(op) / op.getNumLanes();
-  Index entry = load(read(op.getTable(), Span::getPiece(site, 1)),
+  Index entry = load(read(op.getTable(), Span::getPiece(op.getTable(), site)),
                      ((getSize(input) - count) / op.getUnit()) + 1);
   Value piece =
       read(input, Span::get(input, entry * op.getUnit(), count, site.back));
-  Refs results = getResults(op, site);
-  copy(piece, results.front());
-  return results;
+  return setResult(op, site, piece);
 }
 
 Refs ItemBuilder::evaluateGuard(GuardOp op) {
-  auto loadFlag = [&](Value signal) {
-    return load(read(signal, Span::get(signal, 0)));
-  };
   Value active = getTrue();
   if (op.getOuter())
     active = isLess(0, loadFlag(op.getOuter()));

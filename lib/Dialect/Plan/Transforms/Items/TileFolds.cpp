@@ -51,7 +51,12 @@ private:
   int64_t countRuns(int64_t count) const {
     return llvm::divideCeilSigned(count, leaf * kRun);
   }
-  Value getRunTotal(const Index &run) { return item.view(runs, run, {}, 1); }
+  /// A function that views one element of `array`.
+  auto elementsOf(Value array) {
+    return [this, array](const Index &at) -> Value {
+      return item.view(array, at, {}, 1);
+    };
+  }
   Value readElement(const Index &offset);
   void climb(int64_t count, function_ref<void(Value)> takeTotal);
   void scanElements(const Index &first, const Index &count,
@@ -163,19 +168,16 @@ void TileBuilder::climb(int64_t count, function_ref<void(Value)> takeTotal) {
   });
   forRuns(count, [&](const Index &run, const Index &steps, Element totals) {
     Value total = foldRun(steps, totals);
-    item.copy(total, getRunTotal(run));
+    item.copy(total, item.view(runs, run, {}, 1));
   });
   if (takeTotal)
-    alone([&] {
-      takeTotal(foldRun(countRuns(count),
-                        [&](const Index &run) { return getRunTotal(run); }));
-    });
+    alone([&] { takeTotal(foldRun(countRuns(count), elementsOf(runs))); });
 }
 
 void TileBuilder::buildTotal() {
   allocateLevels();
   withCount([&](int64_t count) {
-    climb(count, [&](Value total) { finish(total); });
+    climb(count, [&](Value total) { item.setResult(fold, site, total); });
   });
 }
 
@@ -196,14 +198,14 @@ void TileBuilder::scanElements(const Index &first, const Index &count,
 void TileBuilder::descend(int64_t count, Before before) {
   if (!leaves)
     return alone([&] { scanElements(0, count, number, before); });
-  auto getTotal = [&](const Index &run) { return getRunTotal(run); };
+  auto getTotal = elementsOf(runs);
   alone([&] {
     scanRun({countRuns(count), getTotal, getTotal, number, before,
              /*inclusive=*/false});
   });
   forRuns(count, [&](const Index &run, const Index &steps, Element totals) {
-    scanRun({steps, totals, totals, number + run,
-             [&] { return getRunTotal(run); }, /*inclusive=*/false});
+    scanRun({steps, totals, totals, number + run, [&] { return getTotal(run); },
+             /*inclusive=*/false});
   });
   forLeaves(count, [&](const Index &place, int64_t elements, Value total) {
     scanElements(place * leaf, elements, number + place, [&] { return total; });
@@ -230,9 +232,7 @@ Value TileBuilder::getSlot(const Slots &slots, size_t level,
 
 /// Publishes the total of each run that ends with this tile.
 void TileBuilder::publishRuns(const Slots &slots, Value total, Value earlier) {
-  auto getEarlier = [&](const Index &step) {
-    return item.view(earlier, step, {}, 1);
-  };
+  auto getEarlier = elementsOf(earlier);
   int64_t span = kRun;
   for (size_t level = 1; level < slots.levels.size(); ++level, span *= kRun) {
     IndexBuilder::Division run = item.divide(number, span);
@@ -298,11 +298,7 @@ void TileBuilder::buildScan(Value zeros) {
   publishRuns(slots, total, earlier);
   Index subtrees = awaitEarlier(slots, earlier);
   withCount([&](int64_t count) {
-    descend(count, [&] {
-      return foldRun(subtrees, [&](const Index &step) {
-        return item.view(earlier, step, {}, 1);
-      });
-    });
+    descend(count, [&] { return foldRun(subtrees, elementsOf(earlier)); });
   });
 }
 

@@ -14,16 +14,6 @@ constexpr int64_t kMaxRegisterBytes = 256;
 // Space
 //===----------------------------------------------------------------------===//
 
-Refs ItemBuilder::evaluateWire(Stage op, const Site &site) {
-  Value signal = op->getResult(0);
-  Value piece = compute(
-      signal, Span::getPiece(site, getSize(signal) /
-                                       llvm::product_of(site.lane.shape)));
-  Refs results = getResults(op, site);
-  copy(piece, results.front());
-  return results;
-}
-
 Value ItemBuilder::readExtract(ExtractOp op, const Span &span) {
   Value input = op.getInput();
   Span source = span;
@@ -100,8 +90,7 @@ Value ItemBuilder::readPast(DelayLineOp line, const Span &span,
 /// The last ticks of a block become the line's next state.
 Refs ItemBuilder::saveLine(DelayLineOp line, const Site &site) {
   int64_t depth = line.getDepth();
-  Span piece =
-      Span::getPiece(site, getSize(line) / llvm::product_of(site.lane.shape));
+  Span piece = Span::getPiece(line, site);
   auto getToken = [&](Value buffer, const Index &number) {
     return viewBuffer(buffer, number, piece.first, piece.count);
   };
@@ -148,7 +137,6 @@ Refs ItemBuilder::evaluateFeedback(FeedbackOp op, const Site &site) {
   targets.append(results);
   for (auto [signal, target] :
        llvm::zip_equal(op.getBody()->getTerminator()->getOperands(), targets))
-    copy(read(signal, Span::getPiece(site, getRefType(target).getSize())),
-         target);
+    copy(read(signal, Span::getPiece(signal, site)), target);
   return results;
 }
