@@ -32,14 +32,11 @@ namespace {
 struct CallMathLibrary
     : forsyde::impl::CallMathLibraryPassBase<CallMathLibrary> {
   void runOnOperation() override {
-    SmallVector<std::pair<Operation *, std::string>> calls;
-    getOperation().walk([&](Operation *op) {
-      if (std::string name = getFunctionName(op); !name.empty())
-        calls.emplace_back(op, std::move(name));
-    });
-
     IRRewriter rewriter(&getContext());
-    for (auto &[op, name] : calls) {
+    getOperation().walk([&](Operation *op) {
+      std::string name = getFunctionName(op);
+      if (name.empty())
+        return;
       // The model's own function of that name has to make way.
       Operation *own = getOperation().lookupSymbol(name);
       auto declared = dyn_cast_if_present<LLVM::LLVMFuncOp>(own);
@@ -53,7 +50,7 @@ struct CallMathLibrary
         return signalPassFailure();
       rewriter.setInsertionPoint(op);
       rewriter.replaceOpWithNewOp<LLVM::CallOp>(op, *callee, op->getOperands());
-    }
+    });
   }
 };
 } // namespace

@@ -38,12 +38,10 @@ static std::string getExternalCallee(Operation *op,
 //===----------------------------------------------------------------------===//
 
 static bool holdsWideFloat(Type type) {
-  return type
-      .walk([](FloatType type) {
-        return type.getWidth() > 64 ? WalkResult::interrupt()
-                                    : WalkResult::advance();
-      })
-      .wasInterrupted();
+  auto check = [](FloatType part) -> WalkResult {
+    return success(part.getWidth() <= 64);
+  };
+  return type.walk(check).wasInterrupted();
 }
 
 static bool isWideInteger(Type type) {

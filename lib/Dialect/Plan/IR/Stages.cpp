@@ -36,6 +36,11 @@ bool plan::isFusible(Operation *stage) {
          getWorkgroup(stage) == 0 && !isSplit(stage) && !hasEffects(stage);
 }
 
+bool plan::fitsThread(Value result) {
+  int64_t lanes = result.getDefiningOp<Stage>().getNumLanes();
+  return getBytes(result, getSize(result) / lanes) <= kMaxPieceBytes;
+}
+
 int64_t plan::getGrain(Value signal) {
   // A delay line in a cycle may lead back to the signal itself.
   constexpr int kMaxWires = 64;
@@ -68,6 +73,14 @@ Value plan::lookThroughCycle(Value signal) {
   return cycle ? getYield(cycle)->getOperand(
                      cast<OpResult>(signal).getResultNumber())
                : signal;
+}
+
+bool plan::isFedBack(Value signal) {
+  Block *block = signal.getParentBlock();
+  return isa<CycleOp>(block->getParentOp()) &&
+         llvm::any_of(signal.getUsers(), [&](Operation *user) {
+           return isa<DelayLineOp>(user) && user->getBlock() == block;
+         });
 }
 
 Value plan::getTiedResult(OpOperand &operand) {

@@ -39,21 +39,6 @@ static bool wantsDevice(Operation *stage) {
   return isPlacedOn(stage, "gpu") || !Tuning(stage).empty();
 }
 
-/// Whether later ticks read the signal from inside its own cycle.
-static bool isFedBack(Value signal) {
-  Block *block = signal.getParentBlock();
-  return isa<CycleOp>(block->getParentOp()) &&
-         llvm::any_of(signal.getUsers(), [&](Operation *user) {
-           return isa<DelayLineOp>(user) && user->getBlock() == block;
-         });
-}
-
-/// Whether a thread could hold a lane's piece of the result.
-static bool fitsThread(Value result) {
-  int64_t lanes = result.getDefiningOp<Stage>().getNumLanes();
-  return getBytes(result, getSize(result) / lanes) <= kMaxPieceBytes;
-}
-
 namespace {
 
 /// A kernel, a loop or a cycle in its *scope*, which is the op that holds it.
@@ -233,9 +218,9 @@ void Fuser::demand(ValueRange signals, int64_t level) {
 }
 
 void Fuser::placeAll(Operation *scope) {
-  // Storing a zip puts copies before it, so the next op is looked up late.
-  for (Operation *op = &scope->getRegion(0).front().back(); op;
-       op = op->getPrevNode()) {
+  // Storing a zip puts copies before it, which this loop reaches in turn.
+  for (Operation &next : llvm::reverse(scope->getRegion(0).front())) {
+    Operation *op = &next;
     if (auto stage = dyn_cast<Stage>(op)) {
       place(stage);
     } else if (auto loop = dyn_cast<LoopOp>(op)) {
@@ -289,16 +274,14 @@ void Fuser::numberSteps() {
                                    draft ? draft->schedule : Schedule::Serial,
                                    draft ? draft->lanes : 1,
                                    draft ? draft->whyHost : StringAttr());
-    for (Operation *op :
-         draft ? draft->roots
-               : SmallVector<Operation *>{cast<Operation *>(step)})
+    auto *loop = dyn_cast<Operation *>(step);
+    for (Operation *op : draft ? ArrayRef(draft->roots) : ArrayRef(loop))
       op->setAttr(kStepAttrName, attribute);
   }
 }
 
 bool Fuser::run() {
-  if (!program.getBody()->empty())
-    placeAll(program);
+  placeAll(program);
   numberSteps();
   numCopiesDropped = dropped.size();
   for (Operation *copy : dropped)
@@ -533,9 +516,9 @@ void Fuser::store(Stage stage, ArrayRef<Read> reads) {
 
 /// A line's state is saved by a kernel that reads it, if the lanes agree.
 void Fuser::saveLine(DelayLineOp line, ArrayRef<Read> reads) {
-  Draft *reader = reads.empty() ? nullptr : reads.back().draft;
-  if (!reader)
+  if (reads.empty())
     return addRoot(line, getDraft(line, {program, 0}, getWhyHost(line)));
+  Draft *reader = reads.back().draft;
   bool fits = line->getParentOp() == program && reader->scope == program &&
               !reader->workgroup && reader->admits(line) &&
               line.getNumLanes() % reader->lanes == 0 &&

@@ -57,12 +57,16 @@ bool isSplit(mlir::Operation *stage);
 bool isOnDevice(mlir::Operation *stage);
 /// Whether a reader could compute the stage's lanes one by one.
 bool isFusible(mlir::Operation *stage);
+/// Whether a thread could hold a lane's piece of a stage's result.
+bool fitsThread(mlir::Value result);
 /// The elements that a lane takes when it copies the signal: the producer's own
 /// piece where the two could then fuse.
 int64_t getGrain(mlir::Value signal);
 
 /// The signal itself, from inside the cycle that it may come out of.
 mlir::Value lookThroughCycle(mlir::Value signal);
+/// Whether later ticks read the signal from inside its own cycle.
+bool isFedBack(mlir::Value signal);
 /// The result that a stage computes in the place of this operand, or null.
 mlir::Value getTiedResult(mlir::OpOperand &operand);
 /// The use that says where the signal has to be stored, or null.
