@@ -57,6 +57,7 @@ struct Path {
 
 /// A kernel while it grows.
 struct Draft : Step {
+  explicit Draft(Step step) : Step(step) {}
   /// Whether the stage's `block` and `memory` can take effect here. A tiled
   /// fold's were settled with it.
   bool admits(Operation *stage) const {
@@ -219,8 +220,8 @@ void Fuser::demand(ValueRange signals, int64_t level) {
 
 void Fuser::placeAll(Operation *scope) {
   // Storing a zip puts copies before it, which this loop reaches in turn.
-  for (Operation &next : llvm::reverse(scope->getRegion(0).front())) {
-    Operation *op = &next;
+  Block &block = scope->getRegion(0).front();
+  for (Operation *op : llvm::make_pointer_range(llvm::reverse(block))) {
     if (auto stage = dyn_cast<Stage>(op)) {
       place(stage);
     } else if (auto loop = dyn_cast<LoopOp>(op)) {
@@ -482,12 +483,10 @@ bool Fuser::tryToFuse(Stage stage, ArrayRef<Read> reads) {
 void Fuser::store(Stage stage, ArrayRef<Read> reads) {
   ++numStored;
   Step step{stage->getParentOp(), getFirstLevel(stage, reads)};
-  DenseSet<Value> needed;
-  for (const Read &read : reads)
-    needed.insert(read.signal);
+  auto needed = llvm::map_range(reads, std::mem_fn(&Read::signal));
   SmallVector<int64_t> stored;
   for (OpResult result : stage->getResults())
-    if (needed.contains(result) || getDestination(result) ||
+    if (llvm::is_contained(needed, result) || getDestination(result) ||
         isFedBack(result) || !isFusible(stage) || !fitsThread(result))
       stored.push_back(result.getResultNumber());
   stage->setAttr(kStoredAttrName,
@@ -541,21 +540,19 @@ Draft &Fuser::getDraft(Stage stage, Step step, StringAttr whyHost) {
       open->roots.size() < kMaxRoots)
     return *open;
 
-  Draft &draft = drafts.emplace_back();
-  static_cast<Step &>(draft) = step;
+  Draft &draft = drafts.emplace_back(step);
   draft.lanes = stage.getNumLanes();
   draft.workgroup = getWorkgroup(stage);
   draft.schedule = schedule;
   draft.isDevice = isDevice;
   draft.whyHost = whyHost;
   draft.split = isSplit(stage);
-  draft.item.emplace(stage.getLoc(), draft.lanes, symbols, costs,
-                     [this, &draft](Value signal, const Span &span) {
-                       if (Operation *producer = signal.getDefiningOp())
-                         readsOf[producer].push_back({&draft, signal, span,
-                                                      draft.item->frequency,
-                                                      path});
-                     });
+  auto noteRead = [this, &draft](Value signal, const Span &span) {
+    if (Operation *producer = signal.getDefiningOp())
+      readsOf[producer].push_back(
+          {&draft, signal, span, draft.item->frequency, path});
+  };
+  draft.item.emplace(stage.getLoc(), draft.lanes, symbols, costs, noteRead);
   if (!isAlone)
     open = &draft;
   return draft;
