@@ -228,8 +228,9 @@ void ProgramBuilder::buildLoop(LoopOp loop, OpBuilder &b) {
   auto results = loop->getAttrOfType<ArrayAttr>(kHomesAttrName)
                      .getValue()
                      .drop_front(loop.getBody()->getNumArguments());
+  // No kernel touches an empty token, so the runtime has no buffer for it.
   for (auto [fed, result] : llvm::zip(loop.getFeeds(), results))
-    if (fed >= 0)
+    if (fed >= 0 && getSize(loop.getCarried()[fed]) != 0)
       SwapOp::create(end, loop.getLoc(), getBuffer(loop.getCarried()[fed]),
                      cast<HomeAttr>(result).getBuffer());
 }
