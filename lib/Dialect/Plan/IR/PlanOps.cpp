@@ -1,7 +1,6 @@
 //===- PlanOps.cpp - The plan dialect -------------------------------------===//
 
 #include "forsyde/Dialect/Plan/IR/PlanOps.h"
-#include "forsyde/Dialect/Plan/IR/Stages.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/StringExtras.h"
@@ -242,7 +241,8 @@ LogicalResult SinkOp::verifySymbolUses(SymbolTableCollection &symbols) {
 
 LogicalResult DelayLineOp::verifySymbolUses(SymbolTableCollection &symbols) {
   return lookupBuffer(*this, symbols, getNextAttr(), BufferKind::Next,
-                      getTypeOfSize(*this, getDepth() * getSize(*this)));
+                      SignalType::get(getDepth() * getType().getSize(),
+                                      getType().getElementType()));
 }
 
 LogicalResult FeedbackOp::verifySymbolUses(SymbolTableCollection &symbols) {
