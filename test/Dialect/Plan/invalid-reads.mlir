@@ -49,3 +49,21 @@ plan.program "m" on cpu {
 
 // expected-error @below {{an access needs a linear map}}
 module attributes {test.access = #plan.access<(t, i) -> (t, i) of [0]>} {}
+
+// -----
+
+// expected-error @below {{an access needs ticks at fixed distances}}
+module attributes {test.access = #plan.access<(t) -> (2 * t) of []>} {}
+
+// -----
+
+plan.buffer @x input : !forsyde.signal<4xf32> {port = #forsyde.port<"x">}
+plan.program "m" on cpu {
+  %x = plan.source @x : !forsyde.signal<4xf32>
+  // expected-error @below {{has an access that does not fit input 0}}
+  %y = plan.map "f" [1, 4] (%x) [#plan.access<(t, i, j) -> (t, i, j) of [2, 2]>]
+      : (!forsyde.signal<4xf32>) -> !forsyde.signal<4xf32> {
+  ^bb0(%a: f32):
+    forsyde.yield %a : f32
+  }
+}

@@ -34,6 +34,10 @@ LogicalResult AccessAttr::verify(function_ref<InFlightDiagnostic()> emitError,
       map.getNumResults() != 1 + shape.size())
     return emitError() << "an access needs a linear map from the tick, the "
                           "lane and the window to the tick and the shape";
+  AffineExpr shift = map.getResult(0) - getAffineDimExpr(0, map.getContext());
+  if (!simplifyAffineExpr(shift, map.getNumDims(), map.getNumSymbols())
+           .isSymbolicOrConstant())
+    return emitError() << "an access needs ticks at fixed distances";
   return success();
 }
 
@@ -91,7 +95,8 @@ LogicalResult PlanDialect::verifyOperationAttribute(Operation *op,
           .Cases({kHostAttrName, kWhyStoredAttrName}, isa<StringAttr>(value))
           .Case(kStepAttrName, isa<StepAttr>(value))
           .Case(kStoredAttrName,
-                stored && llvm::all_of(stored.asArrayRef(), isResult))
+                stored && isa<Stage>(op) &&
+                    llvm::all_of(stored.asArrayRef(), isResult))
           .Case(kHomesAttrName,
                 homes && llvm::all_of(homes, llvm::IsaPred<HomeAttr>))
           .Case(SummaryAttr::kName, isa<SummaryAttr>(value))
@@ -135,6 +140,7 @@ LogicalResult MapOp::verify() {
     int64_t token =
         getSignalOfToken(body.getArgument(number).getType()).getSize();
     if (map.getNumDims() != 1 + getShape().size() ||
+        (access.keepsToLane() && access.getShape() != getShape()) ||
         token * llvm::product_of(access.getShape()) !=
             getSize(input) * access.getNumPoints())
       return emitOpError("has an access that does not fit input ") << number;

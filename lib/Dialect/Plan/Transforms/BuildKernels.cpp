@@ -250,14 +250,27 @@ void ProgramBuilder::buildSteps(Operation *scope, Region &target) {
   }
 }
 
+/// Checks that the earlier passes have given `op` and its operands their
+/// places.
+static WalkResult checkDecided(Operation *op) {
+  if (isa<LaunchOp>(op))
+    return op->emitOpError("stands in a program that is built already");
+  if ((isa<LoopOp>(op) || op->hasAttr(kStoredAttrName)) &&
+      !op->hasAttr(kHomesAttrName))
+    return op->emitOpError("has no buffers; run 'plan-assign-buffers'");
+  if (!isa<SinkOp, LoopOp>(isa<plan::YieldOp>(op) ? op->getParentOp() : op))
+    return success();
+  for (OpOperand &use : op->getOpOperands())
+    if (Value signal = lookThroughCycle(use.get());
+        getSize(signal) != 0 &&
+        !(signal.getDefiningOp<Stage>() && isStored(signal) &&
+          getDestination(signal) == &use))
+      return op->emitOpError("needs a stage that stores its result here alone");
+  return success();
+}
+
 LogicalResult ProgramBuilder::build() {
-  WalkResult undecided = program.walk([](Operation *op) -> WalkResult {
-    if (isa<LoopOp>(op) || op->hasAttr(kStoredAttrName))
-      if (!op->hasAttr(kHomesAttrName))
-        return op->emitOpError("has no buffers; run 'plan-assign-buffers'");
-    return WalkResult::advance();
-  });
-  if (undecided.wasInterrupted())
+  if (program.walk(checkDecided).wasInterrupted())
     return failure();
   Region launches;
   buildSteps(program, launches);
