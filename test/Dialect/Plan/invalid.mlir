@@ -28,7 +28,7 @@ plan.buffer @next next of @z : !f
 !f = !forsyde.signal<f32>
 !n = !forsyde.signal<i32>
 plan.buffer @z state : !f {initial = dense<0.0> : tensor<1xf32>}
-// expected-error @below {{differs in type from its state}}
+// expected-error @below {{needs a buffer of}}
 plan.buffer @next next of @z : !n
 
 // -----
@@ -128,7 +128,7 @@ plan.program "m" on cpu {
 plan.buffer @a scratch : !f
 plan.buffer @b scratch : !n
 plan.program "m" on cpu {
-  // expected-error @below {{needs buffers of one type}}
+  // expected-error @below {{needs a buffer of}}
   plan.swap @a, @b
 }
 
@@ -288,7 +288,7 @@ plan.program "m" on cpu {
 // -----
 
 plan.program "m" on cpu {
-  // expected-error @below {{needs equal elements}}
+  // expected-error @below {{token value with equal elements}}
   %y = plan.splat "y" dense<[1, 2]> : tensor<2xi8> : <2xi8>
 }
 
@@ -376,7 +376,7 @@ plan.program "m" on cpu {
 
 !f = !forsyde.signal<f32>
 plan.program "m" on cpu {
-  // expected-error @below {{needs lanes, and an argument for each state}}
+  // expected-error @below {{needs an argument for each state}}
   plan.feedback "y" to [] {
   ^bb0(%old: !f):
     plan.yield %old : !f
@@ -667,7 +667,7 @@ plan.kernel @k parallel reads [] writes [] {
   plan.forall ?x4 {
   ^bb0(%tick: index, %i: index):
     %x = plan.local : <f32>
-    // expected-error @below {{cannot change the element type}}
+    // expected-error @below {{have same element type}}
     %0 = plan.view %x[0] : <f32> -> <i32>
   }
 }
@@ -679,7 +679,7 @@ plan.kernel @k parallel reads [] writes [] {
   plan.forall ?x4 {
   ^bb0(%tick: index, %i: index):
     %x = plan.local : <f32>
-    // expected-error @below {{cannot change the number of bytes}}
+    // expected-error @below {{have same bytes}}
     %0 = plan.cast %x : <f32> -> <i8>
   }
 }
@@ -727,7 +727,7 @@ plan.kernel @k parallel reads [] writes [] {
   plan.forall ?x4 {
   ^bb0(%tick: index, %i: index):
     %x = plan.local : <f32>
-    // expected-error @below {{needs a reference to one integer}}
+    // expected-error @below {{must be a reference to one integer}}
     %0 = plan.load %x : <f32>
   }
 }

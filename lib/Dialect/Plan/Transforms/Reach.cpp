@@ -38,6 +38,22 @@ static Index getExtreme(const Index &index, ForallOp forall, bool isGreatest) {
   return extreme;
 }
 
+/// A token may hold several rows with a piece for each lane, as a zip's does.
+static std::optional<Reach> getOwnPiece(ForallOp root, ViewOp view) {
+  Indices item = getCoordinates(root.getGeneral().front());
+  Indices indices = getIndices(view);
+  item.front() = indices.front() = 0;
+  Index offset = linearize(indices, view.getShape());
+  int64_t step = offset.getFactor(root.getGeneral().getArguments().back());
+  int64_t row = step * root.getStride(0), count = view.getType().getSize();
+  offset = offset - linearize(item, root.getShape()) * step;
+  if (step <= 0 || llvm::product_of(view.getShape()) % row != 0 ||
+      !offset.isConstant() || offset.getConstant() % row + count > step)
+    return std::nullopt;
+  int64_t bytes = getElementBytes(view.getType().getElementType());
+  return Reach{row * bytes, 0, step * bytes};
+}
+
 static std::optional<Reach> getReach(KernelOp kernel, ViewOp view) {
   int64_t size = llvm::product_of(view.getShape()),
           lanes = kernel.getNumLanes();
@@ -45,6 +61,9 @@ static std::optional<Reach> getReach(KernelOp kernel, ViewOp view) {
   auto forall = view->getParentOfType<ForallOp>();
   if (!forall || size > kMaxIndex / 4 / scale)
     return std::nullopt;
+  if (std::optional<Reach> own =
+          forall.isRoot() ? getOwnPiece(forall, view) : std::nullopt)
+    return own;
   // Lanes are compared by their numbers in the block, so the view is taken to
   // be in the item's own tick.
   Block &root = kernel.getRoot()->getRegion(0).front();
@@ -88,11 +107,12 @@ static void addUses(KernelOp kernel, Value ref,
       use = {isWritten(view, *kernel.getBody()), getReach(kernel, view)};
     } else if (auto carry = dyn_cast<CarryOp>(user)) {
       // A tile has the state of several lanes, and the last one may be short.
+      // It reads only what it wrote itself, so that asks nothing of other lanes.
       auto forall = carry->getParentOfType<ForallOp>();
       int64_t bytes = carry.getState().getType().getBytes();
       int64_t share = carry.getType().getBytes() *
                       (forall.isRoot() ? 1 : forall.getBox()->back());
-      use = {operand.getOperandNumber() == 1,
+      use = {/*isWritten=*/true,
              Reach{bytes, 0, (share * (kernel.getNumLanes() + 1)) - bytes}};
     }
     auto *same = llvm::find_if(uses, [&](const BufferUse &other) {
