@@ -30,6 +30,7 @@ QUICK_TO_EMULATE = [
     "test_kernels.py",
     "test_shared_memory.py",
     "test_tiles.py::(?!test_grouping.gpu-double)",
+    "test_transformations.py",
 ]
 # Those that it cannot take. They need nvcc, more of CUDA than the runtime does, a
 # GPU in pytest's own process, or a GPU's speed.

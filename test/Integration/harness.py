@@ -11,6 +11,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
+STREAM = ROOT / "test/Integration/stream.py"
 TIME_LIMIT = 600
 # Any user, any number of cores, and nothing but this machine. Open MPI leaks.
 MPIRUN = shlex.split(

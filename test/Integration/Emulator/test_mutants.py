@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from emulation import FAULT_STATUS
 from graphs import Graph
-from harness import ROOT, make_noise
+from harness import STREAM, make_noise
 from numpy.testing import assert_array_equal
 
 pytestmark = pytest.mark.usefixtures("emulator")
@@ -51,7 +51,7 @@ def run_mutant(forsyde, make_model, pattern, replacement, status=FAULT_STATUS):
     forsyde("compile", forsyde.write("model.graphml", graph), "--target=gpu")
     np.savez(forsyde.folder / "inputs.npz", x=x)
     np.savez(forsyde.folder / "expected.npz", y=y)
-    stream = sys.executable, ROOT / "test/Integration/Random/stream.py", "gpu", 1
+    stream = sys.executable, STREAM, "gpu", 1
     forsyde.execute(*stream)
     assert_array_equal(np.load(forsyde.folder / "outputs.npz")["y"], y)
 

@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import MPIRUN
+from harness import MPIRUN, STREAM
 from network import Network
 from variants import generate
 
@@ -174,6 +174,6 @@ class Runner:
         expected = network.simulate(trial.ticks)
         np.savez(folder / "inputs.npz", **network.make_inputs(trial.ticks))
         np.savez(folder / "expected.npz", **expected)
-        stream = [sys.executable, Path(__file__).with_name("stream.py"), self.target]
+        stream = [sys.executable, STREAM, self.target]
         self.execute(folder, *stream, *trial.calls)
         judge(network, np.load(folder / "outputs.npz"), expected)
