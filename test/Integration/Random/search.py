@@ -16,20 +16,24 @@ sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 import emulation
 from shrink import shrink
-from trial import GROUP, WAYS, Runner, Trial, make_trial
+from trial import GROUP, WAYS, Runner, Trial, is_for_tiles, make_trial
 
 # Every model meets the reference, and one in so many goes each of the other ways.
 SHARE = 12
 
 
 def choose_ways(options, seeds):
-    if options.cut:
-        return ["divided"]
     turn = seeds[0] // GROUP % SHARE
-    if options.emulate and turn == 2:
-        # Emitted CUDA needs nvcc and a real GPU.
-        return WAYS[:1]
-    return WAYS[: 1 + (turn % 4 == 0)] + {1: ["unfused"], 2: ["source"]}.get(turn, [])
+    is_forced = turn % 4 == 3 or is_for_tiles(seeds)
+    if options.cut:
+        return ["forced_divided" if is_forced else "divided"]
+    ways = ["reference"] + ["library"] * (turn % 4 == 0) + ["forced"] * is_forced
+    # Emitted CUDA needs nvcc and a real GPU.
+    return (
+        ways
+        + ["unfused"] * (turn == 1)
+        + ["source"] * (turn == 2 and not options.emulate)
+    )
 
 
 def reduce(runner, trial, way):

@@ -1,35 +1,45 @@
-"""Sizes on both sides of the compiler's thresholds, which the comments name."""
+"""Sizes on both sides of the compiler's thresholds.
+
+The comments name those: constants, fields of Machine.h, and options of the passes.
+"""
 
 import math
 
-# Tuned kernels come in by size: whole vectors, warps, tiles and their remainders.
+# The sizes decide among whole vectors, warps, tiles and their remainders.
 SHAPES = {
     "small": [(1,), (1,), (2,), (3,), (8,), (17,), (1, 9), (4, 1), (5, 7), (2, 3, 2)],
     "medium": [
-        # kRun, kMinDeviceLanes, the shortest row in tiles, and kTileLanes.
+        # kRun, min-lanes, the shortest row that a fold tiles, and kLanesAtOnce.
         *((n,) for n in (32, 33, 63, 64, 70, 257, 511, 512, 1024, 1025)),
         # kMinRowLength.
         *((9, 15), (9, 16), (16, 36), (33, 13), (3, 4, 6)),
     ],
     "large": [
-        # A tile of a fold, and kWideLanes.
+        # A tile of a fold, and wide-lanes.
         *((n,) for n in (4096, 4099, 8191, 8192, 9000, 70001)),
-        # A tile of a sweep, and enough threads for strips of rows.
+        # A tile of a stencil, and min-threads for groups of several rows.
         *((67, 130), (72, 200), (130, 100), (3, 66, 99), (260, 480)),
     ],
     # Large tokens for each lane, and mostly enough lanes for the widest vector.
     "deep": [(1,), (9,), (33,), (35,), (3, 12)],
+    # A GPU's tile of a stencil must fit the array: kMaxRows by kDeviceWidth items,
+    # or as many in one row. From three tiles on, one is away from all edges.
+    "tiled": [(64, 96), (67, 101), (131, 197), (2, 65, 98), (66, 35, 3), (6151,)],
+    # So many tiles that three parts have more than their halos to do.
+    "tall": [(601, 97), (50021,)],
+    # A history of so few lanes fits a chunk, and a stream is longer than kMaxChunk.
+    "chunked": [(17,), (35,), (70,), (4, 9)],
 }
 
 PIECE_BYTES = [
-    48,  # Footprint::fitsThread
-    64,  # kCacheLineBytes
-    256,  # kMaxPrivateCarryBytes
-    512,  # kMaxRecordBytes, kMaxRegisterBytes
+    48,  # kMaxThreadBytes
+    64,  # forsydeCpu.lineBytes
+    256,  # kMaxPrivateCarryBytes on a CPU
+    512,  # kMaxRecordBytes, kMaxRegisterBytes, kMaxSpanBytes
     1024,  # kMaxPieceBytes, kMaxLocalBytes
     1536,  # what a thread may stage in shared memory
-    4096,  # a function's share of the stack
-    32768,  # kMaxStackBytes, kMaxPrivateBytes
+    4096,  # a function's share of the stack, kMaxPrivateCarryBytes on a GPU
+    32768,  # kMaxStackBytes, forsydeGpu.privateBytes
 ]
 LOCAL_BYTES = [
     16,  # kMaxScalarBytes
@@ -39,12 +49,22 @@ LOCAL_BYTES = [
     4096,  # a function's share of the stack
     32768,  # kMaxDeviceLocalBytes
 ]
-# kStride of SpeculateLoops, and kMaxPlainRounds of FoldTables.
+# kBatchSize of SpeculateLoops, and kMaxPlainTrips of FoldTables.
 ROUNDS = [2, 3, 8, 9, 32, 33]
 # kMaxUnrolledPoints.
 HISTORIES = [32, 33, 40]
 # kMaxPrivateBins.
 BINS = [300, 1024, 1025, 2000, 50000]
+# These have the planner store what is read twice, and then tile, unroll and group
+# wherever that is legal.
+FORCING_OPTIONS = [
+    "plan-place:min-lanes=1",
+    "plan-unroll-rounds:max-time-ratio=100",
+    "plan-unroll-rounds:max-rounds=3",
+    "plan-fuse:max-waste=0",
+    "plan-tile:max-time-ratio=100",
+    "plan-group-items:min-threads=1",
+]
 
 
 def list_counts(thresholds, dtype, most=math.inf):

@@ -9,7 +9,7 @@ from elements import ELEMENTS
 from harness import find_cuda_tool, skip_without_ranks
 from shrink import shrink
 from sizes import LOCAL_BYTES, PIECE_BYTES
-from trial import GROUP, Runner, make_trial
+from trial import FORCING, GROUP, Runner, make_trial
 from variants import generate
 
 pytestmark = pytest.mark.unwatched
@@ -19,6 +19,7 @@ BATCH = {
     "library": range(6, 9),
     "unfused": range(9, 11),
     "source": range(11, 13),
+    "forced": [20, 41],
 }
 KINDS = """InPort mapSY ParallelMapSY zipSY unzipSY copySY delaySY delaynSY constantSY
     Parameter indexSY reduceSY prefixSY scatterSY scanlSY scanldSY mooreSY mealySY
@@ -46,14 +47,34 @@ def test_networks_agree(forsyde, target, way, group):
 
 
 @pytest.mark.parametrize(
-    ("cut", "group"), [("ticks", 7), ("ticks", 4), ("lanes", 0), ("lanes", 3)]
+    ("way", "cut", "group"),
+    [
+        *(("divided", "ticks", group) for group in (7, 4)),
+        *(("divided", "lanes", group) for group in (0, 3)),
+        ("forced_divided", "lanes", 6),
+    ],
 )
-def test_parts_agree(forsyde, target, cut, group):
+def test_parts_agree(forsyde, target, way, cut, group):
     skip_without_ranks(target)
     trial = make_trial(range(group * GROUP, (group + 1) * GROUP), cut)
     runner = Runner(forsyde.program, target)
-    assert runner.find_fault(trial, "divided", forsyde.folder) is None
+    assert runner.find_fault(trial, way, forsyde.folder) is None
     assert f"by {cut} into 3 parts" in (forsyde.folder / "report.txt").read_text()
+
+
+@pytest.mark.parametrize("target", ["cpu", "gpu"])
+@pytest.mark.parametrize(("group", "root"), [(41, "chunks"), (20, "forall")])
+def test_the_forced_batch_has_tiles(forsyde, target, group, root):
+    trial = make_trial(range(group * GROUP, (group + 1) * GROUP))
+    model = forsyde.write("model.graphml", trial.network)
+    flags = "--emit=stub", f"--target={target}", "--mlir-print-ir-after-all"
+    dumps = forsyde("compile", model, *flags, *FORCING).stderr
+    kernels = re.findall(r"plan\.kernel @.*?\n  }", dumps, re.DOTALL)
+    assert any(
+        f"\n    plan.{root} " in kernel and kernel.count(" box [") > 1
+        for kernel in kernels
+        if (" device " in kernel) == (target == "gpu")
+    )
 
 
 def test_nvcc_takes_aligned_copies_of_structs(forsyde):

@@ -14,11 +14,21 @@ from pathlib import Path
 import numpy as np
 from harness import MPIRUN, STREAM
 from network import Network
+from sizes import FORCING_OPTIONS
 from variants import generate
 
 # So many networks share a model, as starting the compiler costs as much as one.
 GROUP = 5
-WAYS = ["reference", "library", "unfused", "source", "divided"]
+WAYS = [
+    "reference",
+    "library",
+    "unfused",
+    "source",
+    "forced",
+    "divided",
+    "forced_divided",
+]
+FORCING = [f"--pass-option={option}" for option in FORCING_OPTIONS]
 
 
 class Fault(Exception):
@@ -37,6 +47,10 @@ class Trial:
         return sum(self.calls)
 
 
+def is_for_tiles(seeds):
+    return seeds[0] // GROUP % 7 == 6
+
+
 def make_trial(seeds, cut=None):
     """The seeds lie in one group, which has one scale and one number of ticks."""
     draw = random.Random(f"group {seeds[0] // GROUP}")
@@ -44,10 +58,15 @@ def make_trial(seeds, cut=None):
     if seeds[0] // GROUP % 7 == 5:
         scale = "deep"
     scale = {"ticks": "small", "lanes": "medium"}.get(cut, scale)
+    if is_for_tiles(seeds):
+        scale = draw.choice(["tiled", "tiled", "chunked"])
+        scale = {"ticks": "chunked", "lanes": "tall"}.get(cut, scale)
     network = sum((generate(seed, scale, cut) for seed in seeds), Network([], {}))
     if cut:
-        return Trial(network, [301 if cut == "ticks" else 7])
+        return Trial(network, [301 if cut == "ticks" else 1 if scale == "tall" else 7])
     ticks = max(2, min(draw.choice([3, 11, 11, 45, 140]), 500_000 // network.work))
+    if scale == "chunked":
+        ticks = 301
     cuts = sorted([0, ticks, *draw.choices(range(ticks), k=draw.randrange(4))])
     return Trial(network, [end - start for start, end in itertools.pairwise(cuts)])
 
@@ -126,6 +145,10 @@ class Runner:
         self.forsyde(folder, "compile", "model.graphml")
         self.compare(trial, folder)
 
+    def forced(self, trial, folder):
+        self.forsyde(folder, "compile", "model.graphml", *FORCING)
+        self.compare(trial, folder)
+
     def unfused(self, trial, folder):
         self.forsyde(
             folder, "compile", "model.graphml", "--emit=mlir", "-o", "whole.mlir"
@@ -151,9 +174,10 @@ class Runner:
         self.execute(folder, *build, "-shared", file, "-o", "libmodel.so", "-lm")
         self.compare(trial, folder)
 
-    def divided(self, trial, folder):
+    def divided(self, trial, folder, *flags):
         """Three ranks, or three parts of a GPU. Keeps the run's report.txt."""
-        run = [self.program, "run", "model.graphml", *save_inputs(trial, folder)]
+        run = [self.program, "run", "model.graphml", *flags]
+        run += save_inputs(trial, folder)
         for name in trial.network.outputs:
             run += ["-o", f"{name}={name}.out.npy"]
         if self.target == "cpu":
@@ -167,6 +191,9 @@ class Runner:
             for name, tokens in expected.items()
         }
         judge(trial.network, outputs, expected)
+
+    def forced_divided(self, trial, folder):
+        self.divided(trial, folder, *FORCING)
 
     def compare(self, trial, folder):
         """Runs libmodel.so against NumPy, which shares nothing with the product."""
