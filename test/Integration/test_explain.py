@@ -9,7 +9,7 @@ from graphs import Graph
 from harness import EXAMPLES, ROOT
 
 TWICE = "float f(float x) { return 2 * x; }"
-DEAR = "float f(float x) { while (x < 100) x = x * x + sinf(x) + 2; return x; }"
+EXPENSIVE = "float f(float x) { while (x < 100) x = x * x + sinf(x) + 2; return x; }"
 MEAN = "float f(const float *w) { return w[0] + w[4] + w[8]; }"
 needs_dot = pytest.mark.skipif(not shutil.which("dot"), reason="unsupported: no dot")
 
@@ -39,7 +39,7 @@ def test_fused(forsyde):
 
 
 def test_not_fused(forsyde):
-    summary, (first, second) = explain(forsyde, smoothing(DEAR))
+    summary, (first, second) = explain(forsyde, smoothing(EXPENSIVE))
     assert "80.0 kB" in summary
     assert first[-1].startswith(" not fused first: computing it again for each read")
     assert " processes mean, gain" in second
@@ -74,7 +74,7 @@ def test_a_process_before_an_output_gives_its_own_reason(forsyde):
 def test_a_process_between_effects(forsyde):
     g = Graph()
     count = "float f(float x) { static float s; return s += x; }"
-    x = g.lanes("5000", DEAR, g.lanes("5000", count, g.input("x")))
+    x = g.lanes("5000", EXPENSIVE, g.lanes("5000", count, g.input("x")))
     g.output("y", g.lanes("5000", count, x))
     _, kernels = explain(forsyde, g)
     assert [kernel[2].removeprefix(" place CPU, since ") for kernel in kernels] == [
@@ -99,7 +99,7 @@ def test_feedback(forsyde, lanes, place):
 
 
 def test_estimate(forsyde):
-    model = forsyde.write("model.graphml", smoothing(DEAR))
+    model = forsyde.write("model.graphml", smoothing(EXPENSIVE))
     text = forsyde("explain", model).stdout
     assert re.search(r"^ +1,000( +[\d.]+ [mu]?s){3}$", text, re.MULTILINE)
     assert "Estimated" not in forsyde("explain", model, "--target=cpu").stdout
@@ -115,11 +115,12 @@ def test_division(forsyde):
     assert by_lanes.endswith("has just one lane")
     feedback = "no, since the model has feedback"
     assert divide("bank/bank", "--set", "N=301") == [feedback, "yes"]
-    # Both passes mirror at the borders, and a row has 150 lanes.
-    by_ticks, by_lanes = divide("blur/blur", "--set", "H=200", "--set", "W=50")
+    # Both passes mirror at the borders, and a row has 150 lanes. A part takes whole
+    # tiles, which have up to 64 rows.
+    by_ticks, by_lanes = divide("blur/blur", "--set", "H=2000", "--set", "W=50")
     halo = re.match(r"yes; 'image' has a halo of ([\d,]+) lanes", by_lanes)
     assert by_ticks == "yes"
-    assert 9 * 150 <= int(halo[1].replace(",", "")) <= 20 * 150
+    assert 9 * 150 <= int(halo[1].replace(",", "")) <= 3 * 64 * 150
 
 
 def draw(forsyde, graph):
@@ -138,7 +139,7 @@ def draw(forsyde, graph):
 @needs_dot
 def test_graph_keeps_ids_as_text(forsyde):
     name = 'é "]; x -> y \\N &lt;'
-    clusters, boxes = draw(forsyde, smoothing(DEAR, name))
+    clusters, boxes = draw(forsyde, smoothing(EXPENSIVE, name))
     assert len(clusters) == 2
     assert sorted(box[0] for box in boxes) == ["gain", "mean", "x", "y", name]
 

@@ -136,7 +136,7 @@ def run_on_small_stacks(forsyde, model, x):
 def test_locals_of_c(forsyde, name):
     body, expected = BODIES[name]
     model = forsyde.write("m.graphml", make_model(body))
-    # Enough ticks for a team of threads.
+    # Enough ticks for several threads.
     x = np.arange(1000, dtype=U) % 100
     assert_array_equal(run_on_small_stacks(forsyde, model, x), expected(x))
 

@@ -1,4 +1,4 @@
-"""Kernels that fill a block's shared memory must not exceed it."""
+"""Kernels that fill a workgroup's shared memory must not exceed it."""
 
 import numpy as np
 import pytest
@@ -16,7 +16,7 @@ FIELDS = [
 ]
 
 
-def make_sweep(elements):
+def make_stencil(elements):
     g, body = Graph(), Graph()
     for k, t in enumerate(elements):
         window = body.input(f"x{k}", t, LANES).via(window="3", border="wrap")
@@ -32,13 +32,13 @@ def make_sweep(elements):
 
 @pytest.mark.parametrize("elements", FIELDS)
 def test_padded_tiles_assemble(forsyde, elements):
-    assert forsyde.assemble(make_sweep(elements))
+    assert forsyde.assemble(make_stencil(elements))
     assert ".shared" in (forsyde.folder / "model.ptx").read_text()
 
 
 def test_padded_tiles_run(run):
     inputs = {f"x{k}": make_noise(LANES, TYPES[t]) for k, t in enumerate(FIELDS[0])}
-    results = run(make_sweep(FIELDS[0]), inputs)
+    results = run(make_stencil(FIELDS[0]), inputs)
     for x, y in zip(inputs.values(), results.values(), strict=True):
         for _ in range(ROUNDS):
             x = np.roll(x, 1) + x - np.roll(x, -1)

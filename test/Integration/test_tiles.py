@@ -1,5 +1,7 @@
 """Folds and loops that are large enough to run in tiles."""
 
+import re
+
 import numpy as np
 import pytest
 from graphs import Graph
@@ -140,12 +142,12 @@ def shift(field, offsets, border):
     return padded[(..., *(slice(abs(k) + k, abs(k) + k + n) for k, n in spans))]
 
 
-def expect_sweeps(forsyde, g):
+def expect_temporal_blocking(forsyde, target, g):
     """Guards the sizes below, which are just large enough."""
-    assert (
-        "take together through"
-        in forsyde("explain", forsyde.write("m.graphml", g)).stdout
-    )
+    text = forsyde(
+        "explain", forsyde.write("m.graphml", g), f"--target={target}"
+    ).stdout
+    assert re.search(r"a launch runs \d+ iterations", text)
 
 
 @pytest.mark.parametrize(
@@ -170,7 +172,7 @@ def test_windows(forsyde, target, shape, window, first, last, border, count):
     g = Graph()
     inputs = {name: g.input(name, "unsigned", lanes) for name in "uk"}
     g.output("y", g.nest("iterateSY", body, inputs, ["v"], count=count))
-    expect_sweeps(forsyde, g)
+    expect_temporal_blocking(forsyde, target, g)
 
     u, k = make_noise((2, 2, *shape), np.uint32)
     result = forsyde.run(g, {"u": u, "k": k}, target=target)
@@ -204,7 +206,7 @@ def test_stage_beside_the_field(forsyde, target, counts):
         inputs["n"], data["n"] = g.input("n", "int"), np.int32([5, 5])
     g.output("y", g.nest("iterateSY", body, inputs, ["v"], count=count))
     if not counts:
-        expect_sweeps(forsyde, g)
+        expect_temporal_blocking(forsyde, target, g)
 
     result = forsyde.run(g, data, target=target)
     product = shift(k, (-1, 0), "clamp") * shift(k, (1, 0), "clamp")
@@ -235,7 +237,7 @@ def test_two_fields_fed_back_over_ticks(forsyde, target):
     new, kept = g.nest("iterateSY", body, inputs, ["new", "kept"], count=count)
     g.lanes(lanes, "uint16_t f(uint16_t a) { return a + 1; }", kept, name="copy")
     g.output("y", new)
-    expect_sweeps(forsyde, g)
+    expect_temporal_blocking(forsyde, target, g)
 
     x = make_noise((3, 70, 199), np.uint16)
     result = forsyde.run(g, {"x": x}, target=target)
