@@ -190,6 +190,8 @@ void Converter::addProcess(Operation *op) {
                                 fold.getLength(), fold.getAssociative());
       })
       .Case([&](PrefixOp fold) {
+        if (getSize(fold) == 0)
+          return signals.map(fold, get(fold.getInput()));
         replace<plan::ScanOp>(get(fold.getInput()), Value(), fold.getLength(),
                               fold.getLength(), fold.getAssociative());
       })
