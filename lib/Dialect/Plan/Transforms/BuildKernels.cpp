@@ -295,6 +295,15 @@ struct BuildKernels : plan::impl::BuildKernelsBase<BuildKernels> {
       numKernels += builder.kernels.size();
       numEvicted += builder.numEvicted;
       built.emplace_back(program, builder.kernels);
+      // If no kernel fits the GPU, the program serves as the CPU's.
+      if (builder.numEvicted != 0 &&
+          llvm::none_of(builder.kernels,
+                        [](KernelOp kernel) { return kernel.getDevice(); })) {
+        if (ProgramOp cpu = getProgram(module, Target::CPU))
+          cpu.erase();
+        program.setTarget(Target::CPU);
+        break;
+      }
     }
     for (auto &[program, kernels] : built)
       for (KernelOp kernel : kernels)
