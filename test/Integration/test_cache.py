@@ -167,7 +167,7 @@ def test_warnings_repeat(project, forsyde):
     )
     forsyde.write("model.graphml", g)
     for _ in range(2):
-        assert "despite its placement" in project.call().stderr
+        assert "despite its placement" in project.call("--target=auto").stderr
 
 
 def test_depfile(project, forsyde):

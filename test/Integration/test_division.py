@@ -74,7 +74,7 @@ MODELS = {
         "y",
         {"sections": make_noise((301, 6), seed=1) / 2},
     ),
-    "sobel": (BY_LANES, {"image": make_noise((67, 131, 3), np.uint8)}, "edges", {}),
+    "sobel": (BY_LANES, {"image": make_noise((613, 131, 3), np.uint8)}, "edges", {}),
     "mandelbrot": (BY_LANES, {}, "image", {"H": 61, "W": 83, "LIMIT": 100}),
 }
 

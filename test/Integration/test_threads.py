@@ -22,7 +22,7 @@ def get_plan(forsyde, g):
         ("unsigned", (403, 1203), True),
     ],
 )
-def test_strips(forsyde, target, element, shape, delayed):
+def test_groups_of_rows(forsyde, target, element, shape, delayed):
     lanes = " ".join(map(str, shape))
     g = Graph()
     x = g.input("x", element, lanes)
@@ -78,13 +78,13 @@ def test_memory(forsyde, target, element, length, memory):
 
 
 def test_lanes_in_step(forsyde, target):
-    """The last block is not full, and the ticks need batches of each length."""
+    """The last workgroup is not full, and the ticks need batches of each length."""
     lanes = 31001
     g = Graph()
     x = g.input("x", "unsigned", lanes)
     function = "unsigned f(unsigned sum, unsigned x) { return sum + x; }"
     g.output("y", g.apply("scanlSY", function, x, num_processes=lanes, initial_value=0))
-    assert "128 a block" in get_plan(forsyde, g)
+    assert "128 a workgroup" in get_plan(forsyde, g)
 
     data = make_noise((2 * 32 + 4 + 3, lanes), np.uint32)
     result = forsyde.run(g, {"x": data}, target=target)
