@@ -15,7 +15,7 @@ def make_parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def update(args: argparse.Namespace, regenerate: Callable[[Path, str], str]) -> None:
-    """Rewrites the pages, or else fails with the difference if one is stale."""
+    """Rewrites the pages, or else fails with the difference if one is out of date."""
     for page in args.pages:
         old = page.read_text("utf-8")
         new = regenerate(page, old)
@@ -24,4 +24,4 @@ def update(args: argparse.Namespace, regenerate: Callable[[Path, str], str]) -> 
         elif new != old:
             lines = old.splitlines(keepends=True), new.splitlines(keepends=True)
             sys.stderr.writelines(difflib.unified_diff(*lines))
-            sys.exit(f"{page} is stale: run `cmake --build build -t update-docs`")
+            sys.exit(f"{page} is out of date: run `cmake --build build -t update-docs`")

@@ -335,8 +335,8 @@ static Expected<std::unique_ptr<Writer>> openImageWriter(StringRef path,
     return fail("an image holds one tick, but there are " + Twine(ticks) +
                 "; put %d in the name for a sequence");
   std::set<int64_t> numbers = names.listNumbers();
-  if (auto stale = numbers.lower_bound(ticks); stale != numbers.end())
-    return makeFileError(names[*stale],
+  if (auto leftover = numbers.lower_bound(ticks); leftover != numbers.end())
+    return makeFileError(names[*leftover],
                          port.description +
                              ": this older file would pass for a frame of the "
                              "new sequence, which has only " +

@@ -348,8 +348,8 @@ Expected<Explanation> Model::explain() {
   PassManager pm(&compiler->context);
   if (Error error = buildPlanner(pm))
     return error;
-  FailureOr<Explanation> explanation =
-      forsyde::explain(*compiler->module, pm, options.target == FORSYDE_TARGET_CPU);
+  FailureOr<Explanation> explanation = forsyde::explain(
+      *compiler->module, pm, options.target == FORSYDE_TARGET_CPU);
   if (failed(explanation))
     return reported();
   return std::move(*explanation);

@@ -120,7 +120,8 @@ static void recordKernels(Findings &findings, const Reasons &reasons) {
   });
 }
 
-FailureOr<Explanation> forsyde::explain(ModuleOp module, PassManager &planner, bool cpuOnly) {
+FailureOr<Explanation> forsyde::explain(ModuleOp module, PassManager &planner,
+                                        bool cpuOnly) {
   MLIRContext *context = module.getContext();
   auto run = [&](std::unique_ptr<Pass> pass) {
     PassManager pm(context);

@@ -98,8 +98,8 @@ static std::string describeTime(Kernel &kernel) {
   if (auto loop = kernel.launch->getParentOfType<plan::RepeatOp>())
     time += formatv("; in a loop of {0}{1}", loop.getActive() ? "up to " : "",
                     countOf(getRounds(kernel.launch), "round", "rounds"));
-  if (op.getRounds() > 1)
-    time += formatv("; a launch runs {0} iterations", op.getRounds());
+  if (op.getIterations() > 1)
+    time += formatv("; a launch runs {0} iterations", op.getIterations());
   return time;
 }
 

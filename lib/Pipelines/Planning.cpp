@@ -30,7 +30,7 @@ static void addStagePasses(OpPassManager &pm, const PlanningOptions &options) {
   place.gpu = options.gpu;
   pm.addPass(plan::createPlace(place));
   pm.addPass(plan::createExpandFolds());
-  pm.addPass(plan::createUnrollRounds());
+  pm.addPass(plan::createUnrollLoops());
   pm.addPass(plan::createFuse());
   pm.addPass(plan::createAssignBuffers());
 }

@@ -5,7 +5,7 @@ forsyde_add_library(ForSyDeReference
   Judge.cpp
   Machine.cpp
   Monitor.cpp
-  Nudges.cpp
+  Perturbations.cpp
   LINK
   ForSyDeData
   ForSyDeIR

@@ -65,8 +65,8 @@ private:
 
 /// Lets trials move whatever of `op` an implementation may round differently.
 /// `isFree` says that this covers plain arithmetic.
-void addNudges(llvm::Instruction &op, HookBuilder &b, bool isFree,
-               bool fastMath);
+void addPerturbations(llvm::Instruction &op, HookBuilder &b, bool isFree,
+                      bool fastMath);
 
 } // namespace forsyde::reference
 

@@ -161,8 +161,8 @@ void Instrumenter::run() {
       completePhi(*phi);
   }
   for (Instruction *op : ops)
-    addNudges(*op, b, options.fastMath || options.isRegrouped(function),
-              options.fastMath);
+    addPerturbations(*op, b, options.fastMath || options.isRegrouped(function),
+                     options.fastMath);
 
   SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> backEdges;
   FindFunctionBackedges(function, backEdges);

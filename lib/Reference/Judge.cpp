@@ -217,7 +217,7 @@ void Judge::runTrials(Differences &differences, Freedom freedom,
     machine->takeFault();
     if (monitor.hasOverflowed())
       differences.clear();
-    else if (!monitor.hasNudged())
+    else if (!monitor.hasPerturbed())
       break;
     else if (result)
       differences.explain(result);

@@ -281,17 +281,17 @@ void Monitor::lend(char *base, Origin site) {
 }
 
 //===----------------------------------------------------------------------===//
-// Nudges
+// Perturbations
 //===----------------------------------------------------------------------===//
 
 void Monitor::startTrial(Freedom allowed, unsigned number) {
   freedom = allowed;
   trial = number;
-  nudged = overflowed = false;
+  perturbed = overflowed = false;
 }
 
 double Monitor::draw() {
-  nudged = true;
+  perturbed = true;
   if (trial < 2)
     return trial == 0 ? 1 : -1;
   double share = std::uniform_real_distribution<>(-1, 1)(random);
@@ -299,7 +299,7 @@ double Monitor::draw() {
 }
 
 template <typename T>
-T Monitor::nudge(T value, T floor, int32_t ulps) {
+T Monitor::perturb(T value, T floor, int32_t ulps) {
   if (freedom != Freedom::Arithmetic)
     return value;
   auto steps = static_cast<T>(std::round(draw() * ulps));
@@ -313,13 +313,13 @@ T Monitor::nudge(T value, T floor, int32_t ulps) {
 }
 
 template <typename T>
-T Monitor::nudgeSign(T value, int32_t isOpen) {
+T Monitor::perturbSign(T value, int32_t isOpen) {
   return freedom != Freedom::None && isOpen && draw() > 0 ? -value : value;
 }
 
-template float Monitor::nudge(float, float, int32_t);
-template double Monitor::nudge(double, double, int32_t);
-template long double Monitor::nudge(long double, long double, int32_t);
-template float Monitor::nudgeSign(float, int32_t);
-template double Monitor::nudgeSign(double, int32_t);
-template long double Monitor::nudgeSign(long double, int32_t);
+template float Monitor::perturb(float, float, int32_t);
+template double Monitor::perturb(double, double, int32_t);
+template long double Monitor::perturb(long double, long double, int32_t);
+template float Monitor::perturbSign(float, int32_t);
+template double Monitor::perturbSign(double, int32_t);
+template long double Monitor::perturbSign(long double, int32_t);

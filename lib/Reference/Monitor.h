@@ -10,8 +10,8 @@
 // variable, has an origin: zero if it is defined, and otherwise the site that
 // made it. It becomes a fault when it decides something or leaves the function.
 //
-// Nudges. Where an implementation may round differently, a trial moves the
-// value by as much, which shows how far the function's results could move.
+// Perturbations. Where an implementation may round differently, a trial moves
+// the value by as much, which shows how far the function's results could move.
 //
 //===----------------------------------------------------------------------===//
 
@@ -81,7 +81,8 @@ public:
   /// is harmless when it only copies padding or sets a bit-field.
   using Origin = int32_t;
 
-  // NOLINTNEXTLINE(bugprone-random-generator-seed): the same nudges each run.
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): the same perturbations each
+  // run.
   Monitor(mlir::Location fallback, Position &position)
       : position(position), sites{{fallback, ""}} {}
 
@@ -92,11 +93,11 @@ public:
   std::optional<Fault> call(Entry entry, Origin site,
                             llvm::ArrayRef<Token> tokens, size_t numInputs);
 
-  /// Until the next trial, nudges what `allowed` covers: in trial 0 all the way
-  /// up, in trial 1 all the way down, and in the others at random.
+  /// Until the next trial, perturbs what `allowed` covers: in trial 0 all the
+  /// way up, in trial 1 all the way down, and in the others at random.
   void startTrial(Freedom allowed, unsigned number);
-  /// Whether the trial has met anything to nudge.
-  bool hasNudged() const { return nudged; }
+  /// Whether the trial has met anything to perturb.
+  bool hasPerturbed() const { return perturbed; }
   /// Whether its arithmetic has overflowed, which another grouping may not.
   bool hasOverflowed() const { return overflowed; }
 
@@ -127,10 +128,10 @@ public:
   void removeGlobal(char *begin) { globals.erase(begin); }
   /// Moves `value` by up to `ulps` units in the last place of it or of `floor`.
   template <typename T>
-  T nudge(T value, T floor, int32_t ulps);
+  T perturb(T value, T floor, int32_t ulps);
   /// May flip the sign of `value` if `isOpen`.
   template <typename T>
-  T nudgeSign(T value, int32_t isOpen);
+  T perturbSign(T value, int32_t isOpen);
 
 private:
   struct Object {
@@ -166,7 +167,7 @@ private:
                                     Origin site) const;
   /// Returns from `call` with `fault`.
   [[noreturn]] void abandon();
-  /// A share of the greatest nudge, from -1 to 1.
+  /// A share of the greatest perturbation, from -1 to 1.
   double draw();
 
   Position &position;
@@ -181,7 +182,7 @@ private:
 
   Freedom freedom = Freedom::None;
   unsigned trial = 0;
-  bool nudged = false;
+  bool perturbed = false;
   bool overflowed = false;
   std::minstd_rand random;
 };

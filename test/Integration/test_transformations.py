@@ -18,7 +18,7 @@ from sums import Model
 
 # Stores whatever is read twice, and then takes any tile that is legal.
 TILES = "plan-fuse:max-waste=0", "plan-tile:max-time-ratio=100"
-ROUNDS = "plan-unroll-rounds:max-time-ratio=100", "plan-unroll-rounds:max-rounds=3"
+ROUNDS = "plan-unroll-loops:max-time-ratio=100", "plan-unroll-loops:max-iterations=3"
 ROWS = ("plan-group-items:min-threads=1",)
 # The emulator's AddressSanitizer would only slow the compiler down.
 PLAIN = {"LD_PRELOAD": ""}
@@ -246,7 +246,7 @@ def test_tiles_in_loops(build):
     kernels = [k for k in library.get_kernels() if re.search(has_boxes(2), k)]
     for lanes in "66x99", "68x98":
         assert any(lanes in k for k in kernels)
-    assert any("67x101" in k and "rounds = 3" in k for k in kernels)
+    assert any("67x101" in k and "iterations = 3" in k for k in kernels)
 
 
 def make_histories():

@@ -20,9 +20,10 @@ struct Explanation {
   std::string graph;
 };
 
-/// Runs `planner` on a module in the forsyde dialect, and tells what became of each
-/// process. With `cpuOnly`, it tells of a library without GPU code.
-mlir::FailureOr<Explanation> explain(mlir::ModuleOp module, mlir::PassManager &planner, bool cpuOnly);
+/// Runs `planner` on a module in the forsyde dialect, and tells what became of
+/// each process. With `cpuOnly`, it tells of a library without GPU code.
+mlir::FailureOr<Explanation> explain(mlir::ModuleOp module,
+                                     mlir::PassManager &planner, bool cpuOnly);
 
 } // namespace forsyde
 

@@ -83,7 +83,7 @@ typedef struct ForSyDeKernel {
   int64_t workgroup;
   bool isOnDevice, isTiled;
   /* Whether an item may wait for earlier ones of its tick. */
-  bool isOrdered;
+  bool hasLookBack;
   /* Those that it reads, then those that it writes. */
   const int32_t *buffers;
   int32_t numReads, numBuffers;

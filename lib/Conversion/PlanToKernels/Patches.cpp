@@ -27,8 +27,7 @@ using namespace forsyde::plan;
 /// Deals the patches of a loop's box out to the workgroup, and gives `body`
 /// each one's place in the box. Neighbouring threads take neighbouring patches.
 void ThreadBuilder::emitPatches(ForallOp op, ArrayRef<int64_t> patch,
-                                bool unroll,
-                                Body body) {
+                                bool unroll, Body body) {
   SmallVector<int64_t> grid;
   for (auto [axis, extent] :
        llvm::enumerate(op.getBox().value_or(op.getShape())))
@@ -69,8 +68,7 @@ void ThreadBuilder::emitPatches(ForallOp op, ArrayRef<int64_t> patch,
 /// Deals out the places of `box` that are in `outer` but not in `inner`. Each
 /// axis adds the two slabs beside `inner`, less what earlier axes have taken.
 void ThreadBuilder::emitFrame(ArrayRef<int64_t> box, const Bounds &outer,
-                              const Bounds &inner,
-                              Body body) {
+                              const Bounds &inner, Body body) {
   SmallVector<Value> starts = {constant(0)};
   for (auto [axis, extent] : llvm::enumerate(box)) {
     Value thickness = sub(sub(outer.end[axis], outer.begin[axis]),
@@ -106,11 +104,12 @@ void ThreadBuilder::emitFrame(ArrayRef<int64_t> box, const Bounds &outer,
 /// The driver would unroll a loop of the edges, at the cost of registers that
 /// every tile pays for.
 void ThreadBuilder::keepLastLoopRolled() {
-  auto never =
-      LLVM::LoopUnrollAttr::get(context, getBoolAttr(true), {}, {}, {}, {}, {}, {});
+  auto never = LLVM::LoopUnrollAttr::get(context, getBoolAttr(true), {}, {}, {},
+                                         {}, {}, {});
   std::prev(getInsertionPoint())
-      ->setAttr("loop_annotation",
-                LLVM::LoopAnnotationAttr::get(context, {}, {}, {}, never, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}));
+      ->setAttr("loop_annotation", LLVM::LoopAnnotationAttr::get(
+                                       context, {}, {}, {}, never, {}, {}, {},
+                                       {}, {}, {}, {}, {}, {}, {}, {}));
 }
 
 Value ThreadBuilder::holds(const Bounds &bounds, size_t axis, Value at) {

@@ -71,7 +71,7 @@ FORSYDE_CORE int64_t forsydeReserveBlock(forsyde_instance *instance,
   if (ticks <= forsydeMin(instance->reservedTicks, instance->maxTicks))
     return ticks;
   // An overlap has to be one block, since the next would read its state.
-  if (instance->isPriming)
+  if (instance->runsOverlap)
     return forsydeReserveTicks(instance, ticks) ? ticks : 0;
   ForSyDeBuffer *begin = instance->buffers;
   ForSyDeBuffer *end = begin + instance->model->numBuffers;

@@ -81,7 +81,7 @@ static bool forsydeBindArgument(forsyde_instance *instance, int32_t index,
   ForSyDeBuffer *buffer = &instance->buffers[index];
   buffer->argument = NULL;
   if (info->tokenBytes == 0 ||
-      (info->kind == ForSyDeOutput && instance->isPriming))
+      (info->kind == ForSyDeOutput && instance->runsOverlap))
     return true;
   int64_t bytes = 0;
   if (__builtin_mul_overflow(ticks, info->tokenBytes, &bytes) ||

@@ -129,7 +129,7 @@ struct forsyde_instance {
   /// Whether the call is going to wait for the device before it returns.
   bool mustFinish;
   /// Whether the call runs an overlap, which only renews the state.
-  bool isPriming;
+  bool runsOverlap;
 };
 
 /// A kernel's arguments after its buffers. A `parallel` kernel runs from the

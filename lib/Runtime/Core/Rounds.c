@@ -27,7 +27,7 @@ FORSYDE_CORE bool forsydeBeginRound(forsyde_instance *instance, int64_t round,
                                     int64_t tickBegin, int64_t tickEnd) {
   if (instance->error.status != FORSYDE_OK)
     return false;
-  if (active >= 0 && instance->isPriming)
+  if (active >= 0 && instance->runsOverlap)
     tickBegin = instance->program->uses[active].firstTick;
   if (active >= 0 && round > 0 &&
       !forsydeMayBeActive(instance, &instance->buffers[active], round,

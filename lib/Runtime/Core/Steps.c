@@ -43,7 +43,7 @@ FORSYDE_CORE int64_t forsydeCountThreads(const ForSyDeKernel *kernel,
 /// Only tiles that wait for each other gain more from their number.
 FORSYDE_CORE int forsydeChooseCarveout(const ForSyDeKernel *kernel,
                                        int64_t sharedBytes) {
-  return sharedBytes > 96 * kernel->workgroup && !kernel->isOrdered ? 72 : -1;
+  return sharedBytes > 96 * kernel->workgroup && !kernel->hasLookBack ? 72 : -1;
 }
 
 FORSYDE_CORE void forsydeSwap(forsyde_instance *instance, int32_t first,

@@ -124,14 +124,15 @@ static bool runOnPool(const ForSyDeKernel *kernel, void *const *buffers,
   bool fillsVectors = !kernel->isTiled &&
                       (chunk >= Granule || cost * Granule < ChunkOperations);
   // An item that waits must find all earlier ones taken up.
-  chunk = kernel->isOrdered
+  chunk = kernel->hasLookBack
               ? 1
               : alignUp(max(chunk, 1), fillsVectors ? Granule : 1);
   chunk = alignUp(chunk, kernel->items);
   if (chunk >= count)
     return false;
-  int numShares =
-      kernel->isOrdered || cost > MaxCheapOperations ? 1 : min(size, MaxShares);
+  int numShares = kernel->hasLookBack || cost > MaxCheapOperations
+                      ? 1
+                      : min(size, MaxShares);
   Share shares[MaxShares];
   int64_t chunks = divideCeil(count, chunk);
   for (int i = 0; i < numShares; ++i) {

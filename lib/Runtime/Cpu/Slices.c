@@ -10,7 +10,7 @@ enum {
   /// Fewer items than this would not fill vectors.
   VectorItems = 32,
   /// A `lanes` kernel takes this many lanes through the ticks together anyway.
-  TileLanes = 1024,
+  LanesAtOnce = 1024,
 };
 
 static const double sliceSeconds = 1e-3;
@@ -64,7 +64,7 @@ static void callByItems(const ForSyDeKernel *kernel, void *const *buffers,
 static void callByLanes(const ForSyDeKernel *kernel, void *const *buffers,
                         ForSyDeRange range, Pace *pace) {
   int64_t ticks = range.tickEnd - range.tickBegin;
-  int64_t unit = kernel->isTiled ? 1 : TileLanes;
+  int64_t unit = kernel->isTiled ? 1 : LanesAtOnce;
   for (ForSyDeRange slice = range; slice.laneBegin < range.laneEnd;
        slice.laneBegin = slice.laneEnd) {
     int64_t lanes = min(max(alignDown(pace->items / ticks, unit), unit),

@@ -87,11 +87,11 @@ static bool ownsState(ForSyDePart part) {
 static void runMember(const DividedCall *call, int32_t index) {
   Instance *member = call->leader->members[index];
   ForSyDePart part = getPart(call, index);
-  forsydeRunPart(member, part, /*isPriming=*/true, part.overlap,
+  forsydeRunPart(member, part, /*runsOverlap=*/true, part.overlap,
                  call->arguments, part.tickBegin - part.overlap);
   if (member->core.error.status != FORSYDE_OK)
     return;
-  forsydeRunPart(member, part, /*isPriming=*/false,
+  forsydeRunPart(member, part, /*runsOverlap=*/false,
                  part.tickEnd - part.tickBegin, call->arguments,
                  part.tickBegin);
   if (ownsState(part))

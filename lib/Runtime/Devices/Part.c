@@ -56,24 +56,24 @@ void forsydeExplainPart(Instance *instance, ForSyDePart part) {
 // Running
 //===----------------------------------------------------------------------===//
 
-static void setPart(Instance *instance, ForSyDePart part, bool isPriming) {
+static void setPart(Instance *instance, ForSyDePart part, bool runsOverlap) {
   forsyde_instance *core = &instance->core;
   instance->part = part;
-  core->isPriming = isPriming;
+  core->runsOverlap = runsOverlap;
   core->reservedTicks = 0;
   for (int32_t i = 0; i < core->model->numArguments; ++i) {
     ForSyDeBuffer *buffer = &core->buffers[i];
-    buffer->isPrivate = (isPriming || part.isByLanes) &&
+    buffer->isPrivate = (runsOverlap || part.isByLanes) &&
                         buffer->info->kind == ForSyDeOutput &&
                         buffer->used[ForSyDeHost];
   }
 }
 
-int64_t forsydeRunPart(Instance *instance, ForSyDePart part, bool isPriming,
+int64_t forsydeRunPart(Instance *instance, ForSyDePart part, bool runsOverlap,
                        int64_t ticks, void *const *arguments, int64_t skipped) {
   forsyde_instance *core = &instance->core;
   int64_t done = 0;
-  setPart(instance, part, isPriming);
+  setPart(instance, part, runsOverlap);
   if (ticks > 0 && forsydeBindArguments(core, ticks, arguments)) {
     for (int32_t i = 0; i < core->model->numArguments; ++i)
       if (core->buffers[i].argument)
@@ -81,7 +81,7 @@ int64_t forsydeRunPart(Instance *instance, ForSyDePart part, bool isPriming,
             skipped * core->buffers[i].info->tokenBytes;
     done = forsydeRunBound(instance, ticks);
   }
-  setPart(instance, (ForSyDePart){0}, /*isPriming=*/false);
+  setPart(instance, (ForSyDePart){0}, /*runsOverlap=*/false);
   return done;
 }
 
@@ -100,8 +100,8 @@ static ForSyDePart divide(forsyde_instance *instance, int64_t ticks,
 static forsyde_status prime(forsyde_instance *instance, ForSyDePart part,
                             void *const *arguments) {
   if (forsydeBeginCall(instance) && forsydeCheckUsable(instance))
-    forsydeRunPart((Instance *)instance, part, /*isPriming=*/true, part.overlap,
-                   arguments, 0);
+    forsydeRunPart((Instance *)instance, part, /*runsOverlap=*/true,
+                   part.overlap, arguments, 0);
   return forsydeEndCall(instance);
 }
 
@@ -109,8 +109,8 @@ static forsyde_status run(forsyde_instance *instance, ForSyDePart part,
                           int64_t ticks, void *const *arguments,
                           int64_t *done) {
   ticks = forsydeBeginCall(instance) && forsydeCheckUsable(instance)
-              ? forsydeRunPart((Instance *)instance, part, /*isPriming=*/false,
-                               ticks, arguments, 0)
+              ? forsydeRunPart((Instance *)instance, part,
+                               /*runsOverlap=*/false, ticks, arguments, 0)
               : 0;
   return forsydeEndRun(instance, ticks, done);
 }

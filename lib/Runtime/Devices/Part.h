@@ -13,10 +13,10 @@ ForSyDePart forsydeGetPart(const Instance *instance, int64_t ticks,
 void forsydeExplainPart(Instance *instance, ForSyDePart part);
 void forsydeExplainUndivided(Instance *instance, const char *reason);
 
-/// Within a call, runs `ticks` of a part or, if `isPriming`, of its overlap.
+/// Within a call, runs `ticks` of a part or, if `runsOverlap`, of its overlap.
 /// Their tokens follow the first `skipped` of each argument. Returns the number
 /// that ran.
-int64_t forsydeRunPart(Instance *instance, ForSyDePart part, bool isPriming,
+int64_t forsydeRunPart(Instance *instance, ForSyDePart part, bool runsOverlap,
                        int64_t ticks, void *const *arguments, int64_t skipped);
 
 #endif // FORSYDE_LIB_RUNTIME_DEVICES_PART_H

@@ -14,7 +14,7 @@ static int32_t numberKernel(const Instance *instance, int32_t kernel) {
 /// anything is left.
 static bool narrowRange(const Instance *instance, const ForSyDeKernel *kernel,
                         ForSyDeRange *range) {
-  if (instance->core.isPriming) {
+  if (instance->core.runsOverlap) {
     range->tickBegin = max(range->tickBegin, kernel->firstTick);
   } else if (instance->part.isByLanes && kernel->isDivided) {
     Stretch lanes = getStretch(instance->part, kernel->lanes, kernel->halo);
@@ -39,7 +39,7 @@ static bool canFlow(const Instance *instance, const ForSyDeKernel *kernel,
 static bool shouldOverlap(const Instance *instance,
                           const ForSyDeKernel *kernel) {
   if (!instance->device.staging || !kernel->footprints || instance->profile ||
-      instance->core.isPriming || instance->part.isByLanes)
+      instance->core.runsOverlap || instance->part.isByLanes)
     return false;
   int64_t bytes = 0;
   for (int32_t i = 0; i < kernel->numBuffers && bytes < MinStagedBytes; ++i)

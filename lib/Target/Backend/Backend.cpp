@@ -86,7 +86,7 @@ static void addTablePasses(llvm::PassBuilder &builder, bool isDevice) {
           passes.addPass(FoldTablesPass());
         });
   // A GPU gets them last. Otherwise LLVM would hoist from an outer loop a value
-  // for each of the unrolled rounds, and so run out of registers.
+  // for each of the unrolled iterations, and so run out of registers.
   builder.registerOptimizerLastEPCallback(
       [](llvm::ModulePassManager &passes, auto...) {
         passes.addPass(FoldTablesPass());

@@ -243,7 +243,8 @@ void HostPrinter::printKernelCalls() {
     for (auto [index, row] :
          llvm::enumerate(llvm::make_second_range(program.kernels)))
       if (row.isOnDevice)
-        os << "forsydePrepare(m, " << index << ", (const void *)" << kernels.find(plan::KernelOp(row.op).getSymNameAttr())->second.name
+        os << "forsydePrepare(m, " << index << ", (const void *)"
+           << kernels.find(plan::KernelOp(row.op).getSymNameAttr())->second.name
            << ") &&\n         ";
     os << "m->error.status == FORSYDE_OK;\n}\n\n";
     exports += "\nusing forsyde_model::forsydePrepareKernels;";

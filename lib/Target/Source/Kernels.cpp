@@ -54,7 +54,8 @@ void source::printGlobal(Operation *global, StringRef qualifier,
   if (inLLVM && inLLVM.getAddrSpace() == kSharedAddressSpace) {
     uint64_t bytes =
         cast<LLVM::LLVMArrayType>(inLLVM.getType()).getNumElements();
-    os << formatv("__shared__ unsigned char {0}[{1}]{2};\n\n", name, bytes, attribute);
+    os << formatv("__shared__ unsigned char {0}[{1}]{2};\n\n", name, bytes,
+                  attribute);
     file.globals[symbol] = {name};
   } else if (auto bytes = dyn_cast_if_present<StringAttr>(value)) {
     os << formatv("{0}static const unsigned char {1}[]{2} ={3};\n\n", qualifier,

@@ -17,7 +17,7 @@ static KernelRow describeKernel(plan::KernelOp op) {
   row.lanes = op.getNumLanes();
   row.isOnDevice = op.getDevice();
   row.isTiled = op.isTiled();
-  row.isOrdered = op.getLookBack();
+  row.hasLookBack = op.getLookBack();
   row.items = row.schedule == ForSyDeParallel ? op.getItemsAtOnce() : 1;
   row.workgroup = row.isOnDevice ? op.getWorkgroup() : 0;
   return row;

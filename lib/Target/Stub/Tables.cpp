@@ -118,7 +118,7 @@ std::string TablePrinter::describeKernel(KernelRow row, bool isLinked) {
       .add("workgroup", row.workgroup)
       .add("isOnDevice", row.isOnDevice)
       .add("isTiled", row.isTiled)
-      .add("isOrdered", row.isOrdered)
+      .add("hasLookBack", row.hasLookBack)
       .add("buffers", defineArray("int32_t", operands))
       .add("numReads", static_cast<int64_t>(row.op.getReads().size()))
       .add("numBuffers", static_cast<int64_t>(operands.size()));

@@ -51,8 +51,8 @@ plan.program "stages" on cpu attributes {cpu_only} {
       plan.homes = [#plan.home<@y at 8>], plan.host = "why", plan.stored = array<i64: 0>,
       plan.step = #plan.step<number = 2, schedule = lanes, lanes = 8, host = "why">}
       : (!t, !t) -> !h
-  // CHECK: plan.map "map" split [2, 2] (%{{.*}}) [#plan.access<(d0, d1, d2)[s0, s1] -> (d0 + s0 - 1, d1, d2 + s1) of [2, 2] window [2, 2] wrap>] {ends_round}
-  %map = plan.map "map" split [2, 2] (%line) [#past] {ends_round} : (!t) -> !t {
+  // CHECK: plan.map "map" split [2, 2] (%{{.*}}) [#plan.access<(d0, d1, d2)[s0, s1] -> (d0 + s0 - 1, d1, d2 + s1) of [2, 2] window [2, 2] wrap>] {ends_iteration}
+  %map = plan.map "map" split [2, 2] (%line) [#past] {ends_iteration} : (!t) -> !t {
   ^bb0(%a: tensor<4xf32>):
     %r = forsyde.call @f(%a) : (tensor<4xf32>) -> f32
     forsyde.yield %r : f32

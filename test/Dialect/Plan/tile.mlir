@@ -73,7 +73,7 @@ plan.buffer @a1 scratch : !forsyde.signal<1000000xf32>
 plan.buffer @y scratch : !forsyde.signal<1000000xf32>
 
 // CHECK-LABEL: plan.kernel @third
-// CHECK-SAME: rounds = 3
+// CHECK-SAME: iterations = 3
 // CHECK: plan.shared : <6144xf32>
 // CHECK: plan.shared : <5952xf32>
 // CHECK: plan.forall ?x17x11 {
@@ -81,7 +81,7 @@ plan.buffer @y scratch : !forsyde.signal<1000000xf32>
 // CHECK: box [1, 62, 96] within [%{{.*}}, %i * 60 - 1, %j * 96, %{{.*}}, %i * 60 + 61, %j * 96 + 96]
 // CHECK: box [1, 60, 96]
 plan.kernel @first device parallel reads [@x] writes [@a0]
-    attributes {rounds = 1} {
+    attributes {iterations = 1} {
 ^bb0(%ticks: index, %x: !plan.ref<1000000xf32>, %a0: !plan.ref<1000000xf32>):
   plan.forall ?x1000x1000 {
   ^bb0(%tick: index, %i: index, %j: index):
@@ -96,7 +96,7 @@ plan.kernel @first device parallel reads [@x] writes [@a0]
   }
 }
 plan.kernel @second device parallel reads [@a0] writes [@a1]
-    attributes {rounds = 1} {
+    attributes {iterations = 1} {
 ^bb0(%ticks: index, %a0: !plan.ref<1000000xf32>, %a1: !plan.ref<1000000xf32>):
   plan.forall ?x1000x1000 {
   ^bb0(%tick: index, %i: index, %j: index):
@@ -112,7 +112,7 @@ plan.kernel @second device parallel reads [@a0] writes [@a1]
   }
 }
 plan.kernel @third device parallel reads [@a1] writes [@y]
-    attributes {rounds = 1} {
+    attributes {iterations = 1} {
 ^bb0(%ticks: index, %a1: !plan.ref<1000000xf32>, %y: !plan.ref<1000000xf32>):
   plan.forall ?x1000x1000 {
   ^bb0(%tick: index, %i: index, %j: index):

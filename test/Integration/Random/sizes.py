@@ -59,8 +59,8 @@ BINS = [300, 1024, 1025, 2000, 50000]
 # wherever that is legal.
 FORCING_OPTIONS = [
     "plan-place:min-lanes=1",
-    "plan-unroll-rounds:max-time-ratio=100",
-    "plan-unroll-rounds:max-rounds=3",
+    "plan-unroll-loops:max-time-ratio=100",
+    "plan-unroll-loops:max-iterations=3",
     "plan-fuse:max-waste=0",
     "plan-tile:max-time-ratio=100",
     "plan-group-items:min-threads=1",

@@ -104,8 +104,8 @@ static void describe(KernelOp kernel, ArrayRef<Operation *> stages) {
     wantsDevice |= isPlacedOn(stage, "gpu");
     if (isSplit(stage))
       kernel.setSplit(true);
-    if (auto map = dyn_cast<MapOp>(stage); map && map.getEndsRound())
-      kernel.setRounds(1);
+    if (auto map = dyn_cast<MapOp>(stage); map && map.getEndsIteration())
+      kernel.setIterations(1);
   }
   kernel->removeAttr(kHostAttrName);
   kernel->setLoc(FusedLoc::get(context, locations));

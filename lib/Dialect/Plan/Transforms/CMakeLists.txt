@@ -23,5 +23,5 @@ forsyde_add_library(ForSyDePlanTransforms
   Tile.cpp
   TileChain.cpp
   Tiling.cpp
-  UnrollRounds.cpp
+  UnrollLoops.cpp
   LINK ForSyDePlanIR)

@@ -423,7 +423,7 @@ static Objection getOwnObjection(Stage stage) {
   auto map = dyn_cast<MapOp>(*stage);
   if (llvm::any_of(stage->getResults(), isFedBack))
     return "the next tick reads it";
-  if (map && map.getEndsRound())
+  if (map && map.getEndsIteration())
     return "the next iteration reads it";
   if (isSplit(stage))
     return kSplit;

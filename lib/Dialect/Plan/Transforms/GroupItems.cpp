@@ -314,7 +314,8 @@ int64_t Chooser::chooseTicksOnHost() {
   for (const Footprint &one : footprints)
     if (one.base.getFactor(forall.getMainBlock().getArgument(0)) != 0)
       words += one.getBytes(one.step) / getRefType(one.buffer).getAlignment();
-  return kernel.getNumLanes() > 1 && words <= kMaxWords && work <= kMaxWork && !hasOpenLoop &&
+  return kernel.getNumLanes() > 1 && words <= kMaxWords && work <= kMaxWork &&
+                 !hasOpenLoop &&
                  chooseRowAxis(forall, [](int64_t) { return true; }) <= 1 &&
                  forall.getLastEdgeAxis() == 0
              ? options.hostTicks

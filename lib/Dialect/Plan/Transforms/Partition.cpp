@@ -105,8 +105,8 @@ struct Memory {
   }
 
   int64_t elementBytes = 1, rowBytes = 0, pieces = 0;
-  /// The halo that readers need, and that which writers touch, in pieces. A tile
-  /// may write more than is needed.
+  /// The halo that readers need, and that which writers touch, in pieces. A
+  /// tile may write more than is needed.
   int64_t needed = 0, touched = 0;
 };
 
@@ -162,6 +162,9 @@ void LaneDivider::addKernel(KernelOp op) {
         getElementBytes(cast<RefType>(argument.getType()).getElementType());
     for (const BufferUse &found : getUses(op, argument)) {
       Use &use = kernel.uses.emplace_back(Use{found, &memory});
+      // A lane's carry is what it wrote itself, so it needs no other lane.
+      use.isWritten |=
+          llvm::all_of(argument.getUsers(), llvm::IsaPred<CarryOp>);
       // A writer can be divided only if each lane keeps to its own piece, or if
       // it is tiled: a tile fills all that it touches.
       if (use.isWritten &&

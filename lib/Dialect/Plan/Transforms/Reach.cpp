@@ -107,12 +107,11 @@ static void addUses(KernelOp kernel, Value ref,
       use = {isWritten(view, *kernel.getBody()), getReach(kernel, view)};
     } else if (auto carry = dyn_cast<CarryOp>(user)) {
       // A tile has the state of several lanes, and the last one may be short.
-      // It reads only what it wrote itself, so that asks nothing of other lanes.
       auto forall = carry->getParentOfType<ForallOp>();
       int64_t bytes = carry.getState().getType().getBytes();
       int64_t share = carry.getType().getBytes() *
                       (forall.isRoot() ? 1 : forall.getBox()->back());
-      use = {/*isWritten=*/true,
+      use = {operand.getOperandNumber() == 1,
              Reach{bytes, 0, (share * (kernel.getNumLanes() + 1)) - bytes}};
     }
     auto *same = llvm::find_if(uses, [&](const BufferUse &other) {

@@ -12,8 +12,8 @@
 //                                       forall i in [o, o + 100):
 //                                         y[i] = f(s[i - o], s[i - o + 2])
 //
-// Applied to the unrolled rounds of a loop, this is temporal blocking. A kernel
-// is also tiled alone, so that `plan-promote` can stage what it reads.
+// Applied to the unrolled iterations of a loop, this is temporal blocking. A
+// kernel is also tiled alone, so that `plan-promote` can stage what it reads.
 //
 //===----------------------------------------------------------------------===//
 
@@ -93,7 +93,7 @@ void Tiler::createRoot() {
   }
 }
 
-/// Gives the kernel the buffers, locations and rounds of its producers.
+/// Gives the kernel the buffers, locations and iterations of its producers.
 void Tiler::mergeKernels() {
   Block &body = *kernel.getBody();
   DenseMap<Attribute, Value> arguments;
@@ -118,7 +118,7 @@ void Tiler::mergeKernels() {
         inner[name] = argument;
     }
     locations.insert(locations.begin(), producer.getLoc());
-    kernel.setRounds(kernel.getRounds() + producer.getRounds());
+    kernel.setIterations(kernel.getIterations() + producer.getIterations());
   }
   kernel.setReadsAttr(getArrayAttr(reads));
   kernel->setLoc(getFusedLoc(locations));
@@ -331,7 +331,8 @@ std::optional<Tile> TileKernels::chooseForStaging(KernelOp kernel,
       (isOrdered && kernel.getNumLanes() == 1))
     return std::nullopt;
 
-  while (threads % (2 * forsydeGpu.warpSize) == 0 && threads * bytes > stagingBytes)
+  while (threads % (2 * forsydeGpu.warpSize) == 0 &&
+         threads * bytes > stagingBytes)
     threads /= 2;
   threads = Tuning(kernel).getWorkgroup(threads);
   if (isOrdered)

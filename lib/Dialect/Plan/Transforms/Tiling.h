@@ -7,7 +7,8 @@
 
 namespace forsyde::plan {
 
-/// The work of storing an item's result in a tile's memory and loading it again.
+/// The work of storing an item's result in a tile's memory and loading it
+/// again.
 constexpr double kPassWork = 4;
 
 /// How far beyond some items others have to be computed, on each axis.

@@ -108,7 +108,7 @@ def Plan_KernelOp : Plan_UserOp<"kernel", [
     | `look_back` | tiles wait for earlier ones, so they are started in order |
     | `split` | it must not be merged with another kernel |
     | `in_step` | a workgroup's warps meet before each group of ticks |
-    | `rounds` | the iterations of a loop that one launch completes |
+    | `iterations` | the iterations of a loop that one launch completes |
     | `embedded` | the constants that it reads from the GPU's constant memory |
     | `why_host`, `why_stored` | the reasons behind its remarks |
 
@@ -131,7 +131,7 @@ def Plan_KernelOp : Plan_UserOp<"kernel", [
                        Plan_CountAttr<0>:$workgroup,
                        Plan_CountAttr<256>:$max_workgroup, UnitAttr:$look_back,
                        UnitAttr:$split, UnitAttr:$in_step,
-                       Plan_CountAttr<0>:$rounds,
+                       Plan_CountAttr<0>:$iterations,
                        OptionalAttr<FlatSymbolRefArrayAttr>:$embedded,
                        OptionalAttr<StrAttr>:$why_host,
                        OptionalAttr<Plan_ReasonsAttr>:$why_stored);

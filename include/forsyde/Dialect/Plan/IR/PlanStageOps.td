@@ -48,7 +48,7 @@ def Plan_MapOp : Plan_StageOp<"map", [
   let description = [{
     The region is that of a `forsyde.parallelmapSY`, and gets each input through
     its access. One that calls nothing only rearranges its input. A `split` map
-    shares its kernel with no other process. One that `ends_round` computes what
+    shares its kernel with no other process. One that `ends_iteration` computes what
     an unrolled iteration of a loop hands to the next.
 
     ```mlir
@@ -64,7 +64,7 @@ def Plan_MapOp : Plan_StageOp<"map", [
   let arguments = (ins StrAttr:$id, DenseI64ArrayAttr:$shape,
       Plan_Signals:$inputs,
       TypedArrayAttrBase<Plan_AccessAttr, "array of accesses">:$accesses,
-      UnitAttr:$split, UnitAttr:$ends_round);
+      UnitAttr:$split, UnitAttr:$ends_iteration);
   let results = (outs Plan_Signals:$outputs);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{

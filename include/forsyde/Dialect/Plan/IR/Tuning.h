@@ -41,10 +41,12 @@ struct Tuning {
 };
 
 /// Checks a pass's option by the rule for `forsyde.block`.
-inline mlir::LogicalResult checkWorkgroup(mlir::Operation *op, int64_t threads) {
+inline mlir::LogicalResult checkWorkgroup(mlir::Operation *op,
+                                          int64_t threads) {
   if (isValidBlock(threads))
     return mlir::success();
-  return mlir::emitError(op->getLoc()) << "a workgroup must be " << kValidBlocks << ", not " << threads;
+  return mlir::emitError(op->getLoc())
+         << "a workgroup must be " << kValidBlocks << ", not " << threads;
 }
 
 } // namespace forsyde::plan

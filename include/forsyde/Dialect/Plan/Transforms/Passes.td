@@ -64,16 +64,16 @@ def ExpandFolds : Plan_Pass<"expand-folds"> {
   let statistics = [Statistic<"numExpanded", "num-expanded", "Folds expanded">];
 }
 
-def UnrollRounds : Plan_Pass<"unroll-rounds"> {
+def UnrollLoops : Plan_Pass<"unroll-loops"> {
   let summary = "Unroll the loops that temporal blocking will speed up";
   let description = [{
     Those have a fixed count, and a cheap body that reads what it feeds back only
     through windows. `plan-tile` then joins the iterations of each round.
 
-    See `test/Dialect/Plan/unroll-rounds.mlir`.
+    See `test/Dialect/Plan/unroll-loops.mlir`.
   }];
   let options = [
-    Count<"maxRounds", "max-rounds", 5, "The most iterations in one launch">,
+    Count<"maxIterations", "max-iterations", 5, "The most iterations in one launch">,
     Plan_ByteWork,
     Option<"maxTimeRatio", "max-time-ratio", "double", "0.75",
            "The share of the estimated time that may remain">

@@ -1,12 +1,12 @@
-// RUN: forsyde-opt %s --plan-unroll-rounds=max-rounds=6 | FileCheck %s
-// RUN: forsyde-opt %s --plan-unroll-rounds=max-rounds=3 \
+// RUN: forsyde-opt %s --plan-unroll-loops=max-iterations=6 | FileCheck %s
+// RUN: forsyde-opt %s --plan-unroll-loops=max-iterations=3 \
 // RUN:   | FileCheck %s --check-prefix=THREE
-// RUN: forsyde-opt %s --plan-unroll-rounds=byte-work=0 \
+// RUN: forsyde-opt %s --plan-unroll-loops=byte-work=0 \
 // RUN:   | FileCheck %s --check-prefix=NONE
-// RUN: forsyde-opt %s --plan-unroll-rounds=max-time-ratio=0.1 \
+// RUN: forsyde-opt %s --plan-unroll-loops=max-time-ratio=0.1 \
 // RUN:   | FileCheck %s --check-prefix=NONE
 
-// NONE-NOT: ends_round
+// NONE-NOT: ends_iteration
 // NONE: plan.loop "stencil" {{.*}}count = 100
 
 #window = #plan.access<(t, i, j)[k, l] -> (t, i + k - 1, j + l - 1)
@@ -28,14 +28,14 @@ plan.program "m" on gpu {
   %x = plan.source @x : !big
 
   // 100 iterations are 4, then 15 times 6, then 6.
-  // CHECK-COUNT-4: plan.map "step" {{.*}}{ends_round}
+  // CHECK-COUNT-4: plan.map "step" {{.*}}{ends_iteration}
   // CHECK-NOT: plan.map
   // CHECK: plan.loop "stencil" {{.*}}{count = 15
-  // CHECK-COUNT-6: plan.map "step" {{.*}}{ends_round}
+  // CHECK-COUNT-6: plan.map "step" {{.*}}{ends_iteration}
   // CHECK-NOT: plan.map
   // CHECK: plan.yield
-  // CHECK-COUNT-5: plan.map "step" {{.*}}{ends_round}
-  // CHECK: %[[LAST:.*]] = plan.map "step" {{.*}}{ends_round}
+  // CHECK-COUNT-5: plan.map "step" {{.*}}{ends_iteration}
+  // CHECK: %[[LAST:.*]] = plan.map "step" {{.*}}{ends_iteration}
   // CHECK: plan.sink %[[LAST]]
   // They are also 1, then 32 times 3, then 3.
   // THREE: plan.loop "stencil" {{.*}}{count = 32
@@ -52,7 +52,7 @@ plan.program "m" on gpu {
   plan.sink %stencil to @y : !big
 
   // Wide windows would leave little of a tile but its halo.
-  // CHECK-NOT: ends_round
+  // CHECK-NOT: ends_iteration
   // CHECK: plan.loop "wide" {{.*}}{count = 100
   %wide = plan.loop "wide" (%x) feeds [0] {count = 100} : (!big) -> !big {
   ^bb0(%round: !n, %old: !big):

@@ -1,4 +1,4 @@
-//===- UnrollRounds.cpp - Several iterations of a loop in one round -------===//
+//===- UnrollLoops.cpp - Several iterations of a loop in one round --------===//
 //
 // If a loop's body reads what it feeds back only through windows, a tile's
 // result after a few iterations depends on the tile and a halo around it.
@@ -23,7 +23,7 @@
 #include "llvm/ADT/SetVector.h"
 
 namespace forsyde::plan {
-#define GEN_PASS_DEF_UNROLLROUNDS
+#define GEN_PASS_DEF_UNROLLLOOPS
 #include "forsyde/Dialect/Plan/Transforms/Passes.h.inc"
 } // namespace forsyde::plan
 
@@ -36,16 +36,18 @@ namespace {
 struct Stencil {
   static std::optional<Stencil> match(LoopOp loop);
   bool addMap(MapOp map);
-  SmallVector<Value> unroll(OpBuilder &b, ValueRange carried, int64_t rounds);
+  SmallVector<Value> unroll(OpBuilder &b, ValueRange carried,
+                            int64_t iterations);
 
   LoopOp loop;
-  /// The stages that are the same in each round, and the others, in order.
+  /// The stages that are the same in each iteration, and the others, in order.
   SmallVector<Operation *> fixed = {};
   SmallVector<MapOp> maps = {};
-  /// The signals that change from round to round, and the results among them.
+  /// The signals that change from one iteration to the next, and the results
+  /// among them.
   llvm::SetVector<Value> fields = {};
   SmallVector<Value> results = {};
-  /// The ticks and the lanes of the windows, and the halo of one round.
+  /// The ticks and the lanes of the windows, and the halo of one iteration.
   SmallVector<int64_t> shape = {};
   Halo halo = {};
   SmallVector<bool> wraps = {};
@@ -125,11 +127,11 @@ std::optional<Stencil> Stencil::match(LoopOp loop) {
   return stencil;
 }
 
-/// Builds some rounds on `carried`, and returns what they carry on.
+/// Builds some iterations on `carried`, and returns what they carry on.
 SmallVector<Value> Stencil::unroll(OpBuilder &b, ValueRange carried,
-                                   int64_t rounds) {
+                                   int64_t iterations) {
   SmallVector<Value> current(carried);
-  while (rounds-- > 0) {
+  while (iterations-- > 0) {
     IRMapping mapping;
     mapping.map(loop.getCarried(), current);
     for (MapOp map : maps)
@@ -137,35 +139,37 @@ SmallVector<Value> Stencil::unroll(OpBuilder &b, ValueRange carried,
     for (auto [result, fed] : llvm::zip_equal(results, loop.getFeeds())) {
       current[fed] = mapping.lookup(result);
       if (result.getDefiningOp())
-        current[fed].getDefiningOp<MapOp>().setEndsRound(true);
+        current[fed].getDefiningOp<MapOp>().setEndsIteration(true);
     }
   }
   return current;
 }
 
 namespace {
-struct UnrollRounds : plan::impl::UnrollRoundsBase<UnrollRounds> {
+struct UnrollLoops : plan::impl::UnrollLoopsBase<UnrollLoops> {
   using Base::Base;
 
   void runOnOperation() override {
     CostModel costs(getOperation());
     getOperation().walk([&](LoopOp loop) {
       std::optional<Stencil> stencil = Stencil::match(loop);
-      if (int64_t rounds = stencil ? chooseRounds(*stencil, costs) : 1;
-          rounds > 1) {
-        unroll(*stencil, rounds);
+      if (int64_t iterations = stencil ? chooseIterations(*stencil, costs) : 1;
+          iterations > 1) {
+        unroll(*stencil, iterations);
         ++numUnrolled;
       }
     });
   }
 
-  int64_t chooseRounds(Stencil &stencil, const CostModel &costs);
-  static void unroll(Stencil &stencil, int64_t rounds);
+  int64_t chooseIterations(Stencil &stencil, const CostModel &costs);
+  static void unroll(Stencil &stencil, int64_t iterations);
 };
 } // namespace
 
-/// Weighs the trips through memory that more rounds save against their halos.
-int64_t UnrollRounds::chooseRounds(Stencil &stencil, const CostModel &costs) {
+/// Weighs the trips through memory that more iterations save against their
+/// halos.
+int64_t UnrollLoops::chooseIterations(Stencil &stencil,
+                                      const CostModel &costs) {
   int64_t lanes = stencil.maps.front().getNumLanes();
   auto getPiece = [&](Value field) {
     return RefType::get(getSize(field) / lanes,
@@ -180,9 +184,9 @@ int64_t UnrollRounds::chooseRounds(Stencil &stencil, const CostModel &costs) {
   double least = maxTimeRatio * std::max(memory, work);
   int64_t best = 1;
   Halo halo(stencil.halo.size());
-  for (int64_t rounds = 2;
-       rounds <= std::min<int64_t>(maxRounds, stencil.loop.getCount());
-       ++rounds) {
+  for (int64_t iterations = 2;
+       iterations <= std::min<int64_t>(maxIterations, stencil.loop.getCount());
+       ++iterations) {
     for (auto [all, one] : llvm::zip_equal(halo, stencil.halo))
       all.add(one);
     std::optional<Tile> tile = chooseStencilTile(
@@ -190,16 +194,16 @@ int64_t UnrollRounds::chooseRounds(Stencil &stencil, const CostModel &costs) {
         isOnDevice(stencil.maps.front()));
     if (!tile)
       break;
-    double time = ((memory / double(rounds)) + work) *
+    double time = ((memory / double(iterations)) + work) *
                   tile->grow(halo, stencil.shape).getNumItems() /
                   tile->getNumItems();
     if (time < least)
-      std::tie(least, best) = {time, rounds};
+      std::tie(least, best) = {time, iterations};
   }
   return best;
 }
 
-void UnrollRounds::unroll(Stencil &stencil, int64_t rounds) {
+void UnrollLoops::unroll(Stencil &stencil, int64_t iterations) {
   LoopOp loop = stencil.loop;
   for (Operation *op : stencil.fixed)
     op->moveBefore(loop);
@@ -211,13 +215,13 @@ void UnrollRounds::unroll(Stencil &stencil, int64_t rounds) {
     });
   };
   OpBuilder b(loop);
-  int64_t later = (loop.getCount() - 1) / rounds;
+  int64_t later = (loop.getCount() - 1) / iterations;
   // The copies into the old loop's buffers are left without a reader.
   auto current = llvm::map_to_vector(loop.getInits(), [](Value init) -> Value {
     auto copy = init.getDefiningOp<ExtractOp>();
     return copy && copy.isCopy() ? copy.getInput() : init;
   });
-  current = stencil.unroll(b, current, loop.getCount() - (later * rounds));
+  current = stencil.unroll(b, current, loop.getCount() - (later * iterations));
   if (later > 1) {
     auto middle =
         LoopOp::create(b, loop.getLoc(), ValueRange(current).getTypes(),
@@ -230,13 +234,13 @@ void UnrollRounds::unroll(Stencil &stencil, int64_t rounds) {
         SmallVector<Location>(1 + current.size(), loop.getLoc()));
     plan::YieldOp::create(
         inside, loop.getLoc(),
-        copyAll(
-            inside,
-            stencil.unroll(inside, body->getArguments().drop_front(), rounds)));
+        copyAll(inside,
+                stencil.unroll(inside, body->getArguments().drop_front(),
+                               iterations)));
     current.assign(middle->result_begin(), middle->result_end());
   }
   if (later > 0)
-    current = stencil.unroll(b, current, rounds);
+    current = stencil.unroll(b, current, iterations);
   for (auto [result, fed] : llvm::zip_equal(loop.getResults(), loop.getFeeds()))
     result.replaceAllUsesWith(current[fed]);
   loop.erase();
