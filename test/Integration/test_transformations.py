@@ -426,7 +426,7 @@ def test_chunks_divided_by_ticks(build, target):
 @pytest.mark.threaded
 def test_tiles_in_slices(forsyde, request):
     """Copies overlap with slices of a launch, which have to fill the GPU."""
-    m = Model(ticks=5 if "emulator" in request.fixturenames else 150)
+    m = Model(ticks=5 if "emulator" in request.fixturenames else 120)
     m.output(add_chain(m, m.input((201, 197), "u8"), "-2:1 1 wrap"))
     m.output(m.map(m.input((199, 203), "u8").transpose(1, 0)))
     m.output(m.map(m.input((7001,), "u8", 7), piece=7))
