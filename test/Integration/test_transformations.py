@@ -402,7 +402,7 @@ def test_tiles_divided_by_lanes(build, target):
     m.output(add_chain(m, m.input((70001,), "u1"), "2:5 clamp"))
     m.output(m.map(m.input((1003,), "u1", 7), piece=5))
     m.output(m.map(m.input((67, 133)).window("3 3")))
-    x = m.input((2048,), "u4", 5)
+    x = m.input((2003,), "u4", 5)
     m.output(m.feed_back(lambda m, past: m.map(x, past, piece=5), x))
     library = build(m, *TILES, *ROWS)
     library.divide("lanes")

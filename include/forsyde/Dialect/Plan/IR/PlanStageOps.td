@@ -48,8 +48,8 @@ def Plan_MapOp : Plan_StageOp<"map", [
   let description = [{
     The region is that of a `forsyde.parallelmapSY`, and gets each input through
     its access. One that calls nothing only rearranges its input. A `split` map
-    shares its kernel with no other process. One that `ends_iteration` computes what
-    an unrolled iteration of a loop hands to the next.
+    shares its kernel with no other process. One that `ends_iteration` computes
+    what an unrolled iteration of a loop hands to the next.
 
     ```mlir
     %y = plan.map "blur" [100] (%x)

@@ -23,12 +23,12 @@ defvar Plan_ByteWork = Count<"byteWork", "byte-work", 8,
 //===----------------------------------------------------------------------===//
 
 def Place : Plan_Pass<"place"> {
-  let summary = "Add a program for the GPU, and say which stages stay on the CPU";
+  let summary = "Add a program for the GPU, and say what stays on the CPU";
   let description = [{
     The new program starts as a copy of the CPU's, and all later passes decide
     for each by itself. A stage stays on the CPU if its function needs that, if
-    the model says so, or if a few threads would each have much to do. The stages
-    of a cycle or a loop go together, and a wire follows its data.
+    the model says so, or if a few threads would each have much to do. The
+    stages of a cycle or a loop go together, and a wire follows its data.
 
     See `test/Dialect/Plan/place.mlir`.
   }];
@@ -57,7 +57,7 @@ def ExpandFolds : Plan_Pass<"expand-folds"> {
     See `test/Dialect/Plan/expand-folds.mlir`.
   }];
   let options = [
-    Count<"workgroup", "workgroup", 128, "The threads for a tile">,
+    Count<"workgroup", "workgroup", 128, "The threads for a tile of a fold">,
     Count<"scanWorkgroup", "scan-workgroup", 64,
           "The threads for a tile of a scan, which mostly waits">
   ];
@@ -67,13 +67,14 @@ def ExpandFolds : Plan_Pass<"expand-folds"> {
 def UnrollLoops : Plan_Pass<"unroll-loops"> {
   let summary = "Unroll the loops that temporal blocking will speed up";
   let description = [{
-    Those have a fixed count, and a cheap body that reads what it feeds back only
-    through windows. `plan-tile` then joins the iterations of each round.
+    Those have a fixed count, and a cheap body that reads what it feeds back
+    only through windows. `plan-tile` then joins the iterations of each round.
 
     See `test/Dialect/Plan/unroll-loops.mlir`.
   }];
   let options = [
-    Count<"maxIterations", "max-iterations", 5, "The most iterations in one launch">,
+    Count<"maxIterations", "max-iterations", 5,
+          "The most iterations in one launch">,
     Plan_ByteWork,
     Option<"maxTimeRatio", "max-time-ratio", "double", "0.75",
            "The share of the estimated time that may remain">
@@ -88,7 +89,8 @@ def Fuse : Plan_Pass<"fuse"> {
     right result. A stage is stored if fusing it would repeat more work than a
     trip through memory costs, or run it on fewer threads or on the wrong
     target. On a CPU it is also stored if a window reads it, for `plan-tile` to
-    compute it once. A copy to a destination is dropped if its input can go there.
+    compute it once. A copy to a destination is dropped if its input can go
+    there.
 
     A program for the GPU in which no kernel runs there takes the CPU's place.
 
@@ -132,10 +134,10 @@ def AssignBuffers : Plan_Pass<"assign-buffers"> {
 def BuildKernels : Plan_Pass<"build-kernels"> {
   let summary = "Replace the stages by kernels and launches";
   let description = [{
-    Each step becomes a kernel with one loop over its items, or with loops over a
-    tile if it is a fold with a workgroup. Accesses become views with affine
-    indices. A kernel that needs more private memory or buffers than a GPU grants
-    runs on the CPU.
+    Each step becomes a kernel with one loop over its items, or with loops over
+    a tile if it is a fold with a workgroup. Accesses become views with affine
+    indices. A kernel that needs more private memory or buffers than a GPU
+    grants runs on the CPU.
 
     See `test/Dialect/Plan/build-kernels.mlir`.
   }];
@@ -179,8 +181,8 @@ def TileKernels : Plan_Pass<"tile"> {
 def PeelEdges : Plan_Pass<"peel-edges"> {
   let summary = "Give the interior of each loop a region without tests";
   let description = [{
-    The edges are those of the lanes, where a border applies, and the ends of the
-    block of ticks, where delay lines use their state.
+    The edges are those of the lanes, where a border applies, and the ends of
+    the block of ticks, where delay lines use their state.
 
     See `test/Dialect/Plan/peel-edges.mlir`.
   }];
@@ -194,6 +196,8 @@ def PeelEdges : Plan_Pass<"peel-edges"> {
 def GroupItems : Plan_Pass<"group-items"> {
   let summary = "Have a thread take several items at once";
   let description = [{
+    It also sets a GPU kernel's hints on its workgroup.
+
     | Loop | Group |
     |---|---|
     | small pieces, on a GPU | enough neighbours for accesses of whole vectors |
@@ -213,7 +217,8 @@ def GroupItems : Plan_Pass<"group-items"> {
     Count<"minThreads", "min-threads", 30000,
           "The threads that one tick has to keep despite those rows">,
     Count<"patchRows", "patch-rows", 8, "The rows of a patch">,
-    Count<"patchWidth", "patch-width", 3, "The width of a patch in shared memory">,
+    Count<"patchWidth", "patch-width", 3,
+          "The width of a patch in shared memory">,
     Count<"hostTicks", "host-ticks", 4, "The ticks of a group on a CPU">
   ];
   let statistics = [Statistic<"numGrouped", "num-grouped", "Loops grouped">];
@@ -228,8 +233,8 @@ def Promote : Plan_Pass<"promote"> {
     | `shared` | a tile's large or transposed pieces pass through shared memory | long records are prefetched |
     | `registers` | a group moves its pieces in whole vectors, and a lane loads its next ticks early | LLVM does this |
 
-    `forsyde.memory` overrules it: "shared" stages every input's pieces that fit,
-    "global" stages nothing, and "constant" makes the constants that fit
+    `forsyde.memory` overrules it: "shared" stages every input's pieces that
+    fit, "global" stages nothing, and "constant" makes the constants that fit
     `embedded`.
 
     See `test/Dialect/Plan/promote.mlir`.
@@ -266,10 +271,10 @@ def Partition : Plan_Pass<"partition"> {
 }
 
 def ReportDecisions : Plan_Pass<"report-decisions"> {
-  let summary = "Emit a remark for each kernel on the CPU and each missed fusion";
+  let summary = "Remark on each kernel on the CPU and each missed fusion";
   let description = [{
-    The remarks are of the category `plan`, and concern the program for the GPU if
-    there is one. `forsyde explain` gathers them.
+    The remarks are of the category `plan`, and concern the program for the GPU
+    if there is one. `forsyde explain` gathers them.
 
     See `test/Dialect/Plan/remarks.mlir`.
   }];
