@@ -9,7 +9,8 @@ using plan::AccessAttr;
 AccessAttr forsyde::convertAccess(Attribute access, ArrayRef<int64_t> lanes) {
   MLIRContext *context = access.getContext();
   SmallVector<AffineExpr> results(
-      AccessAttr::getOwn(context, lanes).getMap().getResults());
+      AffineMap::getMultiDimIdentityMap(1 + lanes.size(), context)
+          .getResults());
   SmallVector<int64_t> shape(lanes), window;
   std::optional<Border> border;
   auto slide = [&](size_t result, int64_t first, int64_t last) {
