@@ -10,7 +10,7 @@ plan.buffer @table constant : !forsyde.signal<100xf32>
 // It reads up to two pieces of 8 bytes ahead in @x. It writes half of @y, which
 // the next kernel completes. Its eight lanes touch 32 bytes of the table.
 // CHECK: ForSyDeFootprint [[FIRST:[a-zA-Z0-9]+]][] = {
-// CHECK-SAME: {true, 16, 0, false}, {false, 0, 0, false}, {true, 0, 28, false}};
+// CHECK-SAME: {true, 16, 0, false}, {false, 0, 0, false}, {true, 0, 24, false}};
 plan.kernel @first device parallel reads [@x, @table] writes [@y]
     attributes {workgroup = 96, forsyde.placement = "gpu"} {
 ^bb0(%ticks: index, %x: !plan.ref<16xf32>, %table: !plan.ref<100xf32>,
@@ -22,7 +22,7 @@ plan.kernel @first device parallel reads [@x, @table] writes [@y]
     %behind = plan.view %x[%tick, %before, 0] of [8, 2] : <16xf32> -> <2xf32>
     %ahead = plan.view %x[%tick, %after, 0] of [8, 2] : <16xf32> -> <2xf32>
     %from = plan.view %table[%i] : <100xf32> -> <f32>
-    %to = plan.view %y[%tick, %i] of [16] filled : <16xf32> -> <f32>
+    %to = plan.view %y[%tick, %i + 1] of [16] filled : <16xf32> -> <f32>
     plan.copy %from to %to : <f32>
   }
 }
