@@ -55,7 +55,8 @@ TileChain::TileChain(LaunchOp consumer, const SymbolTable &symbols,
 }
 
 const TileChain::Member &TileChain::getProducer(Attribute buffer) const {
-  return *llvm::find_if(members, [&](const Member &member) {
+  // Once the chain is tiled, the consumer's kernel writes the live-outs too.
+  return *llvm::find_if(llvm::drop_begin(members), [&](const Member &member) {
     return llvm::is_contained(KernelOp(member.kernel).getWrites(), buffer);
   });
 }
