@@ -1,5 +1,7 @@
 forsyde_add_library(ForSyDeAnalysis
   Associative.cpp
+  ExposeLoops.cpp
+  LoopNest.cpp
   Simplify.cpp
   SummarizeFunctions.cpp
   Summary.cpp

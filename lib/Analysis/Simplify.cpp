@@ -67,7 +67,7 @@ static bool needsSimplifying(Function &function) {
          });
 }
 
-std::vector<Function *> analysis::simplify(Module &module) {
+std::vector<Function *> analysis::simplify(Module &module, bool rotateLoops) {
   protectMathCalls(module);
 
   LoopAnalysisManager loops;
@@ -80,6 +80,11 @@ std::vector<Function *> analysis::simplify(Module &module) {
   builder.crossRegisterProxies(loops, functions, components, modules);
   FunctionPassManager passes;
   cantFail(builder.parsePassPipeline(passes, kPipeline));
+  if (rotateLoops) {
+    builder.registerLoopAnalyses(loops);
+    cantFail(builder.parsePassPipeline(
+        passes, "loop(loop-rotate),simplifycfg,mergereturn,loop-simplify"));
+  }
 
   std::vector<Function *> order = orderCalleesFirst(module);
   DenseMap<Function *, unsigned> sizes;

@@ -14,8 +14,10 @@ namespace forsyde::analysis {
 
 /// Inlines helpers, turns variables into values and brings loops to LLVM's
 /// normal form, but unrolls nothing. Returns the functions that have a body,
-/// each after those that it calls, as far as recursion allows.
-std::vector<llvm::Function *> simplify(llvm::Module &module);
+/// each after those that it calls, as far as recursion allows. A rotated
+/// loop has its test at the end.
+std::vector<llvm::Function *> simplify(llvm::Module &module,
+                                       bool rotateLoops = false);
 
 } // namespace forsyde::analysis
 

@@ -142,15 +142,21 @@ void SummarizeFunctions::runOnOperation() {
   getOperation().walk([&](CallOp call) {
     callees[symbols.lookup(call.getCalleeAttr().getAttr())].push_back(call);
   });
+  getOperation().walk([&](plan::CallOp call) {
+    callees[symbols.lookup(call.getCalleeAttr().getAttr())];
+  });
+  callees.remove_if([](const auto &callee) {
+    return callee.first && callee.first->hasAttr(plan::SummaryAttr::kName);
+  });
   if (callees.empty())
     return markAllAnalysesPreserved();
   for (auto &[function, calls] : callees) {
     if (!isa_and_present<LLVM::LLVMFuncOp>(function)) {
-      calls.front().emitError("needs a function that takes pointers; run "
-                              "forsyde-wrap-functions first");
+      (calls.empty() ? function : calls.front())
+          ->emitError("needs a function that takes pointers; run "
+                      "forsyde-wrap-functions first");
       return signalPassFailure();
     }
-    function->removeDiscardableAttr(plan::SummaryAttr::kName);
   }
 
   summarizeBodies(callees, symbols);

@@ -164,7 +164,8 @@ Error forsyde::driver::compile(ModelOptions modelOptions,
     return error;
   model.adoptParameters();
   if (options.emit != Emit::MLIR)
-    if (Error error = model.plan())
+    if (Error error =
+            model.plan(options.emit == Emit::C || options.emit == Emit::CUDA))
       return error;
 
   data::StagedFiles files;

@@ -355,8 +355,9 @@ Expected<Explanation> Model::explain() {
   return std::move(*explanation);
 }
 
-Error Model::buildPlanner(PassManager &pm) {
-  buildPlanningPipeline(pm, {/*gpu=*/options.target != FORSYDE_TARGET_CPU});
+Error Model::buildPlanner(PassManager &pm, bool forSource) {
+  buildPlanningPipeline(pm, {/*gpu=*/options.target != FORSYDE_TARGET_CPU,
+                             /*exposeLoops=*/!forSource});
   std::string why;
   auto note = [&](const Twine &message) {
     why = StringRef(message.str()).trim();
@@ -369,9 +370,9 @@ Error Model::buildPlanner(PassManager &pm) {
   return Error::success();
 }
 
-Error Model::plan() {
+Error Model::plan(bool forSource) {
   PassManager pm(&compiler->context);
-  if (Error error = buildPlanner(pm))
+  if (Error error = buildPlanner(pm, forSource))
     return error;
   LogicalResult result = compiler->tracer.time(
       "Plan", [&] { return runPipeline(pm, *compiler->module); });

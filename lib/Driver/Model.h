@@ -71,7 +71,7 @@ public:
   llvm::Expected<Explanation> explain();
 
   /// Must precede the methods below.
-  llvm::Error plan();
+  llvm::Error plan(bool forSource = false);
   llvm::Expected<std::string> emitPTX();
   llvm::Expected<std::string> emitLLVM(llvm::StringRef ptx);
   llvm::Expected<std::string> emitObject(llvm::StringRef ptx, bool tuneForHost);
@@ -80,7 +80,7 @@ public:
   llvm::Expected<std::string> emitSource(bool asCUDA, llvm::StringRef path);
 
 private:
-  llvm::Error buildPlanner(mlir::PassManager &pm);
+  llvm::Error buildPlanner(mlir::PassManager &pm, bool forSource = false);
 
   struct Compiler;
 

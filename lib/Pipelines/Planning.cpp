@@ -26,6 +26,10 @@ static void addNetworkPasses(OpPassManager &pm) {
 static void addStagePasses(OpPassManager &pm, const PlanningOptions &options) {
   // The state is settled before the targets part, so that they share it.
   pm.addPass(createConvertForSyDeToPlan());
+  if (options.exposeLoops) {
+    pm.addPass(createExposeLoopsPass());
+    pm.addPass(createSummarizeFunctionsPass());
+  }
   plan::PlaceOptions place;
   place.gpu = options.gpu;
   pm.addPass(plan::createPlace(place));
@@ -40,6 +44,7 @@ static void addStagePasses(OpPassManager &pm, const PlanningOptions &options) {
 /// to work on.
 static void addKernelPasses(OpPassManager &pm) {
   pm.addPass(plan::createBuildKernels());
+  pm.addPass(plan::createTileNests());
   pm.addPass(createCSEPass());
   pm.addPass(plan::createTileKernels());
   pm.addPass(plan::createPromote({plan::PromoteTo::Shared}));

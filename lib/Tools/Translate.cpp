@@ -21,13 +21,14 @@ using namespace forsyde;
 /// either a network or already a plan.
 static void registerFromPlan(StringRef name, StringRef description,
                              LogicalResult (*translate)(ModuleOp,
-                                                        raw_ostream &)) {
+                                                        raw_ostream &),
+                             bool forSource = false) {
   TranslateFromMLIRRegistration registration(
       name, description,
-      [translate](ModuleOp module, raw_ostream &os) {
+      [translate, forSource](ModuleOp module, raw_ostream &os) {
         PassManager pm(module.getContext());
         if (module.getOps<plan::ProgramOp>().empty())
-          buildPlanningPipeline(pm);
+          buildPlanningPipeline(pm, {/*gpu=*/true, /*exposeLoops=*/!forSource});
         return failed(pm.run(module)) ? failure() : translate(module, os);
       },
       registerDialects);
@@ -60,9 +61,9 @@ int forsyde::runTranslate(int argc, char **argv) {
   registerFromPlan("forsyde-to-header", "Write the header of a network's C API",
                    translateToHeader);
   registerFromPlan("forsyde-to-c", "Write a network as one file of C",
-                   printSource<SourceLanguage::C>);
+                   printSource<SourceLanguage::C>, /*forSource=*/true);
   registerFromPlan("forsyde-to-cuda", "Write a network as one file of CUDA",
-                   printSource<SourceLanguage::CUDA>);
+                   printSource<SourceLanguage::CUDA>, /*forSource=*/true);
   registerFromPlan("forsyde-to-ptx", "Compile a network's kernels to PTX",
                    printPTX);
   return failed(mlirTranslateMain(argc, argv, "ForSyDe translator\n")) ? 1 : 0;

@@ -12,7 +12,8 @@ def SummarizeFunctionsPass
     The planner knows a function only by its `#plan.summary`. This pass
     translates a copy of the functions to LLVM IR, inlines their helpers and
     simplifies them, so a function gets the same summary in C and in MLIR. It
-    expects `forsyde-wrap-functions` to have run.
+    expects `forsyde-wrap-functions` to have run, and keeps the summaries that
+    are there.
 
     ```c
     float dot(const float a[64], const float b[64]) {
@@ -52,6 +53,30 @@ def SummarizeFunctionsPass
     Statistic<"numOpen", "num-open", "Functions whose work depends on data">,
     Statistic<"numUnknown", "num-unknown", "Functions without a known body">,
     Statistic<"numUpdates", "num-updates", "Functions that are atomic updates">
+  ];
+}
+
+def ExposeLoopsPass : Pass<"forsyde-expose-loops", "::mlir::ModuleOp"> {
+  let summary = "Turn the counted loops of a map's function into a `plan.nest`";
+  let description = [{
+    A loop is exposed if it always runs, has a constant trip count and reads an
+    input. An input is then read element by element, if all its subscripts are
+    affine in the counters of such loops. Each item keeps its own order of
+    operations, so no result changes.
+
+    That is done where it pays: for a large window or history, and for a large
+    piece that items share, that is a column, or that is read many times. Other
+    calls stay as they are.
+
+    See `test/Analysis/expose-loops.mlir`.
+  }];
+  let options = [
+    Option<"minReads", "min-reads", "int64_t", "33",
+           "The points of a window, or the reads of a piece, that are worth it">
+  ];
+  let statistics = [
+    Statistic<"numExposed", "num-exposed", "Calls that got a nest">,
+    Statistic<"numOpaque", "num-opaque", "Calls that would have gained by one">
   ];
 }
 

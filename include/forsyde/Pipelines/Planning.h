@@ -14,6 +14,8 @@ namespace forsyde {
 struct PlanningOptions {
   /// Whether to plan for a GPU as well as for the CPU.
   bool gpu = true;
+  /// Emitted source keeps the users' functions whole, and so turns this off.
+  bool exposeLoops = true;
 };
 
 /// Turns a module in the forsyde dialect into the plan that every target

@@ -1,6 +1,10 @@
 //===- KernelBuilder.cpp - What the CPU and GPU lowerings share -----------===//
 
 #include "KernelBuilder.h"
+#include "forsyde/Dialect/Plan/IR/Stages.h"
+#include "forsyde/Runtime/Machine.h"
+#include "llvm/Support/SaveAndRestore.h"
+#include <numeric>
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -73,7 +77,8 @@ KernelBuilder::Bounds KernelBuilder::getBounds(ForallOp op) {
       begin = within[axis].getRange().low < 0 ? max(first, begin) : first;
       Value last = evaluate(lower(within[rank + axis]));
       // A chunk ends within the block, unless it has a halo.
-      end = isa<ChunksOp>(op->getParentOp()) && within[1].getConstant() <= 0
+      end = isa<ChunksOp>(op->getParentOp()) && op.hasTicks() && rank == 1 &&
+                    within[1].getConstant() <= 0
                 ? last
                 : min(last, end);
     }
@@ -135,19 +140,41 @@ void KernelBuilder::emitItem(Block &block, ArrayRef<Index> item) {
 void KernelBuilder::emitOps(Block &block) {
   for (Operation &op : block) {
     setLoc(op.getLoc());
-    if (auto forall = dyn_cast<ForallOp>(op))
-      emitForall(forall);
-    else if (auto chunks = dyn_cast<ChunksOp>(op))
-      emitChunks(chunks);
-    else if (!isa<PlanDialect>(op.getDialect()))
+    if (!hasItem || isa<LocalOp>(op) || isMemoryEffectFree(&op) ||
+        (!isa<ForallOp>(op) && holdsForall(&op))) {
       emitOp(op);
-    else if (!emitIndexOp(op))
-      emitMemoryOp(op);
+      continue;
+    }
+    Value condition = hasItem;
+    llvm::SaveAndRestore within(hasItem, Value());
+    if (isa<ForallOp>(op))
+      emitOp(op);
+    else
+      emitIf(condition, [&] { emitOp(op); });
+  }
+}
+
+void KernelBuilder::emitOp(Operation &op) {
+  if (auto forall = dyn_cast<ForallOp>(op)) {
+    emitForall(forall);
+  } else if (auto chunks = dyn_cast<ChunksOp>(op)) {
+    emitChunks(chunks);
+  } else if (auto operand = dyn_cast<OperandOp>(op)) {
+    for (auto [argument, index] :
+         llvm::zip_equal(operand.getCoordinates(), getIndices(operand)))
+      indices.insert_or_assign(argument, lower(index));
+    Value target = get(operand.getTarget());
+    values[operand.getBody()->getArguments().back()] = target;
+    emitOps(*operand.getBody());
+  } else if (!isa<PlanDialect>(op.getDialect())) {
+    cloneOp(op);
+  } else if (!emitIndexOp(op)) {
+    emitMemoryOp(op);
   }
 }
 
 /// Clones an `arith` or `scf` op, with pointers in place of references.
-void KernelBuilder::emitOp(Operation &op) {
+void KernelBuilder::cloneOp(Operation &op) {
   if (isa<arith::ConstantIndexOp>(op))
     return;
   auto define = [&](Value old, Value value) {
@@ -162,6 +189,7 @@ void KernelBuilder::emitOp(Operation &op) {
                                       [&](Value one) { return get(one); });
   Operation *clone = cloneWithoutRegions(op);
   clone->setOperands(operands);
+  clone->removeAttr(kLockstepAttrName);
   for (auto [old, result] :
        llvm::zip_equal(op.getResults(), clone->getResults()))
     define(old, result);
@@ -232,14 +260,29 @@ bool KernelBuilder::emitIndexOp(Operation &op) {
   return true;
 }
 
+/// In a nest, the terms that count whole vectors of a panel are added apart.
+/// LLVM then sees their alignment, and merges the loads of a patch.
+Value KernelBuilder::emitView(ViewOp view) {
+  Value address = get(view.getSource());
+  Index offset = lower(getOffset(view));
+  int64_t bytes = getElementBytes(view.getType().getElementType());
+  if (kernel.getDevice() && view.getSource().getDefiningOp<SharedOp>() &&
+      view->getParentOp()->hasAttr(kLockstepAttrName)) {
+    int64_t count = std::lcm(bytes, forsydeGpu.vectorBytes) / bytes;
+    Index vectors;
+    for (auto [term, factor] : offset.getTerms())
+      if (factor % count == 0)
+        vectors = vectors + Index(term) * (factor / count);
+    address = advance(address, evaluate(vectors), count * bytes);
+    offset = offset - vectors * count;
+  }
+  return advance(address, evaluate(offset), bytes);
+}
+
 void KernelBuilder::emitMemoryOp(Operation &op) {
   auto define = [&](Value value) { values[op.getResult(0)] = value; };
   TypeSwitch<Operation *>(&op)
-      .Case([&](ViewOp view) {
-        Value source = get(view.getSource());
-        define(advance(source, evaluate(lower(getOffset(view))),
-                       getElementBytes(view.getType().getElementType())));
-      })
+      .Case([&](ViewOp view) { define(emitView(view)); })
       .Case([&](CastOp cast) { define(get(cast.getSource())); })
       .Case([&](LocalOp local) {
         int64_t alignment =

@@ -86,13 +86,18 @@ protected:
 
   plan::KernelOp kernel;
   int64_t numLanes;
+  /// While it is set, only the threads for which it holds have an item. The
+  /// others still take part in the loops within the item.
+  Value hasItem;
   Value ticks, tickBegin, tickEnd, laneBegin, laneEnd;
 
 private:
   void emitOps(mlir::Block &block);
   void emitOp(mlir::Operation &op);
+  void cloneOp(mlir::Operation &op);
   bool emitIndexOp(mlir::Operation &op);
   Value emitBorder(plan::BorderOp op);
+  Value emitView(plan::ViewOp view);
   void emitMemoryOp(mlir::Operation &op);
   Value getLanePiece(Value buffer, Value lane, plan::RefType piece) {
     return advance(get(buffer), lane, piece.getBytes());

@@ -14,6 +14,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "ThreadBuilder.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 #include "forsyde/Runtime/Machine.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -175,7 +176,27 @@ void ThreadBuilder::emitInTile(ForallOp op) {
       emitItem(op.getGeneral().front(), getItem(place));
     });
   };
-  if (!op.hasMain() || op.getLastEdgeAxis() > row) {
+  // The items may still be reading what the first loop within them refills.
+  if (op->getParentOp() != kernel.getRoot() &&
+      op == *op->getBlock()->getOps<ForallOp>().begin() &&
+      op->getParentOfType<ForallOp>() != kernel.getRoot())
+    gpu::BarrierOp::create(*this);
+  if (holdsForall(op)) {
+    SmallVector<int64_t> grid;
+    for (auto [axis, extent] : llvm::enumerate(box))
+      grid.push_back(llvm::divideCeilSigned(extent, op.getGroup(axis)));
+    emitFor(constant(0), constant(llvm::product_of(grid)),
+            kernel.getWorkgroup(), [&](Value first) {
+              Value number = add(first, thread);
+              Indices place = delinearize(0, number, grid);
+              for (auto [axis, offset] : llvm::enumerate(place))
+                offset = offset * op.getGroup(axis);
+              // Places beyond the last patch lie outside the box.
+              llvm::SaveAndRestore some(hasItem, isIn(inner, place));
+              emitMain(place);
+            });
+    emitIf(equal(isWhole, constant(getI1Type(), 0)), emitEdge);
+  } else if (!op.hasMain() || op.getLastEdgeAxis() > row) {
     // Edges that cross the last axis of the box need a test for each item.
     emitPatches(op, {}, op.getUnroll(), [&](ArrayRef<Index> place) {
       emitIf(op.getBox() ? isIn(outer, place) : constant(getI1Type(), 1),

@@ -55,6 +55,15 @@ static void convertKernel(KernelOp kernel, StringRef model,
       kernel.getSchedule() == Schedule::Lanes)
     function->setAttr("nvvm.minctasm", b.getI32IntegerAttr(1));
 
+  // While one workgroup gathers a slice, another has to be there to compute.
+  kernel.walk([&](ForallOp forall) {
+    constexpr int64_t kThreads = 512;
+    if (!forall.isRoot() && holdsForall(forall) && forall.getGroupSize() > 1)
+      function->setAttr("nvvm.minctasm",
+                        b.getI32IntegerAttr(
+                            int32_t(std::max<int64_t>(kThreads / threads, 1))));
+  });
+
   Block &entry = function.getBody().front();
   ThreadBuilder builder(kernel, entry, splitVectors);
   builder.build();

@@ -153,6 +153,13 @@ void plan::setIndices(Indexed op, ArrayRef<Index> indices) {
   op.getMapOperandsMutable().assign(operands);
 }
 
+bool plan::holdsForall(Operation *op) {
+  auto isOther = [&](ForallOp forall) {
+    return WalkResult(success(forall == op));
+  };
+  return op->walk(isOther).wasInterrupted();
+}
+
 Indices plan::getCoordinates(Block &block) {
   return llvm::to_vector_of<Index, 4>(ValueRange(block.getArguments()));
 }
@@ -207,6 +214,12 @@ static Interval getRange(BlockArgument argument) {
       .Case([&](ForallOp op) -> Interval {
         int64_t extent = op.getShape()[argument.getArgNumber()];
         return {0, ShapedType::isDynamic(extent) ? kMaxIndex : extent - 1};
+      })
+      .Case([&](OperandOp op) -> Interval {
+        int64_t extent = op.getShape()[argument.getArgNumber()];
+        return ShapedType::isDynamic(extent)
+                   ? getIndices(op)[argument.getArgNumber()].getRange()
+                   : Interval{0, extent - 1};
       })
       .Case([](ChunksOp) { return Interval{0, kMaxIndex}; })
       .Case([](KernelOp) { return Interval{1, kMaxIndex}; })
@@ -278,7 +291,8 @@ Neighborhood plan::getNeighborhood(const Index &index) {
     std::optional<Neighborhood> term;
     int64_t divisor = 1;
     if (isa<BlockArgument>(variable)) {
-      if (isa<ForallOp, ChunksOp>(variable.getParentBlock()->getParentOp()))
+      Operation *owner = variable.getParentBlock()->getParentOp();
+      if (isa<ForallOp, ChunksOp, OperandOp>(owner))
         term = {variable, {0, 0}};
     } else if (auto border = variable.getDefiningOp<BorderOp>()) {
       term = lookThrough(border);

@@ -1,6 +1,8 @@
 //===- KernelOps.cpp - Loops, indices and memory --------------------------===//
 
 #include "forsyde/Dialect/Plan/IR/Index.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
@@ -89,8 +91,11 @@ LogicalResult ForallOp::verifyRegions() {
   if (rank == 0 || !arePositive(getShape().drop_front(hasTicks())))
     return emitOpError("needs at least one item on each axis");
   auto outer = (*this)->getParentOfType<ForallOp>();
-  if (!(*this)->getParentOfType<KernelOp>() || (outer && !outer.isRoot()))
-    return emitOpError("must be the root of a kernel, or lie in the root");
+  if (!(*this)->getParentOfType<KernelOp>() ||
+      (outer && !outer.isRoot() &&
+       !(outer.getBox() && outer.getMain().isAncestor(&getGeneral()))))
+    return emitOpError("must be the root of a kernel, or lie in the root or in "
+                       "the 'main' region of a loop with a 'box'");
   if (isRoot() ? !hasTicks() || getBox() : hasTicks() && !getBox())
     return emitOpError("must run over all ticks just if it is the root");
   if (getBox() && (getBox()->size() > rank ||
@@ -116,6 +121,38 @@ LogicalResult ChunksOp::verify() {
     return emitOpError("needs a kernel with the schedule 'parallel'");
   if (!takesIndices(getRegion(), 2) || getOps<ForallOp>().empty())
     return emitOpError("expects two indices, and loops between them");
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// Loops within functions
+//===----------------------------------------------------------------------===//
+
+LogicalResult NestOp::verifyRegions() {
+  auto check = [&](Operation *op) -> WalkResult {
+    if (auto loop = dyn_cast<scf::ForOp>(op);
+        loop && Index(loop.getLowerBound()) == 0 &&
+        Index(loop.getStep()) == 1 && Index(loop.getUpperBound()).isConstant())
+      return success();
+    if (auto view = dyn_cast<ViewOp>(op);
+        view && isa<BlockArgument>(view.getSource()))
+      return success();
+    if (isa<arith::ConstantIndexOp, scf::YieldOp, LocalOp, CallOp>(op))
+      return success();
+    return op->emitOpError("is no counted loop, local, call or view of an "
+                           "argument, and so cannot stand in a nest");
+  };
+  return failure(getRegion().walk(check).wasInterrupted());
+}
+
+LogicalResult OperandOp::verify() {
+  Block &body = *getBody();
+  if (getMap().getNumResults() != getShape().size() ||
+      body.getNumArguments() != getShape().size() + 1 ||
+      !llvm::all_of(TypeRange(getCoordinates()), llvm::IsaPred<IndexType>) ||
+      body.getArguments().back().getType() != getTarget().getType())
+    return emitOpError("needs an index for each axis, and a region that takes "
+                       "as many and then the target");
   return success();
 }
 

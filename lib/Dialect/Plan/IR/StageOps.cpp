@@ -92,7 +92,10 @@ LogicalResult PlanDialect::verifyOperationAttribute(Operation *op,
     return number >= 0 && number < op->getNumResults();
   };
   if (llvm::StringSwitch<bool>(attribute.getName())
-          .Cases({kHostAttrName, kWhyStoredAttrName}, isa<StringAttr>(value))
+          .Cases({kHostAttrName, kWhyStoredAttrName, kWhyUntiledAttrName},
+                 isa<StringAttr>(value))
+          .Case(kNestAttrName, isa<FlatSymbolRefAttr>(value))
+          .Case(kLockstepAttrName, isa<UnitAttr>(value))
           .Case(kStepAttrName, isa<StepAttr>(value))
           .Case(kStoredAttrName,
                 stored && isa<Stage>(op) &&

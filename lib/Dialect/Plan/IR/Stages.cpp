@@ -26,6 +26,13 @@ bool plan::isOnDevice(Operation *stage) {
          !stage->hasAttr(kHostAttrName);
 }
 
+bool plan::hasNest(Operation *stage) {
+  auto map = dyn_cast_if_present<plan::MapOp>(stage);
+  return map && llvm::any_of(map.getOps(), [](Operation &op) {
+           return op.hasAttr(kNestAttrName);
+         });
+}
+
 bool plan::isSplit(Operation *stage) {
   auto map = dyn_cast<plan::MapOp>(stage);
   return map && map.getSplit();

@@ -100,6 +100,8 @@ static void describe(KernelOp kernel, ArrayRef<Operation *> stages) {
     locations.push_back(stage->getLoc());
     if (auto why = stage->getAttrOfType<StringAttr>(kWhyStoredAttrName))
       reasons.push_back(NameLoc::get(why, stage->getLoc()));
+    if (Attribute why = stage->getAttr(kWhyUntiledAttrName))
+      kernel->setAttr(kWhyUntiledAttrName, why);
     inheritPlacement(kernel, stage);
     wantsDevice |= isPlacedOn(stage, "gpu");
     if (isSplit(stage))
@@ -309,6 +311,8 @@ struct BuildKernels : plan::impl::BuildKernelsBase<BuildKernels> {
       for (KernelOp kernel : kernels)
         OpBuilder(program).insert(kernel);
     eraseUnusedBuffers(module);
+    for (NestOp nest : llvm::make_early_inc_range(module.getOps<NestOp>()))
+      nest.erase();
   }
 };
 } // namespace

@@ -10,9 +10,13 @@ forsyde_add_library(ForSyDePlanTransforms
   Items/FoldBuilder.cpp
   Items/ItemBuilder.cpp
   Items/Maps.cpp
+  Items/Nests.cpp
   Items/TileFolds.cpp
   Items/Wires.cpp
   Launches.cpp
+  Nests/Panel.cpp
+  Nests/TileChoice.cpp
+  Nests/TileNests.cpp
   Partition.cpp
   PeelEdges.cpp
   Place.cpp
@@ -22,6 +26,7 @@ forsyde_add_library(ForSyDePlanTransforms
   SpecializeParameters.cpp
   Tile.cpp
   TileChain.cpp
+  TileRoot.cpp
   Tiling.cpp
   UnrollLoops.cpp
   LINK ForSyDePlanIR)

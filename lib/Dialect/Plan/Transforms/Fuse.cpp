@@ -119,7 +119,8 @@ private:
 
   Objection checkRead(Stage stage, const Read &read);
   Objection adoptFeedback(Stage stage, const Evaluations &evaluations);
-  Objection bookRepeats(Stage stage, const Evaluations &evaluations, Path &via);
+  Objection bookRepeats(Stage stage, const Evaluations &evaluations,
+                        bool isReadByNests, Path &via);
   bool tryToFuse(Stage stage, ArrayRef<Read> reads);
 
   void store(Stage stage, ArrayRef<Read> reads);
@@ -325,6 +326,14 @@ Objection Fuser::checkRead(Stage stage, const Read &read) {
     return "a lane's result is too large to keep in a thread";
   if (isa<FeedbackOp>(stage))
     return {};
+  Span own = {};
+  if (hasNest(stage) && draft.lanes == stage.getNumLanes())
+    own = Span::getPiece(read.signal, {0, draft.item->lane});
+  if (hasNest(stage) &&
+      (draft.schedule != Schedule::Parallel || draft.workgroup ||
+       own.count == 0 || read.span.back != 0 || read.span.count != own.count ||
+       read.span.first.getNumber() != own.first.getNumber()))
+    return "its loops are tiled, which needs a kernel with its own lanes";
   bool isCheap = costs.get(stage).work <= double(options.cheapWork);
   if (draft.isDevice != isOnDevice(stage) &&
       (draft.isDevice || !isCheap || wantsDevice(stage)))
@@ -359,6 +368,8 @@ static Evaluations getEvaluations(Stage stage, ArrayRef<Read> reads) {
 Objection Fuser::adoptFeedback(Stage stage, const Evaluations &evaluations) {
   const auto &[draft, sites] = evaluations.front();
   ItemBuilder &item = *draft->item;
+  if (llvm::any_of(item.stages, hasNest))
+    return "its reader's loops are tiled over several items";
   if (evaluations.size() != 1 || draft->scope != stage->getParentOp() ||
       draft->lanes != stage.getNumLanes() ||
       draft->schedule == Schedule::Serial || draft->workgroup ||
@@ -385,7 +396,7 @@ Objection Fuser::adoptFeedback(Stage stage, const Evaluations &evaluations) {
 
 /// Books the work and the code that fusing would repeat, if there is room.
 Objection Fuser::bookRepeats(Stage stage, const Evaluations &evaluations,
-                             Path &via) {
+                             bool isReadByNests, Path &via) {
   Cost cost = costs.get(stage);
   auto lanes = double(stage.getNumLanes());
   double total = 0;
@@ -401,16 +412,20 @@ Objection Fuser::bookRepeats(Stage stage, const Evaluations &evaluations,
     for (auto &[site, frequency] : sites)
       total += items * frequency;
   }
+  // A tile gathers the operands of a nest in whatever order suits the memory.
+  if (auto map = dyn_cast<MapOp>(*stage);
+      map && llvm::hasSingleElement(map.getOps()) && isReadByNests)
+    cost.work = 0;
   via.waste += std::max((total / lanes) - 1, 0.0) * cost.work;
   // A GPU's thread shares a window's values among its items. A CPU's keeps them
   // in its cache instead, by computing them for a tile.
   const Draft &reader = *evaluations.front().first;
-  bool isForTile = !reader.isDevice && evaluations.size() == 1 &&
-                   reader.schedule == Schedule::Parallel && !reader.workgroup &&
-                   reader.scope == stage->getParentOp() &&
-                   reader.lanes == stage.getNumLanes() &&
-                   !isa<CoordinatesOp>(stage) &&
-                   total >= double(options.minTileReads) * lanes;
+  bool isForTile =
+      !reader.isDevice && !isReadByNests && evaluations.size() == 1 &&
+      reader.schedule == Schedule::Parallel && !reader.workgroup &&
+      reader.scope == stage->getParentOp() &&
+      reader.lanes == stage.getNumLanes() && !isa<CoordinatesOp>(stage) &&
+      total >= double(options.minTileReads) * lanes;
   if (isForTile || via.waste > double(options.maxWaste))
     return kRepeats;
   for (const auto &[draft, sites] : evaluations)
@@ -452,10 +467,14 @@ bool Fuser::tryToFuse(Stage stage, ArrayRef<Read> reads) {
     via.depth = std::max(via.depth, read.path.depth + 1);
     via.waste = std::max(via.waste, read.path.waste);
   }
+  bool isReadByNests = llvm::all_of(reads, [](const Read &read) {
+    return hasNest(read.path.reader) && read.span.count == 1;
+  });
   if (objection.empty() && !isWire(stage))
     objection = isa<FeedbackOp>(stage)
                     ? adoptFeedback(stage, getEvaluations(stage, reads))
-                    : bookRepeats(stage, getEvaluations(stage, reads), via);
+                    : bookRepeats(stage, getEvaluations(stage, reads),
+                                  isReadByNests, via);
   if (!objection.empty()) {
     stage->setAttr(kWhyStoredAttrName,
                    StringAttr::get(stage.getContext(), objection));

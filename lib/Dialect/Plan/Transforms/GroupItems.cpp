@@ -8,9 +8,16 @@
 //     y[i] = f(x[i], x[i + 1])       y[i]     = f(x[i],     x[i + 1])
 //                                    y[i + 1] = f(x[i + 1], x[i + 2])
 //
+// The items take a lockstep loop together, each in its own order:
+//
+//   forall i:                      forall i, in groups of 2:
+//     for k: s += h[k] * x[i + k]    for k: s0 += h[k] * x[i + k]
+//                                           s1 += h[k] * x[i + k + 1]
+//
 //===----------------------------------------------------------------------===//
 
 #include "IndexBuilder.h"
+#include "forsyde/Dialect/Plan/IR/Stages.h"
 #include "forsyde/Dialect/Plan/Transforms/Costs.h"
 #include "forsyde/Dialect/Plan/Transforms/Footprint.h"
 #include "forsyde/Dialect/Plan/Transforms/Passes.h"
@@ -42,6 +49,8 @@ public:
 private:
   void replicate(size_t depth);
   void addCopy();
+  void jam(Block &from, MutableArrayRef<IRMapping> items);
+  void addClone(Operation &op, IRMapping &mapping);
   Indices getItem();
 
   ForallOp forall;
@@ -51,6 +60,9 @@ private:
   Indices first, bounds;
   /// The present item's place in the group.
   SmallVector<int64_t> offsets;
+  /// Whether the items run side by side, and then those that wait for it.
+  bool isJammed = false;
+  SmallVector<IRMapping, 0> waiting;
 };
 } // namespace
 
@@ -85,10 +97,54 @@ void Replicator::addCopy() {
   for (auto [argument, coordinate] :
        llvm::zip_equal(forall.getMainBlock().getArguments(), getItem()))
     mapping.map(argument, getValue(coordinate));
+  if (isJammed)
+    return waiting.push_back(mapping);
   for (Operation &op : item)
-    clone(op, mapping)->walk([](Indexed copy) {
+    addClone(op, mapping);
+}
+
+void Replicator::addClone(Operation &op, IRMapping &mapping) {
+  clone(op, mapping)->walk([](Indexed copy) {
+    if (copy.getMapAttr())
       setIndices(copy, getIndices(copy));
+  });
+}
+
+static bool isTakenTogether(Operation &op) {
+  return op.hasAttr(kLockstepAttrName) || isa<ForallOp>(op);
+}
+
+/// Copies each stretch of a block for one item after another, and what lies
+/// between the stretches once for all.
+void Replicator::jam(Block &from, MutableArrayRef<IRMapping> items) {
+  for (auto next = from.begin(); next != from.end(); ++next) {
+    auto end = std::find_if(next, from.end(), [](Operation &op) {
+      return isTakenTogether(op) || op.hasTrait<OpTrait::IsTerminator>();
     });
+    for (IRMapping &mapping : items)
+      for (Operation &op : llvm::make_range(next, end))
+        addClone(op, mapping);
+    if ((next = end) == from.end())
+      break;
+    if (!next->hasAttr(kLockstepAttrName)) {
+      addClone(*next, items.front());
+      continue;
+    }
+    Operation *joint = cloneWithoutRegions(*next, items.front());
+    for (auto [old, region] :
+         llvm::zip_equal(next->getRegions(), joint->getRegions())) {
+      if (old.empty())
+        continue;
+      InsertionGuard guard(*this);
+      createBlock(&region);
+      for (BlockArgument counter : old.getArguments()) {
+        Value shared = region.addArgument(counter.getType(), counter.getLoc());
+        for (IRMapping &mapping : items)
+          mapping.map(counter, shared);
+      }
+      jam(old.front(), items);
+    }
+  }
 }
 
 /// A root's group is built row by row, so that each row is stored before the
@@ -97,7 +153,7 @@ void Replicator::addCopy() {
 void Replicator::replicate(size_t depth) {
   if (depth == group.size())
     return addCopy();
-  size_t axis = bounds.empty() ? depth : group.size() - 1 - depth;
+  size_t axis = bounds.empty() || isJammed ? depth : group.size() - 1 - depth;
   auto addFrom = [&](int64_t begin, int64_t end) {
     for (offsets[axis] = begin; offsets[axis] < end; ++offsets[axis])
       replicate(depth + 1);
@@ -115,14 +171,22 @@ void Replicator::replicate(size_t depth) {
 
 void Replicator::run() {
   Block &main = forall.getMainBlock();
-  // All copies share the locals, since each is done before the next begins.
+  isJammed =
+      llvm::any_of(main, isTakenTogether) &&
+      forall->getParentOfType<KernelOp>().getSchedule() == Schedule::Parallel &&
+      llvm::all_of(
+          llvm::zip(forall.getBox().value_or(group), group),
+          [](auto axis) { return std::get<0>(axis) % std::get<1>(axis) == 0; });
+  // Copies share the locals if each is done before the next begins.
   for (Operation &op : llvm::make_early_inc_range(main))
-    if (!isa<LocalOp>(op))
+    if (isJammed || !isa<LocalOp>(op))
       op.moveBefore(&item, item.end());
   // A wide copy was aligned for the old groups.
   item.walk([](CopyOp copy) { copy.setWide(false); });
   setInsertionPointToEnd(&main);
   replicate(0);
+  if (isJammed)
+    jam(item, waiting);
   item.clear();
   eraseDeadOps(main);
   forall.setGroup(group);
@@ -323,6 +387,8 @@ int64_t Chooser::chooseTicksOnHost() {
 }
 
 Group Chooser::choose() {
+  if (std::optional<ArrayRef<int64_t>> patch = forall.getPatch())
+    return Group(*patch);
   bool isOrdered = forall.isRoot() && kernel.getSchedule() == Schedule::Lanes;
   // A workgroup keeps its place until its last thread ends, so long threads
   // balance better in small ones.

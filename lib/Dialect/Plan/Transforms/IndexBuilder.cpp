@@ -2,6 +2,7 @@
 
 #include "IndexBuilder.h"
 #include "forsyde/Dialect/Plan/IR/LoopHints.h"
+#include "forsyde/Dialect/Plan/IR/Stages.h"
 #include "mlir/IR/Iterators.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -192,6 +193,13 @@ void IndexBuilder::forRange(int64_t begin, const Index &end, LoopBody body,
     setLoopHints(loop, isRare, /*parallelAccesses=*/{});
   llvm::SaveAndRestore often(frequency, frequency * double(limit - begin));
   fill(*loop.getBody(), [&] { body(loop.getInductionVar()); });
+}
+
+Operation *IndexBuilder::forTrips(int64_t trips, LoopBody body) {
+  forRange(0, trips, body);
+  Operation *loop = &*std::prev(getInsertionPoint());
+  loop->setAttr(kLockstepAttrName, getUnitAttr());
+  return loop;
 }
 
 void IndexBuilder::forEach(int64_t end, bool unroll, LoopBody body) {

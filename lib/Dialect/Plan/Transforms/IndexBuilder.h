@@ -64,6 +64,8 @@ public:
                 bool isRare = false);
   /// The same from 0, as straight-line code if `unroll`.
   void forEach(int64_t end, bool unroll, LoopBody body);
+  /// A loop from 0 that all items take alike.
+  mlir::Operation *forTrips(int64_t trips, LoopBody body);
   /// Builds `body` at the start of `block`.
   void fill(mlir::Block &block, Body body);
 

@@ -55,7 +55,9 @@ bool Margins::keepInside(const Index &coordinate, const Index &extent) {
   size_t axis = own.getArgNumber(), rank = before.size();
   int64_t length = forall.getShape()[axis], scale = center.getFactor(own);
   bool isTicks = ShapedType::isDynamic(length);
-  size_t groupRank = forall.getGroup() ? forall.getGroup()->size() : rank;
+  size_t groupRank = forall.getGroup()   ? forall.getGroup()->size()
+                     : forall.getPatch() ? forall.getPatch()->size()
+                                         : rank;
   if (isTicks == extent.isConstant() || (isTicks && scale != 1) ||
       axis >= groupRank)
     return false;

@@ -19,6 +19,7 @@
 
 #include "IndexBuilder.h"
 #include "TileChain.h"
+#include "TileRoot.h"
 #include "forsyde/Dialect/Plan/IR/Symbols.h"
 #include "forsyde/Dialect/Plan/IR/Tuning.h"
 #include "forsyde/Dialect/Plan/Transforms/Passes.h"
@@ -51,7 +52,6 @@ public:
   void run();
 
 private:
-  void createRoot();
   void mergeKernels();
   void confine(TileChain::Member &member);
   void store(Attribute liveOut);
@@ -67,31 +67,6 @@ private:
   llvm::MapVector<Attribute, Value> inner;
 };
 } // namespace
-
-void Tiler::createRoot() {
-  if (tile.size() == 1) {
-    auto chunks = ChunksOp::create(*this, shape, tile.front());
-    Block *body =
-        createBlock(&chunks.getRegion(), {}, {getIndexType(), getIndexType()},
-                    {getLoc(), getLoc()});
-    begin = {body->getArgument(0)};
-    end = {body->getArgument(1)};
-    return;
-  }
-  SmallVector<int64_t> grid = {ShapedType::kDynamic};
-  for (size_t axis = 1; axis < tile.size(); ++axis)
-    grid.push_back(llvm::divideCeilSigned(
-        axis + 1 < tile.size()
-            ? shape[axis]
-            : llvm::product_of(ArrayRef(shape).drop_front(axis)),
-        tile[axis]));
-  setInsertionPointToStart(&ForallOp::create(*this, grid).getMainBlock());
-  for (auto [number, extent] :
-       llvm::zip_equal(getCoordinates(*getBlock()), tile)) {
-    begin.push_back(number * extent);
-    end.push_back(begin.back() + extent);
-  }
-}
 
 /// Gives the kernel the buffers, locations and iterations of its producers.
 void Tiler::mergeKernels() {
@@ -216,7 +191,7 @@ void Tiler::redirect(ViewOp view, const TileChain::Member &producer,
 
 void Tiler::run() {
   TileChain::Arrays arrays = chain.assignArrays();
-  createRoot();
+  std::tie(begin, end) = createTileRoot(*this, shape, tile);
   Operation *root = getBlock()->getParentOp();
   mergeKernels();
   for (TileChain::Member &member : llvm::reverse(chain.members)) {

@@ -146,8 +146,20 @@ SmallVector<Staging> plan::findStagings(ForallOp forall, double work) {
                     bytes <= forsydeGpu.vectorBytes);
     bool isApart =
         layout->isTransposed() ? one.step != layout->piece : !isSmall;
+    // A wide patch of a nest moves its pieces well only in whole vectors.
+    int64_t width =
+        forall.getPatch() && forall.getBox() ? forall.getPatch()->back() : 1;
+    bool isRagged =
+        width > 1 &&
+        (width * bytes > kMaxThreadBytes ||
+         (std::gcd(width, forall.getBox()->size() == 1
+                              ? 0
+                              : forall.getStride(forall.getBox()->size() - 2)) *
+          bytes) %
+                 forsydeGpu.vectorBytes !=
+             0);
     if (bytes <= kMaxPieceBytes && !tuning.asksFor("global") &&
-        ((isApart && work <= double(kMaxWorkPerByte * bytes)) ||
+        (isRagged || (isApart && work <= double(kMaxWorkPerByte * bytes)) ||
          (tuning.asksFor("shared") && !one.isWritten)))
       stagings.push_back({one, *layout});
   }

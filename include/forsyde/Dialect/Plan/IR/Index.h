@@ -72,6 +72,9 @@ Indices getIndices(Indexed op);
 std::pair<mlir::AffineMap, llvm::SmallVector<mlir::Value>>
 getMapAndOperands(mlir::MLIRContext *context, llvm::ArrayRef<Index> indices);
 void setIndices(Indexed op, llvm::ArrayRef<Index> indices);
+/// Whether a `plan.forall` lies within `op`.
+bool holdsForall(mlir::Operation *op);
+
 /// The coordinates of the item that a block of a `plan.forall` runs.
 Indices getCoordinates(mlir::Block &block);
 

@@ -48,7 +48,11 @@ def Plan_ForallOp : Plan_IndexedOp<"forall", [
     `box` and `group` may be shorter than `shape`. Their last entry then counts
     through all the remaining axes, row-major. If `group` does not divide `box`,
     `main` itself leaves out the items beyond the box. `unroll` is a hint that
-    the loop is worth unrolling.
+    the loop is worth unrolling, and `patch` is the group that it was laid out
+    for.
+
+    In a tile, `main` may hold further loops that fill the tile's memory. All
+    its items must reach such a loop alike, and it runs once for them all.
 
     ```mlir
     plan.forall ?x100 attributes {before = array<i64: 0, 1>,
@@ -68,6 +72,7 @@ def Plan_ForallOp : Plan_IndexedOp<"forall", [
                        OptionalAttr<DenseI64ArrayAttr>:$before,
                        OptionalAttr<DenseI64ArrayAttr>:$after,
                        OptionalAttr<Plan_ExtentsAttr>:$group,
+                       OptionalAttr<Plan_ExtentsAttr>:$patch,
                        Plan_CountAttr<0>:$slack, UnitAttr:$unroll);
   let regions = (region SizedRegion<1>:$general, MaxSizedRegion<1>:$main);
   let assemblyFormat = [{
@@ -128,6 +133,75 @@ def Plan_ChunksOp : Plan_Op<"chunks", [
     custom<DimensionList>($shape) attr-dict-with-keyword $region
   }];
   let hasVerifier = 1;
+}
+
+//===----------------------------------------------------------------------===//
+// Loops within functions
+//===----------------------------------------------------------------------===//
+
+def Plan_NestOp : Plan_Op<"nest", [
+    IsolatedFromAbove, NoTerminator, SingleBlock, Symbol]> {
+  let summary = "a function whose counted loops are exposed";
+  let description = [{
+    The region takes the function's inputs and then its outputs. It holds the
+    loops, a `plan.local` for each variable that outlives a stretch of code, and
+    a call for each such stretch. A view of an input is all that a call needs of
+    it, so the input's elements need not lie together anywhere.
+
+    A `forsyde.call` names the nest that may stand in for it as `plan.nest`.
+
+    ```mlir
+    plan.nest @sum_nest {
+    ^bb0(%x: !plan.ref<64xf32>, %y: !plan.ref<f32>):
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %c64 = arith.constant 64 : index
+      plan.call @clear() -> (%y) : () -> !plan.ref<f32>
+      scf.for %k = %c0 to %c64 step %c1 {
+        %one = plan.view %x[%k] : <64xf32> -> <f32>
+        plan.call @accumulate(%one) -> (%y)
+            : (!plan.ref<f32>) -> !plan.ref<f32>
+      }
+    }
+    ```
+  }];
+  let arguments = (ins SymbolNameAttr:$sym_name);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$sym_name attr-dict-with-keyword $region";
+  let hasRegionVerifier = 1;
+}
+
+def Plan_OperandOp : Plan_IndexedOp<"operand", [
+    NoTerminator, RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "read one element of an array that exists only as code";
+  let description = [{
+    The region gets coordinates in an array of `shape` and a reference, which it
+    fills with that element. It may apply a border, look into a delay line or
+    compute a producer. It depends on nothing else of the item, so a tile can
+    run it once for each element that its items read. An axis `?` is the ticks,
+    which may lie before the block.
+
+    ```mlir
+    plan.operand [%i + %k] of 114 to %element : <f32> {
+    ^bb0(%u: index, %target: !plan.ref<f32>):
+      %at = plan.border clamp [%u - 7, 100]
+      %from = plan.view %x[0, %at] of [100] : <100xf32> -> <f32>
+      plan.copy %from to %target : <f32>
+    }
+    ```
+  }];
+  let arguments = !con(Plan_Indices,
+                       (ins DenseI64ArrayAttr:$shape, Plan_RefType:$target));
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    custom<Indices>($map, $mapOperands) `of` custom<DimensionList>($shape)
+    `to` $target `:` type($target) attr-dict-with-keyword $region
+  }];
+  let extraClassDeclaration = [{
+    ::mlir::Block::BlockArgListType getCoordinates() {
+      return getBody()->getArguments().drop_back();
+    }
+  }];
 }
 
 //===----------------------------------------------------------------------===//
@@ -302,7 +376,8 @@ def Plan_StoreOp : Plan_Op<"store"> {
 def Plan_CallOp : Plan_UserOp<"call", [AttrSizedOperandSegments]> {
   let summary = "call an `llvm.func` with a pointer for each reference";
   let description = [{
-    The function reads `inputs` and fills `outputs`, which overlap nothing.
+    The function reads `inputs` and fills `outputs`, which overlap nothing. A
+    call from a `plan.nest` may instead update its outputs.
   }];
   let arguments = (ins FlatSymbolRefAttr:$callee,
                        Variadic<Plan_RefType>:$inputs,

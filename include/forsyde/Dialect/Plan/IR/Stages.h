@@ -9,6 +9,13 @@ namespace forsyde::plan {
 
 /// From `plan-place`: why the stage stays on the CPU, as a string.
 constexpr llvm::StringLiteral kHostAttrName = "plan.host";
+/// From `forsyde-expose-loops`: the `plan.nest` that stands in for a call, and
+/// why a map has none although it reads much.
+constexpr llvm::StringLiteral kNestAttrName = "plan.nest";
+constexpr llvm::StringLiteral kWhyUntiledAttrName = "plan.why_untiled";
+/// Marks an `scf.for` or `scf.if` of a kernel that all items take alike, so
+/// that a group can take it together.
+constexpr llvm::StringLiteral kLockstepAttrName = "plan.lockstep";
 /// From `plan-fuse`: a StepAttr on each loop, and on each stage that a kernel
 /// runs for all its lanes. Any other stage is computed where it is read.
 constexpr llvm::StringLiteral kStepAttrName = "plan.step";
@@ -51,6 +58,8 @@ bool hasEffects(mlir::Operation *op);
 inline mlir::StringAttr getWhyHost(mlir::Operation *stage) {
   return stage->getAttrOfType<mlir::StringAttr>(kHostAttrName);
 }
+/// Whether the stage calls a function whose loops are exposed.
+bool hasNest(mlir::Operation *stage);
 /// Whether the stage shares its kernel with no other process.
 bool isSplit(mlir::Operation *stage);
 /// Whether the stage is part of a program for the GPU, and runs there.

@@ -149,8 +149,35 @@ def BuildKernels : Plan_Pass<"build-kernels"> {
 }
 
 //===----------------------------------------------------------------------===//
-// On kernels. The first four may run in any order.
+// On kernels. Tiling, peeling, grouping and promotion may run in any order.
 //===----------------------------------------------------------------------===//
+
+def TileNests : Plan_Pass<"tile-nests"> {
+  let summary = "Tile the kernels that hold loops of their functions";
+  let description = [{
+    A tile first gathers the elements that its items read in those loops, with
+    borders and producers applied. If they do not fit a GPU's shared memory, the
+    outermost loop is cut into slices that are gathered in turn. The pass weighs
+    the sizes of tiles and patches by the loads that each would need. It leaves
+    no `plan.operand` behind, and `plan-group-items` then jams each patch.
+
+    See `test/Dialect/Plan/tile-nests.mlir`.
+  }];
+  let options = [
+    Count<"maxUnrolledCode", "max-unrolled-code", 1024,
+          "The code of a patch's innermost loop, once that is unrolled">,
+    Count<"maxPatchBytes", "max-patch-bytes", 256,
+          "The variables that the items of a patch may keep in registers">,
+    Count<"maxWorkgroup", "max-workgroup", 256, "The most threads for a tile">,
+    Count<"gatherWork", "gather-work", 12,
+          "The work of bringing one element into a tile">
+  ];
+  let statistics = [
+    Statistic<"numTiled", "num-tiled", "Kernels tiled">,
+    Statistic<"numSliced", "num-sliced", "Kernels whose loops are sliced">
+  ];
+  let dependentDialects = Plan_KernelDialects;
+}
 
 def TileKernels : Plan_Pass<"tile"> {
   let summary = "Cut kernels into tiles, and compute their producers per tile";
@@ -203,6 +230,7 @@ def GroupItems : Plan_Pass<"group-items"> {
     | small pieces, on a GPU | enough neighbours for accesses of whole vectors |
     | a large stencil, on a GPU | those in each of a few rows |
     | a stencil in a tile, on a GPU | a patch |
+    | one with a `patch` | that, taking the loops of its functions together |
     | lanes that take their ticks in order | some ticks of one lane |
     | expensive, or with a loop of unknown length | none |
 

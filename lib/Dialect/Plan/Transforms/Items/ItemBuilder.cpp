@@ -241,7 +241,7 @@ ViewOp ItemBuilder::viewHome(HomeAttr home, Value signal, const Span &span,
 /// Locals stand first in their loop, so that the items of a group share them.
 Value ItemBuilder::allocate(RefType type) {
   InsertionGuard guard(*this);
-  while (!isa<ForallOp>(getBlock()->getParentOp()))
+  while (!isa<ForallOp, OperandOp>(getBlock()->getParentOp()))
     setInsertionPoint(getBlock()->getParentOp());
   setInsertionPointToStart(getBlock());
   return LocalOp::create(*this, type);
@@ -265,8 +265,8 @@ void ItemBuilder::store(const Index &value, Value target) {
   StoreOp::create(*this, getValue(value), target);
 }
 
-void ItemBuilder::call(Region &region, ValueRange arguments,
-                       ValueRange results) {
+void ItemBuilder::call(Region &region, ValueRange arguments, ValueRange results,
+                       const Site *site) {
   Block &body = region.front();
   OperandRange yielded = body.getTerminator()->getOperands();
   DenseMap<Value, Value> refs;
@@ -278,15 +278,19 @@ void ItemBuilder::call(Region &region, ValueRange arguments,
 
   auto getRef = [&](Value token) {
     Value &ref = refs[token];
-    if (!ref)
+    if (!ref && isa<OpResult>(token))
       ref = allocate(RefType::get(getSignalOfToken(token.getType())));
     return ref;
   };
   for (auto op : body.getOps<forsyde::CallOp>()) {
     Refs inputs = llvm::map_to_vector<2>(op.getArguments(), getRef);
     Refs outputs = llvm::map_to_vector<2>(op.getResults(), getRef);
-    plan::CallOp::create(*this, op.getLoc(), op.getCalleeAttr(), inputs,
-                         outputs);
+    if (site && op->hasAttr(kNestAttrName))
+      inlineNest(op, llvm::to_vector(llvm::concat<Value>(inputs, outputs)),
+                 *site);
+    else
+      plan::CallOp::create(*this, op.getLoc(), op.getCalleeAttr(), inputs,
+                           outputs);
   }
   for (auto [token, ref] : llvm::zip_equal(yielded, results))
     copy(refs[token], ref);

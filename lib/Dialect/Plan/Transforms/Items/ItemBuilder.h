@@ -108,9 +108,10 @@ public:
   Value share(Value like, int64_t count);
   Index load(Value source, int64_t limit = 0);
   void store(const Index &value, Value target);
-  /// Builds the calls of a stage's region.
+  /// Builds the calls of a stage's region. An argument that is null is read
+  /// element by element, as the map's `site` sees it.
   void call(mlir::Region &region, mlir::ValueRange arguments,
-            mlir::ValueRange results);
+            mlir::ValueRange results, const Site *site = nullptr);
   /// Builds a loop over `shape` that the threads of a workgroup share.
   void spread(llvm::ArrayRef<int64_t> shape, bool unroll,
               llvm::function_ref<void(llvm::ArrayRef<Index>)> body);
@@ -131,10 +132,21 @@ private:
   Refs evaluateGuard(GuardOp op);
   Indices reshape(const Point &point, llvm::ArrayRef<int64_t> shape);
   Value readInput(MapOp op, size_t number, const Site &site);
+  static Indices apply(AccessAttr access, llvm::ArrayRef<Index> own,
+                       llvm::ArrayRef<Index> step);
+  Point locate(AccessAttr access, llvm::ArrayRef<Index> place, Value *isInside);
   Value readPoint(Value signal, AccessAttr access, const Site &site,
                   llvm::ArrayRef<Index> place, Value *isInside = nullptr);
   Value viewWindow(Value signal, AccessAttr access, const Site &site,
                    llvm::ArrayRef<Index> own, Value &isInside);
+
+  // In Nests.cpp.
+  class NestInliner;
+  bool isReadByElement(mlir::BlockArgument token);
+  void inlineNest(mlir::Operation *call, mlir::ValueRange refs,
+                  const Site &site);
+  void readOperand(MapOp op, size_t number, const Site &site,
+                   const Index &element, Value target);
 
   // In Wires.cpp.
   Value readExtract(ExtractOp op, const Span &span);

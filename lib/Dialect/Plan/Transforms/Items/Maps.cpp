@@ -18,29 +18,33 @@ Indices ItemBuilder::reshape(const Point &point, ArrayRef<int64_t> shape) {
 
 /// Applies an access at one `step` of its window. `own` is zero for the tick
 /// and then the lane, so the first result is relative to the item's tick.
-static Indices apply(AccessAttr access, ArrayRef<Index> own,
-                     ArrayRef<Index> step) {
+Indices ItemBuilder::apply(AccessAttr access, ArrayRef<Index> own,
+                           ArrayRef<Index> step) {
   return llvm::map_to_vector<4>(
       access.getMap().getResults(),
       [&](AffineExpr expr) { return Index(expr, own, step); });
 }
 
-/// Reads the piece at `place`, which `apply` gave. Under a zero border it is
-/// only valid if `isInside`.
+/// The lane whose piece lies at `place`, which `apply` gave. Under a zero
+/// border it only counts if `isInside`.
+Point ItemBuilder::locate(AccessAttr access, ArrayRef<Index> place,
+                          Value *isInside) {
+  Indices coordinates(place.drop_front());
+  if (std::optional<Border> border = access.getBorder())
+    for (auto [coordinate, extent] :
+         llvm::zip_equal(coordinates, access.getShape())) {
+      if (border == Border::Zero)
+        *isInside = both(*isInside, this->isInside(coordinate, extent));
+      coordinate = applyBorder(*border, coordinate, extent);
+    }
+  return Point(access.getShape(), coordinates);
+}
+
+/// Reads the piece at `place`.
 Value ItemBuilder::readPoint(Value signal, AccessAttr access, const Site &site,
                              ArrayRef<Index> place, Value *isInside) {
-  Point lane = site.lane;
-  if (!access.keepsToLane()) {
-    Indices coordinates(place.drop_front());
-    if (std::optional<Border> border = access.getBorder())
-      for (auto [coordinate, extent] :
-           llvm::zip_equal(coordinates, access.getShape())) {
-        if (border == Border::Zero)
-          *isInside = both(*isInside, this->isInside(coordinate, extent));
-        coordinate = applyBorder(*border, coordinate, extent);
-      }
-    lane = Point(access.getShape(), coordinates);
-  }
+  Point lane =
+      access.keepsToLane() ? site.lane : locate(access, place, isInside);
   Span span = Span::getPiece(signal, {site.back, lane});
   auto line = signal.getDefiningOp<DelayLineOp>();
   return line ? readPast(line, span, place.front() * -1) : read(signal, span);
@@ -131,9 +135,11 @@ Value ItemBuilder::readInput(MapOp op, size_t number, const Site &site) {
 Refs ItemBuilder::evaluateMap(MapOp op, const Site &site) {
   Refs arguments;
   for (size_t number = 0; number < op.getNumOperands(); ++number)
-    arguments.push_back(readInput(op, number, site));
+    arguments.push_back(isReadByElement(op.getRegion().getArgument(number))
+                            ? Value()
+                            : readInput(op, number, site));
   Refs results = getResults(op, site);
-  call(op.getRegion(), arguments, results);
+  call(op.getRegion(), arguments, results, &site);
   return results;
 }
 

@@ -1,0 +1,309 @@
+//===- ExposeLoops.cpp - Functions whose loops the planner can see --------===//
+
+#include "LoopNest.h"
+#include "Simplify.h"
+#include "Translate.h"
+#include "forsyde/Analysis/Passes.h"
+#include "forsyde/Dialect/ForSyDe/IR/ForSyDeOps.h"
+#include "forsyde/Dialect/Plan/IR/Index.h"
+#include "forsyde/Dialect/Plan/IR/Stages.h"
+#include "forsyde/Dialect/Plan/IR/Symbols.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/DLTI/DLTI.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMIRToLLVMTranslation.h"
+#include "mlir/Target/LLVMIR/Import.h"
+#include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/Module.h"
+
+namespace forsyde {
+#define GEN_PASS_DEF_EXPOSELOOPSPASS
+#include "forsyde/Analysis/Passes.h.inc"
+} // namespace forsyde
+
+using namespace mlir;
+using namespace forsyde;
+using analysis::LoopNest;
+using plan::NestOp;
+using plan::RefType;
+
+/// A function with more variables than this is busy with those, and not with
+/// its inputs.
+constexpr int64_t kMaxVariableBytes = 4096;
+
+//===----------------------------------------------------------------------===//
+// The nest of one call
+//===----------------------------------------------------------------------===//
+
+namespace {
+class NestBuilder {
+public:
+  NestBuilder(CallOp call, plan::Symbols &symbols)
+      : call(call), symbols(symbols), b(call.getLoc(), call.getContext()) {}
+
+  /// Adds the nest and its parts to the module, or else nothing.
+  NestOp build(ArrayRef<LoopNest::Node> nodes,
+               std::unique_ptr<llvm::Module> code);
+
+private:
+  void add(ArrayRef<LoopNest::Node> nodes);
+  void addCall(const LoopNest::Node &part);
+  Value getVariable(llvm::AllocaInst *variable);
+  LogicalResult importParts(std::unique_ptr<llvm::Module> code);
+
+  CallOp call;
+  plan::Symbols &symbols;
+  ImplicitLocOpBuilder b;
+  OwningOpRef<NestOp> nest;
+  SmallVector<Value> counters;
+  DenseMap<llvm::Value *, Value> variables;
+  int64_t variableBytes = 0;
+  llvm::StringSet<> parts;
+};
+} // namespace
+
+Value NestBuilder::getVariable(llvm::AllocaInst *variable) {
+  Value &local = variables[variable];
+  if (!local) {
+    auto bytes =
+        int64_t(*variable->getAllocationSize(variable->getDataLayout()));
+    variableBytes += bytes;
+    auto top = OpBuilder::atBlockBegin(nest->getBody());
+    local = plan::LocalOp::create(top, b.getLoc(),
+                                  RefType::get(bytes, b.getI8Type()),
+                                  int64_t(variable->getAlign().value()));
+  }
+  return local;
+}
+
+void NestBuilder::addCall(const LoopNest::Node &part) {
+  SmallVector<Value> inputs, outputs;
+  for (const LoopNest::Read &read : part.reads) {
+    plan::Index first = read.offset;
+    for (auto [counter, stride] : llvm::zip(counters, read.strides))
+      first = first + plan::Index(counter) * stride;
+    auto [map, operands] = plan::getMapAndOperands(b.getContext(), first);
+    Value input = nest->getBody()->getArgument(read.input);
+    Type element = cast<RefType>(input.getType()).getElementType();
+    inputs.push_back(plan::ViewOp::create(b, RefType::get(read.count, element),
+                                          input, map, operands,
+                                          ArrayRef<int64_t>()));
+  }
+  for (llvm::Value *pointer : part.pointers) {
+    if (auto *argument = dyn_cast<llvm::Argument>(pointer))
+      (argument->getArgNo() < call.getNumOperands() ? inputs : outputs)
+          .push_back(nest->getBody()->getArgument(argument->getArgNo()));
+    else
+      outputs.push_back(getVariable(cast<llvm::AllocaInst>(pointer)));
+  }
+  part.function->setName(symbols.claim(call.getCallee() + "_part"));
+  parts.insert(part.function->getName());
+  plan::CallOp::create(b, part.function->getName(), inputs, outputs);
+}
+
+void NestBuilder::add(ArrayRef<LoopNest::Node> nodes) {
+  for (const LoopNest::Node &node : nodes) {
+    if (node.function) {
+      addCall(node);
+      continue;
+    }
+    Value zero = arith::ConstantIndexOp::create(b, 0);
+    Value one = arith::ConstantIndexOp::create(b, 1);
+    Value trips = arith::ConstantIndexOp::create(b, node.trips);
+    auto loop = scf::ForOp::create(b, zero, trips, one);
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToStart(loop.getBody());
+    counters.push_back(loop.getInductionVar());
+    add(node.body);
+    counters.pop_back();
+  }
+}
+
+/// The parts find helpers and tables in the module, under their old names.
+LogicalResult NestBuilder::importParts(std::unique_ptr<llvm::Module> code) {
+  for (llvm::Function &function : *code)
+    if (!parts.contains(function.getName())) {
+      function.deleteBody();
+      function.setComdat(nullptr);
+    }
+  for (llvm::Function &function : llvm::make_early_inc_range(*code))
+    if (function.isDeclaration() && function.use_empty())
+      function.eraseFromParent();
+  ScopedDiagnosticHandler silence(b.getContext(),
+                                  [](Diagnostic &) { return success(); });
+  OwningOpRef<ModuleOp> module = translateLLVMIRToModule(
+      std::move(code), b.getContext(), /*emitExpensiveWarnings=*/false,
+      /*dropDICompositeTypeElements=*/true, /*loadAllDialects=*/false);
+  if (!module)
+    return failure();
+
+  SmallVector<Operation *> added;
+  for (Operation &op : module->getOps()) {
+    if (!isa<LLVM::LLVMFuncOp, LLVM::GlobalOp>(op))
+      continue;
+    Operation *own = symbols.lookup(SymbolTable::getSymbolName(&op));
+    // A helper or a table that is written in another dialect has no such form.
+    if (own && own->getName() != op.getName())
+      return failure();
+    if (!own)
+      added.push_back(&op);
+  }
+  for (Operation *op : added) {
+    op->remove();
+    op->walk([&](Operation *inner) { inner->setLoc(b.getLoc()); });
+    SymbolTable::setSymbolVisibility(op, SymbolTable::Visibility::Private);
+    symbols.insert(op, symbols.lookup(call.getCallee())->getIterator());
+  }
+  return success();
+}
+
+NestOp NestBuilder::build(ArrayRef<LoopNest::Node> nodes,
+                          std::unique_ptr<llvm::Module> code) {
+  nest = NestOp::create(b, symbols.claim(call.getCallee() + "_nest"));
+  Block *body = b.createBlock(&nest->getRegion());
+  for (Value token : llvm::concat<Value>(call.getOperands(), call.getResults()))
+    body->addArgument(RefType::get(getSignalOfToken(token.getType())),
+                      b.getLoc());
+  add(nodes);
+  if (variableBytes > kMaxVariableBytes || failed(importParts(std::move(code))))
+    return {};
+  symbols.insert(*nest, symbols.lookup(call.getCallee())->getIterator());
+  return nest.release();
+}
+
+//===----------------------------------------------------------------------===//
+// The pass
+//===----------------------------------------------------------------------===//
+
+namespace {
+struct ExposeLoops : forsyde::impl::ExposeLoopsPassBase<ExposeLoops> {
+  using Base::Base;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registry.insert<arith::ArithDialect, DLTIDialect, LLVM::LLVMDialect,
+                    plan::PlanDialect, scf::SCFDialect>();
+    registerLLVMDialectImport(registry);
+    analysis::getTranslationDialects(registry);
+  }
+
+  void runOnOperation() override;
+
+  /// For each input of a call, the reads from which exposing it pays.
+  using Thresholds = SmallVector<int64_t>;
+  static constexpr int64_t kNever = INT64_MAX;
+  int64_t getThreshold(plan::MapOp map, Value token, plan::Symbols &symbols);
+  Attribute expose(CallOp call, const Thresholds &thresholds,
+                   plan::Symbols &symbols);
+
+  /// What `expose` gave for a function, a signature and thresholds.
+  DenseMap<std::tuple<Attribute, Type, Attribute>, Attribute> outcomes;
+};
+} // namespace
+
+int64_t ExposeLoops::getThreshold(plan::MapOp map, Value token,
+                                  plan::Symbols &symbols) {
+  auto input = dyn_cast<BlockArgument>(token);
+  if (!input)
+    return kNever;
+  Value signal = map.getInputs()[input.getArgNumber()];
+  plan::AccessAttr access = map.getAccess(input.getArgNumber());
+  if (!access.getWindow().empty())
+    return access.getNumPoints() >= minReads ? 0 : kNever;
+  // All threads read a table at the same place, which costs them little.
+  auto source = signal.getDefiningOp<plan::SourceOp>();
+  if (source && access.getShape().empty() &&
+      !symbols.getBuffer(source.getBufferAttr()).isPerTick())
+    return kNever;
+  SignalType piece = getSignalOfToken(token.getType());
+  auto producer = signal.getDefiningOp<plan::MapOp>();
+  bool isColumn = producer && producer.getOps<CallOp>().empty();
+  bool isShared = plan::getSize(signal) < piece.getSize() * map.getNumLanes();
+  if (isColumn || isShared || piece.getTokenBytes() > plan::kMaxPieceBytes)
+    return piece.getSize() >= minReads ? int64_t(minReads) : kNever;
+  // A small piece of the item's own is moved well as a whole.
+  return piece.getSize() > 1 ? minReads * piece.getSize() : kNever;
+}
+
+/// Returns the nest's symbol, or a reason if there should have been one.
+Attribute ExposeLoops::expose(CallOp call, const Thresholds &thresholds,
+                              plan::Symbols &symbols) {
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> code = analysis::translateCopy(
+      symbols.lookup(call.getCallee()), symbols, context);
+  llvm::Function *function =
+      code ? code->getFunction(call.getCallee()) : nullptr;
+  if (!function || function->isDeclaration())
+    return {};
+  llvm::StripDebugInfo(*code);
+  analysis::simplify(*code, /*rotateLoops=*/true);
+
+  std::vector<LoopNest::Node> nodes;
+  {
+    LoopNest loops(*function);
+    bool pays = false, wouldPay = false;
+    for (auto [number, token] : llvm::enumerate(call.getOperands())) {
+      SignalType piece = getSignalOfToken(token.getType());
+      if (!isa<BlockArgument>(token) || piece.getSize() < 2)
+        continue;
+      std::optional<int64_t> reads = loops.addInput(
+          number, piece.getSize(), getElementBytes(piece.getElementType()));
+      pays |= reads && *reads >= thresholds[number];
+      wouldPay |= !reads && thresholds[number] == 0;
+    }
+    if (!pays)
+      return wouldPay ? StringAttr::get(
+                            &getContext(),
+                            "its function reads a large window other than by "
+                            "affine subscripts in loops of constant length")
+                      : Attribute();
+    nodes = loops.split();
+  }
+  if (NestOp nest = NestBuilder(call, symbols).build(nodes, std::move(code)))
+    return SymbolRefAttr::get(nest);
+  return {};
+}
+
+void ExposeLoops::runOnOperation() {
+  plan::Symbols symbols(getOperation());
+  outcomes.clear();
+  SmallVector<plan::MapOp> maps;
+  getOperation().walk([&](plan::MapOp map) {
+    // A feedback's thread has to keep to its own lane.
+    if (!isa<plan::FeedbackOp>(map->getParentOp()) &&
+        getPurity(map) == Purity::Portable)
+      maps.push_back(map);
+  });
+  Builder b(&getContext());
+  for (plan::MapOp map : maps) {
+    for (CallOp call : map.getOps<CallOp>()) {
+      Thresholds thresholds =
+          llvm::map_to_vector(call.getOperands(), [&](Value token) {
+            return getThreshold(map, token, symbols);
+          });
+      if (thresholds.empty())
+        continue;
+      // A function makes few reads for each of its operations.
+      auto summary =
+          symbols.lookup(call.getCallee())
+              ->getAttrOfType<plan::SummaryAttr>(plan::SummaryAttr::kName);
+      int64_t least = *llvm::min_element(thresholds);
+      if (least == kNever || (summary && 4 * summary.getWork() < least))
+        continue;
+      auto [outcome, isNew] = outcomes.try_emplace(
+          {call.getCalleeAttr(),
+           b.getFunctionType(call.getOperandTypes(), call.getResultTypes()),
+           b.getDenseI64ArrayAttr(thresholds)});
+      if (isNew)
+        outcome->second = expose(call, thresholds, symbols);
+      if (isa_and_present<StringAttr>(outcome->second)) {
+        map->setAttr(plan::kWhyUntiledAttrName, outcome->second);
+        ++numOpaque;
+      } else if (outcome->second) {
+        call->setAttr(plan::kNestAttrName, outcome->second);
+        ++numExposed;
+      }
+    }
+  }
+}
