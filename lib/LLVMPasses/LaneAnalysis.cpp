@@ -12,6 +12,7 @@
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Operator.h"
+#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
 using namespace forsyde;
@@ -89,6 +90,31 @@ LaneAnalysis::Stride LaneAnalysis::getStride(Value *value) const {
   return strides.lookup_or(value, Stride(0));
 }
 
+bool LaneAnalysis::isDense(Instruction &access) const {
+  // The lanes' local arrays are interleaved.
+  Value *address = getLoadStorePointerOperand(&access);
+  uint64_t bytes = layout.getTypeStoreSize(getLoadStoreType(&access));
+  return getStride(address) == (getLocal(address) ? 0 : bytes);
+}
+
+/// The stride of an `int` that `op` extends only to index arrays. If a small
+/// positive stride makes such an index wrap, the later lanes lie 2^31 elements
+/// before their array, so they access nothing.
+static LaneAnalysis::Stride getIndexStride(Instruction &op, uint64_t stride) {
+  using namespace PatternMatch;
+  // LLVM writes the extension of a truncated value as two shifts.
+  uint64_t shift = 0;
+  bool extends = match(&op, m_SExtLike(m_Value()))
+                     ? op.getOperand(0)->getType()->isIntegerTy(32)
+                     : match(&op, m_AShr(m_Value(), m_ConstantInt(shift)));
+  if (!extends || !op.getType()->isIntegerTy(64) || shift > 32 ||
+      countr_zero(stride) < static_cast<int>(shift) ||
+      !isUInt<16>(stride >> shift) ||
+      !all_of(op.users(), IsaPred<GetElementPtrInst>))
+    return std::nullopt;
+  return stride >> shift;
+}
+
 bool LaneAnalysis::findInductions(ScalarEvolution &evolution) {
   for (PHINode &phi : items.getHeader()->phis()) {
     if (!phi.getType()->isIntegerTy(64))
@@ -156,6 +182,8 @@ LaneAnalysis::Stride LaneAnalysis::computeStride(Instruction &op) const {
     return computeAddressStride(*address);
   if (isa<TruncInst>(op))
     return getStride(op.getOperand(0));
+  if (Stride stride = getIndexStride(op, *getStride(op.getOperand(0))))
+    return stride;
   if (!isa<BinaryOperator>(op))
     return std::nullopt;
 

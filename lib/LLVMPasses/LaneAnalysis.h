@@ -43,6 +43,8 @@ public:
 
   Stride getStride(llvm::Value *value) const;
   bool isUniform(llvm::Value *value) const { return getStride(value) == 0; }
+  /// Whether the lanes of a load or store access consecutive elements.
+  bool isDense(llvm::Instruction &access) const;
   /// Whether all lanes that enter an inner loop leave it together, at its end.
   bool isCounted(const llvm::Loop &loop) const;
   /// The block where the paths to `block` part. It is the nearest dominator

@@ -1,6 +1,7 @@
 //===- LaneCosts.cpp - Whether and how wide to vectorise ------------------===//
 
 #include "LaneCosts.h"
+#include "forsyde/LLVMPasses/ColdCalls.h"
 #include "llvm/Analysis/IVDescriptors.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
@@ -16,6 +17,12 @@ constexpr unsigned kUsualTrips = 32;
 constexpr double kSlowestLane = 1.5;
 /// The margin by which vector code must win, since the costs are guesses.
 constexpr double kMinGain = 1.25;
+/// A processor starts two additions a cycle and each takes four, so more
+/// vectors for one sum gain nothing.
+constexpr unsigned kMaxVectorsPerValue = 8;
+/// A step with more vector instructions for each value that it carries keeps
+/// the processor busy while that value is awaited.
+constexpr size_t kMaxOpsPerCarried = 6;
 
 // LLVM's tables count throughput, in units of a simple instruction. An item's
 // own operations mostly wait for each other, so these latencies count too.
@@ -36,21 +43,69 @@ SmallVector<Instruction *> LaneCosts::getInnerVectorOps() const {
   return ops;
 }
 
-unsigned LaneCosts::chooseWidth() const {
+unsigned LaneCosts::getLanesPerVector() const {
   // Only phis and floating-point values decide. Other wide integers are mostly
   // indices, which LLVM narrows again for a gather.
   unsigned bits = 32;
   for (Instruction *op : getInnerVectorOps())
     if (isa<PHINode>(op) || op->getType()->isFloatingPointTy())
       bits = std::max(bits, op->getType()->getScalarSizeInBits());
-  return kVectorsPerValue *
-         target.getRegisterBitWidth(TargetTransformInfo::RGK_FixedWidthVector) /
+  return target.getRegisterBitWidth(TargetTransformInfo::RGK_FixedWidthVector) /
          bits;
 }
 
-bool LaneCosts::shouldMaskTail() const {
-  // A mask on each access of an inner loop costs more than a scalar tail.
-  return none_of(getInnerVectorOps(), IsaPred<LoadInst, StoreInst>);
+bool LaneCosts::hasRegularSteps() const {
+  auto isCounted = [&](Loop *loop) { return lanes.isCounted(*loop); };
+  auto isRegular = [&](Instruction *op) {
+    return !isa<LoadInst, StoreInst>(op) || lanes.isDense(*op);
+  };
+  return all_of(drop_begin(lanes.items.getLoopsInPreorder()), isCounted) &&
+         all_of(getInnerVectorOps(), isRegular);
+}
+
+unsigned LaneCosts::chooseVectorsPerValue() const {
+  auto isVector = [&](Instruction &op) { return !lanes.getStride(&op); };
+  size_t carried = 0;
+  for (Loop *loop : drop_begin(lanes.items.getLoopsInPreorder()))
+    carried = std::max<size_t>(carried,
+                               count_if(loop->getHeader()->phis(), isVector));
+  // A guarded call has no form for the widest vectors.
+  auto hasGuardedCall = [](BasicBlock *block) {
+    return any_of(*block, [](Instruction &op) {
+      return getGuardedVariant(op, /*width=*/1);
+    });
+  };
+  if (carried == 0 || !hasRegularSteps() || !lanes.locals.empty() ||
+      any_of(lanes.blocks, hasGuardedCall))
+    return kVectorsPerValue;
+
+  // The carried values should fill half of the registers, but leave a quarter.
+  unsigned registers = target.getNumberOfRegisters(
+      target.getRegisterClassForType(/*Vector=*/true));
+  bool isLight = count_if(getInnerVectorOps(), std::not_fn(IsaPred<PHINode>)) <=
+                 static_cast<ptrdiff_t>(kMaxOpsPerCarried * carried);
+  unsigned limit = isLight ? kMaxVectorsPerValue : kVectorsPerValue;
+  if (unsigned items = evolution.getSmallConstantMaxTripCount(&lanes.items))
+    limit = std::min(limit, items / getLanesPerVector());
+  unsigned vectors = 1;
+  while (2 * vectors <= limit && carried * vectors < registers / 2 &&
+         2 * carried * vectors <= registers * 3 / 4)
+    vectors *= 2;
+  return vectors;
+}
+
+SmallVector<LaneCosts::Shape, 2> LaneCosts::chooseShapes() const {
+  unsigned vectors = chooseVectorsPerValue();
+  unsigned width = vectors * getLanesPerVector();
+  // Masks cost little, unless they are on the accesses of an inner loop.
+  if (vectors <= kVectorsPerValue &&
+      none_of(getInnerVectorOps(), IsaPred<LoadInst, StoreInst>))
+    return {{width, /*isMasked=*/true}};
+  if (!hasRegularSteps())
+    return {{width, /*isMasked=*/false}};
+  unsigned tail = std::clamp(vectors / 2, 1u, kVectorsPerValue);
+  return {{width, /*isMasked=*/false},
+          {tail * getLanesPerVector(), /*isMasked=*/true}};
 }
 
 double LaneCosts::getCost(Instruction &op) const {
@@ -92,7 +147,7 @@ double LaneCosts::getScalarTrips(Loop &loop) const {
       !all_of(loop.getHeader()->phis(), isNoObstacle))
     return trips;
   // LLVM can vectorise such a loop by itself, and then needs no gathers.
-  return std::max(trips * kVectorsPerValue / chooseWidth(), 1.0);
+  return std::max(trips / getLanesPerVector(), 1.0);
 }
 
 double LaneCosts::getScalarCost() const {

@@ -11,8 +11,8 @@ class TargetTransformInfo;
 
 namespace forsyde {
 
-/// Each value takes this many hardware vectors. The operations on one vector
-/// depend on each other, and a second vector hides their latency.
+/// A value usually takes this many hardware vectors. The operations on one
+/// vector depend on each other, and a second vector hides their latency.
 constexpr unsigned kVectorsPerValue = 2;
 
 /// The cost rule of masked vectorisation. Scalar code pays for one arm of each
@@ -24,10 +24,15 @@ public:
             llvm::ScalarEvolution &evolution)
       : lanes(lanes), target(target), evolution(evolution) {}
 
-  /// The number of items that run side by side.
-  unsigned chooseWidth() const;
-  /// Whether the last vector should run with fewer items than it has lanes.
-  bool shouldMaskTail() const;
+  /// One vector loop over the items.
+  struct Shape {
+    /// The number of items that run side by side.
+    unsigned width;
+    /// Whether it also runs with fewer items than it has lanes.
+    bool isMasked;
+  };
+  /// The vector loops to run. Each takes the items that the last has left.
+  llvm::SmallVector<Shape, 2> chooseShapes() const;
 
   double getCost(llvm::Instruction &op) const;
   /// How often vector code repeats an inner loop.
@@ -37,6 +42,10 @@ public:
   bool isProfitable(double vectorCostPerItem) const;
 
 private:
+  unsigned getLanesPerVector() const;
+  unsigned chooseVectorsPerValue() const;
+  /// Whether all lanes take the same steps, and none gathers or scatters there.
+  bool hasRegularSteps() const;
   double getTrips(llvm::Loop &loop) const;
   double getScalarTrips(llvm::Loop &loop) const;
   /// The instructions of inner loops that become vectors.

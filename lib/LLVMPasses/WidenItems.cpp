@@ -43,15 +43,28 @@ using namespace forsyde;
 
 /// A longer block is skipped by a branch when no lane needs it.
 constexpr size_t kMaxUnguardedInstructions = 16;
+/// Fewer lanes do not repay their masks.
+constexpr unsigned kMinWidth = 4;
 
 namespace {
-/// Builds the vector loop beside the scalar one, and estimates what it costs.
+/// The place between two loops over the items.
+struct Gap {
+  /// It has no terminator yet.
+  BasicBlock *block;
+  /// How many items there are, and how many of them have run.
+  Value *count;
+  Value *done;
+};
+
+/// Builds a vector loop beside the scalar one, and estimates what it costs.
 class Widener {
 public:
-  Widener(const LaneAnalysis &lanes, const LaneCosts &costs);
+  Widener(const LaneAnalysis &lanes, const LaneCosts &costs,
+          LaneCosts::Shape shape);
 
-  /// Puts the vector loop before the scalar one if it is faster.
-  bool run(ScalarEvolution &evolution);
+  /// Appends the vector loop to `gap` if it is faster than the scalar one, and
+  /// returns the gap after it.
+  std::optional<Gap> run(Gap gap);
 
 private:
   BasicBlock *createBlock();
@@ -83,6 +96,7 @@ private:
   IRBuilder<ConstantFolder, IRBuilderCallbackInserter> b;
 
   unsigned width;
+  bool isMasked;
   /// How often the code being emitted runs for one vector of items.
   double frequency = 0;
   double vectorCost = 0;
@@ -97,7 +111,8 @@ private:
 };
 } // namespace
 
-Widener::Widener(const LaneAnalysis &lanes, const LaneCosts &costs)
+Widener::Widener(const LaneAnalysis &lanes, const LaneCosts &costs,
+                 LaneCosts::Shape shape)
     : lanes(lanes), costs(costs), items(lanes.items),
       function(*items.getHeader()->getParent()),
       b(function.getContext(), ConstantFolder(),
@@ -105,7 +120,7 @@ Widener::Widener(const LaneAnalysis &lanes, const LaneCosts &costs)
           if (frequency != 0 && !isa<PHINode>(op))
             vectorCost += frequency * this->costs.getCost(*op);
         })),
-      width(costs.chooseWidth()) {}
+      width(shape.width), isMasked(shape.isMasked) {}
 
 //===----------------------------------------------------------------------===//
 // Values and variables
@@ -188,7 +203,7 @@ Value *Widener::emitAccess(Instruction &op, Value *mask) {
   uint64_t bytes = op.getDataLayout().getTypeStoreSize(element);
   Align align = commonAlignment(getLoadStoreAlignment(&op), bytes);
   bool isLocal = lanes.getLocal(pointer);
-  bool isDense = lanes.getStride(pointer) == (isLocal ? 0 : bytes);
+  bool isDense = lanes.isDense(op);
   Value *address = isLocal   ? getLocalAddress(pointer, !isDense)
                    : isDense ? getScalar(pointer)
                              : getVector(pointer);
@@ -486,41 +501,36 @@ void Widener::createVariables() {
   }
 }
 
-bool Widener::run(ScalarEvolution &evolution) {
-  BasicBlock *header = items.getHeader();
-  BasicBlock *preheader = items.getLoopPreheader();
-  const SCEV *repeats = evolution.getExitCount(&items, items.getLoopLatch());
-  if (isa<SCEVCouldNotCompute>(repeats) ||
-      !repeats->getType()->isIntegerTy(64) || width < 4)
-    return false;
+/// The value of one of the item loop's phis after `done` items.
+static Value *advance(IRBuilderBase &b, const LaneAnalysis &lanes, PHINode &phi,
+                      Value *done) {
+  return b.CreateAdd(
+      phi.getIncomingValueForBlock(lanes.items.getLoopPreheader()),
+      b.CreateMul(done, b.getInt64(*lanes.getStride(&phi))));
+}
 
+std::optional<Gap> Widener::run(Gap gap) {
+  BasicBlock *header = items.getHeader();
   BasicBlock *start = createBlock();
   BasicBlock *test = createBlock();
   BasicBlock *body = createBlock();
   BasicBlock *rest = createBlock();
   b.SetInsertPoint(start);
   createVariables();
-  Value *count = b.CreateAdd(
-      SCEVExpander(evolution, "items")
-          .expandCodeFor(repeats, b.getInt64Ty(), preheader->getTerminator()),
-      b.getInt64(1));
   b.CreateBr(test);
 
   b.SetInsertPoint(test);
   PHINode *done = b.CreatePHI(b.getInt64Ty(), 2);
-  done->addIncoming(b.getInt64(0), start);
+  done->addIncoming(gap.done, start);
   for (PHINode &phi : header->phis())
-    values[&phi] =
-        b.CreateAdd(phi.getIncomingValueForBlock(preheader),
-                    b.CreateMul(done, b.getInt64(*lanes.getStride(&phi))));
-  Value *left = b.CreateSub(count, done);
-  bool hasMaskedTail = costs.shouldMaskTail();
-  unsigned minItems = hasMaskedTail ? width / 4 + 1 : width;
+    values[&phi] = advance(b, lanes, phi, done);
+  Value *left = b.CreateSub(gap.count, done);
+  unsigned minItems = isMasked ? width / 4 + 1 : width;
   b.CreateCondBr(b.CreateICmpSGE(left, b.getInt64(minItems)), body, rest);
 
   b.SetInsertPoint(body);
   masks[header] = Constant::getAllOnesValue(widen(b.getInt1Ty()));
-  if (hasMaskedTail) {
+  if (isMasked) {
     Value *used =
         b.CreateBinaryIntrinsic(Intrinsic::smin, left, b.getInt64(width));
     masks[header] = b.CreateICmpSLT(
@@ -532,28 +542,58 @@ bool Widener::run(ScalarEvolution &evolution) {
   done->addIncoming(b.CreateAdd(done, b.getInt64(width)), b.GetInsertBlock());
   b.CreateBr(test);
 
-  b.SetInsertPoint(rest);
   if (!costs.isProfitable(vectorCost / width)) {
+    b.SetInsertPoint(rest);
     b.CreateUnreachable();
     DeleteDeadBlocks(newBlocks);
-    return false;
+    return std::nullopt;
   }
-  auto *latch = cast<BranchInst>(items.getLoopLatch()->getTerminator());
-  b.CreateCondBr(b.CreateICmpSGT(left, b.getInt64(0)), header,
-                 latch->getSuccessor(latch->getSuccessor(0) == header));
-  preheader->getTerminator()->replaceSuccessorWith(header, start);
-  for (PHINode &phi : header->phis()) {
-    phi.replaceIncomingBlockWith(preheader, rest);
-    phi.setIncomingValueForBlock(rest, values.at(&phi));
-  }
+  BranchInst::Create(start, gap.block);
   for (Value *variable : make_second_range(variables))
     cast<AllocaInst>(variable)->moveBefore(function.getEntryBlock().begin());
-  return true;
+  return Gap{rest, gap.count, done};
 }
 
 //===----------------------------------------------------------------------===//
 // The pass
 //===----------------------------------------------------------------------===//
+
+/// Puts the vector loops that are worth it before the scalar one.
+static bool widen(const LaneAnalysis &lanes, const LaneCosts &costs,
+                  ScalarEvolution &evolution) {
+  Loop &items = lanes.items;
+  BasicBlock *header = items.getHeader();
+  BasicBlock *preheader = items.getLoopPreheader();
+  const SCEV *repeats = evolution.getExitCount(&items, items.getLoopLatch());
+  if (isa<SCEVCouldNotCompute>(repeats) || !repeats->getType()->isIntegerTy(64))
+    return false;
+
+  BasicBlock *start = BasicBlock::Create(header->getContext(), "items",
+                                         header->getParent(), header);
+  IRBuilder<> b(start);
+  Value *count = b.CreateAdd(
+      SCEVExpander(evolution, "items")
+          .expandCodeFor(repeats, b.getInt64Ty(), preheader->getTerminator()),
+      b.getInt64(1));
+  Gap gap{start, count, b.getInt64(0)};
+  for (LaneCosts::Shape shape : costs.chooseShapes())
+    if (shape.width >= kMinWidth)
+      gap = Widener(lanes, costs, shape).run(gap).value_or(gap);
+  if (gap.block == start) {
+    start->eraseFromParent();
+    return false;
+  }
+
+  b.SetInsertPoint(gap.block);
+  for (PHINode &phi : header->phis())
+    phi.setIncomingValueForBlock(preheader, advance(b, lanes, phi, gap.done));
+  header->replacePhiUsesWith(preheader, gap.block);
+  auto *latch = cast<BranchInst>(items.getLoopLatch()->getTerminator());
+  b.CreateCondBr(b.CreateICmpSLT(gap.done, count), header,
+                 latch->getSuccessor(latch->getSuccessor(0) == header));
+  preheader->getTerminator()->replaceSuccessorWith(header, start);
+  return true;
+}
 
 static SmallVector<BasicBlock *> findCandidates(const LoopInfo &loops) {
   SmallVector<BasicBlock *> headers;
@@ -591,8 +631,7 @@ PreservedAnalyses WidenItemsPass::run(Function &function,
     std::optional<LaneAnalysis> lanes = LaneAnalysis::analyze(
         *loops.getLoopFor(header), loops,
         analyses.getResult<DominatorTreeAnalysis>(function), evolution);
-    if (lanes &&
-        Widener(*lanes, LaneCosts(*lanes, target, evolution)).run(evolution))
+    if (lanes && widen(*lanes, LaneCosts(*lanes, target, evolution), evolution))
       analyses.invalidate(function, PreservedAnalyses::none());
   }
   return PreservedAnalyses::none();

@@ -22,6 +22,10 @@ namespace forsyde {
 /// of the scalar loop. That loop remains for the last few items, and for all of
 /// them where the vector code would be slower.
 ///
+/// A short counted loop, such as a sum of products, waits for its additions. So
+/// it gets as many vectors for each value as fill half of the registers, and a
+/// narrower, masked copy takes the rest of the row.
+///
 /// `convert-plan-to-cpu` marks the loops with `llvm.loop.parallel_accesses`.
 /// The users' functions must have been inlined.
 struct WidenItemsPass : llvm::PassInfoMixin<WidenItemsPass> {
