@@ -11,7 +11,10 @@ using namespace llvm;
 using namespace forsyde;
 
 /// A shorter run stays whole, since a cut keeps its loop from being vectorised.
-static constexpr size_t kMaxRun = 2048;
+/// A GPU's compiler has no such loop to spend time on, and a thread's several
+/// items lengthen its runs.
+static constexpr size_t kMaxHostRun = 384;
+static constexpr size_t kMaxDeviceRun = 2048;
 static constexpr size_t kCallsPerPiece = 128;
 
 /// The allocas that only `block` reads, writes and passes to calls.
@@ -58,6 +61,8 @@ static void outline(BasicBlock &piece,
 
 PreservedAnalyses OutlineCallsPass::run(Module &module,
                                         ModuleAnalysisManager &) {
+  size_t maxRun =
+      module.getTargetTriple().isNVPTX() ? kMaxDeviceRun : kMaxHostRun;
   SmallVector<SmallVector<Instruction *, 0>> runs;
   for (Function &function : module)
     for (BasicBlock &block : function) {
@@ -67,7 +72,7 @@ PreservedAnalyses OutlineCallsPass::run(Module &module,
           if (Function *callee = call->getCalledFunction();
               callee && !callee->isDeclaration())
             calls.push_back(call);
-      if (calls.size() > kMaxRun)
+      if (calls.size() > maxRun)
         runs.push_back(std::move(calls));
     }
 

@@ -1,4 +1,4 @@
-"""A run of more than 2,048 calls is cut into pieces of 128."""
+"""A run of more than 384 calls, or 2,048 on a GPU, is cut into pieces of 128."""
 
 # RUN: %python %s 2049 | forsyde-llvm-opt -S -passes=forsyde-outline-calls \
 # RUN:   | FileCheck %s
@@ -10,7 +10,12 @@
 # CHECK-NEXT: br label
 # CHECK: #[[PIECE]] = { noinline }
 
+# RUN: %python %s 385 | forsyde-llvm-opt -S -passes=forsyde-outline-calls \
+# RUN:   | FileCheck %s --check-prefix=SHORT
+# SHORT-COUNT-3: call void @kernel.piece
+
 # RUN: %python %s 2048 | forsyde-llvm-opt -S -passes=forsyde-outline-calls \
+# RUN:   -mtriple=nvptx64-nvidia-cuda \
 # RUN:   | FileCheck %s --check-prefix=WHOLE --implicit-check-not=piece
 # WHOLE-COUNT-2048: call void @step(ptr %x)
 

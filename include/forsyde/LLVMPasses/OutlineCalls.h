@@ -7,7 +7,7 @@
 
 namespace forsyde {
 
-/// Cuts each run of thousands of calls into functions that are never inlined.
+/// Cuts each run of hundreds of calls into functions that are never inlined.
 /// LLVM's inliner, vectoriser and register allocator all take time quadratic
 /// in the length of a block.
 struct OutlineCallsPass : llvm::PassInfoMixin<OutlineCallsPass> {
