@@ -1,6 +1,7 @@
 forsyde_add_library(ForSyDeLLVMPasses
   ApproximateMath.cpp
   ColdCalls.cpp
+  FlattenNests.cpp
   FoldTables.cpp
   ForceInline.cpp
   HeapLocals.cpp
@@ -13,6 +14,7 @@ forsyde_add_library(ForSyDeLLVMPasses
   PlaceLocals.cpp
   PoolConstants.cpp
   SpeculateLoops.cpp
+  Tokens.cpp
   UnrollArrays.cpp
   Versions.cpp
   WidenItems.cpp

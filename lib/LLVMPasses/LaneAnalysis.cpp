@@ -46,19 +46,21 @@ static bool hasPlainExit(Loop &items) {
          exits[0].second->phis().empty();
 }
 
-BasicBlock *LaneAnalysis::getFork(BasicBlock *block) const {
+BasicBlock *forsyde::getFork(BasicBlock *block, const LoopInfo &loops,
+                             const DominatorTree &dominators) {
   DomTreeNode *node = dominators.getNode(block)->getIDom();
   while (!loops.getLoopFor(node->getBlock())->contains(block))
     node = node->getIDom();
   return node->getBlock();
 }
 
-bool LaneAnalysis::isJoin(BasicBlock *block) const {
+bool forsyde::isJoin(BasicBlock *block, const LoopInfo &loops,
+                     const DominatorTree &dominators) {
   Loop *loop = loops.getLoopFor(block);
   if (block == loop->getHeader())
     return false;
   SmallSetVector<BasicBlock *, 16> reached;
-  reached.insert(getFork(block));
+  reached.insert(getFork(block, loops, dominators));
   for (size_t i = 0; i < reached.size(); ++i) {
     for (BasicBlock *next : successors(reached[i])) {
       if (next == block || isUnreachable(next))

@@ -16,6 +16,15 @@ class ScalarEvolution;
 
 namespace forsyde {
 
+/// The block where the paths to `block` part. It is the nearest dominator whose
+/// innermost loop also contains `block`.
+llvm::BasicBlock *getFork(llvm::BasicBlock *block, const llvm::LoopInfo &loops,
+                          const llvm::DominatorTree &dominators);
+/// Whether every path through the fork of `block` goes on to `block` before
+/// their loop repeats or ends.
+bool isJoin(llvm::BasicBlock *block, const llvm::LoopInfo &loops,
+            const llvm::DominatorTree &dominators);
+
 /// Describes a loop over independent items as it would run with consecutive
 /// items side by side, in the lanes of vectors. All lanes start each iteration
 /// of an inner loop together. The main result is the stride of each value,
@@ -47,12 +56,13 @@ public:
   bool isDense(llvm::Instruction &access) const;
   /// Whether all lanes that enter an inner loop leave it together, at its end.
   bool isCounted(const llvm::Loop &loop) const;
-  /// The block where the paths to `block` part. It is the nearest dominator
-  /// whose innermost loop also contains `block`.
-  llvm::BasicBlock *getFork(llvm::BasicBlock *block) const;
-  /// Whether every lane that passes the fork of `block` goes on to `block`
-  /// before their loop repeats or ends. The two blocks then share a mask.
-  bool isJoin(llvm::BasicBlock *block) const;
+  llvm::BasicBlock *getFork(llvm::BasicBlock *block) const {
+    return forsyde::getFork(block, loops, dominators);
+  }
+  /// Whether `block` shares the mask of its fork.
+  bool isJoin(llvm::BasicBlock *block) const {
+    return forsyde::isJoin(block, loops, dominators);
+  }
   /// The array of `locals` that `address` points into, or null.
   llvm::AllocaInst *getLocal(llvm::Value *address) const {
     return localOf.lookup(address);

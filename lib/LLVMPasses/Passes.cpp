@@ -3,6 +3,7 @@
 #include "forsyde/LLVMPasses/Passes.h"
 #include "forsyde/LLVMPasses/ApproximateMath.h"
 #include "forsyde/LLVMPasses/ColdCalls.h"
+#include "forsyde/LLVMPasses/FlattenNests.h"
 #include "forsyde/LLVMPasses/FoldTables.h"
 #include "forsyde/LLVMPasses/ForceInline.h"
 #include "forsyde/LLVMPasses/HeapLocals.h"
@@ -12,6 +13,7 @@
 #include "forsyde/LLVMPasses/PlaceLocals.h"
 #include "forsyde/LLVMPasses/PoolConstants.h"
 #include "forsyde/LLVMPasses/SpeculateLoops.h"
+#include "forsyde/LLVMPasses/Tokens.h"
 #include "forsyde/LLVMPasses/UnrollArrays.h"
 #include "forsyde/LLVMPasses/Versions.h"
 #include "forsyde/LLVMPasses/WidenItems.h"
@@ -38,4 +40,11 @@ void forsyde::registerLLVMPasses(PassBuilder &builder) {
   registerPass<UNIT##PassManager>(builder, NAME, CREATE);
 #include "Passes.def"
 #undef PASS
+}
+
+void forsyde::runPasses(Function &function, FunctionAnalysisManager &analyses,
+                        StringRef pipeline) {
+  FunctionPassManager passes;
+  cantFail(PassBuilder().parsePassPipeline(passes, pipeline));
+  passes.run(function, analyses);
 }

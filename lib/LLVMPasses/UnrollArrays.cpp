@@ -2,17 +2,14 @@
 
 #include "forsyde/LLVMPasses/UnrollArrays.h"
 
+#include "SmallArrays.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ScalarEvolution.h"
-#include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/Instructions.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
 using namespace llvm;
 using namespace forsyde;
 
-/// A larger array would take more than half of a GPU thread's registers.
-constexpr uint64_t kMaxArrayBytes = 512;
 /// The most instructions that a loop may have once it is unrolled, and that a
 /// function may have if more of its loops are to be unrolled.
 constexpr uint64_t kMaxLoopSize = 4096;
@@ -21,9 +18,8 @@ constexpr uint64_t kMaxFunctionSize = 8192;
 /// Whether `address` lies in a small private array, at an offset that depends
 /// only on loop counters, including that of `loop`.
 static bool walksArray(const Loop &loop, Value *address) {
-  const auto *array = dyn_cast<AllocaInst>(getUnderlyingObject(address));
-  if (!array || !array->isStaticAlloca() ||
-      *array->getAllocationSize(array->getDataLayout()) > kMaxArrayBytes)
+  const AllocaInst *array = getSmallArray(address);
+  if (!array)
     return false;
   SetVector<Value *> sources;
   sources.insert(address);

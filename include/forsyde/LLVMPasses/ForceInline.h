@@ -15,6 +15,13 @@ struct ForceInlinePass : llvm::PassInfoMixin<ForceInlinePass> {
                               llvm::ModuleAnalysisManager &analyses);
 };
 
+/// Inlines the helpers of each function that takes tokens, before that function
+/// is itself inlined. Their loops then see its tokens, arrays and constants.
+struct InlineHelpersPass : llvm::PassInfoMixin<InlineHelpersPass> {
+  llvm::PreservedAnalyses run(llvm::Module &module,
+                              llvm::ModuleAnalysisManager &analyses);
+};
+
 } // namespace forsyde
 
 #endif // FORSYDE_LLVMPASSES_FORCEINLINE_H

@@ -22,6 +22,11 @@ bool runPass(llvm::Module &module) {
   return !PassT().run(module, analyses).areAllPreserved();
 }
 
+/// Runs LLVM's own passes, named as for `opt`, from within one of ours.
+void runPasses(llvm::Function &function,
+               llvm::FunctionAnalysisManager &analyses,
+               llvm::StringRef pipeline);
+
 } // namespace forsyde
 
 #endif // FORSYDE_LLVMPASSES_PASSES_H

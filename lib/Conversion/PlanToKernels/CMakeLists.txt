@@ -9,5 +9,6 @@ forsyde_add_library(ForSyDePlanToKernels
   PlanToCPU.cpp
   PlanToGPU.cpp
   ThreadBuilder.cpp
+  Tokens.cpp
   Vectors.cpp
   LINK ForSyDePlanTransforms)

@@ -3,6 +3,7 @@
 #include "Constants.h"
 #include "KernelBuilder.h"
 #include "LoopBuilder.h"
+#include "Tokens.h"
 #include "forsyde/Conversion/PlanToKernels/Passes.h"
 #include "forsyde/Dialect/Plan/IR/Locals.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -148,6 +149,7 @@ struct ConvertPlanToCPU
     if (failed(program))
       return signalPassFailure();
     StringRef model = program->getModel();
+    describeTokens(module);
     for (auto kernel : module.getOps<KernelOp>())
       if (!kernel.getDevice())
         convertKernel(kernel, model, prefetch);

@@ -2,6 +2,7 @@
 
 #include "Constants.h"
 #include "ThreadBuilder.h"
+#include "Tokens.h"
 #include "forsyde/Conversion/PlanToKernels/Passes.h"
 #include "forsyde/Runtime/Machine.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -126,6 +127,7 @@ struct ConvertPlanToGPU
     if (failed(program))
       return signalPassFailure();
     StringRef model = program->getModel();
+    describeTokens(module);
 
     // It starts detached, since the host may have a symbol of the same name.
     OpBuilder b(&getContext());

@@ -1,10 +1,12 @@
 //===- Backend.cpp - LLVM's optimiser and code generator ------------------===//
 
 #include "forsyde/Target/Backend/Backend.h"
+#include "forsyde/LLVMPasses/FlattenNests.h"
 #include "forsyde/LLVMPasses/FoldTables.h"
 #include "forsyde/LLVMPasses/ForceInline.h"
 #include "forsyde/LLVMPasses/OutlineCalls.h"
 #include "forsyde/LLVMPasses/Passes.h"
+#include "forsyde/LLVMPasses/Tokens.h"
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/Operation.h"
 #include "mlir/Target/LLVMIR/Export.h"
@@ -95,21 +97,48 @@ static void addTablePasses(llvm::PassBuilder &builder, bool isDevice) {
       });
 }
 
+/// Once a long body has been vectorised across items, its scalar form takes
+/// only the last few. The SLP vectoriser would spend seconds on that.
+static bool isWorthRunning(llvm::StringRef pass, const llvm::Any &unit) {
+  constexpr int64_t kMaxVectors = 256;
+  if (pass != "SLPVectorizerPass")
+    return true;
+  auto isLong = [&](const llvm::BasicBlock &block) {
+    return llvm::count_if(block, [](const llvm::Instruction &op) {
+             return op.getType()->isVectorTy();
+           }) > kMaxVectors;
+  };
+  const auto *function = llvm::any_cast<const llvm::Function *>(unit);
+  return function->getParent()->getTargetTriple().isNVPTX() ||
+         llvm::none_of(*function, isLong);
+}
+
+/// The passes on a process's function while its tokens are still arguments.
+static llvm::ModulePassManager buildTokenPipeline() {
+  llvm::FunctionPassManager each;
+  each.addPass(LocalizeOutputsPass());
+  each.addPass(FlattenNestsPass());
+  each.addPass(UnrollOncePass());
+  each.addPass(HoistTokenLoadsPass());
+  llvm::ModulePassManager passes;
+  passes.addPass(InlineHelpersPass());
+  passes.addPass(llvm::createModuleToFunctionPassAdaptor(std::move(each)));
+  return passes;
+}
+
 mlir::LogicalResult
 Backend::optimize(llvm::ModulePassManager first, llvm::ModulePassManager last,
                   llvm::function_ref<void(llvm::PassBuilder &)> extend) {
-  // Simplifying thousands of functions just before they vanish is wasted time.
-  if (runPass<OutlineCallsPass>(*module))
-    first.addPass(llvm::AlwaysInlinerPass());
-  runPass<ForceInlinePass>(*module);
-
+  llvm::PassInstrumentationCallbacks callbacks;
+  callbacks.registerShouldRunOptionalPassCallback(isWorthRunning);
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager components;
   llvm::ModuleAnalysisManager modules;
   llvm::PipelineTuningOptions tuning;
   tuning.SLPVectorization = true;
-  llvm::PassBuilder builder(machine.get(), tuning);
+  llvm::PassBuilder builder(machine.get(), tuning, /*PGOOpt=*/std::nullopt,
+                            &callbacks);
   if (runPass<MarkTablesPass>(*module))
     addTablePasses(builder, module->getTargetTriple().isNVPTX());
   builder.registerModuleAnalyses(modules);
@@ -118,6 +147,14 @@ Backend::optimize(llvm::ModulePassManager first, llvm::ModulePassManager last,
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
   extend(builder);
+
+  buildTokenPipeline().run(*module, modules);
+  // The next two passes keep no analysis up to date.
+  modules.clear();
+  // Simplifying thousands of functions just before they vanish is wasted time.
+  if (runPass<OutlineCallsPass>(*module))
+    first.addPass(llvm::AlwaysInlinerPass());
+  runPass<ForceInlinePass>(*module);
   first.run(*module, modules);
   builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3)
       .run(*module, modules);
