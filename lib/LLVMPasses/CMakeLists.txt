@@ -8,6 +8,7 @@ forsyde_add_library(ForSyDeLLVMPasses
   InlineMath.cpp
   LaneAnalysis.cpp
   LaneCosts.cpp
+  LaneRuns.cpp
   NarrowIntegers.cpp
   OutlineCalls.cpp
   Passes.cpp

@@ -98,10 +98,10 @@ SmallVector<LaneCosts::Shape, 2> LaneCosts::chooseShapes() const {
   unsigned vectors = chooseVectorsPerValue();
   unsigned width = vectors * getLanesPerVector();
   // Masks cost little, unless they are on the accesses of an inner loop.
-  if (vectors <= kVectorsPerValue &&
+  if (vectors <= kVectorsPerValue && runs.empty() &&
       none_of(getInnerVectorOps(), IsaPred<LoadInst, StoreInst>))
     return {{width, /*isMasked=*/true}};
-  if (!hasRegularSteps())
+  if (!hasRegularSteps() || !runs.empty())
     return {{width, /*isMasked=*/false}};
   unsigned tail = std::clamp(vectors / 2, 1u, kVectorsPerValue);
   return {{width, /*isMasked=*/false},

@@ -4,6 +4,7 @@
 #define FORSYDE_LIB_LLVMPASSES_LANECOSTS_H
 
 #include "LaneAnalysis.h"
+#include "LaneRuns.h"
 
 namespace llvm {
 class TargetTransformInfo;
@@ -22,7 +23,8 @@ class LaneCosts {
 public:
   LaneCosts(const LaneAnalysis &lanes, const llvm::TargetTransformInfo &target,
             llvm::ScalarEvolution &evolution)
-      : lanes(lanes), target(target), evolution(evolution) {}
+      : runs(findRuns(lanes, evolution)), lanes(lanes), target(target),
+        evolution(evolution) {}
 
   /// One vector loop over the items.
   struct Shape {
@@ -40,6 +42,9 @@ public:
   /// The cost of one item in the scalar loop.
   double getScalarCost() const;
   bool isProfitable(double vectorCostPerItem) const;
+
+  /// The loads that need no gathers where no lane is masked off.
+  const Runs runs;
 
 private:
   unsigned getLanesPerVector() const;

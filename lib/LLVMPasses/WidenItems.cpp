@@ -23,8 +23,10 @@
 #include "forsyde/LLVMPasses/WidenItems.h"
 #include "LaneCosts.h"
 #include "forsyde/LLVMPasses/ColdCalls.h"
+#include "forsyde/LLVMPasses/Passes.h"
 #include "forsyde/Runtime/Machine.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -33,9 +35,9 @@
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/PatternMatch.h"
-#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/SaveAndRestore.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 using namespace llvm;
@@ -45,6 +47,8 @@ using namespace forsyde;
 constexpr size_t kMaxUnguardedInstructions = 16;
 /// Fewer lanes do not repay their masks.
 constexpr unsigned kMinWidth = 4;
+/// LLVM's vectoriser transposes records of up to this many elements itself.
+constexpr uint64_t kMaxInterleaved = 8;
 
 namespace {
 /// The place between two loops over the items.
@@ -87,6 +91,7 @@ private:
   Value *emitVector(Instruction &op, Value *mask);
   Value *emitDivision(Instruction &op, Value *mask);
   Value *emitAccess(Instruction &op, Value *mask);
+  void emitLoads(const Run &run, Instruction &first);
   Value *getLocalAddress(Value *address, bool isVector);
 
   const LaneAnalysis &lanes;
@@ -220,6 +225,19 @@ Value *Widener::emitAccess(Instruction &op, Value *mask) {
   if (isFull(mask))
     return b.CreateAlignedStore(value, address, align);
   return b.CreateMaskedStore(value, address, align, mask);
+}
+
+/// Gives values to all loads of `run`, at the place of `first`.
+void Widener::emitLoads(const Run &run, Instruction &first) {
+  // A lane costs a load and a shuffle. LLVM's tables put it far higher.
+  vectorCost += 2 * frequency * width;
+  SaveAndRestore free(frequency, 0.0);
+  Value *pointer = first.getOperand(0);
+  Value *address = b.CreateConstGEP1_64(first.getType(), getScalar(pointer),
+                                        run.begin() - find(run, &first));
+  for (auto [load, vector] : zip_equal(
+           run, emitRun(b, run, address, *lanes.getStride(pointer), width)))
+    values[load] = vector;
 }
 
 /// Divides by something that may be zero in the lanes that are masked off.
@@ -384,6 +402,11 @@ void Widener::emitBlock(BasicBlock *block) {
     b.SetInsertPoint(body);
   }
   for (Instruction &op : ops) {
+    if (auto run = costs.runs.find(&op);
+        run != costs.runs.end() && isFull(mask))
+      emitLoads(run->second, op);
+    if (values.contains(&op))
+      continue;
     Value *value = lanes.getStride(&op) ? emitScalar(op) : emitVector(op, mask);
     values[&op] = value;
   }
@@ -583,6 +606,7 @@ static bool widen(const LaneAnalysis &lanes, const LaneCosts &costs,
     start->eraseFromParent();
     return false;
   }
+  addStringMetadataToLoop(&items, "llvm.loop.isvectorized", 1);
 
   b.SetInsertPoint(gap.block);
   for (PHINode &phi : header->phis())
@@ -595,43 +619,60 @@ static bool widen(const LaneAnalysis &lanes, const LaneCosts &costs,
   return true;
 }
 
-static SmallVector<BasicBlock *> findCandidates(const LoopInfo &loops) {
-  SmallVector<BasicBlock *> headers;
-  for (Loop *loop : loops.getLoopsInPreorder())
-    if (!loop->isInnermost() &&
-        findOptionMDForLoop(loop, "llvm.loop.parallel_accesses"))
-      headers.push_back(loop->getHeader());
-  return headers;
+static SmallVector<Loop *> findItemLoops(const LoopInfo &loops) {
+  return filter_to_vector(loops.getLoopsInPreorder(), [](Loop *loop) {
+    return findOptionMDForLoop(loop, "llvm.loop.parallel_accesses");
+  });
+}
+
+/// Whether LLVM's vectoriser would do as well.
+static bool suitsLLVM(const LaneAnalysis &lanes, const Runs &runs) {
+  return lanes.items.isInnermost() &&
+         all_of(make_first_range(runs), [&](Instruction *load) {
+           return *lanes.getStride(load->getOperand(0)) <=
+                  kMaxInterleaved * load->getType()->getScalarSizeInBits() / 8;
+         });
 }
 
 PreservedAnalyses WidenItemsPass::run(Function &function,
                                       FunctionAnalysisManager &analyses) {
-  if (findCandidates(analyses.getResult<LoopAnalysis>(function)).empty())
+  if (all_of(findItemLoops(analyses.getResult<LoopAnalysis>(function)),
+             std::mem_fn(&Loop::isInnermost)))
     return PreservedAnalyses::all();
 
   // Short loops are unrolled, which frees their arrays and may leave the items
   // to LLVM's vectoriser. GVN must wait: it carries loads from item to item.
-  FunctionPassManager prepare;
-  cantFail(PassBuilder().parsePassPipeline(
-      prepare, "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
-               "lower-constant-intrinsics,"
-               "simplifycfg,loop-mssa(loop-rotate,licm),simplifycfg,"
-               "instcombine<no-verify-fixpoint>,"
-               "loop(loop-idiom,indvars,loop-deletion),"
-               "loop-unroll<O3;no-partial;no-peeling;no-runtime;no-upperbound>,"
-               "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
-               "simplifycfg,loop-simplify,lcssa"));
-  prepare.run(function, analyses);
+  runPasses(function, analyses,
+            "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
+            "lower-constant-intrinsics,"
+            "simplifycfg,loop-mssa(loop-rotate,licm),simplifycfg,"
+            "instcombine<no-verify-fixpoint>,"
+            "loop(loop-idiom,indvars,loop-deletion),"
+            "loop-unroll<O3;no-partial;no-peeling;no-runtime;no-upperbound>,"
+            "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
+            "simplifycfg,loop-simplify,lcssa");
+  bool hasRowLoops = false;
+  for (Loop *items : findItemLoops(analyses.getResult<LoopAnalysis>(function)))
+    hasRowLoops |= markRowLoops(
+        *items, analyses.getResult<ScalarEvolutionAnalysis>(function));
+  if (hasRowLoops)
+    runPasses(function, analyses,
+              "loop-unroll<O3;no-partial;no-peeling;no-runtime;no-upperbound>,"
+              "simplifycfg,loop-simplify,lcssa");
 
   for (BasicBlock *header :
-       findCandidates(analyses.getResult<LoopAnalysis>(function))) {
+       map_to_vector(findItemLoops(analyses.getResult<LoopAnalysis>(function)),
+                     [](Loop *items) { return items->getHeader(); })) {
     LoopInfo &loops = analyses.getResult<LoopAnalysis>(function);
     auto &evolution = analyses.getResult<ScalarEvolutionAnalysis>(function);
     auto &target = analyses.getResult<TargetIRAnalysis>(function);
     std::optional<LaneAnalysis> lanes = LaneAnalysis::analyze(
         *loops.getLoopFor(header), loops,
         analyses.getResult<DominatorTreeAnalysis>(function), evolution);
-    if (lanes && widen(*lanes, LaneCosts(*lanes, target, evolution), evolution))
+    if (!lanes)
+      continue;
+    LaneCosts costs(*lanes, target, evolution);
+    if (!suitsLLVM(*lanes, costs.runs) && widen(*lanes, costs, evolution))
       analyses.invalidate(function, PreservedAnalyses::none());
   }
   return PreservedAnalyses::none();

@@ -26,6 +26,9 @@ namespace forsyde {
 /// it gets as many vectors for each value as fill half of the registers, and a
 /// narrower, masked copy takes the rest of the row.
 ///
+/// Where each item reads a row of its own, the lanes load 16 bytes each and
+/// transpose them, rather than gather each element.
+///
 /// `convert-plan-to-cpu` marks the loops with `llvm.loop.parallel_accesses`.
 /// The users' functions must have been inlined.
 struct WidenItemsPass : llvm::PassInfoMixin<WidenItemsPass> {
