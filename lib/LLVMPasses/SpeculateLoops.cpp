@@ -33,36 +33,67 @@ static bool canRunAhead(const Instruction &inst) {
          !match(&inst, m_Sqrt(m_Value()));
 }
 
-/// LLVM has already unrolled the loops whose trip count is known on entry.
+/// The successor of `block` that stays in `loop`, if there is just one.
+static BasicBlock *getNext(const Loop &loop, BasicBlock *block) {
+  auto inside = make_filter_range(
+      successors(block), [&](BasicBlock *to) { return loop.contains(to); });
+  return hasSingleElement(inside) ? *inside.begin() : nullptr;
+}
+
+/// LLVM unrolls the loops whose trip count is small, or known on entry.
 static bool isWorthSpeculating(Loop *loop, ScalarEvolution &evolution) {
-  BasicBlock *body = loop->getHeader();
-  return loop->getNumBlocks() == 1 && loop->getExitBlock() &&
-         body->size() <= kMaxInstructions && all_of(*body, canRunAhead) &&
+  size_t size = 0;
+  for (BasicBlock *block : loop->blocks()) {
+    if (!getNext(*loop, block) || !all_of(*block, canRunAhead) ||
+        (block != loop->getHeader() && !block->phis().empty()))
+      return false;
+    size += block->size();
+  }
+  unsigned maxTrips = evolution.getSmallConstantMaxTripCount(loop);
+  return size <= kMaxInstructions && !loop->hasNoExitBlocks() &&
+         (maxTrips == 0 || maxTrips > 2 * kBatchSize) &&
          !evolution.hasLoopInvariantBackedgeTakenCount(loop);
 }
 
-/// Splits `condition == expected` into tests that must all be `expected`.
-static void splitTests(Value *condition, bool expected,
-                       SmallVectorImpl<Value *> &tests) {
+namespace {
+/// A condition, and the value that it has while the loop goes on.
+struct Test {
+  Value *condition;
+  bool expected;
+};
+} // namespace
+
+/// Splits `test` into tests that must all hold.
+static void splitTests(Test test, SmallVectorImpl<Test> &tests) {
+  auto [condition, expected] = test;
   Value *lhs = nullptr;
   Value *rhs = nullptr;
   if (expected ? match(condition, m_LogicalAnd(m_Value(lhs), m_Value(rhs)))
                : match(condition, m_LogicalOr(m_Value(lhs), m_Value(rhs)))) {
-    splitTests(lhs, expected, tests);
-    splitTests(rhs, expected, tests);
+    splitTests({lhs, expected}, tests);
+    splitTests({rhs, expected}, tests);
   } else {
-    tests.push_back(condition);
+    tests.push_back(test);
   }
 }
 
-/// Appends a batch of iterations of `body`. They advance `state`, which has a
+/// Appends a batch of iterations of `loop`. They advance `state`, which has a
 /// value for each phi. Returns whether the loop goes on after all of them.
-static Value *emitBatch(IRBuilder<> &b, BasicBlock *body,
+static Value *emitBatch(IRBuilder<> &b, const Loop &loop, BasicBlock *latch,
                         MutableArrayRef<Value *> state) {
-  auto *branch = cast<BranchInst>(body->getTerminator());
-  bool expected = branch->getSuccessor(0) == body;
-  SmallVector<Value *> tests;
-  splitTests(branch->getCondition(), expected, tests);
+  BasicBlock *body = loop.getHeader();
+  SmallVector<Instruction *> step;
+  SmallVector<Test> tests;
+  BasicBlock *block = body;
+  do {
+    auto *branch = cast<BranchInst>(block->getTerminator());
+    append_range(step, make_pointer_range(make_range(block->getFirstNonPHIIt(),
+                                                     branch->getIterator())));
+    block = getNext(loop, block);
+    if (branch->isConditional())
+      splitTests({branch->getCondition(), branch->getSuccessor(0) == block},
+                 tests);
+  } while (block != body);
   // The results of each test are chained separately, so that LLVM can fold all
   // tests of a counter into one. A chain is a logical `and`, so once a test has
   // failed it ignores the poison that later iterations may compute.
@@ -73,28 +104,32 @@ static Value *emitBatch(IRBuilder<> &b, BasicBlock *body,
     auto get = [&](Value *value) { return copies.lookup_or(value, value); };
     for (auto [phi, value] : zip_equal(body->phis(), state))
       copies[&phi] = value;
-    for (Instruction &inst :
-         make_range(body->getFirstNonPHIIt(), branch->getIterator())) {
-      Instruction *copy = b.Insert(inst.clone());
+    for (Instruction *inst : step) {
+      Instruction *copy = b.Insert(inst->clone());
       copy->dropUBImplyingAttrsAndMetadata();
       for (Use &operand : copy->operands())
         operand = get(operand);
-      copies[&inst] = copy;
+      copies[inst] = copy;
     }
-    for (auto [test, chain] : zip_equal(tests, chains))
-      chain = b.CreateLogicalAnd(chain,
-                                 expected ? get(test) : b.CreateNot(get(test)));
+    for (auto [test, chain] : zip_equal(tests, chains)) {
+      Value *holds = get(test.condition);
+      chain =
+          b.CreateLogicalAnd(chain, test.expected ? holds : b.CreateNot(holds));
+    }
     for (auto [phi, value] : zip_equal(body->phis(), state))
-      value = get(phi.getIncomingValueForBlock(body));
+      value = get(phi.getIncomingValueForBlock(latch));
   }
   for (Value *&chain : chains)
     chain = b.CreateFreeze(chain);
   return b.CreateAnd(chains);
 }
 
-/// Puts a loop of batches between `preheader` and the loop `body`, which is
-/// left to repeat the batch that overshot.
-static void runAhead(BasicBlock *preheader, BasicBlock *body) {
+/// Puts a loop of batches before `loop`, which is left to repeat the batch that
+/// overshot.
+static void runAhead(const Loop &loop) {
+  BasicBlock *preheader = loop.getLoopPreheader();
+  BasicBlock *body = loop.getHeader();
+  BasicBlock *latch = loop.getLoopLatch();
   auto createBlock = [&] {
     return BasicBlock::Create(body->getContext(), "ahead", body->getParent(),
                               body);
@@ -115,7 +150,7 @@ static void runAhead(BasicBlock *preheader, BasicBlock *body) {
     for (auto [phi, value] : zip_equal(body->phis(), state))
       phi.addIncoming(value, batch);
     b.SetInsertPoint(batch);
-    b.CreateCondBr(emitBatch(b, body, state), batches[1 - turn], body);
+    b.CreateCondBr(emitBatch(b, loop, latch, state), batches[1 - turn], body);
   }
   for (auto [start, value] : zip_equal(batches[0]->phis(), state))
     start.addIncoming(value, batches[1]);
@@ -145,8 +180,20 @@ PreservedAnalyses SpeculateLoopsPass::run(Function &function,
              dominators, &assumptions, /*PreserveLCSSA=*/false, copies);
   }
   for (Loop *loop : chosen)
-    runAhead(loop->getLoopPreheader(), loop->getHeader());
+    runAhead(*loop);
   analyses.invalidate(function, PreservedAnalyses::none());
   InstCombinePass().run(function, analyses);
   return PreservedAnalyses::none();
+}
+
+PreservedAnalyses
+MarkSpeculativeLoopsPass::run(Function &function,
+                              FunctionAnalysisManager &analyses) {
+  auto &evolution = analyses.getResult<ScalarEvolutionAnalysis>(function);
+  for (Loop *loop :
+       analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder())
+    if (hasUnrollTransformation(loop) == TM_Unspecified &&
+        isWorthSpeculating(loop, evolution))
+      loop->setLoopAlreadyUnrolled();
+  return PreservedAnalyses::all();
 }

@@ -23,8 +23,16 @@ namespace forsyde {
 ///
 /// The first iterations run singly, so that a loop that ends early wastes
 /// nothing. The batch that overshoots is discarded and the original loop
-/// repeats it, so results keep their bits. The pass expects optimised code.
+/// repeats it, so results keep their bits. A loop may have several exits, but
+/// no other branch. The pass expects optimised code.
 struct SpeculateLoopsPass : llvm::PassInfoMixin<SpeculateLoopsPass> {
+  llvm::PreservedAnalyses run(llvm::Function &function,
+                              llvm::FunctionAnalysisManager &analyses);
+};
+
+/// Keeps LLVM from unrolling those loops, which would make them too long.
+struct MarkSpeculativeLoopsPass
+    : llvm::PassInfoMixin<MarkSpeculativeLoopsPass> {
   llvm::PreservedAnalyses run(llvm::Function &function,
                               llvm::FunctionAnalysisManager &analyses);
 };

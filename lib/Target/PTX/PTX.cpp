@@ -71,6 +71,10 @@ FailureOr<std::string> forsyde::translateToPTX(ModuleOp module) {
         [](llvm::LoopPassManager &passes, llvm::OptimizationLevel) {
           passes.addPass(MarkArrayLoopsPass());
         });
+    builder.registerVectorizerStartEPCallback(
+        [](llvm::FunctionPassManager &passes, llvm::OptimizationLevel) {
+          passes.addPass(MarkSpeculativeLoopsPass());
+        });
   };
   if (failed(backend->optimize(llvm::ModulePassManager(), std::move(last),
                                extend)))

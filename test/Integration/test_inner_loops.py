@@ -1,0 +1,152 @@
+"""Loops inside a function: what they read, and the small arrays that they walk."""
+
+import re
+
+import numpy as np
+import pytest
+from graphs import Graph
+from harness import make_noise
+
+f32 = np.float32
+STEP = "float t = x * x - y * y + c[0]; y = 2 * x * y + c[1]; x = t;"
+OUT = "x * x + y * y > 4"
+HELPER = """static int follow(const float *c, int limit) {
+  float x = 0, y = 0;
+  for (int n = 0; n < limit; n++) { if (%s) return n; %s }
+  return limit;
+}"""
+ESCAPES = {
+    "leave": f"int n; for (n = 0; n < 99; n++) {{ if ({OUT}) break; {STEP} }} *r = n;",
+    "update": f"for (*r = 0; *r < 99; ++*r) {{ if ({OUT}) break; {STEP} }}",
+    "delegate": "*r = follow(c, 99);",
+}
+
+
+def compile_to(forsyde, graph, *flags):
+    return forsyde("compile", forsyde.write("m.graphml", graph), *flags).stdout
+
+
+def make_escape(spelling):
+    g = Graph(c_prelude=HELPER % (OUT, STEP))
+    function = f"""void f(const float c[2], int r[1]) {{
+      float x = 0, y = 0; (void)x; (void)y; {ESCAPES[spelling]} }}"""
+    g.output("y", g.lanes(301, function, g.input("c", "float", "301 2")))
+    return g
+
+
+@pytest.mark.parametrize("spelling", ESCAPES)
+def test_escape_times(run, spelling):
+    c = make_noise((2, 301, 2))
+    x = y = np.zeros((2, 301), f32)
+    stays, expected = True, 0
+    with np.errstate(all="ignore"):
+        for _ in range(99):
+            stays &= ~(x * x + y * y > 4)
+            expected += stays
+            x, y = x * x - y * y + c[..., 0], 2 * x * y + c[..., 1]
+    result = run(make_escape(spelling), {"c": c})["y"]
+    np.testing.assert_array_equal(result.reshape(2, 301), expected)
+
+
+@pytest.mark.parametrize("spelling", ESCAPES)
+def test_escape_loops_run_ahead_on_a_gpu(forsyde, spelling):
+    ptx = compile_to(forsyde, make_escape(spelling), "--emit=ptx")
+    eight_steps = 8 * 3
+    assert max(part.count("mul.rn.f32") for part in ptx.split("bra")) >= eight_steps
+
+
+def test_an_index_is_wild_where_it_is_not_used(run):
+    function = """int f(int k, const int table[7]) {
+      int n = 0, sum = 0;
+      while (k >= 0 && k < 7 && sum < 1000) { sum += table[k]; n++; }
+      for (;; n++) { if (sum < 1 || sum > 3000) break; sum += table[k]; }
+      return n;
+    }"""
+    g = Graph()
+    table = g.input("table", "int", 7).via(access="whole")
+    g.output("y", g.lanes(203, function, g.input("k"), table))
+    k = make_noise((1, 203), np.int32)
+    k[:, ::3] %= 7
+    steps = np.int32([[3, 50, 7, 999, 31, 11, 400]])
+    expected = np.where((k >= 0) & (k < 7), 3000 // steps[0, k % 7] + 1, 0)
+    np.testing.assert_array_equal(run(g, {"k": k, "table": steps})["y"], expected)
+
+
+SORTS = {
+    "insertion": """for (int i = 1; i < N; i++) {
+        float v = a[i]; int j = i - 1;
+        while (j >= 0 && a[j] > v) { a[j + 1] = a[j]; j--; }
+        a[j + 1] = v; }""",
+    "selection": """for (int i = 0; i < N - 1; i++) {
+        int m = i;
+        for (int j = i + 1; j < N; j++) if (a[j] < a[m]) m = j;
+        swap(a + i, a + m); }""",
+    "bubble": """for (int i = N - 1; i > 0; i--) {
+        int moved = 0;
+        for (float *p = a; p < a + i; p++)
+          if (p[0] > p[1]) { swap(p, p + 1); moved = 1; }
+        if (!moved) break; }""",
+}
+SWAP = "static void swap(float *a, float *b) { float t = *a; *a = *b; *b = t; }"
+
+
+def make_sort(method, count):
+    g = Graph(c_prelude=f"enum {{ N = {count} }}; {SWAP}")
+    function = f"""void f(const float x[N], float a[N]) {{
+      for (int i = 0; i < N; i++) a[i] = x[i];
+      {SORTS[method]} }}"""
+    g.output("y", g.lanes(67, function, g.input("x", "float", f"67 {count}")))
+    return g
+
+
+@pytest.mark.parametrize("method", SORTS)
+@pytest.mark.parametrize("count", [9, 61], ids=["flat", "too_long"])
+def test_sorts(run, method, count):
+    x = np.round(make_noise((2, 67, count)) * 8) + 9
+    result = run(make_sort(method, count), {"x": x})["y"]
+    np.testing.assert_array_equal(result.reshape(x.shape), np.sort(x))
+
+
+@pytest.mark.parametrize("method", SORTS)
+def test_sorts_stay_in_registers(forsyde, method):
+    ptx = compile_to(forsyde, make_sort(method, 9), "--emit=ptx")
+    assert ".local" not in ptx
+    assert re.search(r"selp|min\.", ptx)
+
+
+def add_in_order(products):
+    return np.cumsum(products, -1, dtype=products.dtype)[..., -1]
+
+
+@pytest.mark.parametrize("lanes", [5, 63, 301])
+def test_a_long_filter_and_its_tail(run, lanes):
+    function = """float f(const float *x, const float w[101], int i) {
+      float s = 0;
+      for (int k = 0; k < 101; k++) s += w[k] * x[i + k];
+      return s;
+    }"""
+    g = Graph()
+    x = g.input("x", "float", lanes + 100).via(access="whole")
+    w = g.input("w", "float", 101).via(access="whole")
+    g.output("y", g.lanes(lanes, function, x, w, g.node("indexSY", shape=lanes)))
+    x, w = make_noise((2, lanes + 100)), make_noise((2, 101), seed=1)
+    windows = np.lib.stride_tricks.sliding_window_view(x, 101, 1)
+    result = run(g, {"x": x, "w": w})["y"]
+    np.testing.assert_array_equal(result, add_in_order(w[:, None] * windows))
+
+
+@pytest.mark.parametrize("element", ["float", "double"])
+@pytest.mark.parametrize("length", [13, 203])
+def test_a_row_for_each_lane(run, element, length):
+    function = f"""{element} f(const {element} *row, const {element} *v) {{
+      {element} s = 0;
+      for (int k = 0; k < {length}; k++) s += row[k] * v[k];
+      return s;
+    }}"""
+    g = Graph()
+    v = g.input("v", element, length).via(access="whole")
+    g.output("y", g.lanes(71, function, g.input("a", element, f"71 {length}"), v))
+    dtype = f32 if element == "float" else np.float64
+    a, v = make_noise((2, 71, length), dtype), make_noise((2, length), dtype, 1)
+    result = run(g, {"a": a, "v": v})["y"]
+    np.testing.assert_array_equal(result, add_in_order(a * v[:, None]))
