@@ -6,6 +6,7 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
 using namespace forsyde;
@@ -39,13 +40,31 @@ static Value *approximate(IRBuilder<> &b, StringRef name, Value *x) {
   return nullptr;
 }
 
+/// Turns `a / sqrt(x)` into `a * rsqrt(x)`, before LLVM regroups its uses.
+static void approximateDivision(Instruction &op) {
+  using namespace PatternMatch;
+  Value *x = nullptr;
+  if (!match(&op, m_FDiv(m_Value(), m_Sqrt(m_Value(x)))))
+    return;
+  IRBuilder<> b(&op);
+  b.setFastMathFlags(op.getFastMathFlags());
+  op.replaceAllUsesWith(
+      b.CreateFMul(op.getOperand(0), approximate(b, "rsqrt", x)));
+  op.eraseFromParent();
+}
+
 PreservedAnalyses ApproximateMathPass::run(Module &module,
                                            ModuleAnalysisManager &) {
   for (Function &function : module) {
     for (Instruction &op : make_early_inc_range(instructions(function))) {
-      const MathFunction *known = getCalledMathFunction(op);
-      if (!known || !op.getType()->isFloatTy() || !op.hasApproxFunc())
+      if (!op.getType()->isFloatTy() || !isa<FPMathOperator>(op) ||
+          !op.hasApproxFunc())
         continue;
+      const MathFunction *known = getCalledMathFunction(op);
+      if (!known) {
+        approximateDivision(op);
+        continue;
+      }
       IRBuilder<> b(&op);
       b.setFastMathFlags(op.getFastMathFlags());
       if (Value *rough = approximate(b, known->name, op.getOperand(0))) {

@@ -1,5 +1,6 @@
 forsyde_add_library(ForSyDeLLVMPasses
   ApproximateMath.cpp
+  BatchDivisions.cpp
   ColdCalls.cpp
   FlattenNests.cpp
   FoldTables.cpp

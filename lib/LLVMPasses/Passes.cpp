@@ -2,6 +2,7 @@
 
 #include "forsyde/LLVMPasses/Passes.h"
 #include "forsyde/LLVMPasses/ApproximateMath.h"
+#include "forsyde/LLVMPasses/BatchDivisions.h"
 #include "forsyde/LLVMPasses/ColdCalls.h"
 #include "forsyde/LLVMPasses/FlattenNests.h"
 #include "forsyde/LLVMPasses/FoldTables.h"

@@ -27,6 +27,7 @@ QUICK_TO_EMULATE = [
     "Emulator/",
     "Examples/",
     "Random/",
+    "test_batched_divisions.py::(?!test_every_significand)",
     "test_inner_loops.py",
     "test_kernels.py",
     "test_shared_memory.py",

@@ -26,5 +26,14 @@ define double @not_in_hardware(double %x) {
   ret double %y
 }
 
+; CHECK-LABEL: @over_a_root(
+; CHECK: %[[R:.+]] = call afn float @llvm.nvvm.rsqrt.approx.f(float %x)
+; CHECK-NEXT: fmul afn float %a, %[[R]]
+define float @over_a_root(float %a, float %x) {
+  %root = call afn float @llvm.sqrt.f32(float %x)
+  %y = fdiv afn float %a, %root
+  ret float %y
+}
+
 declare float @logf(float)
 declare double @log(double)

@@ -8,7 +8,8 @@
 namespace forsyde {
 
 /// Gives `sinf`, `expf`, `logf` and their relatives to the GPU's special
-/// function units, in the calls that `--fast-math` has marked with `afn`.
+/// function units, in the calls that `--fast-math` has marked with `afn`. A
+/// division by a square root becomes a product with one `rsqrt`.
 struct ApproximateMathPass : llvm::PassInfoMixin<ApproximateMathPass> {
   llvm::PreservedAnalyses run(llvm::Module &module,
                               llvm::ModuleAnalysisManager &analyses);

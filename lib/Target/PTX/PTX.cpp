@@ -2,6 +2,7 @@
 
 #include "forsyde/Target/PTX/PTX.h"
 #include "forsyde/LLVMPasses/ApproximateMath.h"
+#include "forsyde/LLVMPasses/BatchDivisions.h"
 #include "forsyde/LLVMPasses/Passes.h"
 #include "forsyde/LLVMPasses/PoolConstants.h"
 #include "forsyde/LLVMPasses/SpeculateLoops.h"
@@ -64,6 +65,7 @@ FailureOr<std::string> forsyde::translateToPTX(ModuleOp module) {
       function.setLinkage(llvm::GlobalValue::InternalLinkage);
   llvm::ModulePassManager last;
   last.addPass(llvm::createModuleToFunctionPassAdaptor(SpeculateLoopsPass()));
+  last.addPass(llvm::createModuleToFunctionPassAdaptor(BatchDivisionsPass()));
   last.addPass(PoolConstantsPass());
   auto extend = [](llvm::PassBuilder &builder) {
     // Full unrolling comes next, from the inside out, and then SROA.
@@ -73,6 +75,7 @@ FailureOr<std::string> forsyde::translateToPTX(ModuleOp module) {
         });
     builder.registerVectorizerStartEPCallback(
         [](llvm::FunctionPassManager &passes, llvm::OptimizationLevel) {
+          passes.addPass(MarkDivisionLoopsPass());
           passes.addPass(MarkSpeculativeLoopsPass());
         });
   };

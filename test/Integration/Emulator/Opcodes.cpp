@@ -54,6 +54,7 @@ constexpr Opcode kOpcodes[] = {
     // A GPU gives other bits for these than the C library does.
     {"div.approx", Op::Div}, {"div.full", Op::Div}, {"rcp.approx", Op::Rcp},
     {"sqrt.approx", Op::Sqrt}, {"rsqrt.approx", Op::Rsqrt},
+    {"rcp.approx.ftz", Op::Rcp}, {"rsqrt.approx.ftz", Op::Rsqrt},
     {"sin.approx", Op::Sin}, {"cos.approx", Op::Cos},
     {"ex2.approx", Op::Ex2}, {"lg2.approx", Op::Lg2},
 
