@@ -66,7 +66,7 @@ bool LaneCosts::hasRegularSteps() const {
 unsigned LaneCosts::chooseVectorsPerValue() const {
   auto isVector = [&](Instruction &op) { return !lanes.getStride(&op); };
   size_t carried = 0;
-  for (Loop *loop : drop_begin(lanes.items.getLoopsInPreorder()))
+  for (Loop *loop : lanes.items.getLoopsInPreorder())
     carried = std::max<size_t>(carried,
                                count_if(loop->getHeader()->phis(), isVector));
   // A guarded call has no form for the widest vectors.

@@ -56,8 +56,8 @@ static bool isOrdered(Loop &loop) {
 
 bool forsyde::markRowLoops(Loop &items, ScalarEvolution &evolution) {
   bool hasMarked = false;
-  for (Loop *loop : drop_begin(items.getLoopsInPreorder())) {
-    if (loop->getNumBlocks() != 1 || !isOrdered(*loop) ||
+  for (Loop *loop : items.getLoopsInPreorder()) {
+    if (loop == &items || loop->getNumBlocks() != 1 || !isOrdered(*loop) ||
         hasUnrollTransformation(loop) != TM_Unspecified ||
         !evolution.hasLoopInvariantBackedgeTakenCount(loop))
       continue;
