@@ -13,8 +13,8 @@
 using namespace llvm;
 using namespace forsyde;
 
-/// The instructions of a model that may be compiled three times.
-constexpr unsigned kCopyBudget = 10'000;
+/// The instructions that the copies of a model's kernels may have together.
+constexpr unsigned kCopyBudget = 20'000;
 
 namespace {
 struct Version {
@@ -110,15 +110,21 @@ PreservedAnalyses AddVersionsPass::run(Module &module,
         if (auto *call = dyn_cast<CallInst>(&op))
           calls.push_back(call);
 
+  // The step from the baseline gains the most, so all kernels take it first.
   unsigned budget = kCopyBudget;
-  for (CallInst *call : calls) {
-    Function &kernel = *call->getCalledFunction();
-    unsigned size = kernel.getInstructionCount() + getInlinedMathSize(kernel);
-    if (size > budget || passesVectors(kernel))
-      continue;
-    budget -= size;
-    for (const Version &version : kVersions)
-      addVersion(*call, version);
+  DenseMap<CallInst *, size_t> counts;
+  for (size_t count = 0; count < std::size(kVersions); ++count) {
+    for (CallInst *call : calls) {
+      Function &kernel = *call->getCalledFunction();
+      unsigned size = kernel.getInstructionCount() + getInlinedMathSize(kernel);
+      if (size > budget || passesVectors(kernel))
+        continue;
+      budget -= size;
+      ++counts[call];
+    }
   }
+  for (CallInst *call : calls)
+    for (const Version &version : ArrayRef(kVersions).take_back(counts[call]))
+      addVersion(*call, version);
   return PreservedAnalyses::none();
 }
