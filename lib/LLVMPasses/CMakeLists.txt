@@ -12,6 +12,7 @@ forsyde_add_library(ForSyDeLLVMPasses
   LaneRuns.cpp
   NarrowIntegers.cpp
   OutlineCalls.cpp
+  PairItems.cpp
   Passes.cpp
   PlaceLocals.cpp
   PoolConstants.cpp

@@ -150,3 +150,25 @@ def test_a_row_for_each_lane(run, element, length):
     a, v = make_noise((2, 71, length), dtype), make_noise((2, length), dtype, 1)
     result = run(g, {"a": a, "v": v})["y"]
     np.testing.assert_array_equal(result, add_in_order(a * v[:, None]))
+
+
+@pytest.mark.parametrize("width", [1, 18, 1031])
+def test_items_that_read_at_half_their_coordinate(run, width):
+    """The window makes tiles, whose rows start at odd and at even items."""
+    half = (width + 1) // 2
+    function = f"""int f(const int *p, int y, int x) {{
+      return (x | y) & 1 ? -x : p[y / 2 * {half} + x / 2];
+    }}"""
+    g = Graph()
+    shape = f"77 {width}"
+    small = g.input("p", "int", f"39 {half}").via(access="whole")
+    y, x = g.node("indexSY", shape=shape, outs=[{}, {}])
+    large = g.lanes(shape, function, small, y, x)
+    corners = "int g(const int p[9]) { return p[0] - p[8]; }"
+    g.output("y", g.lanes(shape, corners, large.via(window="3 3")))
+    p = make_noise((1, 39, half), np.int16).astype(np.int32)
+    expected = np.tile(-np.arange(width), (77, 1))
+    expected[::2, ::2] = p[0]
+    padded = np.pad(expected, 1, "edge")
+    result = run(g, {"p": p})["y"].reshape(77, width)
+    np.testing.assert_array_equal(result, padded[:-2, :-2] - padded[2:, 2:])

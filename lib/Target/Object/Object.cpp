@@ -6,6 +6,7 @@
 #include "forsyde/LLVMPasses/HeapLocals.h"
 #include "forsyde/LLVMPasses/InlineMath.h"
 #include "forsyde/LLVMPasses/NarrowIntegers.h"
+#include "forsyde/LLVMPasses/PairItems.h"
 #include "forsyde/LLVMPasses/Passes.h"
 #include "forsyde/LLVMPasses/PlaceLocals.h"
 #include "forsyde/LLVMPasses/Versions.h"
@@ -134,6 +135,7 @@ static std::unique_ptr<Backend> optimize(ModuleOp module,
         });
     builder.registerVectorizerStartEPCallback(
         [](llvm::FunctionPassManager &passes, llvm::OptimizationLevel) {
+          passes.addPass(PairItemsPass());
           passes.addPass(WidenScansPass());
         });
   };
