@@ -6,11 +6,13 @@
 
 #include "forsyde/LLVMPasses/BatchDivisions.h"
 
+#include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/PatternMatch.h"
@@ -225,9 +227,32 @@ static void rewrite(const Batch &batch) {
   }
 }
 
+/// Moves each division to the one block that needs it. Those of a thread's
+/// items then meet before their store, even if a branch, such as that of
+/// `expf`, lies between the items.
+static void sinkDivisions(Function &function, const LoopInfo &loops) {
+  for (BasicBlock *block : post_order(&function)) {
+    for (Instruction &op : make_early_inc_range(reverse(*block))) {
+      if (op.use_empty() ||
+          !(isExactDivision(op) || isa<InsertElementInst>(op)))
+        continue;
+      BasicBlock *target = op.user_back()->getParent();
+      auto isInTarget = [&](User *user) {
+        return !isa<PHINode>(user) &&
+               cast<Instruction>(user)->getParent() == target;
+      };
+      if (target != block && all_of(op.users(), isInTarget) &&
+          loops.getLoopFor(target) == loops.getLoopFor(block))
+        op.moveBefore(target->getFirstInsertionPt());
+    }
+  }
+}
+
 PreservedAnalyses BatchDivisionsPass::run(Function &function,
-                                          FunctionAnalysisManager &) {
-  PreservedAnalyses preserved = PreservedAnalyses::all();
+                                          FunctionAnalysisManager &analyses) {
+  if (count_if(instructions(function), isExactDivision) < 2)
+    return PreservedAnalyses::all();
+  sinkDivisions(function, analyses.getResult<LoopAnalysis>(function));
   for (BasicBlock *block : to_vector(make_pointer_range(function))) {
     for (Instruction *op = &block->front(); op;) {
       if (!isExactDivision(*op)) {
@@ -236,13 +261,11 @@ PreservedAnalyses BatchDivisionsPass::run(Function &function,
       }
       Batch batch = collectBatch(*op);
       op = batch.members.back()->getNextNode();
-      if (batch.numIndependent < 2)
-        continue;
-      rewrite(batch);
-      preserved = PreservedAnalyses::none();
+      if (batch.numIndependent > 1)
+        rewrite(batch);
     }
   }
-  return preserved;
+  return PreservedAnalyses::none();
 }
 
 //===----------------------------------------------------------------------===//

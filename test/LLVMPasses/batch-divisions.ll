@@ -20,6 +20,24 @@ define float @independent(float %a, float %b, float %d) {
   ret float %sum
 }
 
+; The first division waits for the second, beyond a branch.
+; CHECK-LABEL: @apart(
+; CHECK: {{^}}join:
+; CHECK: @llvm.nvvm.rcp.approx.ftz.f(float %d)
+; CHECK-COUNT-2: fdiv
+define float @apart(float %a, float %d, i1 %is.rare) {
+entry:
+  %x = fdiv float %a, %d
+  br i1 %is.rare, label %rare, label %join
+rare:
+  br label %join
+join:
+  %b = phi float [ 2.0, %entry ], [ 3.0, %rare ]
+  %y = fdiv float %b, %d
+  %sum = fadd float %x, %y
+  ret float %sum
+}
+
 ; Nothing could overlap here.
 ; CHECK-LABEL: @chained(
 ; CHECK-NOT: approx
