@@ -132,6 +132,9 @@ static void localize(Argument &token, Type *element, uint64_t count) {
   Align align = token.getParamAlign().valueOrOne();
   local->setAlignment(std::max(local->getAlign(), align));
   token.replaceAllUsesWith(local);
+  token.removeAttr(Attribute::WriteOnly);
+  function.setMemoryEffects(function.getMemoryEffects() |
+                            MemoryEffects::argMemOnly());
 
   // A call of `memcpy` would stop the vectorisers.
   uint64_t bytes = token.getDereferenceableBytes() / count;
