@@ -11,7 +11,6 @@ from common import BENCH, Tools, call, format_table
 WORKLOADS = [
     *("chain", "records", "fir", "bank", "sobel", "mandelbrot"),
     *("diffusion", "reduce", "prefix", "floyd-warshall", "bfs", "agc"),
-    *("transpose", "harris"),
 ]
 # These compute more than they move, or pass over their data many times.
 NOT_STREAMING = {"mandelbrot", "diffusion", "floyd-warshall", "bfs", "agc"}

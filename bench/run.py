@@ -17,13 +17,16 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 
 import chart
 import cpu
 import gpu
+import natural
 import peers
 import pulse_doppler
 from common import BENCH, Tools, call
@@ -33,6 +36,9 @@ from paper import paper
 from ranks import ranks
 from specialize import specialize
 from startup import startup
+from suite.crew import Crew
+from suite.options import Options
+from suite.tables import Results, format_profiles
 from systemc import systemc
 
 
@@ -42,6 +48,15 @@ class Part:
 
     build: Callable[[Tools, Path], object]
     measure: Callable[[Path], str]
+    needs_gpu: bool = True
+
+
+@dataclass(frozen=True)
+class Suite:
+    """Models that are built in Python, and what formats their results."""
+
+    module: ModuleType
+    format: Callable[[Results], str]
     needs_gpu: bool = True
 
 
@@ -81,10 +96,19 @@ VARIATIONS = {
     "sizes": (gpu.VARIANTS, gpu.format_variants),
     "source": (gpu.EMITTED, gpu.format_emitted),
 }
-PARTS = ["gpu", "peers", *VARIATIONS, *OTHERS]
+SUITES = {
+    "natural": Suite(natural, natural.format_gpu),
+    "natural-cpu": Suite(natural, natural.format_cpu, needs_gpu=False),
+}
+PARTS = ["gpu", "peers", *VARIATIONS, *OTHERS, *SUITES]
+ON_CPU = [name for name, part in (OTHERS | SUITES).items() if not part.needs_gpu]
 USUAL = [part for part in PARTS if part not in ("source", "ranks", "compile")]
 # Each peer's package, and the processes among which it shares the compiling.
 PEER_PROCESSES = {"JAX": ("jax", 1), "torch.compile": ("torch", 4)}
+
+
+def select(names: Iterable[str], patterns: list[str]) -> list[str]:
+    return [name for name in names if any(fnmatchcase(name, p) for p in patterns)]
 
 
 def give_up(*_: object) -> None:
@@ -100,6 +124,7 @@ class Session:
         self.builds: dict[str, Future[object]] = {}
         self.folders: dict[str, Path] = {}
         self.peers: list[tuple[str, subprocess.Popen[str]]] = []
+        self.crews: dict[str, Crew] = {}
         self.results: dict[str, gpu.Result] = {}
         self.failed = False
 
@@ -140,6 +165,29 @@ class Session:
                 self.peers.append((peer, self.stack.enter_context(process)))
                 self.stack.callback(process.kill)
 
+    def start_suite(self, part: str, arguments: argparse.Namespace) -> None:
+        suite = SUITES[part]
+        if suite.needs_gpu and not (arguments.build_only or find_spec("cupy")):
+            print(f"note: skipping {part}, which needs CuPy", file=sys.stderr)
+            return
+        options = Options(
+            suite=suite.module.__name__,
+            on_gpu=suite.needs_gpu,
+            forsyde=str(self.tools.forsyde),
+            nvcc=self.tools.nvcc,
+            arch=self.tools.arch,
+            pass_options=arguments.pass_option,
+            small=arguments.small,
+            jax=arguments.jax,
+            profile=arguments.profile,
+            build_only=arguments.build_only,
+            limit=arguments.limit,
+        )
+        names = select(suite.module.WORKLOADS, arguments.only)
+        crew = Crew(options, names, Path(tempfile.mkdtemp(dir=self.root)))
+        self.stack.callback(crew.stop)
+        self.crews[part] = crew
+
     def finish_building(self, limit: int) -> None:
         """Forgets the folders of the builds that failed."""
         for title, build in self.builds.items():
@@ -147,6 +195,8 @@ class Session:
             with self.attempt(title):
                 build.result()
                 self.folders[title] = folder
+        for crew in self.crews.values():
+            crew.wait()
         waiting, self.peers = self.peers, []
         for peer, process in waiting:
             assert process.stdout
@@ -166,6 +216,14 @@ class Session:
                     raise subprocess.CalledProcessError(process.returncode, "peers.py")
             process.kill()
         return times
+
+    def measure_suite(self, part: str) -> Results:
+        results = self.crews[part].measure()
+        for name, result in results.items():
+            for error in result.errors:
+                print(f"error: {part}: {name}: {error}", file=sys.stderr)
+                self.failed = True
+        return results
 
     def measure_cases(self, titles: Iterable[str], limit: int) -> None:
         for title in filter(self.folders.__contains__, titles):
@@ -210,9 +268,11 @@ def start_building(
     # These take longest to build, so they start first.
     for part in filter(OTHERS.__contains__, parts):
         session.build(part, partial(OTHERS[part].build, session.tools))
-    if set(parts) <= OTHERS.keys():
+    for part in filter(SUITES.__contains__, parts):
+        session.start_suite(part, arguments)
+    if set(parts) <= OTHERS.keys() | SUITES.keys():
         return
-    workloads = [name for name in gpu.WORKLOADS if name in arguments.only]
+    workloads = select(gpu.WORKLOADS, arguments.only)
     cases = [gpu.Case(name, name) for name in workloads]
     for part in filter(VARIATIONS.__contains__, parts):
         cases += [case for case in VARIATIONS[part][0] if case.base in workloads]
@@ -231,6 +291,13 @@ def measure(session: Session, parts: list[str], page: Path | None, limit: int) -
             session.measure_cases((case.title for case in cases), limit)
             with session.attempt(part):
                 publish(part, format_results(session.results), page)
+        elif part in session.crews:
+            with session.attempt(part):
+                results = session.measure_suite(part)
+                if results:
+                    publish(part, SUITES[part].format(results), page)
+                if any(result.kernels for result in results.values()):
+                    print(format_profiles(results), flush=True)
         elif part in session.folders:
             with session.attempt(part, limit):
                 publish(part, OTHERS[part].measure(session.folders[part]), page)
@@ -244,16 +311,32 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--only",
         nargs="+",
-        choices=gpu.WORKLOADS,
-        default=gpu.WORKLOADS,
-        help="the GPU workloads to run",
+        default=["*"],
+        metavar="PATTERN",
+        help="the workloads of `gpu` and of the suites to run, such as 'gauss*'",
     )
     add("--update", type=Path, metavar="PAGE", help="put the results in this page")
     add("--arch", default="native", help="nvcc's -arch for the baselines")
     add("--build-only", action="store_true", help="stop before measuring")
     add("--pause", action="store_true", help="await a line of input before measuring")
     add("--limit", type=int, default=0, help="the seconds that a measurement may take")
-    return parser.parse_args()
+    add = parser.add_argument_group(f"for the suites: {', '.join(SUITES)}").add_argument
+    add("--small", action="store_true", help="use small sizes, to check the outputs")
+    add("--jax", action="store_true", help="run JAX on the GPU too, which takes long")
+    add("--profile", action="store_true", help="print the time of each kernel")
+    add(
+        "--pass-option",
+        action="append",
+        default=[],
+        metavar="PASS:OPTION=VALUE",
+        help="give this to the compiler",
+    )
+    arguments = parser.parse_args()
+    known = [name for suite in SUITES.values() for name in suite.module.WORKLOADS]
+    for pattern in arguments.only:
+        if not select([*gpu.WORKLOADS, *known], [pattern]):
+            parser.error(f"no workload matches '{pattern}'")
+    return arguments
 
 
 def main() -> int:
@@ -266,7 +349,7 @@ def main() -> int:
     nvcc = shutil.which("nvcc") or shutil.which(toolkit / "bin/nvcc")
     parts = list(dict.fromkeys(arguments.parts))
     has_gpu = arguments.build_only or shutil.which("nvidia-smi")
-    on_cpu = [part for part in parts if part in OTHERS and not OTHERS[part].needs_gpu]
+    on_cpu = [part for part in parts if part in ON_CPU]
     if not (nvcc and has_gpu) and parts != on_cpu:
         parts = on_cpu
         if not parts:
@@ -281,7 +364,11 @@ def main() -> int:
         if arguments.pause:
             sys.stdin.readline()
         session.finish_building(arguments.limit)
-        if not arguments.build_only:
+        if arguments.build_only:
+            # This only collects the errors.
+            for part in session.crews:
+                session.measure_suite(part)
+        else:
             measure(session, parts, arguments.update, arguments.limit)
     return int(session.failed)
 
