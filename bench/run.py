@@ -26,9 +26,11 @@ from types import ModuleType
 import chart
 import cpu
 import gpu
+import held_out
 import natural
 import peers
 import pulse_doppler
+import sweep.on_cpu
 from common import BENCH, Tools, call
 from functions import functions
 from host import host
@@ -99,10 +101,14 @@ VARIATIONS = {
 SUITES = {
     "natural": Suite(natural, natural.format_gpu),
     "natural-cpu": Suite(natural, natural.format_cpu, needs_gpu=False),
+    "held-out": Suite(held_out, held_out.format_gpu),
+    "sweep": Suite(sweep, sweep.format_steps),
+    "sweep-cpu": Suite(sweep.on_cpu, sweep.format_steps, needs_gpu=False),
 }
 PARTS = ["gpu", "peers", *VARIATIONS, *OTHERS, *SUITES]
 ON_CPU = [name for name, part in (OTHERS | SUITES).items() if not part.needs_gpu]
-USUAL = [part for part in PARTS if part not in ("source", "ranks", "compile")]
+ON_REQUEST = ["source", "ranks", "compile", "natural-cpu", "sweep", "sweep-cpu"]
+USUAL = [part for part in PARTS if part not in ON_REQUEST]
 # Each peer's package, and the processes among which it shares the compiling.
 PEER_PROCESSES = {"JAX": ("jax", 1), "torch.compile": ("torch", 4)}
 

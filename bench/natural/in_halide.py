@@ -10,10 +10,15 @@ from suite.rivals import Halide
 Func = Any
 
 
-def schedule(define: Callable[..., Func], *constants: object) -> list[Halide]:
+def schedule(
+    define: Callable[..., Func], *constants: object, beam: int = 32
+) -> list[Halide]:
     """With each autoscheduler for CPUs, since neither always wins."""
-    schedulers = "Adams2019", "Mullapudi2016"
-    return [Halide(partial(define, *constants), name) for name in schedulers]
+    define = partial(define, *constants)
+    return [
+        Halide(define, "Adams2019", {"beam_size": str(beam)}),
+        Halide(define, "Mullapudi2016"),
+    ]
 
 
 def tabulate(hl: Any, value_at: Callable[[Any, Any], Any]) -> Func:

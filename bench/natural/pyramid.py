@@ -129,6 +129,7 @@ def pyramid(small: bool) -> Workload:
         Library("OpenCV", "cv2", lambda cv, **x: blend(cv.pyrDown, cv.pyrUp, **x)),
         Library("NumPy", "numpy", in_numpy, is_slow=True),
         Jax(in_jax),
-        *in_halide.schedule(in_halide.blend, TAPS, LEVELS),
+        # The default beam would search for minutes.
+        *in_halide.schedule(in_halide.blend, TAPS, LEVELS, beam=2),
     ]
     return Workload(build(), {"H": side, "W": side}, inputs, rivals)

@@ -47,17 +47,13 @@ class Worker:
             text=True,
         )
 
-    def stop(self) -> None:
-        self.process.kill()
-        self.process.wait()
-
-    def listen(self) -> bool:
-        """Reads reports until the process waits for its turn, or all are in."""
+    def listen(self) -> None:
+        """Reads reports until the process waits for input, or all are in."""
         while suspects := self.get_pending():
             assert self.process.stdout
             for report in map(json.loads, self.process.stdout):
                 if "ready" in report:
-                    return True
+                    return
                 if "begin" in report:
                     suspects = [report["begin"]]
                 else:
@@ -70,7 +66,6 @@ class Worker:
                 self.results.setdefault(name, Result(errors=[cause]))
             if self.get_pending():
                 self.start()
-        return False
 
     def measure(self) -> None:
         while self.get_pending():
@@ -99,7 +94,9 @@ class Crew:
 
     def stop(self) -> None:
         for worker in self.workers:
-            worker.stop()
+            worker.process.kill()
+        for worker in self.workers:
+            worker.process.wait()
 
     def wait(self) -> None:
         for worker in self.workers:
@@ -110,4 +107,5 @@ class Crew:
         for worker in self.workers:
             worker.measure()
             results |= worker.results
+        self.stop()
         return {name: results[name] for name in self.names}

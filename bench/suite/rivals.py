@@ -85,6 +85,7 @@ class Halide(Rival):
 
     define: Callable[..., Any]
     scheduler: str
+    parameters: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.name = f"Halide {self.scheduler}"
@@ -107,9 +108,8 @@ class Halide(Rival):
 
         pipeline, target = hl.Pipeline(output), hl.get_jit_target_from_environment()
         threads = {"parallelism": str(len(os.sched_getaffinity(0)))}
-        pipeline.apply_autoscheduler(
-            target, hl.AutoschedulerParams(self.scheduler, threads)
-        )
+        parameters = hl.AutoschedulerParams(self.scheduler, threads | self.parameters)
+        pipeline.apply_autoscheduler(target, parameters)
         pipeline.compile_jit(target)
 
         def run() -> Array:

@@ -161,8 +161,9 @@ def main() -> None:
         for name, trial in trials.items():
             report(begin=name)
             report(name=name, result=asdict(trial.measure()))
-    # Freeing everything in order would only keep the next process waiting.
-    os._exit(0)
+        # To free the memory now would disturb the next process, or hold it up.
+        report(ready=True)
+        sys.stdin.readline()
 
 
 if __name__ == "__main__":
