@@ -82,7 +82,7 @@ static Processes getProcesses(Location loc) {
 namespace {
 struct Reason {
   Location loc;
-  bool isForHost;
+  std::string remarkName;
   StringAttr text;
 };
 /// By the kernel's symbol.
@@ -93,7 +93,7 @@ struct ReasonCollector : remark::detail::MLIRRemarkStreamerBase {
   void streamOptimizationRemark(const remark::detail::Remark &one) override {
     Location loc = one.getLocation();
     reasons[one.getFunction()].push_back(
-        {loc, one.getRemarkName() == kOnHostRemark,
+        {loc, one.getRemarkName().str(),
          StringAttr::get(loc.getContext(), one.getArgs().front().val)});
   }
   Reasons &reasons;
@@ -110,8 +110,10 @@ static void recordKernels(Findings &findings, const Reasons &reasons) {
     for (Process *process : kernel.processes)
       process->kernels.push_back(&kernel);
     for (const Reason &reason : reasons.lookup(op.getSymName())) {
-      if (reason.isForHost)
+      if (reason.remarkName == kOnHostRemark)
         kernel.whyHost = reason.text.str();
+      else if (reason.remarkName == kNotTiledRemark)
+        kernel.whyUntiled = reason.text.str();
       else
         kernel.whyStored[reason.text].append(getProcesses(reason.loc));
     }

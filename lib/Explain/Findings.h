@@ -35,6 +35,7 @@ struct Kernel {
   bool onDevice;
   Processes processes;
   std::string whyHost = {};
+  std::string whyUntiled = {};
   /// The processes whose results it stores for other kernels, by reason.
   llvm::MapVector<llvm::StringRef, Processes> whyStored = {};
 };

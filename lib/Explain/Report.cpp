@@ -251,6 +251,8 @@ void Report::writeKernel(Kernel &kernel) {
                             : getOwnLoop(boxes).getShape().drop_front()));
   if (op.isTiled())
     writeLine("tiles", describeTiles(op));
+  if (!kernel.whyUntiled.empty())
+    writeLine("not tiled", kernel.whyUntiled);
   writeLine("time", describeTime(kernel));
   if (kernel.onDevice)
     writeLine("threads", describeThreads(op));

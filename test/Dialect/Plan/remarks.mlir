@@ -19,6 +19,15 @@ plan.kernel @stored device parallel reads [] writes []
   }
 }
 
+// CHECK: model.graphml:8:1: remark: [Missed] NotTiled {{.*}}Function=untiled {{.*}}its loop can end early
+plan.kernel @untiled device parallel reads [] writes []
+    attributes {plan.why_untiled = "its loop can end early"} {
+^bb0(%ticks: index):
+  plan.forall ? {
+  ^bb0(%tick: index):
+  }
+} loc("model.graphml":8:1)
+
 // The CPU's program is not reported beside the GPU's.
 plan.kernel @other parallel reads [] writes []
     attributes {why_stored = [loc("it is for a tile"("model.graphml":9:1))]} {
@@ -34,4 +43,5 @@ plan.program "m" on cpu {
 plan.program "m" on gpu {
   plan.launch @host
   plan.launch @stored
+  plan.launch @untiled
 }

@@ -29,6 +29,8 @@ struct ReportDecisions : plan::impl::ReportDecisionsBase<ReportDecisions> {
       };
       if (std::optional<StringRef> why = kernel.getWhyHost())
         report(kOnHostRemark, kernel.getLoc(), *why);
+      if (auto why = kernel->getAttrOfType<StringAttr>("plan.why_untiled"))
+        report(kNotTiledRemark, kernel.getLoc(), why);
       if (ArrayAttr reasons = kernel.getWhyStoredAttr())
         for (auto reason : reasons.getAsRange<NameLoc>())
           report(kNotFusedRemark, reason.getChildLoc(), reason.getName());

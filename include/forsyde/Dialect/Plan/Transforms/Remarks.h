@@ -20,6 +20,8 @@ constexpr llvm::StringLiteral kPlanRemarks = "plan";
 constexpr llvm::StringLiteral kNotFusedRemark = "NotFused";
 /// Why the kernel runs on the CPU.
 constexpr llvm::StringLiteral kOnHostRemark = "OnHost";
+/// Why the kernel's items do not share their loads in tiles.
+constexpr llvm::StringLiteral kNotTiledRemark = "NotTiled";
 
 } // namespace forsyde
 
