@@ -50,12 +50,26 @@ static double estimateHostKernel(const ForSyDeKernel *kernel, Load load,
          fmin(alone, shared + (load.launches * forsydeCpu.wakeTime));
 }
 
+/// A thread has only so many loads in flight, so few threads wait for memory
+/// however little they move.
+static double estimateWaiting(const ForSyDeKernel *kernel, Load load,
+                              double threads) {
+  // A lane loads for several ticks ahead.
+  double depth = kernel->schedule == ForSyDeLanes ? 4 : 1;
+  double share = threads * depth / (double)forsydeGpu.busyThreads;
+  // The bytes count all of a token that is read at unknown places.
+  double bytes = fmin(load.bytes, load.work * (double)forsydeGpu.vectorBytes);
+  return bytes / (share * forsydeGpu.byteRate);
+}
+
 static double estimateDeviceKernel(const ForSyDeKernel *kernel, Load load) {
   double threads =
       load.width * (kernel->isTiled ? (double)kernel->workgroup : 1);
   double rate = fmin(threads * forsydeGpu.threadWorkRate, forsydeGpu.workRate);
+  double moving = fmax(load.bytes / forsydeGpu.byteRate,
+                       estimateWaiting(kernel, load, threads));
   return (load.launches * forsydeGpu.launchTime) +
-         fmax(load.work / rate, load.bytes / forsydeGpu.byteRate);
+         fmax(load.work / rate, moving);
 }
 
 /// Copies there and back.
