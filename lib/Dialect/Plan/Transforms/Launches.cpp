@@ -3,12 +3,20 @@
 #include "forsyde/Dialect/Plan/Transforms/Launches.h"
 #include "llvm/Support/CheckedArithmetic.h"
 
+#include <cmath>
+
 using namespace mlir;
 using namespace forsyde;
 using namespace forsyde::plan;
 
-/// A guess at the rounds of a loop that may stop early.
-constexpr int64_t kOpenRounds = 32;
+/// A guess at the rounds of a loop that may stop early. A modest bound is often
+/// near the usual count, but a high one is only a last resort.
+static int64_t guessRounds(int64_t most) {
+  constexpr int64_t kUsualRounds = 32, kModestBound = 1000;
+  if (most > kModestBound)
+    return kUsualRounds;
+  return std::min(most, int64_t(std::sqrt(double(kUsualRounds * most))));
+}
 
 int64_t plan::multiplyCounts(int64_t lhs, int64_t rhs) {
   return std::min(llvm::checkedMul(lhs, rhs).value_or(kMaxCount), kMaxCount);
@@ -30,8 +38,8 @@ Launches::Launches(ProgramOp program, const SymbolTable &symbols) {
     for (auto loop = launch->getParentOfType<RepeatOp>(); loop;
          loop = loop->getParentOfType<RepeatOp>()) {
       auto most = static_cast<int64_t>(loop.getCount());
-      count = multiplyCounts(
-          count, loop.getActiveAttr() ? std::min(most, kOpenRounds) : most);
+      count = multiplyCounts(count,
+                             loop.getActiveAttr() ? guessRounds(most) : most);
     }
     Operation *kernel = symbols.lookup(launch.getKernel());
     rounds[kernel] = std::min(rounds[kernel] + count, kMaxCount);
