@@ -1,6 +1,6 @@
 """What a suite declares, and what comes of measuring it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -55,8 +55,8 @@ class Workload:
     sizes: dict[str, int]
     inputs: dict[str, NDArray[Any]]
     # On a GPU, the first of those that run there is the one to beat.
-    rivals: list[Rival] = field(default_factory=list)
-    variants: list[Variant] = field(default_factory=list)
+    rivals: Sequence[Rival] = ()
+    variants: Sequence[Variant] = ()
     check: Check = Check()
     # What one call comprises.
     ticks: int = 1

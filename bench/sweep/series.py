@@ -35,7 +35,7 @@ def make_noise(*shape: int, seed: int = 1) -> Floats:
 def sample(count: int) -> NDArray[np.intp]:
     """Both ends of an axis, and some places between."""
     ends = np.r_[0:3, count - 3 : count] % count
-    return np.r_[ends, np.random.default_rng(count).integers(count, size=40)]
+    return np.append(ends, np.random.default_rng(count).integers(count, size=40))
 
 
 def copy(scale: Scale) -> Workload:
@@ -94,7 +94,7 @@ def history(size: int, scale: Scale) -> Workload:
 
 def product(size: int, scale: Scale) -> Workload:
     ticks = max(1, scale.largest_product**2 // size**2)
-    ends, rows = [0, ticks - 1], sample(size)
+    ends, rows = np.array([0, ticks - 1]), sample(size)
 
     def in_numpy(a: Floats, b: Floats) -> Any:
         return a[ends][:, rows] @ b[ends]
