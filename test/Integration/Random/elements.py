@@ -120,16 +120,18 @@ I8, I16, I32, I64, U8, U16, U32, U64 = INTEGERS = [
 BOOL = _number("bool", bool, limit=2)
 FLOAT = _number("float", np.float32)
 DOUBLE = _number("double", np.float64)
+COMPLEX = _complex(FLOAT, np.complex64)
+POINT = _struct("Point", x=FLOAT, y=FLOAT, z=FLOAT)
 MAYBE = _struct("Maybe", present=BOOL, value=I32)
 
 COMMON = [*INTEGERS, U8, I32, U32, BOOL, FLOAT, FLOAT, FLOAT, DOUBLE]
 RARE = [
     _number("Heading", np.uint32, limit=4),
     _number("long double", np.longdouble),
-    _complex(FLOAT, np.complex64),
+    COMPLEX,
     _complex(DOUBLE, np.complex128),
     _struct("Pixel", r=U8, g=U8, b=U8),
-    _struct("Point", x=FLOAT, y=FLOAT, z=FLOAT),
+    POINT,
     MAYBE,
     _struct("Record", tag=I8, weight=DOUBLE, pair=_array(U16, 2)),
     _struct("Nested", first=MAYBE, stamp=I64),

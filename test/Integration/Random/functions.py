@@ -262,9 +262,21 @@ class Combiner:
                 rows[:, j] = self(rows[:, j - 1], rows[:, j])
         return rows
 
+    def _fold_runs(self, keys, values):
+        """Leaves one value for each run of equal keys."""
+        for gap in (1 << k for k in range((len(keys) - 1).bit_length())):
+            at = np.flatnonzero(keys[gap:] == keys[:-gap])
+            values[at + gap] = self(values[at], values[at + gap])
+        is_last = np.append(keys[1:] != keys[:-1], True)
+        return keys[is_last], values[is_last]
+
     def scatter(self, bins, indices, values):
         bins = bins.copy()
         waiting = np.flatnonzero((indices >= 0) & (indices < len(bins)))
+        if self.is_associative and len(waiting):
+            waiting = waiting[np.argsort(indices[waiting], kind="stable")]
+            indices, values = self._fold_runs(indices[waiting], values[waiting])
+            waiting = np.arange(len(indices))
         while len(waiting):
             at, first = np.unique(indices[waiting].astype(int), return_index=True)
             bins[at] = self(bins[at], values[waiting[first]])

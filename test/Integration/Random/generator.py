@@ -261,9 +261,9 @@ class Generator:
     def pick_state(self):
         return Argument(self.pick_element(), self.pick(1, 1, 1, 2, 5))
 
-    def add_machine(self):
+    def add_machine(self, shape=None):
         kind = self.pick("scanlSY", "scanldSY", "mooreSY", "mealySY", "sourceSY")
-        shape = self.pick(self.shape, self.shape, ())
+        shape = shape or self.pick(self.shape, self.shape, ())
         lanes = math.prod(shape)
         reads = [
             self.pick_access(shape) if shape else accesses.lane(self.take(), ())
@@ -488,7 +488,7 @@ class Generator:
         if self.chance(0.4):
             probe = accesses.lane(body.take(), ())
             (stop,) = body.add_map((), [probe], [Token(BOOL, 1)])
-        self.close_loop(body, inputs, following, self.pick(1, 2, 3, 4, 11), stop)
+        self.close_loop(body, inputs, [following], self.pick(1, 2, 3, 4, 11), stop)
 
     def add_stencil(self):
         """A loop of cheap windows, of which a launch may run several rounds."""
@@ -503,15 +503,16 @@ class Generator:
             arguments = self.pick_arguments(reads, is_cheap=True)
             mixer = Mixer(arguments, [Argument(result.element, 1)], salt=1)
             (field,) = body.add_map(self.shape, reads, [result], mixer)
-        self.close_loop(body, inputs, following, self.pick(2, 5, 7, 13))
+        self.close_loop(body, inputs, [following], self.pick(2, 5, 7, 13))
 
     def close_loop(self, body, inputs, following, count, stop=None):
-        """`following` feeds the body's first input."""
-        network = connect(body.processes, [following])
+        """The tokens in `following` feed the body's first inputs."""
+        network = connect(body.processes, following)
         results = {"stop" if t is stop else k: t for k, t in network.outputs.items()}
         names = list(network.inputs)
-        fed = next(name for name, token in results.items() if token is following)
-        network = dataclasses.replace(network, outputs=results, feeds={fed: names[0]})
+        labels = {token: name for name, token in results.items()}
+        feeds = dict(zip(map(labels.get, following), names, strict=False))
+        network = dataclasses.replace(network, outputs=results, feeds=feeds)
 
         def start():
             tick = network.start()
@@ -522,7 +523,7 @@ class Generator:
                     outputs = tick(values | {"iteration": np.array([iteration], "i4")})
                     if stop and outputs["stop"][0]:
                         break
-                    values[names[0]] = outputs[fed]
+                    values |= {name: outputs[fed] for fed, name in feeds.items()}
                 return outputs.values()
 
             return iterate

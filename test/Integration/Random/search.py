@@ -15,16 +15,34 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 import emulation
+from rules import RULES
 from shrink import shrink
-from trial import GROUP, WAYS, Runner, Trial, is_for_tiles, make_trial
+from trial import (
+    GROUP,
+    WAYS,
+    Runner,
+    Trial,
+    is_for_tiles,
+    make_trial,
+    make_trial_for_rule,
+)
 
 # Every model meets the reference, and one in so many goes each of the other ways.
 SHARE = 12
 
 
+def choose_rule(options, seeds):
+    if options.rule != "each":
+        return options.rule
+    return list(RULES)[seeds[0] // GROUP % len(RULES)]
+
+
 def choose_ways(options, seeds):
     turn = seeds[0] // GROUP % SHARE
     is_forced = turn % 4 == 3 or is_for_tiles(seeds)
+    if rule := choose_rule(options, seeds):
+        ways = ["reference", "forced" if seeds[0] // GROUP % 2 else "library"]
+        return ways + ["across"] * (RULES[rule].has_sums and options.target == "gpu")
     if options.cut:
         return ["forced_divided" if is_forced else "divided"]
     ways = ["reference"] + ["library"] * (turn % 4 == 0) + ["forced"] * is_forced
@@ -34,6 +52,12 @@ def choose_ways(options, seeds):
         + ["unfused"] * (turn == 1)
         + ["source"] * (turn == 2 and not options.emulate)
     )
+
+
+def choose_trial(options, seeds, way):
+    if rule := choose_rule(options, seeds):
+        return make_trial_for_rule(seeds, rule, way)
+    return make_trial(seeds, options.cut)
 
 
 def reduce(runner, trial, way):
@@ -50,8 +74,9 @@ def reduce(runner, trial, way):
 def try_group(options, seeds):
     """Returns the ways in which the seeds agreed, and a report of the others."""
     runner = Runner(options.program, options.target)
-    trial, agreed, report = make_trial(seeds, options.cut), [], ""
+    agreed, report = [], ""
     for way in options.way or choose_ways(options, seeds):
+        trial = choose_trial(options, seeds, way)
         fault = runner.find_fault(trial, way)
         if not fault:
             agreed.append(way)
@@ -80,7 +105,9 @@ def main(arguments=None):
     add("--emulate", action="store_true", help="take the GPU, emulated on the CPU")
     add("--jobs", type=int, default=os.cpu_count())
     add("--way", choices=WAYS, action="append", help="take every model this way")
-    add("--cut", choices=["ticks", "lanes"], help="try networks that divide so")
+    kind = parser.add_mutually_exclusive_group().add_argument
+    kind("--cut", choices=["ticks", "lanes"], help="try networks that divide so")
+    kind("--rule", choices=[*RULES, "each"], help="try networks for that rule")
     add("--bin", help="the folder of forsyde (default: the PATH, or build/bin)")
     add("--keep", type=Path, default="failures", help="the folder for failed models")
     add("--no-shrink", action="store_true", help="keep failed models whole")

@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 from harness import MPIRUN, STREAM
 from network import Network
+from rules import RULES, generate_for_rule
 from sizes import FORCING_OPTIONS
 from variants import generate
 
@@ -27,6 +28,7 @@ WAYS = [
     "forced",
     "divided",
     "forced_divided",
+    "across",
 ]
 FORCING = [f"--pass-option={option}" for option in FORCING_OPTIONS]
 
@@ -67,8 +69,20 @@ def make_trial(seeds, cut=None):
     ticks = max(2, min(draw.choice([3, 11, 11, 45, 140]), 500_000 // network.work))
     if scale == "chunked":
         ticks = 301
+    return Trial(network, _cut_stream(draw, ticks))
+
+
+def make_trial_for_rule(seeds, rule, way):
+    """Sums of floats are exact, except where one target is compared with another."""
+    draw = random.Random(f"group {seeds[0] // GROUP}")
+    parts = (generate_for_rule(seed, rule, way != "across") for seed in seeds)
+    calls = _cut_stream(draw, draw.choice(RULES[rule].ticks))
+    return Trial(sum(parts, Network([], {})), calls)
+
+
+def _cut_stream(draw, ticks):
     cuts = sorted([0, ticks, *draw.choices(range(ticks), k=draw.randrange(4))])
-    return Trial(network, [end - start for start, end in itertools.pairwise(cuts)])
+    return [end - start for start, end in itertools.pairwise(cuts)]
 
 
 def save_inputs(trial, folder):
@@ -149,6 +163,15 @@ class Runner:
         self.forsyde(folder, "compile", "model.graphml", *FORCING)
         self.compare(trial, folder)
 
+    def across(self, trial, folder):
+        """The target against the CPU, which must group sums of floats in one way."""
+        self.execute(folder, self.program, "compile", "model.graphml")
+        # These give only the outputs' shapes.
+        shapes = trial.network.simulate(trial.ticks)
+        expected = self.stream(trial, folder, shapes, "cpu", [trial.ticks])
+        outputs = self.stream(trial, folder, shapes, self.target, trial.calls)
+        judge(trial.network, outputs, expected)
+
     def unfused(self, trial, folder):
         self.forsyde(
             folder, "compile", "model.graphml", "--emit=mlir", "-o", "whole.mlir"
@@ -197,10 +220,12 @@ class Runner:
 
     def compare(self, trial, folder):
         """Runs libmodel.so against NumPy, which shares nothing with the product."""
-        network = trial.network
-        expected = network.simulate(trial.ticks)
-        np.savez(folder / "inputs.npz", **network.make_inputs(trial.ticks))
+        expected = trial.network.simulate(trial.ticks)
+        outputs = self.stream(trial, folder, expected, self.target, trial.calls)
+        judge(trial.network, outputs, expected)
+
+    def stream(self, trial, folder, expected, target, calls):
+        np.savez(folder / "inputs.npz", **trial.network.make_inputs(trial.ticks))
         np.savez(folder / "expected.npz", **expected)
-        stream = [sys.executable, STREAM, self.target]
-        self.execute(folder, *stream, *trial.calls)
-        judge(network, np.load(folder / "outputs.npz"), expected)
+        self.execute(folder, sys.executable, STREAM, target, *calls)
+        return dict(np.load(folder / "outputs.npz"))
