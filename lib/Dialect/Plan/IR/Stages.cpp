@@ -92,10 +92,12 @@ bool plan::isFedBack(Value signal) {
 
 Value plan::getTiedResult(OpOperand &operand) {
   Operation *op = operand.getOwner();
-  bool isLast = operand.getOperandNumber() + 1 == op->getNumOperands();
-  if (!isLast || operand.getOperandNumber() == 0 || getWorkgroup(op) == 0)
-    return {};
-  return op->getResults().back();
+  // These are the slots for look-back, and the base that tiles update.
+  bool isTied =
+      isa<ScanOp>(op)
+          ? operand.getOperandNumber() == 1 && op->getNumResults() == 2
+          : operand.getOperandNumber() == 2 && getWorkgroup(op) != 0;
+  return isTied ? op->getResults().back() : Value();
 }
 
 OpOperand *plan::getDestination(Value signal) {

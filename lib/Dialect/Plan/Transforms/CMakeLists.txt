@@ -3,6 +3,8 @@ forsyde_add_library(ForSyDePlanTransforms
   BuildKernels.cpp
   Costs.cpp
   ExpandFolds.cpp
+  ExpandScatters.cpp
+  FoldAxes.cpp
   Footprint.cpp
   Fuse.cpp
   GroupItems.cpp
@@ -11,7 +13,10 @@ forsyde_add_library(ForSyDePlanTransforms
   Items/ItemBuilder.cpp
   Items/Maps.cpp
   Items/Nests.cpp
+  Items/OrderedTiles.cpp
+  Items/RowTile.cpp
   Items/TileFolds.cpp
+  Items/TileScatters.cpp
   Items/Wires.cpp
   Launches.cpp
   Nests/Panel.cpp

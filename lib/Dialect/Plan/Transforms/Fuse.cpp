@@ -446,6 +446,8 @@ static Objection getOwnObjection(Stage stage) {
     return "it must run exactly once a lane and tick";
   if (getWorkgroup(stage) != 0)
     return "a workgroup computes each tile of it together";
+  if (auto merge = dyn_cast<MergeOp>(*stage); merge && !merge.getBase())
+    return "it would run on fewer threads in its reader";
   return isa<ScanOp, ScatterOp>(stage) ? "its elements depend on each other"
                                        : Objection();
 }
