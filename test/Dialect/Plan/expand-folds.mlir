@@ -36,16 +36,15 @@ plan.program "m" on gpu {
     forsyde.yield %r : f32
   }
   plan.sink %long to @y : !f
-  // Rows that would not keep a workgroup busy get a stage for each level.
-  // CHECK: plan.reduce "short" {{.*}}{length = 100 : i64, run = 4 : i64}{{.*}} -> !forsyde.signal<2500xf32>
-  // CHECK: plan.reduce "short" {{.*}}{length = 25 : i64, run = 25 : i64}
+  // Rows that would not keep a workgroup busy share a tile.
+  // CHECK: plan.reduce "short" {{.*}}{batch = 25 : i64, length = 100 : i64, run = 4096 : i64, workgroup = 128 : i64}{{.*}} -> !forsyde.signal<100xf32>
   %short = plan.reduce "short" (%x) {associative, length = 100, run = 100}
       : (!s) -> !r {
   ^bb0(%a: f32, %b: f32):
     %r = forsyde.call @g(%a, %b) : (f32, f32) -> f32
     forsyde.yield %r : f32
   }
-  // So do those that must not use shared memory.
+  // Rows that must not use shared memory get a stage for each level.
   // CHECK: plan.reduce "global" {{.*}}length = 10000 : i64, run = 4 : i64}
   // CHECK: plan.reduce "global" {{.*}}length = 2500 : i64, run = 32 : i64}
   // CHECK: plan.reduce "global" {{.*}}length = 79 : i64, run = 32 : i64}
@@ -85,11 +84,12 @@ plan.program "m" on gpu {
     %r = forsyde.call @g(%a, %b) : (f32, f32) -> f32
     forsyde.yield %r : f32
   }
-  // Short rows go up the tree and down again.
-  // CHECK: %[[LEAVES:.*]] = plan.reduce "levels" {{.*}}{length = 100 : i64, run = 4 : i64}
-  // CHECK: %[[EARLIER:.*]] = plan.scan "levels" (%[[LEAVES]]) {exclusive, length = 25 : i64, run = 25 : i64}
-  // CHECK: plan.scan "levels" (%{{.*}}, %[[EARLIER]]) {length = 100 : i64, run = 4 : i64}
-  %levels = plan.scan "levels" (%x) {associative, length = 100, run = 100}
+  // Without tiles, rows go up the tree and down again.
+  // CHECK: %[[LEAVES:.*]] = plan.reduce "levels" {{.*}}length = 100 : i64, run = 4 : i64}
+  // CHECK: %[[EARLIER:.*]] = plan.scan "levels" (%[[LEAVES]]) {exclusive, {{.*}}length = 25 : i64, run = 25 : i64}
+  // CHECK: plan.scan "levels" (%{{.*}}, %[[EARLIER]]) {{.*}}length = 100 : i64, run = 4 : i64}
+  %levels = plan.scan "levels" (%x)
+      {associative, length = 100, run = 100, forsyde.memory = "global"}
       : (!s) -> !s {
   ^bb0(%a: f32, %b: f32):
     %r = forsyde.call @g(%a, %b) : (f32, f32) -> f32
@@ -103,7 +103,7 @@ plan.program "m" on gpu {
   }
 
   // Each of ten runs has eight bins of its own.
-  // CHECK: plan.scatter "histogram" {{.*}}{run = 1024 : i64}{{.*}} -> (!forsyde.signal<80xf32>, !forsyde.signal<80xi8>)
+  // CHECK: plan.scatter "histogram" {{.*}}{batch = 10 : i64, run = 1024 : i64, workgroup = 128 : i64}{{.*}} -> (!forsyde.signal<80xf32>, !forsyde.signal<80xi8>)
   // CHECK: plan.merge "histogram"
   %histogram = plan.scatter "histogram" (%at, %x, %base)
       {associative, run = 10000} : (!i, !s, !h) -> !h {
@@ -114,14 +114,15 @@ plan.program "m" on gpu {
   // The least of some integers is the same in any order, so a copy of the base
   // is updated in place.
   // CHECK: %[[BINS:.*]] = plan.extract "least"
-  // CHECK: plan.scatter "least" ({{.*}}, %[[BINS]]) {run = 2048 : i64, workgroup = 128 : i64}
+  // CHECK: plan.scatter "least" ({{.*}}, %[[BINS]]) {direct, run = 2048 : i64, workgroup = 128 : i64}
   %least = plan.scatter "least" (%at, %at, %at) {run = 10000}
       : (!i, !i, !i) -> !i {
   ^bb0(%a: i32, %b: i32):
     %r = forsyde.call @min(%a, %b) : (i32, i32) -> i32
     forsyde.yield %r : i32
   }
-  // CHECK: plan.scatter "unknown" {{.*}}{run = 10000 : i64}
+  // Any other function gets its values in order, in one run.
+  // CHECK: plan.scatter "unknown" {{.*}}{parts = 32 : i64, run = 10000 : i64, workgroup = 128 : i64}
   %unknown = plan.scatter "unknown" (%at, %at, %at) {run = 10000}
       : (!i, !i, !i) -> !i {
   ^bb0(%a: i32, %b: i32):

@@ -45,8 +45,14 @@ LogicalResult AccessAttr::verify(function_ref<InFlightDiagnostic()> emitError,
 // Lanes
 //===----------------------------------------------------------------------===//
 
-static int64_t countRuns(Value rows, int64_t length, int64_t run) {
-  return getSize(rows) / length * llvm::divideCeilSigned(length, run);
+/// The runs of a reduce or a scan, if those of `batch` rows count as one.
+template <typename Op>
+static int64_t countRuns(Op op, int64_t batch) {
+  int64_t inner = op.getInner();
+  int64_t outer = getSize(op.getInput()) / op.getLength() / inner;
+  int64_t &batched = inner == 1 ? outer : inner;
+  batched = llvm::divideCeilSigned(batched, batch);
+  return outer * llvm::divideCeilSigned(op.getLength(), op.getRun()) * inner;
 }
 
 int64_t MapOp::getNumLanes() { return llvm::product_of(getShape()); }
@@ -54,7 +60,6 @@ int64_t CoordinatesOp::getNumLanes() { return llvm::product_of(getShape()); }
 int64_t GatherOp::getNumLanes() { return getSize(getTable()); }
 int64_t ConcatOp::getNumLanes() { return getType().getSize(); }
 int64_t SplatOp::getNumLanes() { return getType().getSize(); }
-int64_t MergeOp::getNumLanes() { return getSize(getBase()); }
 int64_t FeedbackOp::getNumLanes() { return getLanes(); }
 int64_t GuardOp::getNumLanes() { return 1; }
 
@@ -67,16 +72,26 @@ int64_t DelayLineOp::getNumLanes() {
   return getType().getSize() / getGrain(getInput());
 }
 
-int64_t ReduceOp::getNumLanes() {
-  return countRuns(getInput(), getLength(), getRun());
+int64_t ReduceOp::getNumLanes() { return countRuns(*this, getBatch()); }
+int64_t ScanOp::getNumLanes() { return countRuns(*this, getBatch()); }
+
+int64_t ScatterOp::getNumRuns() {
+  return llvm::divideCeilSigned(getSize(getValues()), getRun());
 }
 
-int64_t ScanOp::getNumLanes() {
-  return countRuns(getInput(), getLength(), getRun());
+int64_t ScatterOp::getNumBins() {
+  return getSize(getResult(0)) / (getBase() ? 1 : getNumRuns());
 }
 
 int64_t ScatterOp::getNumLanes() {
-  return llvm::divideCeilSigned(getSize(getValues()), getRun());
+  return llvm::divideCeilSigned(getNumRuns(), getBatch()) * getParts();
+}
+
+int64_t MergeOp::getNumLanes() {
+  if (getBase())
+    return getSize(getBase());
+  int64_t sets = getSize(getBins()) / getInner();
+  return llvm::divideCeilSigned(sets, getRun()) * getInner();
 }
 
 //===----------------------------------------------------------------------===//
@@ -194,36 +209,56 @@ LogicalResult ConcatOp::verify() {
                 "a result as long as its inputs together");
 }
 
+template <typename Op>
+static bool hasWholeRows(Op op) {
+  return getSize(op.getInput()) % (op.getLength() * op.getInner()) == 0;
+}
+
+template <typename Op>
+static LogicalResult verifyTiles(Op op) {
+  return expect(op,
+                op.getWorkgroup() || (op.getBatch() == 1 && op.getLeaf() == 0),
+                "a workgroup for its 'batch' or 'leaf'");
+}
+
 LogicalResult ReduceOp::verify() {
-  return expect(
-      *this,
-      getSize(getInput()) % getLength() == 0 && getNumResults() == 1 &&
-          getResult(0).getType() == getTypeOfSize(getInput(), getNumLanes()),
-      "whole rows, and an element for each run");
+  if (!hasWholeRows(*this) || getNumResults() != 1 ||
+      getResult(0).getType() != getTypeOfSize(getInput(), countRuns(*this, 1)))
+    return emitOpError("needs whole rows, and an element for each run");
+  return verifyTiles(*this);
 }
 
 LogicalResult ScanOp::verify() {
-  if (getSize(getInput()) % getLength() != 0 ||
-      getNumResults() != 1 + (getWorkgroup() && getEarlier()) ||
+  bool mayLookBack =
+      getWorkgroup() && getEarlier() && getInner() == 1 && getBatch() == 1;
+  if (!hasWholeRows(*this) || getNumResults() < 1 ||
+      getNumResults() > 1U + mayLookBack ||
       getResult(0).getType() != getInput().getType())
     return emitOpError("needs whole rows, and a result like them");
+  if (failed(verifyTiles(*this)))
+    return failure();
   return expect(*this, bool(getEarlier()) == (getRun() < getLength()),
                 "a second input just if its rows have several runs");
 }
 
 LogicalResult ScatterOp::verify() {
-  return expect(
-      *this,
-      getSize(getIndices()) == getSize(getValues()) &&
-          getNumResults() == (getBase() ? 1 : 2) &&
-          (getWorkgroup() ? bool(getBase()) : !getBase() || getNumLanes() == 1),
-      "an index for each value, and a base just for one run or for "
-      "workgroups");
+  if ((getBatch() != 1 && (!getWorkgroup() || getBase() || getParts() != 1)) ||
+      (getParts() != 1 && (!getWorkgroup() || getDirect())))
+    return emitOpError("needs tiles with bins of their own for either a "
+                       "'batch' or 'parts'");
+  return expect(*this,
+                getSize(getIndices()) == getSize(getValues()) &&
+                    getNumResults() == (getBase() ? 1 : 2) &&
+                    (getWorkgroup() || !getBase() || getNumLanes() == 1),
+                "an index for each value, and a base just for one run or for "
+                "workgroups");
 }
 
 LogicalResult MergeOp::verify() {
+  int64_t bins = getBase() ? getNumLanes() : getInner();
   return expect(*this,
-                getNumLanes() > 0 && getSize(getBins()) % getNumLanes() == 0 &&
+                bins > 0 && getSize(getBins()) % bins == 0 &&
+                    getNumResults() == (getBase() ? 1 : 2) &&
                     getSize(getUsed()) == getSize(getBins()),
                 "whole sets of bins, and a mark for each bin");
 }

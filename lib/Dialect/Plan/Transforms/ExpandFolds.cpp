@@ -5,7 +5,7 @@
 #include "forsyde/Dialect/Plan/Transforms/Costs.h"
 #include "forsyde/Dialect/Plan/Transforms/Passes.h"
 #include "forsyde/Runtime/Machine.h"
-#include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 namespace forsyde::plan {
 #define GEN_PASS_DEF_EXPANDFOLDS
@@ -16,12 +16,10 @@ using namespace mlir;
 using namespace forsyde;
 using namespace forsyde::plan;
 
-/// A lane of a scatter has this many values, or `kValuesPerBin` for each bin if
-/// that is more. The latter bounds the memory for the lanes' own bins. Both are
-/// part of the grouping that docs/numbers.md states.
-constexpr int64_t kScatterRun = 1024;
-constexpr int64_t kValuesPerBin = 4;
-constexpr int64_t kUpdatesPerThread = 16;
+/// The rows that keep the threads of a CPU busy if each is taken in order.
+constexpr int64_t kManyRows = 4096;
+/// Larger elements leave no room for a tile of rows that are taken in order.
+constexpr int64_t kMaxOrderedBytes = 64;
 
 /// Leaves of two would spend a third of a tile's memory on their totals. Beyond
 /// the size of a scalar, a tile has no room for leaves at all.
@@ -32,130 +30,190 @@ static int64_t getLeaf(Value rows) {
 
 namespace {
 /// Rows whose lowest level has runs of `leaf` elements.
-struct Tree {
+struct Tree : Rows {
   /// The length of the lowest runs, unless each is a single element.
   int64_t getLowestRun() const { return leaf > 1 ? leaf : kRun; }
-  int64_t getTile() const { return leaf * kTileLeaves; }
+  int64_t countLeaves(int64_t run) const {
+    return llvm::divideCeilSigned(std::min(run, length), leaf);
+  }
 
-  Value rows;
-  int64_t length, leaf;
+  int64_t leaf;
 };
 
-/// Builds the stages that replace one fold, each with a copy of its region.
-class Expander {
-public:
-  Expander(Stage fold, const ExpandFoldsOptions &options)
-      : fold(fold), options(options), b(fold.getLoc(), fold) {}
+/// What a lane of a stage takes, as in the attributes of the same names.
+struct Lane {
+  int64_t run, workgroup = 0, batch = 1, leaf = 0;
+};
 
-  Value addTotals(const Tree &tree);
-  Value addPrefix(const Tree &tree);
-  Value addScatter(ScatterOp op, bool isExact);
+/// Builds the stages that replace a reduce or a scan.
+class Expander : FoldReplacer {
+public:
+  Expander(Stage fold, const CostModel &costs,
+           const ExpandFoldsOptions &options)
+      : FoldReplacer(fold), options(options), isDevice(isOnDevice(fold)),
+        isExact(costs.getUpdate(fold->getRegion(0))) {}
+
+  /// Returns null for a fold that had better stay as it is.
+  Value expand(const Rows &rows, bool isAssociative);
 
 private:
-  template <typename Op, typename... Arguments>
-  Op create(TypeRange results, Arguments &&...arguments) {
-    Op op = Op::create(b, results, fold.getId(),
-                       std::forward<Arguments>(arguments)...);
-    inheritPlacement(op, fold);
-    IRMapping mapping;
-    for (Region &region : op->getRegions())
-      fold->getRegion(0).cloneInto(&region, mapping);
-    return op;
-  }
-  bool suitsTiles(const Tree &tree, int64_t copies);
-  Tree addLevel(const Tree &tree, int64_t run, int64_t workgroup = 0);
-  Value addScan(const Tree &tree, bool exclusive);
+  std::optional<Lane> chooseTile(const Tree &tree, bool isScan);
+  std::optional<Lane> chooseOrderedTile(const Rows &rows);
+  Lane chooseLane(const Tree &tree, bool isScan);
+  Tree addLevel(const Rows &rows, const Lane &lane);
+  Value addTotals(const Tree &tree);
+  Value addScan(const Rows &rows, const Lane &lane, Value earlier = {},
+                bool exclusive = false, Type slots = {});
+  Value addPrefix(const Tree &tree, bool exclusive);
 
-  Stage fold;
   const ExpandFoldsOptions &options;
-  ImplicitLocOpBuilder b;
+  bool isDevice, isExact;
 };
 } // namespace
 
-/// Whether a row keeps a workgroup busy, and `copies` of a tile's leaves fit
-/// its memory beside the smaller levels.
-bool Expander::suitsTiles(const Tree &tree, int64_t copies) {
-  return tree.length >= options.workgroup * tree.leaf &&
-         getBytes(tree.rows, copies * kTileLeaves) * 6 <=
-             forsydeGpu.sharedBytes * 5 &&
-         !Tuning(fold).asksFor("global");
+//===----------------------------------------------------------------------===//
+// The choice of tiles
+//===----------------------------------------------------------------------===//
+
+/// Some of `count` rows, at most `limit`. A divisor spares the last tile code
+/// of its own, and whole multiples of `grain` keep accesses aligned.
+static int64_t chooseBatch(int64_t count, int64_t limit, int64_t grain = 1) {
+  if (count <= limit || limit < grain)
+    return std::clamp<int64_t>(limit, 1, count);
+  limit -= limit % grain;
+  for (int64_t batch = limit; 2 * batch > limit; batch -= grain)
+    if (count % batch == 0)
+      return batch;
+  return limit;
 }
 
+std::optional<Lane> Expander::chooseTile(const Tree &tree, bool isScan) {
+  // A scan keeps the elements too, and the smaller levels add up to a fifth.
+  int64_t bytes = getBytes(tree.signal, 1);
+  if (tree.length <= kRun || Tuning(fold).asksFor("global") ||
+      (isScan ? 2 : 1) * kTileLeaves * bytes * 6 > forsydeGpu.sharedBytes * 5)
+    return std::nullopt;
+  Lane tile{tree.leaf * kTileLeaves,
+            Tuning(fold).getWorkgroup(isScan ? options.scanWorkgroup
+                                             : options.workgroup)};
+
+  if (tree.inner > 1) {
+    // Wide accesses count for more than a third level of the tree, except on
+    // the small upper levels, where that may save a launch.
+    int64_t warp = forsydeGpu.warpSize;
+    int64_t narrowest = tree.leaf > 1 ? warp : warp / 4;
+    if (!isDevice ||
+        tree.countLeaves(tile.run) * std::min(tree.inner, narrowest) >
+            kTileLeaves)
+      tile.run = tree.leaf * kRun;
+    tile.leaf = tree.leaf;
+    tile.workgroup = Tuning(fold).getWorkgroup(options.workgroup);
+    int64_t limit = isDevice ? kTileLeaves / tree.countLeaves(tile.run)
+                             : forsydeCpu.cacheBytes / 2 /
+                                   (bytes * (isScan ? tile.run : kRun));
+    tile.batch = chooseBatch(tree.inner, limit, warp);
+    return tile;
+  }
+
+  int64_t busy = options.workgroup * tree.leaf;
+  if (tree.length >= busy) {
+    // No grouping shows in an exact result, so a tile may suit the cache.
+    if (isScan && isExact && !isDevice)
+      tile.run = forsydeCpu.cacheBytes / 2 / bytes;
+    return tile;
+  }
+  // A CPU's thread reduces a short row well by itself.
+  if (2 * getSize(tree.signal) < busy || !(isDevice || isScan))
+    return std::nullopt;
+  tile.batch =
+      chooseBatch(tree.getCount(), kTileLeaves / tree.countLeaves(tile.run));
+  return tile;
+}
+
+/// Tiles for rows that are taken in order, if a thread a row would read badly.
+std::optional<Lane> Expander::chooseOrderedTile(const Rows &rows) {
+  int64_t bytes = getBytes(rows.signal, 1);
+  bool isLong = isDevice && rows.length * bytes > kMaxPieceBytes &&
+                rows.getCount() >= forsydeGpu.warpSize;
+  if (rows.length <= kRun || (rows.inner == 1 && !isLong) ||
+      bytes > kMaxOrderedBytes || Tuning(fold).asksFor("global"))
+    return std::nullopt;
+  // A CPU streams best through long stretches, but needs tiles for its threads.
+  int64_t limit = isDevice
+                      ? forsydeGpu.warpSize
+                      : std::clamp<int64_t>(rows.getCount() / 16, 64, 1024);
+  return Lane{rows.length, Tuning(fold).getWorkgroup(options.workgroup),
+              chooseBatch(rows.inner == 1 ? rows.getCount() : rows.inner, limit,
+                          forsydeGpu.warpSize),
+              rows.length};
+}
+
+/// A tile if there is one, or else one run of the lowest level.
+Lane Expander::chooseLane(const Tree &tree, bool isScan) {
+  return chooseTile(tree, isScan)
+      .value_or(Lane{tree.length <= kRun ? tree.length : tree.getLowestRun()});
+}
+
+//===----------------------------------------------------------------------===//
+// The stages
+//===----------------------------------------------------------------------===//
+
 /// Folds each run, and returns the tree above.
-Tree Expander::addLevel(const Tree &tree, int64_t run, int64_t workgroup) {
-  int64_t runs = llvm::divideCeilSigned(tree.length, run);
-  auto op = create<ReduceOp>(
-      getTypeOfSize(tree.rows, getSize(tree.rows) / tree.length * runs),
-      tree.rows, tree.length, run, /*associative=*/false, workgroup);
-  return {op.getResult(0), runs, 1};
+Tree Expander::addLevel(const Rows &rows, const Lane &lane) {
+  int64_t runs = llvm::divideCeilSigned(rows.length, lane.run);
+  auto op = create<ReduceOp>(getTypeOfSize(rows.signal, rows.getCount() * runs),
+                             rows.signal, rows.length, lane.run,
+                             /*associative=*/false, lane.workgroup, rows.inner,
+                             lane.batch, lane.leaf);
+  return {{op.getResult(0), runs, rows.inner}, 1};
 }
 
 Value Expander::addTotals(const Tree &tree) {
-  if (tree.length <= kRun)
-    return addLevel(tree, tree.length).rows;
-  Tree above = suitsTiles(tree, 1)
-                   ? addLevel(tree, tree.getTile(),
-                              Tuning(fold).getWorkgroup(options.workgroup))
-                   : addLevel(tree, tree.getLowestRun());
-  return above.length == 1 ? above.rows : addTotals(above);
+  Tree above = addLevel(tree, chooseLane(tree, /*isScan=*/false));
+  return above.length == 1 ? above.signal : addTotals(above);
 }
 
-/// Goes up the tree and down again, with a stage for each step.
-Value Expander::addScan(const Tree &tree, bool exclusive) {
-  int64_t run = tree.length;
-  Value earlier;
-  if (tree.length > kRun) {
-    run = tree.getLowestRun();
-    earlier = addScan(addLevel(tree, run), /*exclusive=*/true);
-  }
-  return create<ScanOp>(tree.rows.getType(), tree.rows, earlier, tree.length,
-                        run, /*associative=*/false, /*workgroup=*/0, exclusive)
+Value Expander::addScan(const Rows &rows, const Lane &lane, Value earlier,
+                        bool exclusive, Type slots) {
+  SmallVector<Type> types = {rows.signal.getType()};
+  if (slots)
+    types.push_back(slots);
+  return create<ScanOp>(types, rows.signal, earlier, rows.length, lane.run,
+                        /*associative=*/false, lane.workgroup, exclusive,
+                        rows.inner, lane.batch, lane.leaf)
       .getResult(0);
 }
 
-Value Expander::addPrefix(const Tree &tree) {
-  if (!suitsTiles(tree, 2))
-    return addScan(tree, /*exclusive=*/false);
-  SmallVector<Type> types = {tree.rows.getType()};
-  Value zeros;
-  Slots slots(tree.rows, llvm::divideCeilSigned(tree.length, tree.getTile()));
-  if (slots.perRow != 0) {
-    auto type = SignalType::get(getSize(tree.rows) / tree.length *
-                                    slots.perRow * slots.words,
-                                b.getI64Type());
-    types.push_back(type);
-    zeros = create<ExtractOp>(
-        type, create<SplatOp>(type, getTokenAttr(type)).getOutput());
-  }
-  return create<ScanOp>(types, tree.rows, zeros, tree.length, tree.getTile(),
-                        /*associative=*/false,
-                        Tuning(fold).getWorkgroup(options.scanWorkgroup))
-      .getResult(0);
+Value Expander::addPrefix(const Tree &tree, bool exclusive) {
+  Lane lane = chooseLane(tree, /*isScan=*/true);
+  if (lane.run >= tree.length)
+    return addScan(tree, lane, {}, exclusive);
+  // The slots of a tile of columns would be about as large as the tile. So
+  // those go up the tree and down again, with a stage for each step.
+  if (!lane.workgroup || tree.inner > 1)
+    return addScan(tree, lane,
+                   addPrefix(addLevel(tree, lane), /*exclusive=*/true),
+                   exclusive);
+  Slots slots(tree.signal, llvm::divideCeilSigned(tree.length, lane.run));
+  auto type = SignalType::get(tree.getCount() * slots.perRow * slots.words,
+                              b.getI64Type());
+  Value zeros = create<ExtractOp>(
+      type, create<SplatOp>(type, getTokenAttr(type)).getOutput());
+  return addScan(tree, lane, zeros, exclusive, type);
 }
 
-/// Returns null for a scatter that one lane had better do.
-Value Expander::addScatter(ScatterOp op, bool isExact) {
-  Value base = op.getBase(), indices = op.getIndices(), values = op.getValues();
-  int64_t bins = getSize(base), count = getSize(values);
-  if (isExact && bins > kMaxPrivateBins && count > kScatterRun)
-    return create<ScatterOp>(
-               base.getType(), indices, values,
-               create<ExtractOp>(base.getType(), base).getOutput(),
-               kUpdatesPerThread * options.workgroup, /*associative=*/false,
-               Tuning(fold).getWorkgroup(options.workgroup))
-        .getResult(0);
-
-  int64_t run = std::max(kScatterRun, kValuesPerBin * bins);
-  if (!op.getAssociative() || count <= run)
+Value Expander::expand(const Rows &rows, bool isAssociative) {
+  bool isScan = isa<ScanOp>(fold);
+  // Going in order saves a scan of columns its second reading.
+  bool prefersOrder = isScan && isExact && !isDevice && rows.inner > 1 &&
+                      rows.getCount() >= kManyRows;
+  if (!isAssociative || prefersOrder)
+    if (std::optional<Lane> tile = chooseOrderedTile(rows))
+      return isScan ? addScan(rows, *tile) : addLevel(rows, *tile).signal;
+  if (!isAssociative)
     return {};
-  int64_t size = llvm::divideCeilSigned(count, run) * bins;
-  auto parts =
-      create<ScatterOp>(TypeRange{getTypeOfSize(base, size),
-                                  SignalType::get(size, b.getI8Type())},
-                        indices, values, Value(), run);
-  return create<MergeOp>(base.getType(), base, parts.getResult(0),
-                         parts.getResult(1))
-      .getResult(0);
+  Tree tree{rows, getLeaf(rows.signal)};
+  return isScan ? addPrefix(tree, /*exclusive=*/false) : addTotals(tree);
 }
 
 namespace {
@@ -167,26 +225,35 @@ struct ExpandFolds : plan::impl::ExpandFoldsBase<ExpandFolds> {
         failed(checkWorkgroup(getOperation(), scanWorkgroup)))
       return signalPassFailure();
     CostModel costs(getOperation());
-    ExpandFoldsOptions options = {workgroup, scanWorkgroup};
+    SmallVector<Stage> folds;
     getOperation().walk([&](Stage fold) {
-      if (!isa<ReduceOp, ScanOp, ScatterOp>(fold) || hasEffects(fold) ||
-          getWorkgroup(fold) != 0 || getSize(fold->getOperand(0)) == 0)
-        return;
-      Expander expander(fold, options);
-      Value rows = fold->getOperand(0), result;
-      if (auto op = dyn_cast<ReduceOp>(*fold); op && op.getAssociative())
-        result = expander.addTotals({rows, op.getLength(), getLeaf(rows)});
-      else if (auto op = dyn_cast<ScanOp>(*fold); op && op.getAssociative())
-        result = expander.addPrefix({rows, op.getLength(), getLeaf(rows)});
-      else if (auto op = dyn_cast<ScatterOp>(*fold); op && op.getBase())
-        result = expander.addScatter(
-            op, costs.getUpdate(op.getRegion()).has_value());
+      if (isa<ReduceOp, ScanOp, ScatterOp>(fold) && !hasEffects(fold) &&
+          getWorkgroup(fold) == 0 && getSize(fold->getOperand(0)) != 0)
+        folds.push_back(fold);
+    });
+    for (Stage fold : folds) {
+      Value result = expand(fold, costs);
       if (!result)
-        return;
+        continue;
       fold->getResult(0).replaceAllUsesWith(result);
       fold.erase();
       ++numExpanded;
-    });
+    }
+  }
+
+  Value expand(Stage fold, const CostModel &costs) {
+    ExpandFoldsOptions options = {workgroup, scanWorkgroup};
+    return TypeSwitch<Operation *, Value>(fold)
+        .Case([&](ScatterOp op) { return expandScatter(op, costs, workgroup); })
+        .Case<ReduceOp, ScanOp>([&](auto op) -> Value {
+          // Such a stage is a step of a tree already.
+          if (op.getRun() < op.getLength() || op->hasAttr("exclusive"))
+            return {};
+          absorbTransposition(fold, costs);
+          return Expander(fold, costs, options)
+              .expand(Rows::get(op), op.getAssociative());
+        })
+        .DefaultUnreachable("not a fold");
   }
 };
 } // namespace

@@ -11,6 +11,8 @@
 #define FORSYDE_LIB_DIALECT_PLAN_TRANSFORMS_FOLDS_H
 
 #include "forsyde/Dialect/Plan/IR/Stages.h"
+#include "forsyde/Dialect/Plan/Transforms/Costs.h"
+#include "mlir/IR/IRMapping.h"
 
 namespace forsyde::plan {
 
@@ -21,9 +23,22 @@ constexpr int64_t kTileLeaves = kRun * kRun;
 /// A leaf of small elements fills so many bytes.
 constexpr int64_t kLeafBytes = 16;
 
-/// With more bins, a scatter's lanes would be too few if each had its own, and
-/// atomic updates seldom collide.
-constexpr int64_t kMaxPrivateBins = 1024;
+/// The shortest run of a scatter. One lane takes a scatter of no more values.
+constexpr int64_t kScatterRun = 1024;
+
+/// A signal as an array of `[outer, length, inner]`, whose rows run along the
+/// middle axis.
+struct Rows {
+  template <typename Op>
+  static Rows get(Op fold) {
+    return {fold.getInput(), fold.getLength(), fold.getInner()};
+  }
+  int64_t getCount() const { return getSize(signal) / length; }
+  int64_t getOuter() const { return getCount() / inner; }
+
+  mlir::Value signal;
+  int64_t length, inner;
+};
 
 /// Where the tiles of a scan's row publish totals for look-back: a slot for
 /// each value of the tree from the tiles' own level upwards, but for the root.
@@ -43,6 +58,33 @@ struct Slots {
   /// The `i64`s of a slot.
   int64_t words;
 };
+
+/// Makes the stages that replace a fold, each with a copy of its region.
+class FoldReplacer {
+protected:
+  explicit FoldReplacer(Stage fold) : fold(fold), b(fold.getLoc(), fold) {}
+
+  template <typename Op, typename... Arguments>
+  Op create(mlir::TypeRange results, Arguments &&...arguments) {
+    Op op = Op::create(b, results, fold.getId(),
+                       std::forward<Arguments>(arguments)...);
+    inheritPlacement(op, fold);
+    mlir::IRMapping mapping;
+    for (mlir::Region &region : op->getRegions())
+      fold->getRegion(0).cloneInto(&region, mapping);
+    return op;
+  }
+
+  Stage fold;
+  mlir::ImplicitLocOpBuilder b;
+};
+
+/// Makes a fold of a transposition go along another axis of what is transposed.
+void absorbTransposition(Stage fold, const CostModel &costs);
+/// The result of stages that do the scatter in parallel, in tiles of about so
+/// many `threads`. Null if one lane had better do it.
+mlir::Value expandScatter(ScatterOp op, const CostModel &costs,
+                          int64_t threads);
 
 } // namespace forsyde::plan
 

@@ -168,15 +168,25 @@ class Plan_FoldOp<string mnemonic, dag inputs, list<Trait> traits = []>
 
 defvar Plan_Runs = (ins Plan_CountAttr<1>:$length, Plan_CountAttr<1>:$run,
                         UnitAttr:$associative, Plan_CountAttr<0>:$workgroup);
+defvar Plan_Rows = (ins Plan_CountAttr<1>:$inner, Plan_CountAttr<1>:$batch,
+                        Plan_CountAttr<0>:$leaf);
 
-def Plan_ReduceOp
-    : Plan_FoldOp<"reduce", !con((ins ForSyDe_SignalType:$input), Plan_Runs)> {
+def Plan_ReduceOp : Plan_FoldOp<"reduce", !con(
+    (ins ForSyDe_SignalType:$input), Plan_Runs, Plan_Rows)> {
   let summary = "the left fold of each run of each row";
   let description = [{
     The input is rows of `length` elements, each cut into runs of `run`, of
     which the last may be short. A lane takes one run. `plan-expand-folds` turns
-    an `associative` fold into a tree of these. With a `workgroup`, a run is a
-    tile: three levels of that tree, on which so many threads work together.
+    an `associative` fold into a tree of these.
+
+    The elements of a row lie `inner` apart, with so many rows side by side. So
+    the input is an array of `[outer, length, inner]` that is folded along its
+    middle axis, and the result is one of `[outer, runs, inner]`.
+
+    With a `workgroup`, a lane is a tile, on which so many threads work
+    together: the same run of a `batch` of neighbouring rows. Such a run is up to
+    three levels of the tree, and the lowest has runs of `leaf` elements, by
+    default a 1,024th of it. If `leaf` is the whole row, that is taken in order.
 
     ```mlir
     %y = plan.reduce "sums" (%x) {length = 64, run = 32}
@@ -195,13 +205,13 @@ def Plan_ReduceOp
 
 def Plan_ScanOp : Plan_FoldOp<"scan", !con(
     (ins ForSyDe_SignalType:$input, Optional<ForSyDe_SignalType>:$earlier),
-    Plan_Runs, (ins UnitAttr:$exclusive))> {
+    Plan_Runs, (ins UnitAttr:$exclusive), Plan_Rows)> {
   let summary = "the left scan of each run of each row";
   let description = [{
     Rows and runs are as in `plan.reduce`. An `exclusive` result leaves out its
     own element. Where a row has several runs, each goes on from the fold of all
-    before it. `earlier` holds that for each run. With a `workgroup` it is found
-    by look-back instead: `earlier` is then zeros, in whose place the tiles
+    before it. `earlier` holds that for each run. Tiles of single rows may find
+    it by look-back instead: `earlier` is then zeros, in whose place the tiles
     publish their totals, and which thus become a second result.
   }];
   let assemblyFormat = [{
@@ -213,23 +223,40 @@ def Plan_ScanOp : Plan_FoldOp<"scan", !con(
 def Plan_ScatterOp : Plan_FoldOp<"scatter", (ins
     ForSyDe_SignalType:$indices, ForSyDe_SignalType:$values,
     Optional<ForSyDe_SignalType>:$base, Plan_CountAttr<1>:$run,
-    UnitAttr:$associative, Plan_CountAttr<0>:$workgroup)> {
+    UnitAttr:$associative, Plan_CountAttr<0>:$workgroup,
+    Plan_CountAttr<1>:$batch, Plan_CountAttr<1>:$parts, UnitAttr:$direct)> {
   let summary = "fold each value into the bin at its index";
   let description = [{
     A lane takes a `run` of values, in order. With a `base`, there is one lane
-    and its bins start as that. Without, each lane has bins of its own and, as
-    the function has no known identity, a second result that marks those in use.
-    With a `workgroup`, all lanes update the base atomically and in place.
+    and its bins start as that. Without, each run has a set of bins of its own
+    and, as the function has no known identity, a second result that marks those
+    in use.
+
+    With a `workgroup`, a lane is a tile: a `batch` of runs, and one of so many
+    `parts` of the bins. Tiles that have a `base` update it atomically and in
+    place. Each first folds its values into bins of its own, unless `direct`.
   }];
   let assemblyFormat = [{
     $id ` ` `(` $indices `,` $values (`,` $base^)? `)` attr-dict
     `:` functional-type(operands, $outputs) $region
   }];
+  let extraClassDeclaration = [{
+    int64_t getNumRuns();
+    /// The bins of one set.
+    int64_t getNumBins();
+  }];
 }
 
-def Plan_MergeOp : Plan_FoldOp<"merge", (ins ForSyDe_SignalType:$base,
-    ForSyDe_SignalType:$bins, ForSyDe_SignalType:$used)> {
-  let summary = "fold the lanes' own bins of a `plan.scatter` into a base";
+def Plan_MergeOp : Plan_FoldOp<"merge", (ins
+    Optional<ForSyDe_SignalType>:$base, ForSyDe_SignalType:$bins,
+    ForSyDe_SignalType:$used, Plan_CountAttr<1>:$inner,
+    Plan_CountAttr<1>:$run)> {
+  let summary = "fold the sets of bins that a `plan.scatter` has filled";
+  let description = [{
+    A lane takes one bin through the sets that use it, in order. With a `base`,
+    it starts from that and takes all sets. Without, the sets have `inner` bins,
+    and each `run` of them becomes one set, with its marks as a second result.
+  }];
   let assemblyFormat = [{
     $id ` ` `(` operands `)` attr-dict `:` functional-type(operands, $outputs)
     $region

@@ -15,6 +15,16 @@ void FoldBuilder::accumulate(Value total, Value value) {
   item.copy(result, total);
 }
 
+void FoldBuilder::accumulate(Value total, Value used, Value value) {
+  item.ifThen(
+      item.isBelow(item.load(used), 1),
+      [&] {
+        item.copy(value, total);
+        item.store(1, used);
+      },
+      [&] { accumulate(total, value); });
+}
+
 Value FoldBuilder::startFrom(Value element) {
   Value total = item.allocate(output, 1);
   item.copy(element, total);
@@ -25,11 +35,10 @@ bool FoldBuilder::isShort() const {
   return item.costs.getCalls(fold->getRegion(0)).code <= kMaxShortCode;
 }
 
-/// A tile's leaves are straight-line code, so that they stay in registers.
 void FoldBuilder::forLaterSteps(const Index &count,
                                 IndexBuilder::LoopBody body) {
-  if (getWorkgroup(fold) == 0 || !isShort() || !count.isConstant() ||
-      count.getConstant() > kLeafBytes)
+  if (!isShort() || !count.isConstant() ||
+      count.getConstant() > maxUnrolledSteps)
     return item.forRange(1, count, body);
   for (int64_t step = 1; step < count.getConstant(); ++step)
     body(step);
@@ -42,7 +51,7 @@ Value FoldBuilder::foldRun(const Index &count, Element source) {
   return total;
 }
 
-void FoldBuilder::scanRun(const Scan &scan) {
+Value FoldBuilder::scanRun(const Scan &scan) {
   Value first = startFrom(scan.source(0));
   Value total = startFrom(first), earlier = startFrom(first);
   item.ifLess(0, scan.position, [&] {
@@ -56,6 +65,7 @@ void FoldBuilder::scanRun(const Scan &scan) {
     accumulate(total, scan.source(step));
     item.copy(scan.inclusive ? total : earlier, scan.target(step));
   });
+  return total;
 }
 
 FoldBuilder::Run FoldBuilder::getRun(int64_t length, int64_t size) {
@@ -66,30 +76,53 @@ FoldBuilder::Run FoldBuilder::getRun(int64_t length, int64_t size) {
           item.min(size, Index(length) - run * size)};
 }
 
+FoldBuilder::Places FoldBuilder::locateRun(const Rows &rows, int64_t size) {
+  if (rows.inner == 1) {
+    Run run = getRun(rows.length, size);
+    return {run, [=](const Index &step) {
+              return Point(getSize(rows.signal), run.start + step);
+            }};
+  }
+  // Without a loop, neighbouring lanes can share vectors.
+  maxUnrolledSteps = kRun;
+  int64_t runs = llvm::divideCeilSigned(rows.length, size);
+  Indices at = item.delinearize(lane, {rows.getOuter(), runs, rows.inner});
+  Run run{at[1] * size, item.min(size, Index(rows.length) - at[1] * size)};
+  return {run, [=](const Index &step) {
+            return Point({rows.getOuter(), rows.length, rows.inner},
+                         {at[0], run.start + step, at[2]});
+          }};
+}
+
 Refs FoldBuilder::build(ReduceOp op) {
-  Run run = getRun(op.getLength(), op.getRun());
-  return item.setResult(op, site, foldRun(run.count, [&](const Index &step) {
-                          return read(op.getInput(), run.start + step);
-                        }));
+  Places run = locateRun(Rows::get(op), op.getRun());
+  auto source = [&](const Index &step) {
+    return read(op.getInput(), run.locate(step));
+  };
+  return item.setResult(op, site, foldRun(run.count, source));
 }
 
 Refs FoldBuilder::build(ScanOp op) {
-  Run run = getRun(op.getLength(), op.getRun());
-  Value result =
-      item.getResult(output, Span::get(output, run.start, op.getRun()),
-                     /*filled=*/run.count == op.getRun());
+  Places run = locateRun(Rows::get(op), op.getRun());
+  Value piece;
+  if (op.getInner() == 1)
+    piece = item.getResult(output, Span::get(output, run.start, op.getRun()),
+                           /*filled=*/run.count == op.getRun());
+  int64_t runs = llvm::divideCeilSigned(op.getLength(), op.getRun());
   scanRun(
       {run.count,
-       [&](const Index &step) { return read(op.getInput(), run.start + step); },
-       [&](const Index &step) { return item.slice(result, step, 1); },
-       item.divide(lane, llvm::divideCeilSigned(op.getLength(), op.getRun()))
-           .remainder,
+       [&](const Index &step) { return read(op.getInput(), run.locate(step)); },
+       [&](const Index &step) {
+         return piece ? item.slice(piece, step, 1)
+                      : item.getResult(output, {0, run.locate(step), 1});
+       },
+       item.divide(item.divide(lane, op.getInner()).quotient, runs).remainder,
        [&] { return read(op.getEarlier(), lane); }, !op.getExclusive()});
-  return {result};
+  return {piece};
 }
 
 Refs FoldBuilder::build(ScatterOp op) {
-  int64_t bins = getSize(output) / op.getNumLanes();
+  int64_t bins = op.getNumBins();
   Refs results;
   for (Value signal : op.getOutputs())
     results.push_back(item.getResult(
@@ -103,14 +136,7 @@ Refs FoldBuilder::build(ScatterOp op) {
     Value total = item.view(results.front(), bin, {}, 1);
     if (op.getBase())
       return accumulate(total, value);
-    Value used = item.view(results.back(), bin, {}, 1);
-    item.ifThen(
-        item.isBelow(item.load(used), 1),
-        [&] {
-          item.copy(value, total);
-          item.store(1, used);
-        },
-        [&] { accumulate(total, value); });
+    accumulate(total, item.view(results.back(), bin, {}, 1), value);
   };
   Run run = getRun(getSize(op.getValues()), op.getRun());
   item.forRange(0, run.count, [&](const Index &step) {
@@ -122,14 +148,44 @@ Refs FoldBuilder::build(ScatterOp op) {
 }
 
 Refs FoldBuilder::build(MergeOp op) {
-  int64_t bins = op.getNumLanes();
-  Value total = startFrom(read(op.getBase(), lane));
-  item.forRange(0, getSize(op.getBins()) / bins, [&](const Index &part) {
-    Index bin = part * bins + lane;
-    item.ifThen(item.isLess(0, item.load(read(op.getUsed(), bin))),
-                [&] { accumulate(total, read(op.getBins(), bin)); });
+  int64_t bins = op.getBase() ? op.getNumLanes() : op.getInner();
+  int64_t sets = getSize(op.getBins()) / bins;
+  int64_t size = op.getBase() ? sets : op.getRun();
+  IndexBuilder::Division place = item.divide(lane, bins);
+  Index first = place.quotient * size;
+
+  Value total = item.allocate(output, 1), used = item.allocate(op.getUsed(), 1);
+  item.store(op.getBase() ? 1 : 0, used);
+  if (op.getBase())
+    item.copy(read(op.getBase(), lane), total);
+  else
+    ZeroOp::create(item, total);
+  item.forRange(0, item.min(size, Index(sets) - first), [&](const Index &set) {
+    Index bin = (first + set) * bins + place.remainder;
+    Index mark = item.load(read(op.getUsed(), bin));
+    Value value = read(op.getBins(), bin);
+    item.ifThen(item.isLess(0, mark), [&] { accumulate(total, used, value); });
   });
-  return item.setResult(op, site, total);
+
+  // Results that pass for scattered keep a thread to one bin, and so the reads
+  // of neighbouring threads together.
+  Refs results;
+  for (auto [signal, value] : llvm::zip(op.getOutputs(), Refs{total, used})) {
+    results.push_back(
+        item.getResult(signal, Span::getPiece(signal, site), /*filled=*/false));
+    item.copy(value, results.back());
+  }
+  return results;
+}
+
+static void buildTile(ItemBuilder &item, Stage fold, const Site &site) {
+  TypeSwitch<Operation *>(fold)
+      .Case([&](ScatterOp op) { buildScatterTile(item, op, site); })
+      .Case<ReduceOp, ScanOp>([&](auto op) {
+        if (op.getLeaf() == op.getLength())
+          return buildOrderedTile(item, fold, site);
+        buildTreeTile(item, fold, site);
+      });
 }
 
 Refs plan::buildFold(ItemBuilder &item, Stage fold, const Site &site) {

@@ -40,13 +40,18 @@ protected:
   Value read(Value signal, const Index &number) {
     return item.read(signal, Span::get(signal, number, 1, site.back));
   }
+  Value read(Value signal, const Point &point) {
+    return item.read(signal, {site.back, point, 1});
+  }
   /// `total = f(total, value)`.
   void accumulate(Value total, Value value);
+  /// The same for a total that holds a value only if it is marked as `used`.
+  void accumulate(Value total, Value used, Value value);
   /// A private copy of one element.
   Value startFrom(Value element);
   Value foldRun(const Index &count, Element source);
-  /// The source may be the target.
-  void scanRun(const Scan &scan);
+  /// The source may be the target. Returns the total after the run.
+  Value scanRun(const Scan &scan);
   /// Whether the function is short enough to stand in the code many times.
   bool isShort() const;
 
@@ -55,6 +60,8 @@ protected:
   const Site &site;
   Index lane;
   Value output;
+  /// Runs of up to this length become straight-line code.
+  int64_t maxUnrolledSteps = 0;
 
 private:
   struct Run {
@@ -62,11 +69,18 @@ private:
   };
   /// The lane's run, in rows of `length` that are cut into runs of `size`.
   Run getRun(int64_t length, int64_t size);
+  /// The same among any rows, with the place of each of its elements.
+  struct Places : Run {
+    std::function<Point(const Index &step)> locate;
+  };
+  Places locateRun(const Rows &rows, int64_t size);
   void forLaterSteps(const Index &count, IndexBuilder::LoopBody body);
 };
 
-/// Builds one lane of a fold with a workgroup.
-void buildTile(ItemBuilder &item, Stage fold, const Site &site);
+// Each of these builds one lane of a fold with a workgroup.
+void buildTreeTile(ItemBuilder &item, Stage fold, const Site &site);
+void buildOrderedTile(ItemBuilder &item, Stage fold, const Site &site);
+void buildScatterTile(ItemBuilder &item, ScatterOp op, const Site &site);
 
 } // namespace forsyde::plan
 

@@ -13,41 +13,42 @@
 // lies before it. Where no grouping can change the result, as for a sum of
 // integers, a thread of a CPU goes straight through the tile instead.
 //
+// A tile of short rows, or of columns, does all this for several side by side.
+//
 //===----------------------------------------------------------------------===//
 
-#include "FoldBuilder.h"
+#include "RowTile.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace forsyde;
 using namespace forsyde::plan;
 
-/// Of this many values in a random order, a fifth set a new extreme.
-constexpr int64_t kMaxSparseValuesPerBin = 16;
-
 namespace {
-class TileBuilder : public FoldBuilder {
+class TreeTile : public RowTile {
 public:
-  /// The tiles cut `rows` of `length` elements into runs of `size`.
-  TileBuilder(ItemBuilder &item, Stage fold, const Site &site, Value rows,
-              int64_t length, int64_t size);
+  using RowTile::RowTile;
 
   void buildTotal();
-  void buildScan(Value zeros);
-  void buildUpdates(ScatterOp op);
+  void buildScan(ScanOp op);
 
 private:
-  using Before = function_ref<Value()>;
+  /// Gives the fold of all that lies before something in one row.
+  using Before = function_ref<Value(const Index &row)>;
+  using Total = function_ref<void(const Index &row, Value total)>;
+  /// A leaf, or a run of leaves, with its `number` in the tile's `row`.
+  struct Part {
+    Index row, number, count;
+  };
 
-  void withCount(function_ref<void(int64_t)> body);
   void alone(IndexBuilder::Body body) {
     item.spread(1, /*unroll=*/false, [&](ArrayRef<Index>) { body(); });
   }
   void allocateLevels();
   void forLeaves(int64_t count,
-                 function_ref<void(const Index &, int64_t, Value total)> body);
+                 function_ref<void(const Part &, Value total)> body);
   void forRuns(int64_t count,
-               function_ref<void(const Index &, const Index &, Element)> body);
+               function_ref<void(const Part &, Element totals)> body);
   int64_t countRuns(int64_t count) const {
     return llvm::divideCeilSigned(count, leaf * kRun);
   }
@@ -57,158 +58,146 @@ private:
       return item.view(array, at, {}, 1);
     };
   }
-  Value readElement(const Index &offset);
-  void climb(int64_t count, function_ref<void(Value)> takeTotal);
-  void scanElements(const Index &first, const Index &count,
-                    const Index &position, Before before);
+  auto elementsOf(const Array &array, const Index &row) {
+    return [this, array, row](const Index &at) -> Value {
+      return view(array, row, at);
+    };
+  }
+  Value readElement(const Index &row, const Index &offset);
+  void climb(int64_t count, Total takeTotal);
+  void scanElements(const Index &row, const Index &first, const Index &count,
+                    const Index &position, function_ref<Value()> before);
   void descend(int64_t count, Before before);
   Value getSlot(const Slots &slots, size_t level, const Index &place);
   void publishRuns(const Slots &slots, Value total, Value earlier);
   Index awaitEarlier(const Slots &slots, Value earlier);
+  void buildLookBack(Value zeros);
 
-  Value rows;
-  int64_t length, size, leaf, tilesPerRow;
-  /// The tile's row, its number there, and its first element.
-  Index row, number, start;
   /// The memory of each level. Elements are kept only for a scan, and the other
   /// levels only if the thread does not go straight.
-  Value elements, leaves, runs;
+  Array elements, leaves, runs;
 };
 } // namespace
-
-TileBuilder::TileBuilder(ItemBuilder &item, Stage fold, const Site &site,
-                         Value rows, int64_t length, int64_t size)
-    : FoldBuilder(item, fold, site), rows(rows), length(length), size(size),
-      leaf(size / kTileLeaves),
-      tilesPerRow(llvm::divideCeilSigned(length, size)) {
-  auto [quotient, remainder] = item.divide(lane, tilesPerRow);
-  row = quotient;
-  number = remainder;
-  start = row * length + number * size;
-}
-
-/// Calls `body` with the number of the tile's elements, as a constant.
-void TileBuilder::withCount(function_ref<void(int64_t)> body) {
-  int64_t whole = length / size;
-  auto build = [&](int64_t count, int64_t howMany) {
-    llvm::SaveAndRestore share(
-        item.frequency, item.frequency * double(howMany) / double(tilesPerRow));
-    body(count);
-  };
-  item.ifLess(
-      number, whole, [&] { build(size, whole); },
-      [&] { build(length % size, 1); });
-}
 
 //===----------------------------------------------------------------------===//
 // Within a tile
 //===----------------------------------------------------------------------===//
 
-void TileBuilder::allocateLevels() {
-  if (!isOnDevice(fold) && item.costs.getUpdate(fold->getRegion(0)))
+void TreeTile::allocateLevels() {
+  if (!isOnDevice(fold) && rows.inner == 1 &&
+      item.costs.getUpdate(fold->getRegion(0)))
     return;
   // Each run of totals starts in another bank of shared memory.
-  int64_t count = countRuns(std::min(size, length));
-  leaves = item.share(rows, count * (kRun + 1));
-  runs = item.share(rows, count);
+  int64_t count = std::min(size, rows.length);
+  leaves = share(llvm::divideCeilSigned(count, leaf) + countRuns(count),
+                 /*isSkewed=*/true);
+  runs = share(countRuns(count));
 }
 
-/// Gives `body` each leaf's number, its length and the place for its total.
-void TileBuilder::forLeaves(
-    int64_t count, function_ref<void(const Index &, int64_t, Value)> body) {
-  auto visit = [&](const Index &place, int64_t elements) {
-    auto [run, step] = item.divide(place, kRun);
-    body(place, elements, item.view(leaves, {run, step}, kRun + 1, 1));
+/// Gives `body` each leaf and the place for its total.
+void TreeTile::forLeaves(int64_t count,
+                         function_ref<void(const Part &, Value)> body) {
+  auto visit = [&](const Part &part) {
+    auto [run, step] = item.divide(part.number, kRun);
+    body(part, view(leaves, part.row, run * (kRun + 1) + step));
   };
   if (count >= leaf)
-    item.spread(count / leaf, isShort(),
-                [&](ArrayRef<Index> place) { visit(place[0], leaf); });
+    spread(count / leaf, isShort(), [&](const Index &row, const Index &place) {
+      visit({row, place, leaf});
+    });
   llvm::SaveAndRestore seldom(item.frequency, 0.0);
   if (count % leaf != 0)
-    alone([&] { visit(count / leaf, count % leaf); });
+    forRows(
+        [&](const Index &row) { visit({row, count / leaf, count % leaf}); });
 }
 
-/// Gives `body` each run's number, its length and the totals of its leaves.
-void TileBuilder::forRuns(
-    int64_t count,
-    function_ref<void(const Index &, const Index &, Element)> body) {
+/// Gives `body` each run and the totals of its leaves.
+void TreeTile::forRuns(int64_t count,
+                       function_ref<void(const Part &, Element)> body) {
   int64_t total = llvm::divideCeilSigned(count, leaf);
-  item.spread(countRuns(count), /*unroll=*/false, [&](ArrayRef<Index> run) {
-    body(run[0], item.min(kRun, Index(total) - run[0] * kRun),
+  auto visit = [&](const Index &row, const Index &run) {
+    body({row, run, item.min(kRun, Index(total) - run * kRun)},
          [&](const Index &step) {
-           return item.view(leaves, {run[0], step}, kRun + 1, 1);
+           return view(leaves, row, run * (kRun + 1) + step);
          });
-  });
+  };
+  spread(countRuns(count), /*unroll=*/false, visit);
 }
 
-Value TileBuilder::readElement(const Index &offset) {
-  Value element = read(rows, start + offset);
-  if (elements) {
-    ViewOp kept = item.view(elements, offset, {}, 1);
+Value TreeTile::readElement(const Index &row, const Index &offset) {
+  Value element = read(rows.signal, locate(row, offset));
+  if (elements.memory) {
+    ViewOp kept = view(elements, row, offset);
     kept.setFilled(true);
     item.copy(element, kept);
   }
   return element;
 }
 
-/// Reads the tile, and gives its total to one thread if that is asked for.
-void TileBuilder::climb(int64_t count, function_ref<void(Value)> takeTotal) {
-  if (!leaves)
-    return alone([&] {
-      Value total =
-          foldRun(count, [&](const Index &step) { return readElement(step); });
+/// Reads the tile, and gives each row's total to a thread if that is asked for.
+void TreeTile::climb(int64_t count, Total takeTotal) {
+  if (!leaves.memory)
+    return forRows([&](const Index &row) {
+      Value total = foldRun(
+          count, [&](const Index &step) { return readElement(row, step); });
       if (takeTotal)
-        takeTotal(total);
+        takeTotal(row, total);
     });
-  forLeaves(count, [&](const Index &place, int64_t elements, Value total) {
+  forLeaves(count, [&](const Part &part, Value total) {
     auto read = [&](const Index &step) {
-      return readElement(place * leaf + step);
+      return readElement(part.row, part.number * leaf + step);
     };
-    item.copy(foldRun(elements, read), total);
+    item.copy(foldRun(part.count, read), total);
   });
-  forRuns(count, [&](const Index &run, const Index &steps, Element totals) {
-    Value total = foldRun(steps, totals);
-    item.copy(total, item.view(runs, run, {}, 1));
+  forRuns(count, [&](const Part &run, Element totals) {
+    Value total = foldRun(run.count, totals);
+    item.copy(total, view(runs, run.row, run.number));
   });
   if (takeTotal)
-    alone([&] { takeTotal(foldRun(countRuns(count), elementsOf(runs))); });
+    forRows([&](const Index &row) {
+      takeTotal(row, foldRun(countRuns(count), elementsOf(runs, row)));
+    });
 }
 
-void TileBuilder::buildTotal() {
+void TreeTile::buildTotal() {
   allocateLevels();
   withCount([&](int64_t count) {
-    climb(count, [&](Value total) { item.setResult(fold, site, total); });
+    climb(count, [&](const Index &row, Value total) {
+      item.copy(total, item.getResult(output, {0, locateTotal(row), 1}));
+    });
   });
 }
 
 /// Writes the results of `count` elements from `first` on.
-void TileBuilder::scanElements(const Index &first, const Index &count,
-                               const Index &position, Before before) {
+void TreeTile::scanElements(const Index &row, const Index &first,
+                            const Index &count, const Index &position,
+                            function_ref<Value()> before) {
   scanRun({count,
+           [&](const Index &step) { return view(elements, row, first + step); },
            [&](const Index &step) {
-             return item.view(elements, first + step, {}, 1);
+             return item.getResult(output, {0, locate(row, first + step), 1});
            },
-           [&](const Index &step) {
-             return item.getResult(output,
-                                   Span::get(output, start + first + step));
-           },
-           position, before, /*inclusive=*/true});
+           position, before, !cast<ScanOp>(*fold).getExclusive()});
 }
 
-void TileBuilder::descend(int64_t count, Before before) {
-  if (!leaves)
-    return alone([&] { scanElements(0, count, number, before); });
-  auto getTotal = elementsOf(runs);
-  alone([&] {
-    scanRun({countRuns(count), getTotal, getTotal, number, before,
+void TreeTile::descend(int64_t count, Before before) {
+  if (!leaves.memory)
+    return forRows([&](const Index &row) {
+      scanElements(row, 0, count, number, [&] { return before(row); });
+    });
+  forRows([&](const Index &row) {
+    auto getTotal = elementsOf(runs, row);
+    scanRun({countRuns(count), getTotal, getTotal, number,
+             [&] { return before(row); }, /*inclusive=*/false});
+  });
+  forRuns(count, [&](const Part &run, Element totals) {
+    scanRun({run.count, totals, totals, number + run.number,
+             [&] { return view(runs, run.row, run.number); },
              /*inclusive=*/false});
   });
-  forRuns(count, [&](const Index &run, const Index &steps, Element totals) {
-    scanRun({steps, totals, totals, number + run, [&] { return getTotal(run); },
-             /*inclusive=*/false});
-  });
-  forLeaves(count, [&](const Index &place, int64_t elements, Value total) {
-    scanElements(place * leaf, elements, number + place, [&] { return total; });
+  forLeaves(count, [&](const Part &part, Value total) {
+    scanElements(part.row, part.number * leaf, part.count, number + part.number,
+                 [&] { return total; });
   });
 }
 
@@ -222,16 +211,15 @@ void TileBuilder::descend(int64_t count, Before before) {
 // for a few steps however many there are, and never for one that waits for it.
 //===----------------------------------------------------------------------===//
 
-Value TileBuilder::getSlot(const Slots &slots, size_t level,
-                           const Index &place) {
+Value TreeTile::getSlot(const Slots &slots, size_t level, const Index &place) {
   Value all = fold->getResult(1);
-  Index slot = row * slots.perRow + slots.levels[level] + place;
+  Index slot = firstOuter * slots.perRow + slots.levels[level] + place;
   return item.getResult(all, Span::get(all, slot * slots.words, slots.words),
                         /*filled=*/false);
 }
 
 /// Publishes the total of each run that ends with this tile.
-void TileBuilder::publishRuns(const Slots &slots, Value total, Value earlier) {
+void TreeTile::publishRuns(const Slots &slots, Value total, Value earlier) {
   auto getEarlier = elementsOf(earlier);
   int64_t span = kRun;
   for (size_t level = 1; level < slots.levels.size(); ++level, span *= kRun) {
@@ -252,7 +240,7 @@ void TileBuilder::publishRuns(const Slots &slots, Value total, Value earlier) {
 }
 
 /// Lists the largest subtrees before the tile, in order, and counts them.
-Index TileBuilder::awaitEarlier(const Slots &slots, Value earlier) {
+Index TreeTile::awaitEarlier(const Slots &slots, Value earlier) {
   SmallVector<IndexBuilder::Division> places;
   Index rest = number, count;
   while (places.size() < slots.levels.size()) {
@@ -275,22 +263,15 @@ Index TileBuilder::awaitEarlier(const Slots &slots, Value earlier) {
   return count;
 }
 
-void TileBuilder::buildScan(Value zeros) {
-  elements = item.share(rows, std::min(size, length));
-  allocateLevels();
-  if (!zeros) {
-    climb(length, nullptr);
-    return descend(length, nullptr);
-  }
-
+void TreeTile::buildLookBack(Value zeros) {
   // The slots have to be cleared first.
   read(zeros, 0);
   item.kernel->setLookBack(true);
-  Slots slots(rows, tilesPerRow);
-  Value total = item.share(rows, 1);
-  Value earlier = item.share(rows, int64_t(slots.levels.size()) * kRun);
+  Slots slots(rows.signal, tilesPerRow);
+  Value total = item.share(output, 1);
+  Value earlier = item.share(output, int64_t(slots.levels.size()) * kRun);
   withCount([&](int64_t count) {
-    climb(count, [&](Value sum) {
+    climb(count, [&](const Index &, Value sum) {
       item.copy(sum, total);
       PublishOp::create(item, sum, getSlot(slots, 0, number));
     });
@@ -298,44 +279,27 @@ void TileBuilder::buildScan(Value zeros) {
   publishRuns(slots, total, earlier);
   Index subtrees = awaitEarlier(slots, earlier);
   withCount([&](int64_t count) {
-    descend(count, [&] { return foldRun(subtrees, elementsOf(earlier)); });
+    descend(count, [&](const Index &) {
+      return foldRun(subtrees, elementsOf(earlier));
+    });
   });
 }
 
-//===----------------------------------------------------------------------===//
-// Scatters
-//===----------------------------------------------------------------------===//
-
-void TileBuilder::buildUpdates(ScatterOp op) {
-  // The base has to be in the result's place first.
-  read(op.getBase(), 0);
-  int64_t bins = getSize(output);
-  // Unlike a CPU, a GPU does an atomic update as fast as a load, as long as
-  // threads seldom meet at one address.
-  bool isSparse = isOnDevice(op) && length <= kMaxSparseValuesPerBin * bins;
-  auto update = [&](ArrayRef<Index> step) {
-    Index bin = item.load(read(op.getIndices(), start + step[0]));
-    Value value = read(rows, start + step[0]);
-    item.ifThen(item.isBelow(bin, bins), [&] {
-      UpdateOp::create(
-          item, *item.costs.getUpdate(op.getRegion()), value,
-          item.getResult(output, Span::get(output, bin), /*filled=*/false),
-          isSparse);
+void TreeTile::buildScan(ScanOp op) {
+  elements = share(std::min(size, rows.length));
+  allocateLevels();
+  if (op.getNumResults() == 2)
+    return buildLookBack(op.getEarlier());
+  withCount([&](int64_t count) {
+    climb(count, nullptr);
+    descend(count, [&](const Index &row) {
+      return read(op.getEarlier(), locateTotal(row));
     });
-  };
-  withCount(
-      [&](int64_t count) { item.spread(count, /*unroll=*/false, update); });
+  });
 }
 
-void plan::buildTile(ItemBuilder &item, Stage fold, const Site &site) {
-  if (auto op = dyn_cast<ReduceOp>(*fold))
-    TileBuilder(item, fold, site, op.getInput(), op.getLength(), op.getRun())
-        .buildTotal();
-  else if (auto op = dyn_cast<ScanOp>(*fold))
-    TileBuilder(item, fold, site, op.getInput(), op.getLength(), op.getRun())
-        .buildScan(op.getEarlier());
-  else if (auto op = dyn_cast<ScatterOp>(*fold))
-    TileBuilder(item, fold, site, op.getValues(), getSize(op.getValues()),
-                op.getRun())
-        .buildUpdates(op);
+void plan::buildTreeTile(ItemBuilder &item, Stage fold, const Site &site) {
+  if (auto op = dyn_cast<ScanOp>(*fold))
+    return TreeTile(item, op, site).buildScan(op);
+  TreeTile(item, cast<ReduceOp>(*fold), site).buildTotal();
 }
