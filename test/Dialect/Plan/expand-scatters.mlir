@@ -14,7 +14,7 @@ plan.buffer @at input : !at {port = #forsyde.port<"at">}
 // Other functions have the same runs and the same tree on both targets.
 // CHECK-LABEL: plan.program "m" on cpu
 // CHECK: plan.scatter "few" {{.*}}{run = 262144 : i64, workgroup = 128 : i64}
-// CHECK: plan.scatter "more" {{.*}}{run = 262144 : i64, workgroup = 128 : i64}
+// CHECK: plan.scatter "more" {{.*}}{run = 1048576 : i64, workgroup = 128 : i64}
 // CHECK: plan.scatter "most" {{.*}}{run = 4194304 : i64, workgroup = 128 : i64}
 // CHECK: plan.scatter "runs" {{.*}}{run = 1024 : i64}
 // CHECK-COUNT-2: plan.merge "runs" {{.*}}{inner = 256 : i64, run = 32 : i64}

@@ -18,6 +18,8 @@ using namespace forsyde::plan;
 
 /// The rows that keep the threads of a CPU busy if each is taken in order.
 constexpr int64_t kManyRows = 4096;
+/// The rows whose steps fill the pipelines of a CPU's thread.
+constexpr int64_t kHostRows = 4;
 /// Larger elements leave no room for a tile of rows that are taken in order.
 constexpr int64_t kMaxOrderedBytes = 64;
 
@@ -130,18 +132,25 @@ std::optional<Lane> Expander::chooseTile(const Tree &tree, bool isScan) {
   return tile;
 }
 
-/// Tiles for rows that are taken in order, if a thread a row would read badly.
+/// Tiles for rows that are taken in order, where a thread a row would be slow.
 std::optional<Lane> Expander::chooseOrderedTile(const Rows &rows) {
   int64_t bytes = getBytes(rows.signal, 1);
-  bool isLong = isDevice && rows.length * bytes > kMaxPieceBytes &&
-                rows.getCount() >= forsydeGpu.warpSize;
-  if (rows.length <= kRun || (rows.inner == 1 && !isLong) ||
-      bytes > kMaxOrderedBytes || Tuning(fold).asksFor("global"))
+  if (rows.length <= kRun || bytes > kMaxOrderedBytes ||
+      Tuning(fold).asksFor("global"))
     return std::nullopt;
-  // A CPU streams best through long stretches, but needs tiles for its threads.
-  int64_t limit = isDevice
-                      ? forsydeGpu.warpSize
-                      : std::clamp<int64_t>(rows.getCount() / 16, 64, 1024);
+  // `plan-promote` stages shorter rows whole, and a CPU takes a row of an exact
+  // fold in vectors.
+  if (rows.inner == 1 &&
+      (rows.length * bytes <= kMaxPieceBytes ||
+       rows.getCount() < forsydeGpu.warpSize || (isExact && !isDevice)))
+    return std::nullopt;
+  // A CPU overlaps the steps of a few rows. It streams best through many
+  // columns, but needs tiles for its threads.
+  int64_t limit = forsydeGpu.warpSize;
+  if (!isDevice)
+    limit = rows.inner == 1
+                ? kHostRows
+                : std::clamp<int64_t>(rows.getCount() / 16, 64, 1024);
   return Lane{rows.length, Tuning(fold).getWorkgroup(options.workgroup),
               chooseBatch(rows.inner == 1 ? rows.getCount() : rows.inner, limit,
                           forsydeGpu.warpSize),

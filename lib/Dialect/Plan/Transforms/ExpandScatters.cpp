@@ -93,7 +93,12 @@ std::optional<Lane> Expander::chooseOwnBinsOnDevice() {
 std::optional<Lane> Expander::chooseOwnBinsOnHost() {
   constexpr int64_t kValuesPerBin = 4, kMinTiles = 4, kMaxTiles = 64;
   constexpr int64_t kMinRun = 16384, kMaxBytes = 16 << 20;
-  int64_t run = std::max(kValuesPerBin * bins, count / kMaxTiles);
+  // Handing in a bin costs as much as many values, so long runs are better as
+  // long as they leave a tile for each thread.
+  constexpr int64_t kAmpleValuesPerBin = 128, kAmpleTiles = 16;
+  int64_t run =
+      std::max({kValuesPerBin * bins, count / kMaxTiles,
+                std::min(kAmpleValuesPerBin * bins, count / kAmpleTiles)});
   if (bins * bytes > kMaxBytes || (run > kMinRun && count < kMinTiles * run))
     return std::nullopt;
   return Lane{divideCeilSigned(run, kMinRun) * kMinRun, threads};

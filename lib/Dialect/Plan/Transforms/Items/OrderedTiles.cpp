@@ -2,8 +2,8 @@
 //
 // Such a tile is some whole rows, and goes along them a *stretch* at a time. On
 // a GPU, all threads bring a stretch to shared memory, a thread for each row
-// folds it, and all threads write the results of a scan. A CPU takes columns
-// straight from memory, a vector of them at a time.
+// folds it, and all threads write the results of a scan. A CPU takes each
+// stretch straight from memory, and those of columns in vectors.
 //
 //===----------------------------------------------------------------------===//
 
