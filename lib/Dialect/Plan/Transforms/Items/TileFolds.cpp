@@ -18,6 +18,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "RowTile.h"
+#include "forsyde/Runtime/Machine.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -65,6 +66,7 @@ private:
   }
   Value readElement(const Index &row, const Index &offset);
   void climb(int64_t count, Total takeTotal);
+  bool storesLater();
   void scanElements(const Index &row, const Index &first, const Index &count,
                     const Index &position, function_ref<Value()> before);
   void descend(int64_t count, Before before);
@@ -168,13 +170,24 @@ void TreeTile::buildTotal() {
   });
 }
 
+/// Where rows start unaligned, a thread cannot store its leaf at once, and a
+/// warp would write each sector in parts. The results then replace the elements
+/// first.
+bool TreeTile::storesLater() {
+  return isOnDevice(fold) && leaf > 1 && rows.inner == 1 &&
+         rows.getOuter() > 1 &&
+         getBytes(output, rows.length) % forsydeGpu.vectorBytes != 0;
+}
+
 /// Writes the results of `count` elements from `first` on.
 void TreeTile::scanElements(const Index &row, const Index &first,
                             const Index &count, const Index &position,
                             function_ref<Value()> before) {
   scanRun({count,
            [&](const Index &step) { return view(elements, row, first + step); },
-           [&](const Index &step) {
+           [&](const Index &step) -> Value {
+             if (storesLater())
+               return view(elements, row, first + step);
              return item.getResult(output, {0, locate(row, first + step), 1});
            },
            position, before, !cast<ScanOp>(*fold).getExclusive()});
@@ -199,6 +212,11 @@ void TreeTile::descend(int64_t count, Before before) {
     scanElements(part.row, part.number * leaf, part.count, number + part.number,
                  [&] { return total; });
   });
+  if (storesLater())
+    spread(count, /*unroll=*/false, [&](const Index &row, const Index &at) {
+      item.copy(view(elements, row, at),
+                item.getResult(output, {0, locate(row, at), 1}));
+    });
 }
 
 //===----------------------------------------------------------------------===//
