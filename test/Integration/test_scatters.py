@@ -1,5 +1,7 @@
 """Scatters into few bins and many, in each of the ways that tiles have."""
 
+import math
+
 import numpy as np
 import pytest
 from graphs import Graph
@@ -89,7 +91,8 @@ def subtract_in_groups(base, indices, values):
     def merge(sets):
         return fold(pair for bins in sets for pair in bins.items())
 
-    pairs, size = list(zip(indices, values, strict=True)), 1024 * -(-len(base) // 256)
+    pairs = list(zip(indices, values, strict=True))
+    size = min(256 * math.ceil(len(base) / 16), 1024 * math.ceil(len(base) / 256))
     if len(pairs) <= size:
         return np.array([*fold([*enumerate(base), *pairs]).values()][: len(base)])
     sets = [fold(pairs[first : first + size]) for first in range(0, len(pairs), size)]
@@ -109,7 +112,7 @@ def subtract_in_groups(base, indices, values):
         (3, 17, 5003),
         (70, 19, 2100),
     ],
-    ids=["two-runs", "tree", "long-runs", "owners", "one-run", "points", "large"],
+    ids=["short-runs", "tree", "long-runs", "owners", "one-run", "points", "large"],
 )
 def test_grouping(forsyde, target, size, bins, count):
     """Subtraction is not associative, so it shows any other grouping or order."""

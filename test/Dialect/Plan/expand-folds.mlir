@@ -102,8 +102,8 @@ plan.program "m" on gpu {
     forsyde.yield %r : f32
   }
 
-  // Each of ten runs has eight bins of its own.
-  // CHECK: plan.scatter "histogram" {{.*}}{batch = 10 : i64, run = 1024 : i64, workgroup = 128 : i64}{{.*}} -> (!forsyde.signal<80xf32>, !forsyde.signal<80xi8>)
+  // Each of forty runs has eight bins of its own.
+  // CHECK: plan.scatter "histogram" {{.*}}{batch = 32 : i64, run = 256 : i64, workgroup = 128 : i64}{{.*}} -> (!forsyde.signal<320xf32>, !forsyde.signal<320xi8>)
   // CHECK: plan.merge "histogram"
   %histogram = plan.scatter "histogram" (%at, %x, %base)
       {associative, run = 10000} : (!i, !s, !h) -> !h {

@@ -15,9 +15,12 @@ using namespace forsyde;
 using namespace forsyde::plan;
 using llvm::divideCeilSigned;
 
-/// A run grows by `kScatterRun` values for each so many bins, which bounds the
-/// memory for the sets. This is part of the grouping.
-constexpr int64_t kBinsPerScatterRun = 256;
+/// The values of a run, which is part of the grouping. Short runs give more
+/// threads something to do, but their sets take memory and have to be merged.
+static int64_t getRun(int64_t bins) {
+  int64_t ample = divideCeilSigned(bins, 16) * kMinScatterRun;
+  return std::min(ample, divideCeilSigned(bins, 256) * 1024);
+}
 
 namespace {
 /// What a lane takes, as in the attributes of the same names.
@@ -146,7 +149,7 @@ SmallVector<Type> Expander::getTypesOfSets(int64_t sets) {
 
 Value Expander::addSets() {
   bool hasTiles = isOnDevice(op) && mayShare;
-  int64_t run = divideCeilSigned(bins, kBinsPerScatterRun) * kScatterRun;
+  int64_t run = getRun(bins);
   // The owners of bins keep the order of a single run too.
   if (!op.getAssociative() || count <= run)
     return hasTiles ? addInPlace(chooseOrderedTile(count)) : Value();
@@ -166,7 +169,7 @@ Value Expander::addSets() {
 
 Value plan::expandScatter(ScatterOp op, const CostModel &costs,
                           int64_t threads) {
-  if (!op.getBase() || getSize(op.getValues()) <= kScatterRun)
+  if (!op.getBase() || getSize(op.getValues()) <= kMaxSerialValues)
     return {};
   Expander expander(op, threads);
   return costs.getUpdate(op.getRegion()) ? expander.addUpdates()

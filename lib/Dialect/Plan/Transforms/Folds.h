@@ -23,8 +23,10 @@ constexpr int64_t kTileLeaves = kRun * kRun;
 /// A leaf of small elements fills so many bytes.
 constexpr int64_t kLeafBytes = 16;
 
-/// The shortest run of a scatter. One lane takes a scatter of no more values.
-constexpr int64_t kScatterRun = 1024;
+/// One lane takes a scatter of up to so many values.
+constexpr int64_t kMaxSerialValues = 1024;
+/// The runs of a longer one are multiples of this.
+constexpr int64_t kMinScatterRun = 256;
 
 /// A signal as an array of `[outer, length, inner]`, whose rows run along the
 /// middle axis.

@@ -32,7 +32,7 @@ static bool followsData(Operation *op) {
 static bool mayRegroup(Stage stage, const CostModel &costs) {
   auto scatter = dyn_cast<plan::ScatterOp>(*stage);
   return stage->hasAttr("associative") ||
-         (scatter && getSize(scatter.getValues()) > kScatterRun &&
+         (scatter && getSize(scatter.getValues()) > kMaxSerialValues &&
           costs.getUpdate(scatter.getRegion()));
 }
 

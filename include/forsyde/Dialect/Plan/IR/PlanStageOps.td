@@ -184,8 +184,8 @@ def Plan_ReduceOp : Plan_FoldOp<"reduce", !con(
     middle axis, and the result is one of `[outer, runs, inner]`.
 
     With a `workgroup`, a lane is a tile, on which so many threads work
-    together: the same run of a `batch` of neighbouring rows. Such a run is up to
-    three levels of the tree, and the lowest has runs of `leaf` elements, by
+    together: the same run of a `batch` of neighbouring rows. Such a run is up
+    to three levels of the tree, and the lowest has runs of `leaf` elements, by
     default a 1,024th of it. If `leaf` is the whole row, that is taken in order.
 
     ```mlir
@@ -233,8 +233,9 @@ def Plan_ScatterOp : Plan_FoldOp<"scatter", (ins
     in use.
 
     With a `workgroup`, a lane is a tile: a `batch` of runs, and one of so many
-    `parts` of the bins. Tiles that have a `base` update it atomically and in
-    place. Each first folds its values into bins of its own, unless `direct`.
+    `parts` of the bins. Tiles update a `base` in place. That takes a single
+    run, or a function that is an exact update. Each tile then folds its values
+    into bins of its own, unless it is `direct`, and hands them in atomically.
   }];
   let assemblyFormat = [{
     $id ` ` `(` $indices `,` $values (`,` $base^)? `)` attr-dict

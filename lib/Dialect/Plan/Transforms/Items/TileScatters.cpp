@@ -230,8 +230,8 @@ void ScatterTile::takeRuns() {
   int64_t batch = op.getBatch(), pitch = bins | 1, bytes = getBytes(output, 1);
   int64_t room =
       (forsydeGpu.sharedBytes - kPadding) / batch - (pitch * (bytes + 1));
-  auto steps = int64_t(llvm::bit_floor<uint64_t>(
-      std::min(room / (kKeyBytes + bytes) - 1, kMaxStaged / batch)));
+  auto steps = int64_t(llvm::bit_floor<uint64_t>(std::min(
+      {room / (kKeyBytes + bytes) - 1, kMaxStaged / batch, kMinScatterRun})));
   Value own = item.share(output, batch * pitch);
   Value used = shareIntegers(8, batch * pitch);
   Value values = item.share(output, batch * (steps + 1));
