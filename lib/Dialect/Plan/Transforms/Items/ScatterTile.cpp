@@ -1,0 +1,45 @@
+//===- ScatterTile.cpp - A tile of a scatter ------------------------------===//
+
+#include "ScatterTile.h"
+
+using namespace mlir;
+using namespace forsyde;
+using namespace forsyde::plan;
+
+ScatterTile::ScatterTile(ItemBuilder &item, ScatterOp op, const Site &site)
+    : FoldBuilder(item, op, site), op(op), count(getSize(op.getValues())),
+      run(op.getRun()), bins(op.getNumBins()),
+      span(llvm::divideCeilSigned(bins, op.getParts())) {
+  maxUnrolledSteps = kLeafBytes;
+  // The parts of a run are neighbours, and so share its values in the cache.
+  auto [number, part] = item.divide(lane, op.getParts());
+  firstRun = number * op.getBatch();
+  firstBin = part * span;
+  // The base has to be in the result's place first.
+  if (op.getBase())
+    read(op.getBase(), 0);
+}
+
+Value ScatterTile::shareIntegers(unsigned bits, int64_t count) {
+  OpBuilder::InsertionGuard guard(item);
+  item.setInsertionPoint(item.root);
+  return SharedOp::create(item, RefType::get(count, item.getIntegerType(bits)));
+}
+
+Index ScatterTile::select(Value condition, const Index &ifTrue,
+                          const Index &ifFalse) {
+  Value first = item.getValue(ifTrue);
+  return item.createOrFold<arith::SelectOp>(condition, first,
+                                            item.getValue(ifFalse));
+}
+
+void plan::buildScatterTile(ItemBuilder &item, ScatterOp op, const Site &site) {
+  ScatterTile tile(item, op, site);
+  std::optional<Update> kind = item.costs.getUpdate(op.getRegion());
+  if (kind && op.getBase())
+    return op.getDirect() ? tile.updateDirectly(*kind)
+                          : tile.updateOwnBins(*kind);
+  if (op.getBatch() > 1)
+    return tile.takeRuns();
+  tile.sortByOwner();
+}
