@@ -9,14 +9,16 @@ forsyde_add_library(ForSyDePlanTransforms
   Fuse.cpp
   GroupItems.cpp
   IndexBuilder.cpp
+  Items/ExactScatters.cpp
   Items/FoldBuilder.cpp
   Items/ItemBuilder.cpp
   Items/Maps.cpp
   Items/Nests.cpp
+  Items/OrderedScatters.cpp
   Items/OrderedTiles.cpp
   Items/RowTile.cpp
+  Items/ScatterTile.cpp
   Items/TileFolds.cpp
-  Items/TileScatters.cpp
   Items/Wires.cpp
   Launches.cpp
   Nests/Panel.cpp
