@@ -21,7 +21,11 @@ def make_model():
     g.output("rows", g.apply("prefixSY", most, x, associative="true"))
     g.output("columns", g.apply("prefixSY", most, columns, associative="true"))
     g.output("ordered", g.apply("reduceSY", most, columns))
-    for name, function, bins in ("exact", most, 9), ("few", last, 9), ("many", last, 999):
+    for name, function, bins in (
+        ("exact", most, 9),
+        ("few", last, 9),
+        ("many", last, 999),
+    ):
         keys = {"associative": "true", "outs": [{"shape": bins}]}
         g.output(name, g.apply("scatterSY", function, at, x, **keys))
     return g
