@@ -32,6 +32,7 @@ QUICK_TO_EMULATE = [
     "test_fold_shapes.py",
     "test_kernels.py",
     "test_scatters.py::(?!.*parts)",
+    "test_loops.py",
     "test_shared_memory.py",
     "test_tiles.py::(?!test_grouping.gpu-double)",
     "test_transformations.py",

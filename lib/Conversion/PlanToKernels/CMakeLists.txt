@@ -3,6 +3,7 @@ forsyde_add_library(ForSyDePlanToKernels
   CodeBuilder.cpp
   Constants.cpp
   Groups.cpp
+  Guards.cpp
   KernelBuilder.cpp
   LoopBuilder.cpp
   Patches.cpp

@@ -53,6 +53,20 @@ KernelBuilder::KernelBuilder(KernelOp kernel, Block &entry)
        llvm::zip_first(kernel.getBufferArguments(), entry.getArguments()))
     values[buffer] = pointer;
   kernel.walk([&](CarryOp op) { carries.insert({op.getNext(), {op, {}}}); });
+  for (auto [name, pointer] :
+       llvm::zip_first(kernel.getBuffers(), entry.getArguments()))
+    if (name == kernel.getGuardAttr())
+      guard = pointer;
+}
+
+void KernelBuilder::build() {
+  // A CPU runs shorter ticks side by side, with a test for each item.
+  constexpr int64_t kMinLanes = 16;
+  auto emit = [&] { emitOps(*kernel.getBody()); };
+  if (guard && !kernel.getDevice() &&
+      (numLanes >= kMinLanes || kernel.isTiled()))
+    return emitGuardedTicks(getBegin(), getEnd(), emit);
+  emit();
 }
 
 //===----------------------------------------------------------------------===//
@@ -132,6 +146,8 @@ void KernelBuilder::bind(Block &block, ArrayRef<Index> item) {
 }
 
 void KernelBuilder::emitItem(Block &block, ArrayRef<Index> item) {
+  if (guard)
+    return emitGuardedItem(cast<ForallOp>(block.getParentOp()), block, item);
   bind(block, item);
   emitOps(block);
   setLoc(kernel.getLoc());

@@ -27,7 +27,7 @@ public:
   virtual ~KernelBuilder() = default;
 
   /// Appends the whole kernel to the function.
-  void build() { emitOps(*kernel.getBody()); }
+  void build();
 
 protected:
   /// The coordinates of a loop's items on the axes of its box, of which the
@@ -73,6 +73,15 @@ protected:
   };
   CarriedLanes countCarriedLanes();
 
+  // Guards; in Guards.cpp.
+  /// The byte of the guard at a tick, and whether that tick has items.
+  Value loadGuard(Value tick);
+  Value hasItems(Value tick);
+  /// Builds `body` for each tick that has some of the items from `begin` to
+  /// `end`, as if a launch without a guard covered just those.
+  void emitGuardedTicks(Value begin, Value end,
+                        llvm::function_ref<void()> body);
+
   /// Memory that lasts as long as the function runs.
   virtual Value allocate(int64_t bytes, int64_t alignment);
   virtual Value allocateShared(plan::RefType type) = 0;
@@ -90,8 +99,12 @@ protected:
   /// others still take part in the loops within the item.
   Value hasItem;
   Value ticks, tickBegin, tickEnd, laneBegin, laneEnd;
+  /// The guard's buffer, as long as it remains to be tested.
+  Value guard;
 
 private:
+  void emitGuardedItem(plan::ForallOp root, mlir::Block &block,
+                       llvm::ArrayRef<Index> item);
   void emitOps(mlir::Block &block);
   void emitOp(mlir::Operation &op);
   void cloneOp(mlir::Operation &op);

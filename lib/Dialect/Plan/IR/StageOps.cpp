@@ -303,13 +303,14 @@ LogicalResult LoopOp::verifyRegions() {
   if (getBody()->getNumArguments() == 0 ||
       !llvm::equal(ValueRange(getCarried()).getTypes(), getInits().getTypes()))
     return emitOpError("expects the round and its operands as arguments");
-  if (getStops() ? !getFeeds().empty() || getInits().empty()
-                 : getFeeds().size() != getNumResults())
-    return emitOpError("needs either a guard, or 'feeds' for each result");
+  if (getFeeds().size() != getNumResults())
+    return emitOpError("needs 'feeds' for each result");
+  if (getStops() && (getInits().empty() || getFeeds().empty() ||
+                     getFeeds().back() + 1 != int64_t(getInits().size())))
+    return emitOpError("needs a guard as its last signal and result");
   for (auto [fed, type] : llvm::zip(getFeeds(), getResultTypes()))
     if (fed >= int64_t(getInits().size()) ||
         (fed >= 0 && getInits()[fed].getType() != type))
       return emitOpError("feeds a result to no signal of its type");
-  return verifyYield(*this, getResultTypes(),
-                     getStops() ? TypeRange(getInits()) : TypeRange());
+  return verifyYield(*this, getResultTypes(), {});
 }

@@ -330,11 +330,12 @@ def Plan_LoopOp : Plan_Op<"loop", [Plan_InScope, SingleBlock]> {
     of `inits`. It yields the results, and `feeds` names for each the signal
     whose next value it is, or is -1. Each operand and each yielded signal has a
     buffer of the loop as its destination, and after a round those are swapped.
+    A signal that is yielded as it came in just takes its buffer along.
 
     A loop that `stops` ends sooner at some ticks than at others. Its last
-    signal is the guard: a byte that is zero at the ticks whose loop has ended,
-    where the other stages then do nothing. So it leaves its results in place
-    and has no `feeds`. After them, it yields a new value for every signal.
+    signal is a `plan.guard`, and its other stages do nothing at the ticks that
+    have ended. The swaps go on regardless, so after the last round the results
+    of a stale tick are fetched from the other buffer.
   }];
   let arguments = (ins StrAttr:$id, Plan_CountAttr<1>:$count,
                        Plan_Signals:$inits, DenseI64ArrayAttr:$feeds,
@@ -358,7 +359,14 @@ def Plan_GuardOp : Plan_StageOp<"guard", [Plan_InScope,
                                           AttrSizedOperandSegments]> {
   let summary = "the guard of a loop that stops";
   let description = [{
-    One, unless the guard of the `outer` loop is zero or `stop` is not.
+    A byte for each tick. Bit 0 says that the tick is *running*. Bit 1 flips
+    with each round, and is cleared in the round in which the tick stops. So a
+    tick that has only bit 1 set is *stale*: its results have been swapped an
+    odd number of times since they were written.
+
+    With `stop`, this is the guard after a round that began with `outer`. It
+    reads `stop` only at running ticks. Without, it is a loop's first guard,
+    and runs wherever the `outer` loop, if any, does.
   }];
   let arguments = (ins StrAttr:$id, Optional<ForSyDe_SignalType>:$outer,
                        Optional<ForSyDe_SignalType>:$stop);

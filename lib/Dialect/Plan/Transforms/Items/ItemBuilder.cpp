@@ -59,10 +59,11 @@ ItemBuilder::ItemBuilder(Location loc, ArrayRef<int64_t> shape,
   lane = Point(ArrayRef(axes).drop_front(), ArrayRef(coordinates).drop_front());
 }
 
-void ItemBuilder::guard(Value guard, Body body) {
+void ItemBuilder::guard(Value guard) {
   if (!guard)
-    return body();
-  ifThen(isLess(0, loadFlag(guard)), body);
+    return;
+  kernel->setGuardAttr(getHome(guard).getBuffer());
+  getBuffer(kernel->getGuardAttr());
 }
 
 KernelOp ItemBuilder::finish() {

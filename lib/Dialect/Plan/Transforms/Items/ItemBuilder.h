@@ -73,8 +73,8 @@ public:
               Symbols &symbols, const CostModel &costs,
               Observer observer = nullptr);
 
-  /// Builds `body` for the ticks that a loop's `guard`, if any, leaves on.
-  void guard(Value guard, Body body);
+  /// Gives the kernel a loop's `guard`, unless that is null.
+  void guard(Value guard);
   /// Builds the item's own lane of a stage.
   void run(mlir::Operation *stage) { evaluate(stage, {0, lane}); }
   /// Lists the kernel's buffers and gives it up.

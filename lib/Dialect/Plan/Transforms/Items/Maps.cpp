@@ -1,6 +1,7 @@
 //===- Maps.cpp - Stages whose lanes are independent ----------------------===//
 
 #include "ItemBuilder.h"
+#include "forsyde/Runtime/Program.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -162,12 +163,19 @@ Refs ItemBuilder::evaluateGather(GatherOp op, const Site &site) {
 }
 
 Refs ItemBuilder::evaluateGuard(GuardOp op) {
-  Value active = getTrue();
-  if (op.getOuter())
-    active = isLess(0, loadFlag(op.getOuter()));
-  if (op.getStop())
-    active = both(active, isBelow(loadFlag(op.getStop()), 1));
+  Index old = ForSyDeRunning;
+  if (Value outer = op.getOuter())
+    old = load(read(outer, Span::get(outer, 0)), 2 * ForSyDeOddRound);
+  Division bits = divide(old, ForSyDeOddRound);
+  Index running = bits.remainder;
   Value flag = getResult(op, Span::get(op, 0), /*filled=*/false);
-  ifThen(active, [&] { store(1, flag); }, [&] { store(0, flag); });
+  if (!op.getStop()) {
+    store(running, flag);
+    return {flag};
+  }
+  store(running + (Index(1) - bits.quotient) * ForSyDeOddRound, flag);
+  ifThen(isLess(0, running), [&] {
+    ifThen(isBelow(loadFlag(op.getStop()), 1), [] {}, [&] { store(0, flag); });
+  });
   return {flag};
 }
