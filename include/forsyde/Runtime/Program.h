@@ -19,6 +19,12 @@ typedef enum ForSyDeBufferKind {
   ForSyDeCounter
 } ForSyDeBufferKind;
 
+/* The bits of a `plan.guard`. */
+typedef enum ForSyDeGuardBit {
+  ForSyDeRunning = 1,
+  ForSyDeOddRound = 2
+} ForSyDeGuardBit;
+
 /* A `plan.buffer`. Buffers and kernels are known by their positions. */
 typedef struct ForSyDeBufferInfo {
   /* Of its port, if it has one. */

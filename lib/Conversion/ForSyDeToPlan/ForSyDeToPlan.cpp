@@ -437,23 +437,29 @@ void Converter::addLoop(IterateOp op) {
   Block &source = op.getRegion().front();
   std::optional<uint64_t> stop = op.getStop();
   SignalType flag = SignalType::get(1, b.getI8Type());
+  // Leaving out a result that nothing reads lets the guard compute its `stop`.
+  SmallVector<OpResult> results;
   SmallVector<Value> inits;
   SmallVector<int64_t> feeds;
-  signals.map(source.getArguments().drop_front(), getAll(op.getInputs()));
-  for (int64_t input : op.getFeeds()) {
+  for (auto [result, input] : llvm::zip_equal(op.getResults(), op.getFeeds())) {
+    if (input < 0 && result.use_empty())
+      continue;
+    results.push_back(result);
     feeds.push_back(input < 0 ? -1 : int64_t(inits.size()));
     if (input >= 0)
       inits.push_back(copy(get(op.getInputs()[input])));
   }
-  Value outer;
+  auto types = llvm::map_to_vector(
+      results, [](OpResult result) { return result.getType(); });
   if (stop) {
     auto guard = create<plan::GuardOp>(flag, Value(), Value());
-    if ((outer = plan::getEnclosingGuard(guard)))
+    if (Value outer = plan::getEnclosingGuard(guard))
       guard.getOuterMutable().assign(outer);
+    types.push_back(flag);
+    feeds.push_back(int64_t(inits.size()));
     inits.push_back(guard);
   }
-  auto loop = create<plan::LoopOp>(op.getResultTypes(), op.getCount(), inits,
-                                   stop ? ArrayRef<int64_t>() : ArrayRef(feeds),
+  auto loop = create<plan::LoopOp>(types, op.getCount(), inits, feeds,
                                    stop.has_value());
 
   Block *body = b.createBlock(&loop.getRegion());
@@ -461,27 +467,34 @@ void Converter::addLoop(IterateOp op) {
   signals.map(round, body->addArgument(round.getType(), b.getLoc()));
   for (Value init : inits)
     body->addArgument(init.getType(), b.getLoc());
-  for (auto [input, carried] : llvm::zip_equal(op.getFeeds(), feeds))
-    if (input >= 0)
-      signals.map(source.getArgument(1 + input), loop.getCarried()[carried]);
+  signals.map(source.getArguments().drop_front(), getAll(op.getInputs()));
+  for (auto [result, fed] : llvm::zip(results, feeds))
+    if (fed >= 0)
+      signals.map(
+          source.getArgument(1 + op.getFeeds()[result.getResultNumber()]),
+          loop.getCarried()[fed]);
   addBody(source);
 
   enter(op);
+  SmallVector<Value> outputs = getAll(source.getTerminator()->getOperands());
   SmallVector<Value> yielded;
-  for (Value result : source.getTerminator()->getOperands())
-    yielded.push_back(copy(get(result)));
-  if (stop) {
-    for (auto [number, carried] : llvm::enumerate(feeds))
-      if (carried >= 0)
-        yielded.push_back(copy(yielded[number]));
-    yielded.push_back(create<plan::GuardOp>(flag, outer, yielded[*stop]));
+  for (auto [result, fed] : llvm::zip(results, feeds)) {
+    // A guard can follow a signal between two buffers, but no more.
+    Value output = outputs[result.getResultNumber()];
+    bool passesOn = !stop && fed >= 0 &&
+                    llvm::is_contained(loop.getCarried(), output) &&
+                    !llvm::is_contained(yielded, output);
+    yielded.push_back(passesOn ? output : copy(output));
   }
+  if (stop)
+    yielded.push_back(
+        create<plan::GuardOp>(flag, loop.getCarried().back(), outputs[*stop]));
   plan::YieldOp::create(b, yielded);
 
   b.setInsertionPointAfter(loop);
   // Tick by tick, the next tick's swaps would take a result along. What later
   // ticks read is a copy, which fusion drops where none does.
-  for (auto [old, result] : llvm::zip_equal(op.getResults(), loop.getResults()))
+  for (auto [old, result] : llvm::zip(results, loop.getResults()))
     signals.map(old, isa<plan::CycleOp>(loop->getParentOp()) ? copy(result)
                                                              : Value(result));
 }

@@ -21,7 +21,6 @@
 
 #include "forsyde/Runtime/Machine.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include <numeric>
 
@@ -104,6 +103,32 @@ Value ThreadBuilder::Bands::countSkipped(Value gap, size_t number) {
   return b.select(b.less(inside, b.constant(0)), b.constant(0), count);
 }
 
+/// Renumbers the threads of a stencil that reaches into other planes, so that
+/// neighbouring warps take the same rows of neighbouring planes. A workgroup
+/// then finds most of those in its own cache. For two planes of three warps:
+///
+///     0 1 2 | 3 4 5   become   0 2 4 | 1 3 5
+Value ThreadBuilder::stackPlanes(ForallOp op, Value number) {
+  constexpr int64_t kPlanes = 4;
+  size_t row = op.getGroup()->size() - 1;
+  if (row < 3 || op.getBefore(row - 2) + op.getAfter(row - 2) == 0)
+    return number;
+  int64_t rows =
+      op.getShape()[row - 1] - op.getBefore(row - 1) - op.getAfter(row - 1);
+  int64_t size = forsydeGpu.warpSize;
+  int64_t warps = (rows / op.getGroup(row - 1)) *
+                  (op.getStride(row - 1) / op.getGroup(row)) / size;
+  if (warps < 2)
+    return number;
+  int64_t stack = kPlanes * warps * size;
+  Value within = rem(number, stack), first = sub(number, within);
+  Value warp = div(within, size);
+  Value moved = add(mul(rem(warp, kPlanes), warps), div(warp, kPlanes));
+  // The grid may end within its last stack, which then stays as it is.
+  return select(atMost(add(first, stack), countThreads()),
+                add(add(first, mul(moved, size)), rem(number, size)), number);
+}
+
 void ThreadBuilder::emitGroups(ForallOp op) {
   Bands bands(*this, op);
   size_t row = op.getGroup()->size() - 1;
@@ -124,11 +149,10 @@ void ThreadBuilder::emitGroups(ForallOp op) {
   auto emitAt = [&](Block &block, Value item) {
     emitItem(block, delinearize(0, item, op.getShape()));
   };
-  Value begin = getBegin(), end = getEnd(), number = getThreadNumber();
+  Value begin = getBegin(), end = getEnd();
+  Value number = stackPlanes(op, getThreadNumber());
   auto emitRest = [&](Value count, function_ref<Value(Value)> getItem) {
-    Value threads = arith::MulIOp::create(
-        *this, gpu::GridDimOp::create(*this, gpu::Dimension::x),
-        gpu::BlockDimOp::create(*this, gpu::Dimension::x));
+    Value threads = countThreads();
     emitWhile(number, count, [&](Value index) {
       emitAt(op.getGeneral().front(), getItem(add(begin, index)));
       return add(index, threads);
@@ -157,6 +181,10 @@ void ThreadBuilder::emitGroups(ForallOp op) {
   Value hasGroup = both(
       hasBand, both(atMost(constant(0), group), less(group, constant(groups))));
   if (rows > 1 && grain != width) {
+    // Only the threads that pass the guard may take part in the exchange.
+    if (guard)
+      hasGroup =
+          both(hasGroup, hasItems(min(div(start, numLanes), add(ticks, -1))));
     Value inWarp = rem(thread, forsydeGpu.warpSize);
     neighbours = {LLVM::CallIntrinsicOp::create(
                       *this, getI32Type(),

@@ -2,6 +2,7 @@
 
 #include "ThreadBuilder.h"
 
+#include "forsyde/Runtime/Program.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
@@ -17,22 +18,30 @@ ThreadBuilder::ThreadBuilder(KernelOp kernel, Block &entry, bool splitVectors)
       thread(gpu::ThreadIdOp::create(*this, gpu::Dimension::x)),
       splitVectors(splitVectors) {}
 
+/// Whether the round of the kernel's loop is odd; null if it cannot tell.
+Value ThreadBuilder::isOddRound() {
+  if (guard) {
+    Value odd = constant(getI8Type(), ForSyDeOddRound);
+    return equal(both(loadGuard(tickBegin), odd), odd);
+  }
+  for (auto [name, buffer] :
+       llvm::zip_equal(kernel.getBuffers(), kernel.getBufferArguments()))
+    if (SymbolTable::lookupNearestSymbolFrom<BufferOp>(kernel, name)
+            .getKind() == BufferKind::Counter)
+      return arith::TruncIOp::create(*this, getI1Type(),
+                                     load(getI32Type(), get(buffer), 4));
+  return {};
+}
+
 /// A kernel that knows the round of its loop goes backwards in odd rounds. So
 /// it starts on the data that the last round left in the cache.
 Value ThreadBuilder::getWorkgroupNumber() {
   Value number = gpu::BlockIdOp::create(*this, gpu::Dimension::x);
-  for (auto [name, buffer] :
-       llvm::zip_equal(kernel.getBuffers(), kernel.getBufferArguments())) {
-    if (kernel.getLookBack() ||
-        SymbolTable::lookupNearestSymbolFrom<BufferOp>(kernel, name)
-                .getKind() != BufferKind::Counter)
-      continue;
-    Value round = load(getI32Type(), get(buffer), 4);
-    Value last = add(gpu::GridDimOp::create(*this, gpu::Dimension::x), -1);
-    return select(arith::TruncIOp::create(*this, getI1Type(), round),
-                  sub(last, number), number);
-  }
-  return number;
+  Value isOdd = kernel.getLookBack() ? Value() : isOddRound();
+  if (!isOdd)
+    return number;
+  Value last = add(gpu::GridDimOp::create(*this, gpu::Dimension::x), -1);
+  return select(isOdd, sub(last, number), number);
 }
 
 /// The thread's number in the grid.
@@ -40,6 +49,12 @@ Value ThreadBuilder::getThreadNumber() {
   Value workgroup = getWorkgroupNumber();
   Value size = gpu::BlockDimOp::create(*this, gpu::Dimension::x);
   return add(arith::MulIOp::create(*this, workgroup, size), thread);
+}
+
+Value ThreadBuilder::countThreads() {
+  return arith::MulIOp::create(
+      *this, gpu::GridDimOp::create(*this, gpu::Dimension::x),
+      gpu::BlockDimOp::create(*this, gpu::Dimension::x));
 }
 
 /// Runs any one item of a loop without groups.
@@ -76,7 +91,16 @@ void ThreadBuilder::emitForall(ForallOp op) {
 }
 
 void ThreadBuilder::emitChunks(ChunksOp op) {
-  emitChunk(op, add(div(getBegin(), op.getSize()), getWorkgroupNumber()));
+  Value number = add(div(getBegin(), op.getSize()), getWorkgroupNumber());
+  if (!guard)
+    return emitChunk(op, number);
+  Value first = mul(number, op.getSize());
+  Value begin = max(first, getBegin());
+  emitGuardedTicks(begin, min(add(first, op.getSize()), getEnd()), [&] {
+    emitChunk(op, number);
+    // The next tick uses the same shared memory.
+    gpu::BarrierOp::create(*this);
+  });
 }
 
 //===----------------------------------------------------------------------===//

@@ -26,8 +26,10 @@ private:
                   Value isAligned);
   void emitLane(plan::ForallOp op, Value lane);
   void emitOrdered(plan::ForallOp op);
+  Value isOddRound();
   Value getWorkgroupNumber();
   Value getThreadNumber();
+  Value countThreads();
 
   // The loops of a tile; in Patches.cpp.
   using Body = llvm::function_ref<void(llvm::ArrayRef<Index>)>;
@@ -41,6 +43,7 @@ private:
 
   // The groups of a parallel root; in Groups.cpp.
   class Bands;
+  Value stackPlanes(plan::ForallOp op, Value number);
   void emitGroups(plan::ForallOp op);
 
   // Memory; in Vectors.cpp.

@@ -17,7 +17,7 @@ static bool forsydeMayBeActive(forsyde_instance *instance, ForSyDeBuffer *flags,
       return false;
   }
   for (int64_t tick = tickBegin; tick < tickEnd; ++tick)
-    if (flags->storage.data[ForSyDeHost][tick])
+    if (flags->storage.data[ForSyDeHost][tick] & ForSyDeRunning)
       return true;
   return false;
 }

@@ -229,16 +229,16 @@ forsyde.network @folds(%x: !s, %at: !i) -> !r {
 forsyde.network @loops(%x: !s) -> !s {
   // CHECK: %[[INIT:.*]] = plan.extract "counted"
   // CHECK: plan.loop "counted" (%[[INIT]]) feeds [0] {count = 5
-  // CHECK: %[[NEXT:.*]] = plan.extract "counted"
-  // CHECK: plan.yield %[[NEXT]] :
+  // CHECK-NEXT: ^bb0(%{{.*}}, %[[OLD:[a-z0-9]+]]:
+  // CHECK-NEXT: plan.yield %[[OLD]] :
   %u = forsyde.iterateSY "counted" count 5 (%x) feeds [0] : (!s) -> !s {
   ^bb0(%round: !n, %v: !s):
     forsyde.output %v : !s
   }
   // CHECK: %[[FIRST:.*]] = plan.guard "stopping" : ()
-  // CHECK: plan.loop "stopping" (%{{.*}}, %[[FIRST]]) feeds [] stops
-  // CHECK: %[[LATER:.*]] = plan.guard "stopping" unless %[[DONE:[0-9]+]]
-  // CHECK: plan.yield %{{.*}}, %[[DONE]], %{{.*}}, %[[LATER]] :
+  // CHECK: plan.loop "stopping" (%{{.*}}, %[[FIRST]]) feeds [0, 1] stops
+  // CHECK: %[[LATER:.*]] = plan.guard "stopping" within %{{.*}} unless %
+  // CHECK: plan.yield %{{[0-9]+}}, %[[LATER]] :
   %y, %done = forsyde.iterateSY "stopping" count 5 (%u) feeds [0, -1] stop 1
       : (!s) -> (!s, !n) {
   ^bb0(%round: !n, %v: !s):

@@ -70,11 +70,11 @@ plan.program "m" on gpu {
     plan.yield %new : !s
   }
 
-  // One that stops renews its signals in place.
+  // The guard of one that stops has two buffers too.
   // CHECK: plan.guard "first" {{.*}}#plan.home<@stopping_active>
-  // CHECK: plan.guard "later" {{.*}}#plan.home<@stopping_active>
+  // CHECK: plan.guard "later" {{.*}}#plan.home<@stopping_still_active>
   %first = plan.guard "first" {plan.step = #step0, plan.stored = #all} : () -> !b
-  plan.loop "stopping" (%first) feeds [] stops {count = 5} : (!b) -> () {
+  plan.loop "stopping" (%first) feeds [0] stops {count = 5} : (!b) -> !b {
   ^bb0(%round: !n, %active: !b):
     %later = plan.guard "later" unless %round
         {plan.step = #step0, plan.stored = #all} : (!n) -> !b

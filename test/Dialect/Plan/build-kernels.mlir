@@ -270,24 +270,27 @@ plan.program "counted" on gpu {
 plan.buffer @x input : !s {port = #forsyde.port<"x">}
 
 // CHECK-LABEL: plan.kernel @step device parallel reads [@loop_active, @x]
-// CHECK: scf.if
+// CHECK-SAME: guard = @loop_active
+// CHECK-NOT: scf.if
 // CHECK: plan.copy
+// CHECK-LABEL: plan.kernel @later device parallel {{.*}} writes [@loop_still_active] {
 // CHECK-LABEL: plan.program "stopping"
 // CHECK: plan.repeat 5 counter @loop_iteration while @loop_active {
 // CHECK-NEXT: plan.launch @step
 // CHECK-NEXT: plan.launch @later
+// CHECK-NEXT: plan.swap @loop_active, @loop_still_active
 // CHECK-NEXT: }
 #last = #plan.step<number = 3, schedule = serial, lanes = 1>
 plan.program "stopping" on gpu {
   %x = plan.source @x : !s
   %first = plan.guard "first" {plan.step = #step, plan.stored = #all} : () -> !b
-  %loop = plan.loop "loop" (%first) feeds [] stops {count = 5, plan.step = #last}
-      : (!b) -> !s {
+  %loop:2 = plan.loop "loop" (%first) feeds [-1, 0] stops
+      {count = 5, plan.step = #last} : (!b) -> (!s, !b) {
   ^bb0(%round: !n, %active: !b):
     %step = plan.extract "step" %x {plan.step = #step0, plan.stored = #all}
         : !s -> !s
-    %later = plan.guard "later" unless %round
-        {plan.step = #step, plan.stored = #all} : (!n) -> !b
+    %later = plan.guard "later" within %active unless %round
+        {plan.step = #step, plan.stored = #all} : (!b, !n) -> !b
     plan.yield %step, %later : !s, !b
   }
 }

@@ -15,7 +15,7 @@ forsyde.network @carry(%x: !one) -> (!one, !none) {
   %y, %z = forsyde.iterateSY "loop" count 3 (%all, %rest) feeds [0, 1]
       : (!one, !none) -> (!one, !none) {
   ^bb0(%round: !one, %a: !one, %b: !none):
-    forsyde.output %a, %b : !one, !none
+    forsyde.output %round, %b : !one, !none
   }
   forsyde.output %y, %z : !one, !none
 }

@@ -442,7 +442,7 @@ plan.program "m" on cpu {
 plan.buffer @x input : !s {port = #forsyde.port<"x">}
 plan.program "m" on cpu {
   %x = plan.source @x : !s
-  // expected-error @below {{needs either a guard, or 'feeds' for each result}}
+  // expected-error @below {{needs 'feeds' for each result}}
   %y = plan.loop "y" (%x) feeds [] : (!s) -> !s {
   ^bb0(%round: !n, %old: !s):
     plan.yield %x : !s
@@ -765,5 +765,29 @@ plan.kernel @k parallel reads [] writes [] attributes {look_back} {
     %x = plan.local : <f32>
     // expected-error @below {{needs an i64 for every four bytes of the value}}
     plan.publish %x to %x : <f32>, <f32>
+  }
+}
+
+// -----
+
+!s = !forsyde.signal<4xf32>
+!n = !forsyde.signal<i32>
+plan.buffer @x input : !s {port = #forsyde.port<"x">}
+plan.program "m" on cpu {
+  %x = plan.source @x : !s
+  // expected-error @below {{needs a guard as its last signal and result}}
+  %y = plan.loop "y" (%x) feeds [-1] stops : (!s) -> !s {
+  ^bb0(%round: !n, %old: !s):
+    plan.yield %old : !s
+  }
+}
+
+// -----
+
+// expected-error @below {{needs a 'guard' that is one of its 'reads'}}
+plan.kernel @k parallel reads [] writes [] attributes {guard = @active} {
+^bb0(%ticks: index):
+  plan.forall ?x4 {
+  ^bb0(%t: index, %i: index):
   }
 }

@@ -97,9 +97,9 @@ plan.program "stages" on cpu attributes {cpu_only} {
     plan.yield %old : !t
   }
   %first = plan.guard "first" : () -> !b
-  // CHECK: plan.loop "loop" (%{{.*}}) feeds [] stops {count = 5 : i64}
+  // CHECK: plan.loop "loop" (%{{.*}}) feeds [0] stops {count = 5 : i64}
   // CHECK: plan.guard "later" within %{{.*}} unless %{{.*}} :
-  plan.loop "loop" (%first) feeds [] stops {count = 5} : (!b) -> () {
+  plan.loop "loop" (%first) feeds [0] stops {count = 5} : (!b) -> !b {
   ^bb0(%number: !n, %active: !b):
     %later = plan.guard "later" within %first unless %number : (!b, !n) -> !b
     plan.yield %later : !b

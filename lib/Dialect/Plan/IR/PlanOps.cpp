@@ -165,6 +165,11 @@ LogicalResult KernelOp::verifyRegions() {
     return failure();
   if (getDevice() && getSchedule() == Schedule::Serial)
     return emitOpError("cannot be serial on a device");
+  if (getGuard() ? !llvm::is_contained(getReads(), getGuardAttr())
+                 : getWhenStale())
+    return emitOpError("needs a 'guard' that is one of its 'reads'");
+  if (getGuard() && getSchedule() == Schedule::Lanes)
+    return emitOpError("with the schedule 'lanes' can leave out no tick");
   auto isLoop = llvm::IsaPred<ForallOp, ChunksOp>;
   if (llvm::count_if(*getBody(), isLoop) != 1 || !isLoop(getRoot()))
     return emitOpError("must end in its one 'plan.forall' or 'plan.chunks'");

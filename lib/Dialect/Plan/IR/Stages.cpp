@@ -151,7 +151,7 @@ HomeAttr plan::getHome(Value signal) {
     return get(result.getOwner(), *findStored(result));
   // The last swap leaves a result where the next round would have read it.
   unsigned number = result.getResultNumber();
-  if (!loop.getStops() && loop.getFeeds()[number] >= 0)
+  if (loop.getFeeds()[number] >= 0)
     return getHome(loop.getCarried()[loop.getFeeds()[number]]);
   return get(loop, loop.getBody()->getNumArguments() + number);
 }
@@ -165,14 +165,6 @@ Value plan::getEnclosingGuard(Operation *op) {
     if (auto loop = cast<LoopOp>(op); loop.getStops())
       return loop.getCarried().back();
   return {};
-}
-
-bool plan::preparesRound(Operation *stage) {
-  auto loop = dyn_cast<LoopOp>(stage->getParentOp());
-  return loop && stage->getNumResults() == 1 &&
-         llvm::is_contained(
-             getYield(loop)->getOperands().drop_front(loop.getNumResults()),
-             stage->getResult(0));
 }
 
 bool plan::isPlacedOn(Operation *op, StringRef target) {

@@ -42,21 +42,20 @@ void AssignBuffers::assignLoop(LoopOp loop, Symbols &symbols) {
   SmallVector<Attribute> homes = {addScratch(loop.getRound(),
                                              loop.getId() + "_iteration",
                                              symbols, BufferKind::Counter)};
-  for (OpOperand &init : loop.getInitsMutable()) {
-    bool isGuard = loop.getStops() && &init == &loop->getOpOperands().back();
-    homes.push_back(destinations[&init] = addScratch(
-                        init.get(),
-                        loop.getId() + (isGuard ? "_active" : "_current"),
-                        symbols));
-  }
-  for (OpOperand &next : loop.getBody()->getTerminator()->getOpOperands()) {
-    // After the results come the signals that a loop that stops renews.
-    unsigned number = next.getOperandNumber();
+  auto add = [&](OpOperand &use, StringRef role, StringRef guardRole) {
+    bool isGuard =
+        loop.getStops() && &use == &use.getOwner()->getOpOperands().back();
     homes.push_back(
-        destinations[&next] =
-            number < loop.getNumResults()
-                ? addScratch(next.get(), loop.getId() + "_result", symbols)
-                : cast<HomeAttr>(homes[1 + number - loop.getNumResults()]));
+        destinations[&use] = addScratch(
+            use.get(), loop.getId() + (isGuard ? guardRole : role), symbols));
+  };
+  for (OpOperand &init : loop.getInitsMutable())
+    add(init, "_current", "_active");
+  for (OpOperand &next : loop.getBody()->getTerminator()->getOpOperands()) {
+    if (auto old = dyn_cast<BlockArgument>(next.get()))
+      homes.push_back(Attribute(homes[old.getArgNumber()]));
+    else
+      add(next, "_result", "_still_active");
   }
   loop->setAttr(kHomesAttrName, ArrayAttr::get(&getContext(), homes));
 }

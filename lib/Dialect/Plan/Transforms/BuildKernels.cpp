@@ -141,7 +141,9 @@ public:
 private:
   void buildSteps(Operation *scope, Region &target);
   void buildLoop(LoopOp loop, OpBuilder &b);
+  void buildSettling(LoopOp loop, OpBuilder &b);
   KernelOp buildKernel(const Roots &roots);
+  KernelOp finishKernel(ItemBuilder &item, Stage named, StepAttr step);
   void place(KernelOp kernel, StepAttr step, ArrayRef<Operation *> stages);
 
   ProgramOp program;
@@ -204,10 +206,14 @@ KernelOp ProgramBuilder::buildKernel(const Roots &roots) {
 
   ItemBuilder item(named.getLoc(), chooseShape(roots, step.getLanes()), symbols,
                    costs);
-  item.guard(preparesRound(named) ? Value() : getEnclosingGuard(named), [&] {
-    for (Operation *root : roots)
-      item.run(root);
-  });
+  item.guard(getKernelGuard(named));
+  for (Operation *root : roots)
+    item.run(root);
+  return finishKernel(item, named, step);
+}
+
+KernelOp ProgramBuilder::finishKernel(ItemBuilder &item, Stage named,
+                                      StepAttr step) {
   KernelOp kernel = kernels.emplace_back(item.finish());
   kernel.setSchedule(step.getSchedule());
   kernel.setSymName(symbols.claim(named.getId()));
@@ -227,14 +233,43 @@ void ProgramBuilder::buildLoop(LoopOp loop, OpBuilder &b) {
       loop.getStops() ? getBuffer(loop.getCarried().back()) : nullptr);
   buildSteps(loop, repeat.getRegion());
   auto end = OpBuilder::atBlockEnd(repeat.getBody());
-  auto results = loop->getAttrOfType<ArrayAttr>(kHomesAttrName)
-                     .getValue()
-                     .drop_front(loop.getBody()->getNumArguments());
-  // No kernel touches an empty token, so the runtime has no buffer for it.
-  for (auto [fed, result] : llvm::zip(loop.getFeeds(), results))
-    if (fed >= 0 && getSize(loop.getCarried()[fed]) != 0)
-      SwapOp::create(end, loop.getLoc(), getBuffer(loop.getCarried()[fed]),
-                     cast<HomeAttr>(result).getBuffer());
+  // Where each yielded signal lies, after the swaps so far. No kernel touches
+  // an empty token, so the runtime has no buffer for it.
+  auto places = llvm::map_to_vector(
+      loop.getBody()->getTerminator()->getOperands(), [&](Value signal) {
+        return getSize(signal) == 0 ? nullptr : getBuffer(signal);
+      });
+  for (auto [fed, place] : llvm::zip_equal(loop.getFeeds(), places)) {
+    if (fed < 0 || !place)
+      continue;
+    FlatSymbolRefAttr from = std::exchange(place, nullptr);
+    FlatSymbolRefAttr to = getBuffer(loop.getCarried()[fed]);
+    if (from != to)
+      SwapOp::create(end, loop.getLoc(), to, from);
+    llvm::replace(places, to, from);
+  }
+}
+
+/// Copies the results of stale ticks to where the others have theirs.
+void ProgramBuilder::buildSettling(LoopOp loop, OpBuilder &b) {
+  OperandRange yielded = loop.getBody()->getTerminator()->getOperands();
+  auto guard = yielded.back().getDefiningOp<Stage>();
+  for (auto [result, other, fed] :
+       llvm::zip(loop.getResults(), yielded.drop_back(), loop.getFeeds())) {
+    if (fed < 0 || result.use_empty() || getSize(result) == 0)
+      continue;
+    ItemBuilder item(loop.getLoc(), getSize(other) / getGrain(other), symbols,
+                     costs);
+    item.guard(loop.getCarried().back());
+    item.kernel->setWhenStale(true);
+    item.stages.insert(guard);
+    Span piece = Span::getPiece(result, {0, item.lane});
+    Value source = item.read(other, piece);
+    item.copy(source, item.getResult(result, piece));
+    KernelOp kernel = finishKernel(
+        item, guard, guard->getAttrOfType<StepAttr>(kStepAttrName));
+    LaunchOp::create(b, kernel.getLoc(), kernel.getSymName());
+  }
 }
 
 void ProgramBuilder::buildSteps(Operation *scope, Region &target) {
@@ -243,6 +278,8 @@ void ProgramBuilder::buildSteps(Operation *scope, Region &target) {
   for (const auto &[number, ops] : std::exchange(stepsOf[scope], {})) {
     if (auto loop = dyn_cast<LoopOp>(ops.front())) {
       buildLoop(loop, b);
+      if (loop.getStops())
+        buildSettling(loop, b);
     } else if (auto cycle = dyn_cast<CycleOp>(ops.front())) {
       buildSteps(cycle, EachTickOp::create(b, cycle.getLoc()).getRegion());
     } else {
@@ -250,6 +287,15 @@ void ProgramBuilder::buildSteps(Operation *scope, Region &target) {
       LaunchOp::create(b, kernel.getLoc(), kernel.getSymName());
     }
   }
+}
+
+/// Whether a loop that does not stop yields one of its own signals, once.
+static bool isPassedOn(OpOperand &use) {
+  auto loop = dyn_cast<LoopOp>(use.getOwner()->getParentOp());
+  return loop && isa<plan::YieldOp>(use.getOwner()) && !loop.getStops() &&
+         loop.getFeeds()[use.getOperandNumber()] >= 0 &&
+         llvm::is_contained(loop.getCarried(), use.get()) &&
+         llvm::count(use.getOwner()->getOperands(), use.get()) == 1;
 }
 
 /// Checks that the earlier passes have given `op` and its operands their
@@ -264,7 +310,7 @@ static WalkResult checkDecided(Operation *op) {
     return success();
   for (OpOperand &use : op->getOpOperands())
     if (Value signal = lookThroughCycle(use.get());
-        getSize(signal) != 0 &&
+        getSize(signal) != 0 && !isPassedOn(use) &&
         !(signal.getDefiningOp<Stage>() && isStored(signal) &&
           getDestination(signal) == &use))
       return op->emitOpError("needs a stage that stores its result here alone");

@@ -208,10 +208,7 @@ int64_t Fuser::getFirstLevel(Operation *op, ArrayRef<Read> reads) {
   }
   if (hasEffects(op) && nextEffect && getLevelIn(*nextEffect, scope))
     precede(*nextEffect, 1);
-  // The last level of a loop that stops is for what prepares the next round.
-  auto loop = dyn_cast<LoopOp>(scope);
-  return std::max<int64_t>(level,
-                           loop && loop.getStops() && !preparesRound(op));
+  return level;
 }
 
 void Fuser::demand(ValueRange signals, int64_t level) {
@@ -551,7 +548,7 @@ Draft &Fuser::getDraft(Stage stage, Step step, StringAttr whyHost) {
   Schedule schedule = hasEffects(stage)        ? Schedule::Serial
                       : isa<FeedbackOp>(stage) ? Schedule::Lanes
                                                : Schedule::Parallel;
-  Value guard = preparesRound(stage) ? Value() : getEnclosingGuard(stage);
+  Value guard = getKernelGuard(stage);
   Draft *&open = openDrafts[{step.scope, step.level, stage.getNumLanes(),
                              schedule, isDevice, guard.getAsOpaquePointer()}];
   bool isAlone = isSplit(stage) || getWorkgroup(stage) != 0;

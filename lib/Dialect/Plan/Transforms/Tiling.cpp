@@ -121,6 +121,9 @@ SmallVector<Staging> plan::findStagings(ForallOp forall, double work) {
   Tuning tuning(kernel);
   Block &block = forall.getGeneral().front();
   SmallVector<Staging> stagings;
+  // Under a guard, a tile takes its ticks one by one, so they must be long.
+  if (kernel.getGuard() && forall.getStride(0) < kernel.getMaxWorkgroup())
+    return stagings;
   for (const Footprint &one : Footprints(block)) {
     std::optional<Layout> layout = Layout::get(block, one.base);
     SmallVector<Footprint::Span> spans = one.merge();

@@ -19,6 +19,7 @@
 #include "forsyde/Dialect/Plan/IR/Tuning.h"
 #include "forsyde/Dialect/Plan/Transforms/Costs.h"
 #include "forsyde/Dialect/Plan/Transforms/Passes.h"
+#include "forsyde/Runtime/Machine.h"
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -53,6 +54,11 @@ struct Stencil {
   SmallVector<bool> wraps = {};
 };
 } // namespace
+
+static Value lookThroughCopy(Value signal) {
+  auto copy = signal.getDefiningOp<ExtractOp>();
+  return copy && copy.isCopy() ? copy.getInput() : signal;
+}
 
 bool Stencil::addMap(MapOp map) {
   Halo reach;
@@ -109,11 +115,10 @@ std::optional<Stencil> Stencil::match(LoopOp loop) {
     else if (auto map = dyn_cast<MapOp>(op); !map || !stencil.addMap(map))
       return std::nullopt;
   }
-  for (Value copy : yield->getOperands()) {
-    auto op = copy.getDefiningOp<ExtractOp>();
-    if (!op || !op.isCopy() || !isField(op.getInput()))
+  for (Value yielded : yield->getOperands()) {
+    stencil.results.push_back(lookThroughCopy(yielded));
+    if (!isField(stencil.results.back()))
       return std::nullopt;
-    stencil.results.push_back(op.getInput());
   }
   if (stencil.shape.empty() || !llvm::all_equal(stencil.wraps))
     return std::nullopt;
@@ -153,8 +158,8 @@ struct UnrollLoops : plan::impl::UnrollLoopsBase<UnrollLoops> {
     CostModel costs(getOperation());
     getOperation().walk([&](LoopOp loop) {
       std::optional<Stencil> stencil = Stencil::match(loop);
-      if (int64_t iterations = stencil ? chooseIterations(*stencil, costs) : 1;
-          iterations > 1) {
+      if (int64_t iterations = stencil ? chooseIterations(*stencil, costs) : 0;
+          iterations > 0) {
         unroll(*stencil, iterations);
         ++numUnrolled;
       }
@@ -167,7 +172,7 @@ struct UnrollLoops : plan::impl::UnrollLoopsBase<UnrollLoops> {
 } // namespace
 
 /// Weighs the trips through memory that more iterations save against their
-/// halos.
+/// halos. Returns 0 if the loop is best left as it is.
 int64_t UnrollLoops::chooseIterations(Stencil &stencil,
                                       const CostModel &costs) {
   int64_t lanes = stencil.maps.front().getNumLanes();
@@ -182,7 +187,12 @@ int64_t UnrollLoops::chooseIterations(Stencil &stencil,
     work += costs.getCalls(map.getRegion()).work + kPassWork;
 
   double least = maxTimeRatio * std::max(memory, work);
-  int64_t best = 1;
+  // Even without blocking, the iterations outside the loop save it two copies.
+  // That shows if it is short, and if its fields do not fit a cache.
+  constexpr int64_t kMaxShortCount = 32;
+  bool copiesShow = stencil.loop.getCount() <= kMaxShortCount &&
+                    work <= memory && lanes >= forsydeCpu.cacheBytes;
+  int64_t best = maxIterations > 1 && copiesShow ? 1 : 0;
   Halo halo(stencil.halo.size());
   for (int64_t iterations = 2;
        iterations <= std::min<int64_t>(maxIterations, stencil.loop.getCount());
@@ -217,10 +227,7 @@ void UnrollLoops::unroll(Stencil &stencil, int64_t iterations) {
   OpBuilder b(loop);
   int64_t later = (loop.getCount() - 1) / iterations;
   // The copies into the old loop's buffers are left without a reader.
-  auto current = llvm::map_to_vector(loop.getInits(), [](Value init) -> Value {
-    auto copy = init.getDefiningOp<ExtractOp>();
-    return copy && copy.isCopy() ? copy.getInput() : init;
-  });
+  auto current = llvm::map_to_vector(loop.getInits(), lookThroughCopy);
   current = stencil.unroll(b, current, loop.getCount() - (later * iterations));
   if (later > 1) {
     auto middle =
@@ -229,14 +236,16 @@ void UnrollLoops::unroll(Stencil &stencil, int64_t iterations) {
                        llvm::to_vector(llvm::seq(int64_t(current.size()))));
     inheritPlacement(middle, loop);
     OpBuilder inside(loop.getContext());
-    Block *body = inside.createBlock(
+    inside.createBlock(
         &middle.getRegion(), {}, loop.getBody()->getArgumentTypes(),
         SmallVector<Location>(1 + current.size(), loop.getLoc()));
-    plan::YieldOp::create(
-        inside, loop.getLoc(),
-        copyAll(inside,
-                stencil.unroll(inside, body->getArguments().drop_front(),
-                               iterations)));
+    SmallVector<Value> yielded;
+    for (Value next : stencil.unroll(inside, middle.getCarried(), iterations)) {
+      bool passesOn = llvm::is_contained(middle.getCarried(), next) &&
+                      !llvm::is_contained(yielded, next);
+      yielded.push_back(passesOn ? next : copyAll(inside, next).front());
+    }
+    plan::YieldOp::create(inside, loop.getLoc(), yielded);
     current.assign(middle->result_begin(), middle->result_end());
   }
   if (later > 0)

@@ -103,6 +103,8 @@ def Plan_KernelOp : Plan_UserOp<"kernel", [
     | Attribute | Meaning |
     |---|---|
     | `label` | its name for users, if that is not its symbol |
+    | `guard` | one of `reads`, as in `plan.guard`; only running ticks have items |
+    | `when_stale` | only the ticks whose guard is stale have items instead |
     | `workgroup` | the threads of a workgroup |
     | `max_workgroup` | a bound on those, if the runtime chooses them |
     | `look_back` | tiles wait for earlier ones, so they are started in order |
@@ -128,6 +130,8 @@ def Plan_KernelOp : Plan_UserOp<"kernel", [
                        FlatSymbolRefArrayAttr:$reads,
                        FlatSymbolRefArrayAttr:$writes, UnitAttr:$device,
                        OptionalAttr<StrAttr>:$label,
+                       OptionalAttr<FlatSymbolRefAttr>:$guard,
+                       UnitAttr:$when_stale,
                        Plan_CountAttr<0>:$workgroup,
                        Plan_CountAttr<256>:$max_workgroup, UnitAttr:$look_back,
                        UnitAttr:$split, UnitAttr:$in_step,
@@ -205,9 +209,9 @@ def Plan_EachTickOp : Plan_Op<"each_tick",
 def Plan_RepeatOp : Plan_UserOp<"repeat", Plan_Steps # [Plan_InProgram]> {
   let summary = "run steps a number of times";
   let description = [{
-    Sets `counter` to 0, 1, ... before each round. `active` is scratch of one
-    byte a tick. Once it is zero for all the present ticks, further rounds do
-    nothing, so the loop may look at it as seldom as it likes and end early.
+    Sets `counter` to 0, 1, ... before each round. `active` holds a guard, as
+    in `plan.guard`. Once none of the present ticks is running, further rounds
+    change no result, so the loop may look as seldom as it likes and end early.
   }];
   let arguments = (ins I64Attr:$count, OptionalAttr<FlatSymbolRefAttr>:$counter,
                        OptionalAttr<FlatSymbolRefAttr>:$active);

@@ -86,9 +86,11 @@ HomeAttr getHome(mlir::Value signal);
 
 /// The guard of the innermost loop around `op` that stops, or null.
 mlir::Value getEnclosingGuard(mlir::Operation *op);
-/// Whether the stage prepares the next round of a loop that stops, and so runs
-/// after all others, whatever the guard says.
-bool preparesRound(mlir::Operation *stage);
+/// The guard of the kernel that stores the stage, or null. A guard itself has
+/// to be written at all ticks.
+inline mlir::Value getKernelGuard(mlir::Operation *stage) {
+  return llvm::isa<GuardOp>(stage) ? mlir::Value() : getEnclosingGuard(stage);
+}
 
 /// Whether the model's `placement` for an op is `target`.
 bool isPlacedOn(mlir::Operation *op, llvm::StringRef target);
