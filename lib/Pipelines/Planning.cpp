@@ -45,6 +45,7 @@ static void addStagePasses(OpPassManager &pm, const PlanningOptions &options) {
 static void addKernelPasses(OpPassManager &pm) {
   pm.addPass(plan::createBuildKernels());
   pm.addPass(plan::createTileNests());
+  pm.addPass(plan::createJamLanes());
   pm.addPass(createCSEPass());
   pm.addPass(plan::createTileKernels());
   pm.addPass(plan::createPromote({plan::PromoteTo::Shared}));

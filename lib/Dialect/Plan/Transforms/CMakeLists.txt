@@ -2,6 +2,7 @@ forsyde_add_library(ForSyDePlanTransforms
   AssignBuffers.cpp
   BuildKernels.cpp
   Costs.cpp
+  Cuts.cpp
   ExpandFolds.cpp
   ExpandScatters.cpp
   FoldAxes.cpp
@@ -20,6 +21,7 @@ forsyde_add_library(ForSyDePlanTransforms
   Items/ScatterTile.cpp
   Items/TileFolds.cpp
   Items/Wires.cpp
+  JamLanes.cpp
   Launches.cpp
   Nests/Panel.cpp
   Nests/TileChoice.cpp

@@ -179,6 +179,24 @@ def TileNests : Plan_Pass<"tile-nests"> {
   let dependentDialects = Plan_KernelDialects;
 }
 
+def JamLanes : Plan_Pass<"jam-lanes"> {
+  let summary = "Make one lane of a few narrow ones that have feedback";
+  let description = [{
+    A GPU's thread takes a lane through the ticks. If a lane's pieces are single
+    bytes, a warp then moves only 32 bytes at once. Neighbouring lanes are joined
+    until their pieces fill words, provided that enough threads remain.
+
+    See `test/Dialect/Plan/jam-lanes.mlir`.
+  }];
+  let options = [
+    Count<"wordBytes", "word-bytes", 4, "The bytes that pieces should fill">,
+    Count<"minThreads", "min-threads", 65536, "The threads that must remain">,
+    Count<"maxWork", "max-work", 512, "The most work of a joined lane's tick">
+  ];
+  let statistics = [Statistic<"numJammed", "num-jammed", "Kernels changed">];
+  let dependentDialects = Plan_KernelDialects;
+}
+
 def TileKernels : Plan_Pass<"tile"> {
   let summary = "Cut kernels into tiles, and compute their producers per tile";
   let description = [{
