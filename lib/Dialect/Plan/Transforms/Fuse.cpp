@@ -15,9 +15,11 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Cuts.h"
 #include "Items/ItemBuilder.h"
 #include "forsyde/Dialect/Plan/IR/Tuning.h"
 #include "forsyde/Dialect/Plan/Transforms/Passes.h"
+#include "forsyde/Runtime/Machine.h"
 #include <deque>
 #include <map>
 
@@ -119,6 +121,8 @@ private:
 
   Objection checkRead(Stage stage, const Read &read);
   Objection adoptFeedback(Stage stage, const Evaluations &evaluations);
+  bool cutsBest(MapOp map, const Evaluations &evaluations, double repeats,
+                double waste);
   Objection bookRepeats(Stage stage, const Evaluations &evaluations,
                         bool isReadByNests, Path &via);
   bool tryToFuse(Stage stage, ArrayRef<Read> reads);
@@ -299,6 +303,25 @@ constexpr Objection kOtherTarget = "its reader runs on the other target";
 constexpr Objection kRepeats =
     "computing it again for each read would cost more than storing it";
 
+/// Why a stage is stored whoever reads it; empty if there is nothing to tell.
+static Objection getOwnObjection(Stage stage) {
+  auto map = dyn_cast<MapOp>(*stage);
+  if (llvm::any_of(stage->getResults(), isFedBack))
+    return "the next tick reads it";
+  if (map && map.getEndsIteration())
+    return "the next iteration reads it";
+  if (isSplit(stage))
+    return kSplit;
+  if (hasEffects(stage))
+    return "it must run exactly once a lane and tick";
+  if (getWorkgroup(stage) != 0)
+    return "a workgroup computes each tile of it together";
+  if (auto merge = dyn_cast<MergeOp>(*stage); merge && !merge.getBase())
+    return "it would run on fewer threads in its reader";
+  return isa<ScanOp, ScatterOp>(stage) ? "its elements depend on each other"
+                                       : Objection();
+}
+
 /// The limits that hold whatever the gain.
 Objection Fuser::checkRead(Stage stage, const Read &read) {
   const Draft &draft = *read.draft;
@@ -361,16 +384,24 @@ static Evaluations getEvaluations(Stage stage, ArrayRef<Read> reads) {
   return all;
 }
 
+/// Whether just one kernel would evaluate the stage, for each item's own lane
+/// and tick, and could do so with its ticks in order.
+static bool isOwnLane(Stage stage, const Evaluations &evaluations) {
+  const auto &[draft, sites] = evaluations.front();
+  return evaluations.size() == 1 && draft->scope == stage->getParentOp() &&
+         draft->lanes == stage.getNumLanes() &&
+         draft->schedule != Schedule::Serial && !draft->workgroup &&
+         sites.size() == 1 &&
+         sites.contains({0, draft->item->lane.getNumber()});
+}
+
 /// Makes the one kernel that reads a feedback take its ticks in order.
 Objection Fuser::adoptFeedback(Stage stage, const Evaluations &evaluations) {
-  const auto &[draft, sites] = evaluations.front();
+  Draft *draft = evaluations.front().first;
   ItemBuilder &item = *draft->item;
   if (llvm::any_of(item.stages, hasNest))
     return "its reader's loops are tiled over several items";
-  if (evaluations.size() != 1 || draft->scope != stage->getParentOp() ||
-      draft->lanes != stage.getNumLanes() ||
-      draft->schedule == Schedule::Serial || draft->workgroup ||
-      sites.size() != 1 || !sites.contains({0, item.lane.getNumber()}))
+  if (!isOwnLane(stage, evaluations))
     return "its state is also read from other lanes, ticks or kernels";
   // Only a narrow cycle is worth taking its readers to the CPU for.
   bool moves = draft->isDevice != isOnDevice(stage);
@@ -389,6 +420,26 @@ Objection Fuser::adoptFeedback(Stage stage, const Evaluations &evaluations) {
   }
   draft->roots.push_back(stage);
   return {};
+}
+
+/// Whether storing the map spares an earlier store of more bytes. Fused, it and
+/// all before it would be computed `repeats` more times, on top of `waste`.
+bool Fuser::cutsBest(MapOp map, const Evaluations &evaluations, double repeats,
+                     double waste) {
+  if (isOwnLane(map, evaluations))
+    return false;
+  return isNarrowestCut(map, costs, [&](Stage stage, double work) {
+    if (!getOwnObjection(stage).empty() ||
+        isOnDevice(stage) != isOnDevice(map) ||
+        !llvm::all_of(stage->getResults(), fitsThread))
+      return Fate::Stored;
+    if (!isa<FeedbackOp>(stage))
+      return waste + (repeats * work) > double(options.maxWaste) ? Fate::Cut
+                                                                 : Fate::Fused;
+    bool isAdopted = stage.getNumLanes() >= options.wideLanes ||
+                     work + costs.get(map).work <= double(options.cheapWork);
+    return isAdopted ? Fate::Cut : Fate::Stored;
+  });
 }
 
 /// Books the work and the code that fusing would repeat, if there is room.
@@ -413,7 +464,14 @@ Objection Fuser::bookRepeats(Stage stage, const Evaluations &evaluations,
   if (auto map = dyn_cast<MapOp>(*stage);
       map && llvm::hasSingleElement(map.getOps()) && isReadByNests)
     cost.work = 0;
-  via.waste += std::max((total / lanes) - 1, 0.0) * cost.work;
+  double repeats = std::max((total / lanes) - 1, 0.0);
+  // In each round, storing a single lane costs a GPU a launch, and not just a
+  // trip through memory.
+  if (lanes == 1 && isOnDevice(stage) && stage->getParentOp() != program &&
+      cost.work <= double(options.cheapWork))
+    repeats *= double(options.maxWaste) /
+               (forsydeGpu.launchTime * forsydeGpu.workRate);
+  via.waste += repeats * cost.work;
   // A GPU's thread shares a window's values among its items. A CPU's keeps them
   // in its cache instead, by computing them for a tile.
   const Draft &reader = *evaluations.front().first;
@@ -425,28 +483,12 @@ Objection Fuser::bookRepeats(Stage stage, const Evaluations &evaluations,
       total >= double(options.minTileReads) * lanes;
   if (isForTile || via.waste > double(options.maxWaste))
     return kRepeats;
+  if (auto map = dyn_cast<MapOp>(*stage);
+      map && cutsBest(map, evaluations, repeats, via.waste))
+    return "otherwise an earlier signal of more bytes would be stored";
   for (const auto &[draft, sites] : evaluations)
     draft->repeatedCode += double(sites.size() - 1) * cost.code;
   return {};
-}
-
-/// Why a stage is stored whoever reads it; empty if there is nothing to tell.
-static Objection getOwnObjection(Stage stage) {
-  auto map = dyn_cast<MapOp>(*stage);
-  if (llvm::any_of(stage->getResults(), isFedBack))
-    return "the next tick reads it";
-  if (map && map.getEndsIteration())
-    return "the next iteration reads it";
-  if (isSplit(stage))
-    return kSplit;
-  if (hasEffects(stage))
-    return "it must run exactly once a lane and tick";
-  if (getWorkgroup(stage) != 0)
-    return "a workgroup computes each tile of it together";
-  if (auto merge = dyn_cast<MergeOp>(*stage); merge && !merge.getBase())
-    return "it would run on fewer threads in its reader";
-  return isa<ScanOp, ScatterOp>(stage) ? "its elements depend on each other"
-                                       : Objection();
 }
 
 bool Fuser::tryToFuse(Stage stage, ArrayRef<Read> reads) {
