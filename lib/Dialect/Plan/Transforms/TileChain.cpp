@@ -224,15 +224,18 @@ double TileChain::estimateSaving(const Tile &tile, const CostModel &costs,
     double all = 0, remaining = 0;
     for (FlatSymbolRefAttr name : kernel.getBuffers()) {
       auto buffer = symbols.lookup<BufferOp>(name.getAttr());
-      double traffic =
-          double(options.byteWork * buffer.getType().getTokenBytes()) /
-          double(kernel.getNumLanes());
-      all += buffer.isPerTick() ? traffic : 0;
+      double bytes = double(buffer.getType().getTokenBytes()) /
+                     double(kernel.getNumLanes());
+      all += buffer.isPerTick() ? double(options.byteWork) * bytes : 0;
+      // In a tile, a GPU's thread moves each piece by itself, and a narrow one
+      // takes as long as a word. Outside, it moves several in one access.
+      if (kernel.getDevice() && bytes >= 1)
+        bytes = std::max(bytes, double(sizeof(int32_t)));
       // A live-out counts in full, so it joins only for its producers' sake.
       if (buffer.isPerTick() &&
           (!arrays.numbers.contains(name) ||
            llvm::is_contained(getProducer(name).liveOuts, name)))
-        remaining += traffic;
+        remaining += double(options.byteWork) * bytes;
     }
     apart += work + all;
     together += (work + kPassWork + remaining) *

@@ -4,6 +4,7 @@
 #include "forsyde/Dialect/Plan/IR/Stages.h"
 #include "forsyde/Dialect/Plan/IR/Tuning.h"
 #include "forsyde/Runtime/Machine.h"
+#include <cmath>
 #include <numeric>
 
 using namespace mlir;
@@ -86,6 +87,17 @@ std::optional<Tile> plan::chooseStencilTile(ArrayRef<int64_t> shape,
   if ((row > 0 && !clip(row, shape[row] * depth)) || box[row] < 1 ||
       box[row] > items)
     return std::nullopt;
+  // With a halo of planes too, planes and rows share what is left, each by the
+  // width of its halo.
+  if (hasRows && row > 2 && getWidth(row - 2) != 0) {
+    size_t plane = row - 2;
+    int64_t area = items * box[plane] / box[row];
+    auto planes = int64_t(
+        std::sqrt(double(area * getWidth(plane)) / double(getWidth(row - 1))));
+    box[plane] =
+        std::max(std::min(planes, shape[plane] + getWidth(plane)), box[plane]);
+    items = area / box[plane] * box[row];
+  }
   if (hasRows) {
     box[row - 1] = std::min(items / box[row], kMaxRows);
     if (!clip(row - 1, shape[row - 1]))
