@@ -144,6 +144,16 @@ std::string TablePrinter::describeKernel(KernelRow row, bool isLinked) {
       .str();
 }
 
+/// If only the last ticks of a block have anything to do, as when the kernel
+/// saves a delay line, their number. Otherwise 0.
+static int64_t countLastTicks(plan::KernelOp kernel) {
+  auto root = dyn_cast<plan::ForallOp>(kernel.getRoot());
+  return root && root.getMainBlock().empty() && root.getBefore(0) == 0 &&
+                 root.getLastEdgeAxis() == 0
+             ? root.getAfter(0)
+             : 0;
+}
+
 /// `ticks` is the C for the first of the steps' ticks and for their end.
 void TablePrinter::printSteps(const ProgramRows &program, Region &steps,
                               StringRef ticks, unsigned indent) {
@@ -152,9 +162,13 @@ void TablePrinter::printSteps(const ProgramRows &program, Region &steps,
     if (auto launch = dyn_cast<plan::LaunchOp>(step)) {
       const auto *kernel =
           program.kernels.find(launch.getKernelAttr().getAttr());
+      std::string range = ticks.str();
+      if (int64_t last = countLastTicks(kernel->second.op);
+          last != 0 && isa<plan::ProgramOp>(step.getParentOp()))
+        range = formatv("ticks > {0} ? ticks - {0} : 0, ticks", last);
       os << formatv("forsydeLaunch(instance, {0} /* {1} */, {2});\n",
                     kernel - program.kernels.begin(), launch.getKernel(),
-                    ticks);
+                    range);
     } else if (auto swap = dyn_cast<plan::SwapOp>(step)) {
       os << formatv("forsydeSwap(instance, {0} /* {1} */, {2} /* {3} */);\n",
                     getPosition(swap.getFirstAttr()), swap.getFirst(),

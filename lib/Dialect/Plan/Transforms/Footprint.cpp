@@ -116,14 +116,30 @@ static std::optional<Footprint> getFootprint(ViewOp view, Block &block,
   return exists && !isWritten ? std::optional(footprint) : std::nullopt;
 }
 
+/// Whether the view lies in an earlier tick of a buffer that its kernel writes,
+/// as in a cycle. Parallel items are independent, so no item writes there.
+static bool isFinished(ViewOp view, Block &block) {
+  auto kernel = view->getParentOfType<KernelOp>();
+  if (kernel.getSchedule() != Schedule::Parallel ||
+      !cast<ForallOp>(block.getParentOp()).hasTicks() ||
+      !llvm::is_contained(
+          kernel.getBufferArguments().take_back(kernel.getWrites().size()),
+          view.getSource()))
+    return false;
+  Index ahead = getIndices(view).front() - block.getArgument(0);
+  return ahead.isConstant() && ahead.getConstant() < 0 &&
+         !isWritten(view, block);
+}
+
 Footprints::Footprints(Block &block) {
-  llvm::MapVector<Value, SmallVector<ViewOp>> viewsOf;
+  llvm::MapVector<std::pair<Value, unsigned>, SmallVector<ViewOp>> viewsOf;
   block.walk([&](ViewOp view) {
     if (!block.getParent()->isAncestor(view.getSource().getParentRegion()))
-      viewsOf[view.getSource()].push_back(view);
+      viewsOf[{view.getSource(), isFinished(view, block)}].push_back(view);
   });
-  for (auto &[buffer, views] : viewsOf) {
-    bool written = isWritten(buffer, block), isComplete = true;
+  for (auto &[key, views] : viewsOf) {
+    auto [buffer, finished] = key;
+    bool written = !finished && isWritten(buffer, block), isComplete = true;
     size_t first = size();
     for (ViewOp view : views) {
       std::optional<Footprint> one = getFootprint(view, block, written);
