@@ -80,6 +80,21 @@ FORSYDE_CORE void forsydeDestroy(forsyde_instance *instance) {
   free(instance);
 }
 
+/// The bytes that a block may take. A program that runs tick by tick copies its
+/// fields to the state after each block, so large ones get more room.
+static int64_t forsydeGetBudget(const ForSyDeModel *model,
+                                const ForSyDeProgram *program, int64_t least) {
+  const int64_t statesPerBlock = 16, most = 16 * least;
+  bool hasCycle = false;
+  for (int32_t i = 0; program && i < program->numKernels; ++i)
+    hasCycle |= program->kernels[i].eachTick;
+  int64_t bytes = 0;
+  for (int32_t i = 0; hasCycle && i < model->numBuffers; ++i)
+    if (model->buffers[i].kind == ForSyDeState)
+      bytes += forsydeMin(model->buffers[i].tokenBytes, most);
+  return forsydeMax(least, forsydeMin(statesPerBlock * bytes, most));
+}
+
 FORSYDE_CORE forsyde_status forsydeCreateInstance(
     const ForSyDeModel *model, const ForSyDeBackend *backend,
     forsyde_instance **result, const forsyde_options *options) {
@@ -99,8 +114,10 @@ FORSYDE_CORE forsyde_status forsydeCreateInstance(
   instance->backend = backend;
   // On the CPU about what caches hold, and on the GPU enough that launches cost
   // nothing.
-  instance->budgets[ForSyDeHost] = 16 << 20;
-  instance->budgets[ForSyDeDevice] = 256 << 20;
+  instance->budgets[ForSyDeHost] =
+      forsydeGetBudget(model, model->cpu, 16 << 20);
+  instance->budgets[ForSyDeDevice] =
+      forsydeGetBudget(model, model->gpu, 256 << 20);
   instance->maxTicks = INT64_MAX;
   pthread_mutex_init(&instance->mutex, NULL);
   forsydeRegister(instance);
