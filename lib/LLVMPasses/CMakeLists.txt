@@ -22,6 +22,7 @@ forsyde_add_library(ForSyDeLLVMPasses
   Versions.cpp
   WidenItems.cpp
   WidenMasks.cpp
+  WidenMinMax.cpp
   WidenScans.cpp
   LINK
   ForSyDeMath)

@@ -19,6 +19,7 @@
 #include "forsyde/LLVMPasses/UnrollArrays.h"
 #include "forsyde/LLVMPasses/Versions.h"
 #include "forsyde/LLVMPasses/WidenItems.h"
+#include "forsyde/LLVMPasses/WidenMinMax.h"
 #include "forsyde/LLVMPasses/WidenScans.h"
 #include "llvm/Passes/PassBuilder.h"
 

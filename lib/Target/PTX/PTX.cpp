@@ -7,6 +7,7 @@
 #include "forsyde/LLVMPasses/PoolConstants.h"
 #include "forsyde/LLVMPasses/SpeculateLoops.h"
 #include "forsyde/LLVMPasses/UnrollArrays.h"
+#include "forsyde/LLVMPasses/WidenMinMax.h"
 #include "forsyde/Math/Link.h"
 #include "forsyde/Target/Backend/Backend.h"
 #include "llvm/IR/Module.h"
@@ -67,6 +68,7 @@ FailureOr<std::string> forsyde::translateToPTX(ModuleOp module) {
   last.addPass(llvm::createModuleToFunctionPassAdaptor(SpeculateLoopsPass()));
   last.addPass(llvm::createModuleToFunctionPassAdaptor(BatchDivisionsPass()));
   last.addPass(PoolConstantsPass());
+  last.addPass(llvm::createModuleToFunctionPassAdaptor(WidenMinMaxPass()));
   auto extend = [](llvm::PassBuilder &builder) {
     // Full unrolling comes next, from the inside out, and then SROA.
     builder.registerLateLoopOptimizationsEPCallback(
