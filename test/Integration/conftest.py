@@ -33,6 +33,7 @@ QUICK_TO_EMULATE = [
     "test_kernels.py",
     "test_scatters.py::(?!.*parts)",
     "test_loops.py",
+    "test_nests.py",
     "test_shared_memory.py",
     "test_tiles.py::(?!test_grouping.gpu-double)",
     "test_transformations.py",

@@ -54,7 +54,7 @@ static const ForSyDeGpu forsydeGpu = {
     /*buffers=*/500,         /*residentThreads=*/2048,
     /*busyWorkgroups=*/240,
     /*busyThreads=*/30000,   /*threadWorkRate=*/0.5e9,
-    /*workRate=*/20e12,      /*byteRate=*/2e12,
+    /*workRate=*/28e12,      /*byteRate=*/2.8e12,
     /*launchTime=*/3e-6,     /*waitTime=*/5e-6,
     /*loadTime=*/10e-3,      /*startTime=*/0.4};
 

@@ -276,14 +276,17 @@ bool KernelBuilder::emitIndexOp(Operation &op) {
   return true;
 }
 
-/// In a nest, the terms that count whole vectors of a panel are added apart.
-/// LLVM then sees their alignment, and merges the loads of a patch.
+/// In a nest, a panel is addressed within shared memory, and the terms that
+/// count whole vectors are added apart. LLVM then sees their alignment, and
+/// merges the loads of a patch.
 Value KernelBuilder::emitView(ViewOp view) {
   Value address = get(view.getSource());
   Index offset = lower(getOffset(view));
   int64_t bytes = getElementBytes(view.getType().getElementType());
   if (kernel.getDevice() && view.getSource().getDefiningOp<SharedOp>() &&
-      view->getParentOp()->hasAttr(kLockstepAttrName)) {
+      view->getParentOp()->hasAttr(kLockstepAttrName) &&
+      llvm::all_of(view->getUsers(), llvm::IsaPred<CopyOp>)) {
+    address = address.getDefiningOp<LLVM::AddrSpaceCastOp>().getArg();
     int64_t count = std::lcm(bytes, forsydeGpu.vectorBytes) / bytes;
     Index vectors;
     for (auto [term, factor] : offset.getTerms())

@@ -1,6 +1,6 @@
 //===- ReportDecisions.cpp - Remarks on what the planner could not do -----===//
 
-#include "forsyde/Dialect/Plan/IR/PlanOps.h"
+#include "forsyde/Dialect/Plan/IR/Stages.h"
 #include "forsyde/Dialect/Plan/Transforms/Passes.h"
 #include "forsyde/Dialect/Plan/Transforms/Remarks.h"
 #include "mlir/IR/Remarks.h"
@@ -29,7 +29,8 @@ struct ReportDecisions : plan::impl::ReportDecisionsBase<ReportDecisions> {
       };
       if (std::optional<StringRef> why = kernel.getWhyHost())
         report(kOnHostRemark, kernel.getLoc(), *why);
-      if (auto why = kernel->getAttrOfType<StringAttr>("plan.why_untiled"))
+      if (auto why =
+              kernel->getAttrOfType<StringAttr>(plan::kWhyUntiledAttrName))
         report(kNotTiledRemark, kernel.getLoc(), why);
       if (ArrayAttr reasons = kernel.getWhyStoredAttr())
         for (auto reason : reasons.getAsRange<NameLoc>())
