@@ -108,6 +108,8 @@ struct Memory {
   /// The halo that readers need, and that which writers touch, in pieces. A
   /// tile may write more than is needed.
   int64_t needed = 0, touched = 0;
+  SmallVector<KernelOp, 1> writers;
+  bool isExchanged = false;
 };
 
 struct Use : BufferUse {
@@ -158,6 +160,7 @@ void LaneDivider::addKernel(KernelOp op) {
   for (auto [name, argument] :
        llvm::zip_equal(op.getBuffers(), op.getBufferArguments())) {
     Memory &memory = getMemory(name.getAttr());
+    memory.isExchanged |= launches.getLeader(name.getAttr()) != name.getAttr();
     memory.elementBytes =
         getElementBytes(cast<RefType>(argument.getType()).getElementType());
     for (const BufferUse &found : getUses(op, argument)) {
@@ -165,6 +168,8 @@ void LaneDivider::addKernel(KernelOp op) {
       // A lane's carry is what it wrote itself, so it needs no other lane.
       use.isWritten |=
           llvm::all_of(argument.getUsers(), llvm::IsaPred<CarryOp>);
+      if (use.isWritten)
+        memory.writers.push_back(op);
       // A writer can be divided only if each lane keeps to its own piece, or if
       // it is tiled: a tile fills all that it touches.
       if (use.isWritten &&
@@ -229,6 +234,13 @@ LaneDivider::LaneDivider(ProgramOp program, const SymbolTable &symbols)
     : module(program->getParentOfType<ModuleOp>()), launches(program, symbols) {
   for (KernelOp op : getKernels(program, symbols))
     addKernel(op);
+  // A tile that reads what only its kernel writes has written that itself.
+  for (Kernel &kernel : kernels)
+    llvm::erase_if(kernel.uses, [&](const Use &use) {
+      return !use.isWritten && kernel.op.isTiled() &&
+             ArrayRef(use.memory->writers) == ArrayRef(kernel.op) &&
+             !use.memory->isExchanged;
+    });
   program.walk([&](RepeatOp loop) {
     if (FlatSymbolRefAttr active = loop.getActiveAttr())
       getMemory(active.getAttr()).needed = kWhole;

@@ -20,6 +20,13 @@ static bool isInMain(Operation *op) {
   return false;
 }
 
+static Index divideExactly(const Index &index, int64_t divisor) {
+  Index quotient = index.getConstant() / divisor;
+  for (auto [variable, factor] : index.getTerms())
+    quotient = quotient + Index(variable) * (factor / divisor);
+  return quotient;
+}
+
 /// The least or the greatest value of an index over the box of a loop, in terms
 /// of the values outside. What does not follow the box is left in.
 static Index getExtreme(const Index &index, ForallOp forall, bool isGreatest) {
@@ -27,13 +34,25 @@ static Index getExtreme(const Index &index, ForallOp forall, bool isGreatest) {
   Indices item = getCoordinates(forall.getGeneral().front());
   size_t rank = bounds.size() / 2;
   Index extreme = index;
+  auto getFactor = [&](size_t axis) {
+    return index.getFactor(forall.getGeneral().getArgument(axis));
+  };
   for (size_t axis = 0; axis < rank; ++axis) {
-    ArrayRef<Index> axes =
-        axis + 1 < rank ? item[axis] : ArrayRef(item).drop_front(axis);
-    int64_t factor = index.getFactor(axes.back().getTerms().front().first);
-    Index bound =
-        (factor > 0) == isGreatest ? bounds[rank + axis] - 1 : bounds[axis];
-    extreme = extreme + (bound - linearize(axes, forall.getShape())) * factor;
+    // The box's last entry counts through the remaining axes. If it has whole
+    // rows, an index that stays the same along each counts those instead.
+    Index begin = bounds[axis], end = bounds[rank + axis];
+    size_t last = axis + 1 < rank ? axis : item.size() - 1;
+    for (; last > axis && getFactor(last) == 0; --last) {
+      int64_t length = forall.getShape()[last];
+      if (std::gcd(begin.getDivisor(), end.getDivisor()) % length != 0)
+        break;
+      begin = divideExactly(begin, length);
+      end = divideExactly(end, length);
+    }
+    Index number = linearize(ArrayRef(item).slice(axis, last + 1 - axis),
+                             forall.getShape().take_front(last + 1));
+    Index bound = (getFactor(last) > 0) == isGreatest ? end - 1 : begin;
+    extreme = extreme + (bound - number) * getFactor(last);
   }
   return extreme;
 }
