@@ -79,6 +79,21 @@ Index KernelBuilder::getExtent(ForallOp op, size_t axis, bool isLast) {
          (isLast ? op.getStride(axis) : 1);
 }
 
+/// Whether a box lies in its tile's own tick, and never reaches beyond the end
+/// of another axis.
+static bool endsInside(ForallOp op) {
+  auto root = op->getParentOfType<ForallOp>();
+  size_t rank = op.getBox()->size();
+  Indices end(ArrayRef<Index>(getIndices(op)).drop_front(rank));
+  return root && rank > 1 &&
+         end[0] == Index(root.getGeneral().getArgument(0)) + 1 &&
+         llvm::all_of(llvm::seq<size_t>(1, rank), [&](size_t axis) {
+           return end[axis].getRange().high <=
+                  op.getShape()[axis] *
+                      (axis + 1 < rank ? 1 : op.getStride(axis));
+         });
+}
+
 KernelBuilder::Bounds KernelBuilder::getBounds(ForallOp op) {
   Indices within = getIndices(op);
   size_t rank = op.getBox().value_or(op.getShape()).size();
@@ -91,10 +106,11 @@ KernelBuilder::Bounds KernelBuilder::getBounds(ForallOp op) {
       begin = within[axis].getRange().low < 0 ? max(first, begin) : first;
       Value last = evaluate(lower(within[rank + axis]));
       // A chunk ends within the block, unless it has a halo.
-      end = isa<ChunksOp>(op->getParentOp()) && op.hasTicks() && rank == 1 &&
-                    within[1].getConstant() <= 0
-                ? last
-                : min(last, end);
+      end =
+          (isa<ChunksOp>(op->getParentOp()) && op.hasTicks() && rank == 1 && within[1].getConstant() <= 0) ||
+                  endsInside(op)
+              ? last
+              : min(last, end);
     }
     bounds.begin.push_back(begin);
     bounds.end.push_back(end);
