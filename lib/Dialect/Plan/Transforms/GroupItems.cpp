@@ -307,7 +307,7 @@ Group Chooser::chooseForRoot() {
 
 /// A thread of a stencil takes a patch of the tile. In shared memory, that has
 /// an odd width, so that a warp uses all the banks. A warp's accesses to a
-/// buffer coalesce only if its patches are narrow.
+/// buffer coalesce only if its patches are narrow, or whole vectors of a row.
 Group Chooser::chooseForTile() {
   ArrayRef<int64_t> box = *forall.getBox();
   size_t row = box.size() - 1;
@@ -325,6 +325,8 @@ Group Chooser::chooseForTile() {
           return one.buffer.getDefiningOp<SharedOp>();
         }))
       group[row] = std::max<int64_t>(options.patchWidth, 1);
+    else if (box[row] == forall.getShape()[row] && box[row] >= threads)
+      group[row] = std::gcd(chooseWidth(box[row] / threads), box[row]);
     if (row > 0)
       group[row - 1] = std::clamp<int64_t>(options.patchRows, 1, box[row - 1]);
     while (group[row - (row > 0)] > 1 && !canUnroll(llvm::product_of(group)))
@@ -332,7 +334,9 @@ Group Chooser::chooseForTile() {
   } else {
     group[row] = std::gcd(chooseWidth(items / threads), box[row]);
   }
-  forall.setUnroll(canUnroll(llvm::divideCeilSigned(items, threads)));
+  // The threads that have no item should skip a small loop at once.
+  forall.setUnroll(items >= threads &&
+                   canUnroll(llvm::divideCeilSigned(items, threads)));
   return group;
 }
 

@@ -239,6 +239,15 @@ struct Alignment {
 };
 } // namespace
 
+/// Whether the groups of a loop's box fill the last axis from end to end.
+static bool hasWholeRows(ForallOp forall) {
+  ArrayRef<int64_t> shape = forall.getShape();
+  return forall.getBox() && forall.getBox()->size() == shape.size() &&
+         forall.getBox()->back() == shape.back() &&
+         getIndices(forall)[shape.size() - 1] == 0 &&
+         shape.back() % forall.getGroup(shape.size() - 1) == 0;
+}
+
 Alignment::Alignment(ForallOp forall, const Footprint &footprint) {
   Block &block = forall.getMainBlock();
   Indices item = getCoordinates(block), bounds = getIndices(forall);
@@ -257,7 +266,13 @@ Alignment::Alignment(ForallOp forall, const Footprint &footprint) {
   Index rest = footprint.base -
                linearize(ArrayRef(item).drop_front(row), forall.getShape()) *
                    footprint.step;
-  isDense = forall.isRoot() && !isOrdered && rest == 0;
+  // In a box of whole rows, such a vector lies in the same row.
+  isDense = forall.isRoot()
+                ? !isOrdered && rest == 0
+                : hasWholeRows(forall) &&
+                      isa<BlockArgument>(footprint.buffer) &&
+                      footprint.base ==
+                          linearize(item, forall.getShape()) * footprint.step;
   Index origin = bounds.empty() ? rest : rest + bounds[row] * footprint.step;
   for (size_t axis = 0; axis < item.size(); ++axis) {
     int64_t factor = rest.getFactor(block.getArgument(axis));
