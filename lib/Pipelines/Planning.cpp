@@ -47,6 +47,7 @@ static void addKernelPasses(OpPassManager &pm) {
   pm.addPass(plan::createTileNests());
   pm.addPass(plan::createJamLanes());
   pm.addPass(createCSEPass());
+  pm.addPass(plan::createMergeKernels());
   pm.addPass(plan::createTileKernels());
   pm.addPass(plan::createPromote({plan::PromoteTo::Shared}));
   pm.addPass(plan::createPeelEdges());

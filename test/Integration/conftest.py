@@ -35,6 +35,7 @@ QUICK_TO_EMULATE = [
     "test_loops.py",
     "test_nests.py",
     "test_shared_memory.py",
+    "test_slabs.py",
     "test_tiles.py::(?!test_grouping.gpu-double)",
     "test_transformations.py",
 ]

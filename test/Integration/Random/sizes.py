@@ -110,6 +110,7 @@ FORCING_OPTIONS = [
     "plan-unroll-loops:max-time-ratio=100",
     "plan-unroll-loops:max-iterations=3",
     "plan-fuse:max-waste=0",
+    "plan-merge-kernels:max-time-ratio=100",
     "plan-tile:max-time-ratio=100",
     "plan-group-items:min-threads=1",
 ]

@@ -26,12 +26,18 @@ forsyde_add_library(ForSyDePlanTransforms
   Nests/Panel.cpp
   Nests/TileChoice.cpp
   Nests/TileNests.cpp
+  MergeKernels.cpp
   Partition.cpp
   PeelEdges.cpp
   Place.cpp
   Promote.cpp
   Reach.cpp
   ReportDecisions.cpp
+  Slabs/Anticipate.cpp
+  Slabs/Cut.cpp
+  Slabs/Slab.cpp
+  Slabs/SlabBuilder.cpp
+  Slabs/SlabMemory.cpp
   SpecializeParameters.cpp
   Tile.cpp
   TileChain.cpp

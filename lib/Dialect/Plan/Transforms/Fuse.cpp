@@ -17,6 +17,7 @@
 
 #include "Cuts.h"
 #include "Items/ItemBuilder.h"
+#include "Slabs/Anticipate.h"
 #include "forsyde/Dialect/Plan/IR/Tuning.h"
 #include "forsyde/Dialect/Plan/Transforms/Passes.h"
 #include "forsyde/Runtime/Machine.h"
@@ -501,6 +502,8 @@ bool Fuser::tryToFuse(Stage stage, ArrayRef<Read> reads) {
     return false;
 
   Objection objection = getOwnObjection(stage);
+  if (objection.empty() && isForSlab(stage, costs))
+    objection = "it is computed once for a fold and its other readers";
   Path via{stage};
   for (const Read &read : reads) {
     if (objection.empty())

@@ -179,6 +179,32 @@ def TileNests : Plan_Pass<"tile-nests"> {
   let dependentDialects = Plan_KernelDialects;
 }
 
+def MergeKernels : Plan_Pass<"merge-kernels"> {
+  let summary = "Take each slab of the signals through several kernels";
+  let description = [{
+    Consecutive kernels become one if their signals can be cut into rows, such
+    that each row of a result needs only the same row of the earlier results. A
+    tile is then a *slab* of some rows, and the signals in between stay in its
+    memory. That serves normalisations, the stages of an FFT, and a map whose
+    result is both stored and folded. Windows are left to `plan-tile`.
+
+    See `test/Dialect/Plan/merge-kernels.mlir`.
+  }];
+  let options = [
+    Count<"workgroup", "workgroup", 256, "The most threads for a slab">,
+    Count<"slabBytes", "slab-bytes", 20480,
+          "The memory that a slab of short rows aims at">,
+    Count<"maxKernels", "max-kernels", 16, "The most kernels that become one">,
+    Plan_ByteWork,
+    Option<"maxTimeRatio", "max-time-ratio", "double", "0.8",
+           "The share of the estimated time that may remain">
+  ];
+  let statistics = [
+    Statistic<"numMerged", "num-merged", "Kernels merged into a later one">
+  ];
+  let dependentDialects = Plan_KernelDialects;
+}
+
 def JamLanes : Plan_Pass<"jam-lanes"> {
   let summary = "Make one lane of a few narrow ones that have feedback";
   let description = [{
