@@ -181,6 +181,7 @@ void ThreadBuilder::emitInTile(ForallOp op) {
       op == *op->getBlock()->getOps<ForallOp>().begin() &&
       op->getParentOfType<ForallOp>() != kernel.getRoot())
     gpu::BarrierOp::create(*this);
+  bool hasCarries = !op.getGeneral().getOps<CarryOp>().empty();
   if (holdsForall(op)) {
     SmallVector<int64_t> grid;
     for (auto [axis, extent] : llvm::enumerate(box))
@@ -196,8 +197,9 @@ void ThreadBuilder::emitInTile(ForallOp op) {
               emitMain(place);
             });
     emitIf(equal(isWhole, constant(getI1Type(), 0)), emitEdge);
-  } else if (!op.hasMain() || op.getLastEdgeAxis() > row) {
-    // Edges that cross the last axis of the box need a test for each item.
+  } else if (!op.hasMain() || op.getLastEdgeAxis() > (hasCarries ? 0 : row)) {
+    // Edges that cross the last axis of the box need a test for each item. So
+    // does a lane with a carry, which has to stay with its thread.
     emitPatches(op, {}, op.getUnroll(), [&](ArrayRef<Index> place) {
       emitIf(op.getBox() ? isIn(outer, place) : constant(getI1Type(), 1),
              [&] { emitSingle(op, getItem(place), aligned); });
