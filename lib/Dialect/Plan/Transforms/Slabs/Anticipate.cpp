@@ -1,10 +1,12 @@
 //===- Anticipate.cpp - The stages that a slab will keep ------------------===//
 //
 // A store costs next to nothing if its kernel and its readers end up in one
-// slab. Two cases around a fold are sure enough of that:
+// slab. Three cases around a fold are sure enough of that:
 //
 //   e = exp(x); s = sum(e); y = e / s     `e` is stored if its rows fit a slab,
 //                                         so that it is computed once.
+//   s = sum(x); y = x / s                 `s` is stored even if rows are short,
+//                                         so that not every lane repeats it.
 //   v = f(u); d = |u - v|; m = max(d)     If `v` is an output, it is stored and
 //                                         so is `d`. They then share a loop,
 //                                         and the fold's tiles are the rows.
@@ -22,6 +24,8 @@ using namespace forsyde::plan;
 
 /// Less work is repeated sooner than it passes through a slab's memory.
 constexpr double kMinWork = 16;
+/// Each lane of a shorter row may as well fold the row for itself.
+constexpr int64_t kMinLength = 5;
 /// How many maps away from a fold these rules look.
 constexpr unsigned kMaxDistance = 4;
 
@@ -87,7 +91,30 @@ static bool followsStore(Operation *map, unsigned distance) {
           }));
 }
 
+/// Whether a stage is a fold of short rows that has an element for each lane of
+/// `reader`, or follows from the totals of one.
+static bool followsTotals(Stage stage, MapOp reader, unsigned distance) {
+  if (!stage || !mayJoin(stage, reader))
+    return false;
+  if (auto fold = dyn_cast<plan::ReduceOp>(*stage))
+    return getSize(fold.getInput()) == reader.getNumLanes() &&
+           fold.getLength() >= kMinLength && hasShortRows(fold);
+  return isa<MapOp>(stage) && distance > 0 &&
+         llvm::any_of(stage->getOperands(), [&](Value input) {
+           auto producer = input.getDefiningOp<Stage>();
+           return producer && producer.getNumLanes() == stage.getNumLanes() &&
+                  followsTotals(producer, reader, distance - 1);
+         });
+}
+
 bool plan::isForSlab(Stage stage, const CostModel &costs) {
+  if (llvm::any_of(stage->getUsers(), [&](Operation *user) {
+        auto reader = dyn_cast<MapOp>(user);
+        return reader && reader.getNumLanes() > stage.getNumLanes() &&
+               mayJoin(reader, stage) &&
+               followsTotals(stage, reader, kMaxDistance);
+      }))
+    return true;
   if (!isa<MapOp>(stage) || !mayJoin(stage, stage))
     return false;
   if ((followsStore(stage, 0) && feeds(stage, hasEvenTiles, kMaxDistance)) ||

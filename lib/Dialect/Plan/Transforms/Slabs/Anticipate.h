@@ -7,7 +7,7 @@
 
 namespace forsyde::plan {
 
-/// Whether `plan-fuse` should store a stage that it might fuse into a fold,
+/// Whether `plan-fuse` should store a fold or a map around it,
 /// since `plan-merge-kernels` will then compute it once for all its readers.
 bool isForSlab(Stage stage, const CostModel &costs);
 
