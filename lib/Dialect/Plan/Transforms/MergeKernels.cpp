@@ -3,13 +3,11 @@
 // Where each row of a result needs only the same row of earlier results, the
 // kernels can take turns on a few rows, which then stay in the fast memory:
 //
-//   forall i:    m[i] = max(x[i][*])     forall slabs of rows, starting at o:
-//   forall i, j: y[i][j] = f(x[i][j],      forall i, j: s[i - o][j] = x[i][j]
-//                            m[i])         forall i: t[i - o] = max(s[i -
-//                            o][*])
-//                                          forall i, j: y[i][j] = f(s[i -
-//                                          o][j],
-//                                                                   t[i - o])
+//   forall i:                          forall slabs, from row o on:
+//     m[i] = max(x[i])                   forall i, j: s[i - o][j] = x[i][j]
+//   forall i, j:                         forall i: t[i - o] = max(s[i - o])
+//     y[i][j] = f(x[i][j], m[i])         forall i, j:
+//                                          y[i][j] = f(s[i - o][j], t[i - o])
 //
 // A row may be one of a token, a tile of a fold or a whole tick. Nothing is
 // computed twice, and a result that is needed later stays in its buffer. This
