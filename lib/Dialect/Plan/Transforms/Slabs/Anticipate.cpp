@@ -57,18 +57,23 @@ static bool feeds(Operation *map, function_ref<bool(plan::ReduceOp)> suits,
   });
 }
 
-/// Whether a row fits a slab beside the fold's own memory, and has work for
-/// many threads.
+/// Whether the fold has tiles whose threads share each row.
+static bool hasTrees(plan::ReduceOp fold) {
+  return getWorkgroup(fold) != 0 && fold.getLeaf() != fold.getLength();
+}
+
+/// Whether a row, with those beside it, fits a slab next to the fold's own
+/// memory, and has work for many threads.
 static bool hasShortRows(plan::ReduceOp fold) {
   int64_t room =
       isOnDevice(fold) ? forsydeGpu.sharedBytes : forsydeCpu.cacheBytes;
-  return (getWorkgroup(fold) != 0 || fold.getRun() <= kRun) &&
-         3 * getBytes(fold.getInput(), fold.getLength()) <= 2 * room;
+  int64_t bytes = getBytes(fold.getInput(), fold.getLength() * fold.getInner());
+  return (hasTrees(fold) || fold.getRun() <= kRun) && 3 * bytes <= 2 * room;
 }
 
 /// Whether the fold has tiles that all start equally far apart.
 static bool hasEvenTiles(plan::ReduceOp fold) {
-  return getWorkgroup(fold) != 0 &&
+  return hasTrees(fold) && fold.getInner() == 1 &&
          (fold.getLength() % fold.getRun() == 0 ||
           fold.getLength() == getSize(fold.getInput()) || hasShortRows(fold));
 }

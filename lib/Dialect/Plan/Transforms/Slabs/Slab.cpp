@@ -129,8 +129,8 @@ static bool fitDevice(ArrayRef<Slab::Member> members, KernelOp added) {
 /// Whether two kernels run on the same target, and on the same ticks.
 static bool runsAlike(KernelOp lhs, KernelOp rhs) {
   return lhs.getDevice() == rhs.getDevice() &&
-         lhs->getAttr("guard") == rhs->getAttr("guard") &&
-         lhs->getAttr("when_stale") == rhs->getAttr("when_stale");
+         lhs.getGuard() == rhs.getGuard() &&
+         lhs.getWhenStale() == rhs.getWhenStale();
 }
 
 bool Slab::tryToAdd(LaunchOp launch) {
