@@ -106,11 +106,11 @@ KernelBuilder::Bounds KernelBuilder::getBounds(ForallOp op) {
       begin = within[axis].getRange().low < 0 ? max(first, begin) : first;
       Value last = evaluate(lower(within[rank + axis]));
       // A chunk ends within the block, unless it has a halo.
-      end =
-          (isa<ChunksOp>(op->getParentOp()) && op.hasTicks() && rank == 1 && within[1].getConstant() <= 0) ||
-                  endsInside(op)
-              ? last
-              : min(last, end);
+      end = (isa<ChunksOp>(op->getParentOp()) && op.hasTicks() && rank == 1 &&
+             within[1].getConstant() <= 0) ||
+                    endsInside(op)
+                ? last
+                : min(last, end);
     }
     bounds.begin.push_back(begin);
     bounds.end.push_back(end);

@@ -391,7 +391,9 @@ int64_t Chooser::chooseTicksOnHost() {
 }
 
 Group Chooser::choose() {
-  if (std::optional<ArrayRef<int64_t>> patch = forall.getPatch())
+  // A root's patch of ticks does not survive in a tile.
+  if (std::optional<ArrayRef<int64_t>> patch = forall.getPatch();
+      patch && (forall.isRoot() || patch->front() == 1 || patch->size() == 1))
     return Group(*patch);
   bool isOrdered = forall.isRoot() && kernel.getSchedule() == Schedule::Lanes;
   // A workgroup keeps its place until its last thread ends, so long threads

@@ -103,6 +103,7 @@ void Tiler::mergeKernels() {
 void Tiler::confine(TileChain::Member &member) {
   ForallOp forall = member.forall;
   forall->moveBefore(getBlock(), getBlock()->end());
+  forall.removePatchAttr();
   Halo halo = member.halo;
   // Beyond an edge that wraps, the tile holds the items from the other end. So
   // such an axis grows by the halo, and its coordinate wraps before it is used.

@@ -49,12 +49,15 @@ def Place : Plan_Pass<"place"> {
 def ExpandFolds : Plan_Pass<"expand-folds"> {
   let summary = "Turn each fold that may regroup into a tree of stages";
   let description = [{
-    Long rows are cut into tiles that a workgroup takes, and a scan's tiles find
-    what precedes them by look-back. A scatter gets bins for each lane or, if it
-    has many and no order can change its result, atomic updates. The options
-    choose threads, and never the grouping.
+    A fold of a transposition goes along another axis of what is transposed.
+    Rows are cut into tiles that a workgroup takes, and short rows or columns
+    share one. A scan's tiles find what precedes them by look-back. A scatter
+    whose order is free counts in bins of each tile's own. Any other gets a set
+    of bins for each run, and a tree that merges the sets. The options choose
+    threads, and never the grouping.
 
-    See `test/Dialect/Plan/expand-folds.mlir`.
+    See `test/Dialect/Plan/expand-folds.mlir`, `fold-axes.mlir` and
+    `expand-scatters.mlir`.
   }];
   let options = [
     Count<"workgroup", "workgroup", 128, "The threads for a tile of a fold">,
@@ -69,6 +72,7 @@ def UnrollLoops : Plan_Pass<"unroll-loops"> {
   let description = [{
     Those have a fixed count, and a cheap body that reads what it feeds back
     only through windows. `plan-tile` then joins the iterations of each round.
+    A short loop on a large field is unrolled by one, to spare it two copies.
 
     See `test/Dialect/Plan/unroll-loops.mlir`.
   }];
@@ -343,7 +347,7 @@ def Partition : Plan_Pass<"partition"> {
 }
 
 def ReportDecisions : Plan_Pass<"report-decisions"> {
-  let summary = "Remark on each kernel on the CPU and each missed fusion";
+  let summary = "Remark on each kernel on the CPU, and each missed fusion or tile";
   let description = [{
     The remarks are of the category `plan`, and concern the program for the GPU
     if there is one. `forsyde explain` gathers them.
