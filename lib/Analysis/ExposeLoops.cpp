@@ -193,7 +193,8 @@ struct ExposeLoops : forsyde::impl::ExposeLoopsPassBase<ExposeLoops> {
   /// For each input of a call, the reads from which exposing it pays.
   using Thresholds = SmallVector<int64_t>;
   static constexpr int64_t kNever = INT64_MAX;
-  int64_t getThreshold(plan::MapOp map, Value token, plan::Symbols &symbols);
+  int64_t getThreshold(plan::MapOp map, Value token, int64_t bytesRead,
+                       plan::Symbols &symbols);
   Attribute expose(CallOp call, const Thresholds &thresholds,
                    plan::Symbols &symbols);
 
@@ -203,7 +204,7 @@ struct ExposeLoops : forsyde::impl::ExposeLoopsPassBase<ExposeLoops> {
 } // namespace
 
 int64_t ExposeLoops::getThreshold(plan::MapOp map, Value token,
-                                  plan::Symbols &symbols) {
+                                  int64_t bytesRead, plan::Symbols &symbols) {
   auto input = dyn_cast<BlockArgument>(token);
   if (!input)
     return kNever;
@@ -219,6 +220,9 @@ int64_t ExposeLoops::getThreshold(plan::MapOp map, Value token,
   SignalType piece = getSignalOfToken(token.getType());
   auto producer = signal.getDefiningOp<plan::MapOp>();
   bool isColumn = producer && producer.getOps<CallOp>().empty();
+  // The producers of the elements that a function skips need not run.
+  if (isColumn && bytesRead > 0 && 2 * bytesRead <= piece.getTokenBytes())
+    return 1;
   bool isShared = plan::getSize(signal) < piece.getSize() * map.getNumLanes();
   if (isColumn || isShared || piece.getTokenBytes() > plan::kMaxPieceBytes)
     return piece.getSize() >= minReads ? int64_t(minReads) : kNever;
@@ -278,18 +282,18 @@ void ExposeLoops::runOnOperation() {
   Builder b(&getContext());
   for (plan::MapOp map : maps) {
     for (CallOp call : map.getOps<CallOp>()) {
-      Thresholds thresholds =
-          llvm::map_to_vector(call.getOperands(), [&](Value token) {
-            return getThreshold(map, token, symbols);
-          });
-      if (thresholds.empty())
-        continue;
-      // A function makes few reads for each of its operations.
       auto summary =
           symbols.lookup(call.getCallee())
               ->getAttrOfType<plan::SummaryAttr>(plan::SummaryAttr::kName);
-      int64_t least = *llvm::min_element(thresholds);
-      if (least == kNever || (summary && 4 * summary.getWork() < least))
+      Thresholds thresholds;
+      for (auto [number, token] : llvm::enumerate(call.getOperands()))
+        thresholds.push_back(getThreshold(
+            map, token, summary ? summary.getReads()[number] : -1, symbols));
+      // A function makes few reads for each of its operations.
+      if (llvm::none_of(thresholds, [&](int64_t reads) {
+            return reads != kNever &&
+                   (!summary || reads <= 4 * (summary.getWork() + 1));
+          }))
         continue;
       auto [outcome, isNew] = outcomes.try_emplace(
           {call.getCalleeAttr(),

@@ -175,7 +175,7 @@ def test_nearest_centres(build):
       return best;
     }"""
     g = Graph()
-    table = g.input("centres", "float", "1301 5").via(whole="")
+    table = g.input("centres", "float", "1301 5").via(access="whole")
     g.output("y", g.lanes(77, function, g.input("x", "float", "77 5"), table))
     x, centres = make_noise((2, 77, 5)), make_noise((2, 1301, 5), seed=1)
     distances = sum(abs(x[:, :, None, k] - centres[:, None, :, k]) for k in range(5))
@@ -195,7 +195,7 @@ def test_loops_in_a_row_with_pointers_and_fields(build):
           if (p[5 * i + j].flag & 1) spread += p[5 * i + j].value - mean;
       return spread * p[17].value;
     }"""
-    g = Graph(prelude="typedef struct { uint8_t flag; float value; } Pair;")
+    g = Graph(c_prelude="typedef struct { uint8_t flag; float value; } Pair;")
     make = "Pair f(uint8_t flag, float value) { return (Pair){flag, value}; }"
     inputs = g.input("flag", "uint8_t", "23 57"), g.input("value", "float", "23 57")
     pairs = g.lanes("23 57", make, *inputs)

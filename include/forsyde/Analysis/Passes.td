@@ -65,8 +65,9 @@ def ExposeLoopsPass : Pass<"forsyde-expose-loops", "::mlir::ModuleOp"> {
     operations, so no result changes.
 
     That is done where it pays: for a large window or history, and for a large
-    piece that items share, that is a column, or that is read many times. Other
-    calls stay as they are.
+    piece that items share, that is a column, or that is read many times. It is
+    also done for a column of which the function reads at most half. Other calls
+    stay as they are.
 
     See `test/Analysis/expose-loops.mlir`.
   }];

@@ -97,6 +97,11 @@ StringRef Place::placeAlone(Stage stage, const CostModel &costs) {
   if (stage->getNumRegions() == 0 || mayRegroup(stage, costs) ||
       stage.getNumLanes() >= minLanes || isPlacedOn(stage, "gpu"))
     return {};
+  // A filter is there for long streams, whose ticks its tiles take together.
+  if (hasNest(stage) && llvm::any_of(stage->getOperands(), [](Value input) {
+        return input.getDefiningOp<DelayLineOp>();
+      }))
+    return {};
   double work = costs.get(stage).work +
                 double(costs.getBytes(stage->getRegion(0))) / sizeof(float);
   if (work <= double(maxNarrowWork))

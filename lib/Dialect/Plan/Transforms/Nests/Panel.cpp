@@ -197,6 +197,9 @@ SmallVector<int64_t> Panel::getStrides(const NestTile &cut,
     strides[axis] = size;
     size = multiplyCounts(size, box[axis]);
   }
+  // LLVM may round the last load up to a whole vector.
+  size = int64_t(
+      llvm::alignTo(size, std::lcm(forsydeGpu.vectorBytes, bytes) / bytes));
   return strides;
 }
 
