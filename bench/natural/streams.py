@@ -37,7 +37,9 @@ def fir_255(small: bool) -> Workload:
         return gpu.launch("filter", grid, (128,), x, gpu.cupy.empty_like(x))
 
     def in_jax(jax: Any, x: Array) -> Array:
-        return jax.numpy.convolve(x, taps, precision="highest")[:count]
+        # On a CPU, `convolve` would copy every window, which takes 34 GB.
+        padded = jax.numpy.pad(x, (254, 0))
+        return sum(h * padded[254 - k :][:count] for k, h in enumerate(taps))
 
     rivals = [
         Cuda(

@@ -211,7 +211,10 @@ int64_t ExposeLoops::getThreshold(plan::MapOp map, Value token,
   Value signal = map.getInputs()[input.getArgNumber()];
   plan::AccessAttr access = map.getAccess(input.getArgNumber());
   if (!access.getWindow().empty())
-    return access.getNumPoints() >= minReads ? 0 : kNever;
+    return access.getNumPoints() >= minReads ||
+                   2 * *llvm::max_element(access.getWindow()) > minReads
+               ? 0
+               : kNever;
   // All threads read a table at the same place, which costs them little.
   auto source = signal.getDefiningOp<plan::SourceOp>();
   if (source && access.getShape().empty() &&

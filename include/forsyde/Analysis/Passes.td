@@ -73,7 +73,8 @@ def ExposeLoopsPass : Pass<"forsyde-expose-loops", "::mlir::ModuleOp"> {
   }];
   let options = [
     Option<"minReads", "min-reads", "int64_t", "33",
-           "The points of a window, or the reads of a piece, that are worth it">
+           "The points of a window, or the reads of a piece, that are worth it; "
+           "half as many are enough along one axis">
   ];
   let statistics = [
     Statistic<"numExposed", "num-exposed", "Calls that got a nest">,

@@ -117,6 +117,39 @@ Value ThreadBuilder::holds(const Bounds &bounds, size_t axis, Value at) {
   return both(atMost(bounds.begin[axis], at), less(at, bounds.end[axis]));
 }
 
+/// Whether, on one axis, the box lies in the loop's interior in every tile.
+static bool isAlwaysWhole(ForallOp op, size_t axis) {
+  Indices bounds = getIndices(op);
+  if (!op.getPatch() || bounds.empty())
+    return false;
+  size_t rank = bounds.size() / 2;
+  const Index &begin = bounds[axis], &end = bounds[rank + axis];
+  if (end - begin != (*op.getBox())[axis] || op.getBefore(axis) != 0 ||
+      op.getAfter(axis) != 0)
+    return false;
+  if (ShapedType::isDynamic(op.getShape()[axis])) {
+    auto root = dyn_cast<ForallOp>(op->getParentOfType<KernelOp>().getRoot());
+    return root && rank > 1 && end - begin == 1 &&
+           begin == Index(root.getGeneral().getArgument(0));
+  }
+  return begin.getRange().low >= 0 &&
+         end.getRange().high <=
+             op.getShape()[axis] * (axis + 1 < rank ? 1 : op.getStride(axis));
+}
+
+/// Whether the next loop only fills another panel, so that its loads need not
+/// wait for those of `op`.
+static bool precedesOtherPanel(ForallOp op) {
+  auto next = dyn_cast_if_present<ForallOp>(op->getNextNode());
+  if (!op.getPatch() || !next || !next.getPatch())
+    return false;
+  auto checkView = [](ViewOp view) {
+    return WalkResult(success(view.getFilled() ||
+                              !view.getSource().getDefiningOp<SharedOp>()));
+  };
+  return !next.walk(checkView).wasInterrupted() && !holdsForall(next);
+}
+
 void ThreadBuilder::emitInTile(ForallOp op) {
   ArrayRef<int64_t> box = op.getBox().value_or(op.getShape());
   size_t row = box.size() - 1;
@@ -146,8 +179,9 @@ void ThreadBuilder::emitInTile(ForallOp op) {
       low = max(low, constant(before * step));
     if (int64_t after = op.getAfter(axis))
       high = min(high, evaluate((getExtent(op, axis) - after) * step));
-    isWhole = both(isWhole,
-                   both(atMost(low, first), atMost(add(first, extent), high)));
+    if (!isAlwaysWhole(op, axis))
+      isWhole = both(
+          isWhole, both(atMost(low, first), atMost(add(first, extent), high)));
     auto getPlace = [&](Value at) {
       return min(max(sub(at, first), constant(0)), size);
     };
@@ -230,6 +264,8 @@ void ThreadBuilder::emitInTile(ForallOp op) {
     });
     emitIf(equal(isWhole, constant(getI1Type(), 0)), emitEdge);
   }
+  if (precedesOtherPanel(op))
+    return;
   // After a tile's last loop, no thread has anything left to wait for.
   if (op->getNextNode() || op->getParentOp() != kernel.getRoot() ||
       kernel.getSchedule() != Schedule::Parallel)

@@ -4,6 +4,7 @@
 #include "ThreadBuilder.h"
 #include "Tokens.h"
 #include "forsyde/Conversion/PlanToKernels/Passes.h"
+#include "forsyde/Dialect/Plan/Transforms/Costs.h"
 #include "forsyde/Runtime/Machine.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -34,8 +35,26 @@ static void markAlignedBuffers(KernelOp kernel, gpu::GPUFuncOp function) {
   }
 }
 
+/// So many threads leave each of them 128 registers.
+constexpr int64_t kCompanyThreads = 512;
+
+/// Whether a tile's patches are so large that ptxas might take all registers
+/// for one workgroup. No other could then compute while that one waits.
+static bool needsCompany(KernelOp kernel, const CostModel &costs) {
+  constexpr double kLargePatchWork = 1024;
+  auto check = [&](ForallOp forall) {
+    bool isLarge = forall.getPatch()
+                       ? holdsForall(forall)
+                       : costs.getWork(forall.getMainBlock()) > kLargePatchWork;
+    return WalkResult(
+        failure(!forall.isRoot() && forall.getGroupSize() > 1 && isLarge));
+  };
+  return kernel.walk(check).wasInterrupted();
+}
+
 static void convertKernel(KernelOp kernel, StringRef model,
-                          gpu::GPUModuleOp module, bool splitVectors) {
+                          gpu::GPUModuleOp module, const CostModel &costs,
+                          bool splitVectors) {
   auto b = ImplicitLocOpBuilder::atBlockEnd(kernel.getLoc(), module.getBody());
   auto function = gpu::GPUFuncOp::create(
       b, getKernelSymbol(model, kernel.getSymName()),
@@ -55,15 +74,10 @@ static void convertKernel(KernelOp kernel, StringRef model,
   if (isa<ChunksOp>(kernel.getRoot()) ||
       kernel.getSchedule() == Schedule::Lanes)
     function->setAttr("nvvm.minctasm", b.getI32IntegerAttr(1));
-
-  // While one workgroup gathers a slice, another has to be there to compute.
-  kernel.walk([&](ForallOp forall) {
-    constexpr int64_t kThreads = 512;
-    if (!forall.isRoot() && holdsForall(forall) && forall.getGroupSize() > 1)
-      function->setAttr("nvvm.minctasm",
-                        b.getI32IntegerAttr(
-                            int32_t(std::max<int64_t>(kThreads / threads, 1))));
-  });
+  else if (needsCompany(kernel, costs))
+    function->setAttr("nvvm.minctasm",
+                      b.getI32IntegerAttr(int32_t(
+                          std::max<int64_t>(kCompanyThreads / threads, 1))));
 
   Block &entry = function.getBody().front();
   ThreadBuilder builder(kernel, entry, splitVectors);
@@ -132,9 +146,10 @@ struct ConvertPlanToGPU
     // It starts detached, since the host may have a symbol of the same name.
     OpBuilder b(&getContext());
     auto device = gpu::GPUModuleOp::create(b, module.getLoc(), "kernels");
+    CostModel costs(module);
     for (auto kernel : module.getOps<KernelOp>())
       if (kernel.getDevice())
-        convertKernel(kernel, model, device, splitVectors);
+        convertKernel(kernel, model, device, costs, splitVectors);
     moveDependencies(module, device);
 
     module.getBody()->clear();

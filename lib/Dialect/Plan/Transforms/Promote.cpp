@@ -205,8 +205,11 @@ static unsigned promoteToShared(ForallOp forall, const CostModel &costs) {
   unsigned count = 0;
   for (const Staging &staging :
        findStagings(forall, costs.getWork(forall.getGeneral().front()))) {
-    if (staging.layout.isTransposed() &&
-        forall.getBox()->size() != forall.getShape().size())
+    // A CPU's caches serve any piece well, but not the columns of a large
+    // array, whose elements may all compete for one set.
+    if (staging.layout.isTransposed()
+            ? forall.getBox()->size() != forall.getShape().size()
+            : !kernel.getDevice())
       continue;
     Stager stager(forall, staging);
     if (int64_t bytes = reserve(stager.getBytes(), 1); bytes <= left) {
@@ -285,12 +288,17 @@ Alignment::Alignment(ForallOp forall, const Footprint &footprint) {
   offset = footprint.getBytes(origin.getConstant());
 
   // Where the first group of a box lies depends on its tile. Ticks and chunks
-  // are left to the test at run time, since most of those will pass.
-  for (auto [variable, factor] : origin.getTerms())
-    if (auto argument = dyn_cast<BlockArgument>(variable);
-        !bounds.empty() && argument && argument.getArgNumber() != 0 &&
-        isa<ForallOp>(argument.getOwner()->getParentOp()))
+  // are left to the test at run time, since most of those will pass. A nest
+  // that fails it loses too much, so there only chunks are.
+  for (auto [variable, factor] : origin.getTerms()) {
+    auto argument = dyn_cast<BlockArgument>(variable);
+    Operation *owner = argument ? argument.getOwner()->getParentOp() : nullptr;
+    if (!bounds.empty() &&
+        (forall.getPatch() ? !isa_and_present<ChunksOp>(owner)
+                           : isa_and_present<ForallOp>(owner) &&
+                                 argument.getArgNumber() != 0))
       note(factor);
+  }
 }
 
 /// The last op of `block` that uses `ref`, or anything derived from it.
@@ -456,11 +464,11 @@ struct Promote : plan::impl::PromoteBase<Promote> {
           loops.push_back(forall);
       });
       for (ForallOp forall : loops)
-        if (kernel.getDevice() && to == PromoteTo::Shared)
+        if (to == PromoteTo::Shared && (kernel.getDevice() || !forall.isRoot()))
           numShared += promoteToShared(forall, costs);
         else if (kernel.getDevice())
           numRegisters += promoteToRegisters(forall);
-        else if (to == PromoteTo::Shared && forall.isRoot() &&
+        else if (to == PromoteTo::Shared &&
                  kernel.getSchedule() == Schedule::Parallel)
           numPrefetched += prefetchRecords(forall, costs);
       if (kernel.getDevice() && Tuning(kernel).asksFor("constant"))

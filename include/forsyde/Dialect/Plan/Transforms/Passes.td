@@ -306,7 +306,7 @@ def Promote : Plan_Pass<"promote"> {
   let description = [{
     | `to` | On a GPU | On a CPU |
     |---|---|---|
-    | `shared` | a tile's large or transposed pieces pass through shared memory | long records are prefetched |
+    | `shared` | a tile's large or transposed pieces pass through shared memory | transposed pieces pass through a copy, and long records are prefetched |
     | `registers` | a group moves its pieces in whole vectors, and a lane loads its next ticks early | LLVM does this |
 
     `forsyde.memory` overrules it: "shared" stages every input's pieces that

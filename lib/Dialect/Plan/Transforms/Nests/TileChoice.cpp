@@ -30,6 +30,7 @@ TileChoice::TileChoice(ForallOp root, const CostModel &costs,
       isDevice(kernel.getDevice()), lanes(kernel.getNumLanes()), costs(costs),
       options(options),
       work(std::max(costs.getWork(root.getMainBlock()), 1.0)) {
+  hasOpenLoop = costs.hasOpenLoop(root);
   for (scf::ForOp loop : getInnermostLoops(root))
     tripWork = std::max(tripWork, costs.getWork(*loop.getBody()));
   // The variables of an outer loop mostly repeat those of the inner ones.
@@ -46,16 +47,17 @@ bool TileChoice::canJam(int64_t items) const {
   return items == 1 ||
          (items * variableBytes <= options.maxPatchBytes &&
           double(items) * tripWork * 4 <= double(options.maxUnrolledCode) &&
-          !costs.hasOpenLoop(root));
+          !hasOpenLoop);
 }
 
-/// Stretches of four trips keep the loads of a patch aligned.
+/// Stretches of four trips keep the loads of a patch aligned. A few items have
+/// little to share, and so get less code.
 int64_t TileChoice::getUnrolledTrips(scf::ForOp loop, int64_t items) const {
   constexpr int64_t kMaxTrips = 32;
-  int64_t count =
-      std::clamp<int64_t>(int64_t(double(options.maxUnrolledCode) /
-                                  (std::max(tripWork, 2.0) * double(items))),
-                          1, kMaxTrips);
+  int64_t count = std::clamp<int64_t>(
+      int64_t(double(options.maxUnrolledCode) /
+              (std::max(tripWork, 2.0) * double(std::max<int64_t>(items, 4)))),
+      1, kMaxTrips);
   if (count >= getTrips(loop))
     return getTrips(loop);
   return count < 4 ? count : count - (count % 4);
@@ -179,13 +181,15 @@ double TileChoice::countGathering(const NestTile &cut) const {
   return total / cut.tile.getNumItems();
 }
 
-/// The tiles of a launch, which has enough ticks to be worth its start.
+/// The tiles of a launch, which has enough ticks to outlast its start and
+/// the wait for it.
 double TileChoice::countTiles(const NestTile &cut) const {
   constexpr double kStreamItems = 1 << 24;
   if (extents.size() == 1)
     return kStreamItems / cut.tile.getNumItems();
   double tiles = std::max(
-      (cut.threads != 0 ? forsydeGpu.launchTime * forsydeGpu.workRate
+      (cut.threads != 0 ? (forsydeGpu.launchTime + forsydeGpu.waitTime) * 2 *
+                              forsydeGpu.workRate
                         : forsydeCpu.wakeTime * forsydeCpu.vectorWorkRate) /
           (work * double(lanes)),
       1.0);
@@ -231,6 +235,7 @@ void TileChoice::tryOnDevice(NestTile cut) {
 }
 
 void TileChoice::searchDevice() {
+  constexpr int64_t kHeights[] = {1, 2, 3, 4, 6, 8, 12, 16};
   // A thread's loads are free of bank conflicts if they lie an odd number of
   // vectors from the next thread's.
   int64_t vector = forsydeGpu.vectorBytes / kWordBytes;
@@ -246,7 +251,8 @@ void TileChoice::searchDevice() {
     sizes.push_back(Tuning(kernel).getWorkgroup(threads));
   for (int64_t threads : sizes)
     for (int64_t width : {int64_t{1}, vector, 3 * vector})
-      for (int64_t height = 1; height <= (hasRows ? 16 : 1); height *= 2)
+      for (int64_t height :
+           ArrayRef(kHeights).take_front(hasRows ? std::size(kHeights) : 1))
         for (int64_t across = hasRows ? forsydeGpu.warpSize : threads;
              across > 0 && canJam(width * height);
              across = hasRows ? across / 2 : 0)

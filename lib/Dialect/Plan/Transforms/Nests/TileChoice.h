@@ -58,6 +58,7 @@ private:
   /// carries through its loops.
   double work, tripWork = 0;
   int64_t variableBytes = 0;
+  bool hasOpenLoop = false;
   /// The items on each axis of a tile, and the panels without and with slices.
   llvm::SmallVector<int64_t> extents;
   std::vector<Panel> whole, sliced;
