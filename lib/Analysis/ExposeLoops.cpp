@@ -8,6 +8,7 @@
 #include "forsyde/Dialect/Plan/IR/Index.h"
 #include "forsyde/Dialect/Plan/IR/Stages.h"
 #include "forsyde/Dialect/Plan/IR/Symbols.h"
+#include "forsyde/Runtime/Machine.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/DLTI/DLTI.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -32,6 +33,13 @@ using plan::RefType;
 /// A function with more variables than this is busy with those, and not with
 /// its inputs.
 constexpr int64_t kMaxVariableBytes = 4096;
+
+constexpr StringLiteral kNotAffine =
+    "its function reads a large input other than by affine subscripts in loops "
+    "with constant bounds";
+constexpr StringLiteral kNotSplit =
+    "its function has over 4 KiB of variables, or uses a table or a large "
+    "helper that is not written in C";
 
 //===----------------------------------------------------------------------===//
 // The nest of one call
@@ -177,6 +185,30 @@ NestOp NestBuilder::build(ArrayRef<LoopNest::Node> nodes,
 // The pass
 //===----------------------------------------------------------------------===//
 
+/// Whether the signal is a transposition that the model did not ask for, which
+/// makes a column a piece.
+static bool isColumns(Value signal) {
+  auto producer = signal.getDefiningOp<plan::MapOp>();
+  return producer && producer.getOps<CallOp>().empty();
+}
+
+/// Whether each item would otherwise get a copy of the token.
+static bool isCopied(Value token) {
+  auto input = dyn_cast<BlockArgument>(token);
+  if (!input)
+    return false;
+  auto map = cast<plan::MapOp>(input.getOwner()->getParentOp());
+  Value signal = map.getInputs()[input.getArgNumber()];
+  plan::AccessAttr access = map.getAccess(input.getArgNumber());
+  if (access.getWindow().empty())
+    return isColumns(signal) && access.keepsToLane();
+  // Only a window along the last axis lies in one place.
+  AffineMap indices = access.getMap();
+  return access.getWindow().size() > 1 ||
+         (map.getNumLanes() > 1 &&
+          !indices.getResults().back().isFunctionOfSymbol(0));
+}
+
 namespace {
 struct ExposeLoops : forsyde::impl::ExposeLoopsPassBase<ExposeLoops> {
   using Base::Base;
@@ -195,11 +227,13 @@ struct ExposeLoops : forsyde::impl::ExposeLoopsPassBase<ExposeLoops> {
   static constexpr int64_t kNever = INT64_MAX;
   int64_t getThreshold(plan::MapOp map, Value token, int64_t bytesRead,
                        plan::Symbols &symbols);
-  Attribute expose(CallOp call, const Thresholds &thresholds,
-                   plan::Symbols &symbols);
+  Attribute expose(CallOp call, plan::SummaryAttr summary,
+                   const Thresholds &thresholds, plan::Symbols &symbols);
 
-  /// What `expose` gave for a function, a signature and thresholds.
-  DenseMap<std::tuple<Attribute, Type, Attribute>, Attribute> outcomes;
+  /// What `expose` gave for a function, a signature, thresholds and
+  /// whether an input would be copied.
+  DenseMap<std::tuple<Attribute, Type, Attribute, unsigned>, Attribute>
+      outcomes;
 };
 } // namespace
 
@@ -221,12 +255,18 @@ int64_t ExposeLoops::getThreshold(plan::MapOp map, Value token,
       !symbols.getBuffer(source.getBufferAttr()).isPerTick())
     return kNever;
   SignalType piece = getSignalOfToken(token.getType());
-  auto producer = signal.getDefiningOp<plan::MapOp>();
-  bool isColumn = producer && producer.getOps<CallOp>().empty();
+  bool isColumn = isColumns(signal);
   // The producers of the elements that a function skips need not run.
   if (isColumn && bytesRead > 0 && 2 * bytesRead <= piece.getTokenBytes())
     return 1;
   bool isShared = plan::getSize(signal) < piece.getSize() * map.getNumLanes();
+  // A function that turns a frame into another is best left to run along it.
+  if (!isColumn && !isShared &&
+      llvm::any_of(map.getResults(), [&](Value result) {
+        return plan::getBytes(result, plan::getSize(result)) >
+               forsydeCpu.lineBytes * map.getNumLanes();
+      }))
+    return kNever;
   if (isColumn || isShared || piece.getTokenBytes() > plan::kMaxPieceBytes)
     return piece.getSize() >= minReads ? int64_t(minReads) : kNever;
   // A small piece of the item's own is moved well as a whole.
@@ -234,7 +274,8 @@ int64_t ExposeLoops::getThreshold(plan::MapOp map, Value token,
 }
 
 /// Returns the nest's symbol, or a reason if there should have been one.
-Attribute ExposeLoops::expose(CallOp call, const Thresholds &thresholds,
+Attribute ExposeLoops::expose(CallOp call, plan::SummaryAttr summary,
+                              const Thresholds &thresholds,
                               plan::Symbols &symbols) {
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> code = analysis::translateCopy(
@@ -248,7 +289,9 @@ Attribute ExposeLoops::expose(CallOp call, const Thresholds &thresholds,
 
   std::vector<LoopNest::Node> nodes;
   {
-    LoopNest loops(*function);
+    // Idle trips cost no more than the copy that they spare.
+    LoopNest loops(*function, /*allowIdleTrips=*/llvm::any_of(
+                       call.getOperands(), isCopied));
     bool pays = false, wouldPay = false;
     for (auto [number, token] : llvm::enumerate(call.getOperands())) {
       SignalType piece = getSignalOfToken(token.getType());
@@ -257,19 +300,21 @@ Attribute ExposeLoops::expose(CallOp call, const Thresholds &thresholds,
       std::optional<int64_t> reads = loops.addInput(
           number, piece.getSize(), getElementBytes(piece.getElementType()));
       pays |= reads && *reads >= thresholds[number];
-      wouldPay |= !reads && thresholds[number] == 0;
+      // A few look-ups in a table are not worth a word.
+      wouldPay |=
+          !reads && (thresholds[number] == 0 ||
+                     (summary && thresholds[number] == minReads &&
+                      summary.getReads()[number] >=
+                          minReads * getElementBytes(piece.getElementType())));
     }
     if (!pays)
-      return wouldPay ? StringAttr::get(
-                            &getContext(),
-                            "its function reads a large window other than by "
-                            "affine subscripts in loops of constant length")
+      return wouldPay ? StringAttr::get(&getContext(), kNotAffine)
                       : Attribute();
     nodes = loops.split();
   }
   if (NestOp nest = NestBuilder(call, symbols).build(nodes, std::move(code)))
     return SymbolRefAttr::get(nest);
-  return {};
+  return StringAttr::get(&getContext(), kNotSplit);
 }
 
 void ExposeLoops::runOnOperation() {
@@ -301,9 +346,10 @@ void ExposeLoops::runOnOperation() {
       auto [outcome, isNew] = outcomes.try_emplace(
           {call.getCalleeAttr(),
            b.getFunctionType(call.getOperandTypes(), call.getResultTypes()),
-           b.getDenseI64ArrayAttr(thresholds)});
+           b.getDenseI64ArrayAttr(thresholds),
+           llvm::any_of(call.getOperands(), isCopied)});
       if (isNew)
-        outcome->second = expose(call, thresholds, symbols);
+        outcome->second = expose(call, summary, thresholds, symbols);
       if (isa_and_present<StringAttr>(outcome->second)) {
         map->setAttr(plan::kWhyUntiledAttrName, outcome->second);
         ++numOpaque;

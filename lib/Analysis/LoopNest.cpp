@@ -3,6 +3,7 @@
 #include "LoopNest.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/CFG.h"
+#include "llvm/Analysis/CaptureTracking.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -17,12 +18,14 @@ using namespace forsyde::analysis;
 /// A longer copy, or one of larger elements, is no read of a few operands.
 constexpr int64_t kMaxReadElements = 16;
 constexpr int64_t kMaxElementBytes = 64;
+/// A higher bound is only a last resort, or that of the counter's type.
+constexpr unsigned kMaxIdleTrips = 1 << 16;
 
 //===----------------------------------------------------------------------===//
 // Loops and reads
 //===----------------------------------------------------------------------===//
 
-LoopNest::LoopNest(Function &function)
+LoopNest::LoopNest(Function &function, bool allowIdleTrips)
     : function(function), dominators(function), loops(dominators),
       libraryFacts(function.getParent()->getTargetTriple()),
       library(libraryFacts), assumptions(function),
@@ -31,7 +34,6 @@ LoopNest::LoopNest(Function &function)
   auto end = find_if(function, [](BasicBlock &block) {
     return isa<ReturnInst>(block.getTerminator());
   });
-  // A block that ends the program could be reached from several parts.
   isPlain = end != function.end() && !function.hasPersonalityFn() &&
             !containsIrreducibleCFG<const BasicBlock *>(order, loops) &&
             none_of(instructions(function), [](Instruction &op) {
@@ -40,21 +42,29 @@ LoopNest::LoopNest(Function &function)
                      isa<UnreachableInst, IndirectBrInst>(op);
             });
   if (isPlain)
-    findCountedLoops(nullptr, &*end);
+    findCountedLoops(nullptr, &*end, allowIdleTrips);
 }
 
-/// A loop always runs if its header dominates the end of what holds it.
-void LoopNest::findCountedLoops(Loop *outer, BasicBlock *end) {
+/// A loop always runs if its header dominates the `end` of what holds it.
+void LoopNest::findCountedLoops(Loop *outer, BasicBlock *end,
+                                bool allowIdleTrips) {
   for (Loop *loop : outer ? outer->getSubLoops() : loops.getTopLevelLoops()) {
     BasicBlock *latch = loop->getLoopLatch();
-    if (!loop->isLoopSimplifyForm() || loop->getExitingBlock() != latch ||
-        !isa<BranchInst>(latch->getTerminator()) ||
-        !dominators.dominates(loop->getHeader(), end))
+    if (!loop->isLoopSimplifyForm() || !isa<BranchInst>(latch->getTerminator()))
       continue;
-    if (unsigned count = evolution.getSmallConstantTripCount(loop)) {
-      trips[loop] = count;
-      findCountedLoops(loop, latch);
-    }
+    bool isExact = loop->getExitingBlock() == latch &&
+                   evolution.getSmallConstantTripCount(loop) != 0;
+    bool isCertain = isExact && dominators.dominates(loop->getHeader(), end);
+    unsigned count = evolution.getSmallConstantMaxTripCount(loop);
+    if (count == 0 ||
+        !(isCertain || (allowIdleTrips && count <= kMaxIdleTrips)))
+      continue;
+    trips[loop] = count;
+    if (isExact)
+      exits[loop] = loop->getExitBlock();
+    if (!isCertain)
+      uncertain.insert(loop);
+    findCountedLoops(loop, latch, allowIdleTrips);
   }
 }
 
@@ -132,7 +142,7 @@ std::optional<int64_t> LoopNest::addInput(unsigned input, int64_t size,
   auto endsCountedLoop = [&](User *user) {
     BasicBlock *block = cast<Instruction>(user)->getParent();
     Loop *loop = loops.getLoopFor(block);
-    return isa<BranchInst>(user) && trips.contains(loop) &&
+    return isa<BranchInst>(user) && exits.contains(loop) &&
            loop->getLoopLatch() == block;
   };
   SmallVector<std::pair<Use *, Read>> found;
@@ -190,7 +200,7 @@ static void eraseDeadCode(Function &function) {
 }
 
 /// Points each read at a placeholder. A loop that holds none stays in its part,
-/// and the others lose their tests.
+/// and those that take all their trips lose their tests.
 void LoopNest::detachReads() {
   IRBuilder<> b(function.getContext());
   SmallPtrSet<Loop *, 8> needed;
@@ -207,14 +217,14 @@ void LoopNest::detachReads() {
   }
   trips.remove_if([&](auto &loop) { return !needed.contains(loop.first); });
   for (Loop *loop : trips.keys())
-    cast<BranchInst>(loop->getLoopLatch()->getTerminator())
-        ->setCondition(b.getTrue());
+    if (exits.contains(loop))
+      cast<BranchInst>(loop->getLoopLatch()->getTerminator())
+          ->setCondition(b.getTrue());
   eraseDeadCode(function);
 }
 
 /// What follows the loop finds the last value in the same variable.
-static void demoteCarried(PHINode &phi, Loop &loop) {
-  BasicBlock *exit = loop.getExitBlock();
+static void demoteCarried(PHINode &phi, Loop &loop, BasicBlock *exit) {
   auto *next =
       dyn_cast<Instruction>(phi.getIncomingValueForBlock(loop.getLoopLatch()));
   bool isComputed = next && loop.contains(next) && next != &phi;
@@ -230,38 +240,69 @@ static void demoteCarried(PHINode &phi, Loop &loop) {
     last->eraseFromParent();
 }
 
-/// Finds the parts, and has the values that pass between them go through
-/// variables.
-void LoopNest::demoteValues() {
-  parts[&function.getEntryBlock()];
-  for (Loop *loop : trips.keys()) {
-    FoldSingleEntryPHINodes(loop->getExitBlock());
-    for (PHINode &phi : make_early_inc_range(loop->getHeader()->phis()))
-      demoteCarried(phi, *loop);
-    parts[loop->getHeader()];
-    parts[loop->getExitBlock()];
-  }
-  DenseMap<BasicBlock *, BasicBlock *> starts;
+/// A block belongs to the first part that follows all its predecessors.
+void LoopNest::findParts() {
   for (BasicBlock *block : ReversePostOrderTraversal<Function *>(&function)) {
-    BasicBlock *start =
-        parts.contains(block)
-            ? block
-            : starts.at(dominators.getNode(block)->getIDom()->getBlock());
-    starts[block] = start;
-    parts[start].push_back(block);
+    SmallVector<Loop *> around = getCountedLoops(block);
+    Loop *holder = around.empty() ? nullptr : around.back();
+    Body &body = bodies[holder];
+    size_t position = 0;
+    bool isHeader = holder && holder->getHeader() == block;
+    if (isHeader) {
+      Body &outer = bodies[holder->getParentLoop()];
+      outer.loops.push_back(holder);
+      outer.parts.emplace_back();
+    }
+    for (BasicBlock *from : predecessors(block)) {
+      if (isHeader || !places.contains(from))
+        continue;
+      size_t own = places.at(from).second;
+      for (auto [number, inner] : enumerate(body.loops))
+        if (inner->contains(from))
+          own = number + 1;
+      position = std::max(position, own);
+    }
+    places[block] = {holder, position};
+    Part &part = body.parts[position];
+    part.blocks.push_back(block);
+    if (block->isEntryBlock() ||
+        any_of(predecessors(block), [&](BasicBlock *from) {
+          return places.contains(from) && places.at(from) != places.at(block);
+        })) {
+      part.entries.insert(block);
+      labels.try_emplace(block, labels.size());
+    }
   }
+  // A loop without a test ends as if it were to go on.
+  for (Loop *loop : trips.keys())
+    if (BasicBlock *exit = exits.lookup(loop))
+      labels[exit] = labels.at(loop->getHeader());
+}
+
+/// Has the values that pass between parts go through variables.
+void LoopNest::demoteValues() {
+  for (Loop *loop : trips.keys())
+    if (BasicBlock *exit = exits.lookup(loop)) {
+      FoldSingleEntryPHINodes(exit);
+      for (PHINode &phi : make_early_inc_range(loop->getHeader()->phis()))
+        demoteCarried(phi, *loop, exit);
+    }
+  for (BasicBlock &block : function)
+    if (labels.contains(&block))
+      for (PHINode &phi : make_early_inc_range(block.phis()))
+        DemotePHIToStack(&phi);
   SmallVector<Instruction *> crossing;
   for (Instruction &op : instructions(function))
     if (!isa<AllocaInst>(op) && any_of(op.users(), [&](User *user) {
-          return starts.lookup(cast<Instruction>(user)->getParent()) !=
-                 starts.lookup(op.getParent());
+          return places.lookup(cast<Instruction>(user)->getParent()) !=
+                 places.lookup(op.getParent());
         }))
       crossing.push_back(&op);
   for (Instruction *op : crossing)
     DemoteRegToStack(*op);
 }
 
-/// Moves `blocks`, the last of which ends the part, to a new function.
+/// Moves a part's blocks, its entry first, to a new function.
 void LoopNest::outline(ArrayRef<BasicBlock *> blocks, Node &part) {
   SetVector<Value *> elements, arguments, variables;
   for (BasicBlock *block : blocks)
@@ -275,7 +316,7 @@ void LoopNest::outline(ArrayRef<BasicBlock *> blocks, Node &part) {
   for (Value *element : elements)
     part.reads.push_back(placeholders.at(element));
   for (Argument &argument : function.args())
-    if (arguments.contains(&argument))
+    if (arguments.contains(&argument) || captured.contains(&argument))
       part.pointers.push_back(&argument);
   append_range(part.pointers, variables);
 
@@ -298,27 +339,55 @@ void LoopNest::outline(ArrayRef<BasicBlock *> blocks, Node &part) {
     });
 }
 
-/// Takes the parts and loops from `start` to the end of what holds it.
-std::vector<LoopNest::Node> LoopNest::splitFrom(BasicBlock *start) {
+/// Gives a part one entry, and has it return where it used to branch to
+/// another.
+void LoopNest::connect(Part &part) {
+  IRBuilder<> b(function.getContext());
+  SmallVector<BasicBlock *> old = part.blocks;
+  auto addBlock = [&] {
+    BasicBlock *block = BasicBlock::Create(b.getContext(), "", &function);
+    b.SetInsertPoint(block);
+    return part.blocks.emplace_back(block);
+  };
+  for (BasicBlock *block : old) {
+    Instruction *branch = block->getTerminator();
+    Loop *loop = places.at(block).first;
+    for (unsigned arm = 0; arm < branch->getNumSuccessors(); ++arm) {
+      BasicBlock *target = branch->getSuccessor(arm);
+      if (places.at(target) == places.at(block) &&
+          !(loop && target == loop->getHeader()))
+        continue;
+      branch->setSuccessor(arm, addBlock());
+      if (nextBlock)
+        b.CreateStore(b.getInt32(labels.at(target)), nextBlock);
+      b.CreateRetVoid();
+    }
+  }
+  if (!nextBlock || &part == &bodies[nullptr].parts.front())
+    return;
+  BasicBlock *idle = addBlock();
+  b.CreateRetVoid();
+  addBlock();
+  SwitchInst *choice =
+      b.CreateSwitch(b.CreateLoad(b.getInt32Ty(), nextBlock), idle);
+  for (BasicBlock *entry : part.entries)
+    choice->addCase(b.getInt32(labels.at(entry)), entry);
+  std::swap(part.blocks.front(), part.blocks.back());
+}
+
+std::vector<LoopNest::Node> LoopNest::split(Loop *loop) {
   std::vector<Node> nodes;
-  while (start) {
-    // The part's last block returns, or leads to the start of another part.
-    ArrayRef<BasicBlock *> blocks = parts.at(start);
-    BasicBlock *last = *find_if(blocks, [&](BasicBlock *block) {
-      return succ_empty(block) || parts.contains(*succ_begin(block));
-    });
-    BasicBlock *next = last->getSingleSuccessor();
-    Loop *loop = next ? loops.getLoopFor(next) : nullptr;
-    // Its latch will have lost its branch.
-    start = loop ? loop->getExitBlock() : nullptr;
-    last->getTerminator()->eraseFromParent();
-    ReturnInst::Create(function.getContext(), last);
-    if (blocks.size() > 1 || last->size() > 1)
-      outline(blocks, nodes.emplace_back());
-    if (loop) {
+  Body &body = bodies[loop];
+  for (auto [position, part] : enumerate(body.parts)) {
+    if (part.blocks.size() > 1 || (part.blocks.size() == 1 &&
+                                   (nextBlock || part.blocks[0]->size() > 1))) {
+      connect(part);
+      outline(part.blocks, nodes.emplace_back());
+    }
+    if (position < body.loops.size()) {
       Node &node = nodes.emplace_back();
-      node.trips = trips.lookup(loop);
-      node.body = splitFrom(next);
+      node.trips = trips.lookup(body.loops[position]);
+      node.body = split(body.loops[position]);
     }
   }
   return nodes;
@@ -326,14 +395,21 @@ std::vector<LoopNest::Node> LoopNest::splitFrom(BasicBlock *start) {
 
 std::vector<LoopNest::Node> LoopNest::split() {
   detachReads();
+  findParts();
   demoteValues();
+  for (Argument &argument : function.args())
+    if (PointerMayBeCaptured(&argument, /*ReturnCaptures=*/true))
+      captured.insert(&argument);
   // The variables stay behind, in an entry block of their own.
   BasicBlock *start = &function.getEntryBlock();
-  BasicBlock *entry =
-      BasicBlock::Create(function.getContext(), "", &function, start);
+  IRBuilder<> b(
+      BasicBlock::Create(function.getContext(), "", &function, start));
   for (Instruction &op : make_early_inc_range(*start))
     if (isa<AllocaInst>(op))
-      op.moveBefore(*entry, entry->end());
-  ReturnInst::Create(function.getContext(), entry);
-  return splitFrom(start);
+      op.moveBefore(*b.GetInsertBlock(), b.GetInsertPoint());
+  if (any_of(trips.keys(),
+             [&](Loop *loop) { return uncertain.contains(loop); }))
+    nextBlock = b.CreateAlloca(b.getInt32Ty());
+  b.CreateRetVoid();
+  return split(nullptr);
 }

@@ -81,9 +81,11 @@ std::vector<Function *> analysis::simplify(Module &module, bool rotateLoops) {
   FunctionPassManager passes;
   cantFail(builder.parsePassPipeline(passes, kPipeline));
   if (rotateLoops) {
+    // Signed integers wrap, so it takes `indvars` to see that counters do not.
     builder.registerLoopAnalyses(loops);
-    cantFail(builder.parsePassPipeline(
-        passes, "loop(loop-rotate),simplifycfg,mergereturn,loop-simplify"));
+    cantFail(builder.parsePassPipeline(passes,
+                                       "loop(loop-rotate,indvars),simplifycfg,"
+                                       "mergereturn,loop-simplify"));
   }
 
   std::vector<Function *> order = orderCalleesFirst(module);

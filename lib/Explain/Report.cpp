@@ -1,6 +1,7 @@
 //===- Report.cpp - The text of forsyde explain ---------------------------===//
 
 #include "Findings.h"
+#include "forsyde/Dialect/Plan/IR/Stages.h"
 #include "forsyde/Dialect/Plan/Transforms/Reach.h"
 #include "forsyde/Target/Stub/Estimate.h"
 #include "llvm/ADT/StringExtras.h"
@@ -120,13 +121,20 @@ static SmallVector<plan::ForallOp> getBoxes(plan::KernelOp op) {
 }
 
 /// The loop of the kernel's own processes, which has neither a halo nor words
-/// in the place of items.
+/// in the place of items. That is one with a nest, or the largest that computes
+/// what the kernel stores, or else the least.
 static plan::ForallOp getOwnLoop(ArrayRef<plan::ForallOp> boxes) {
   auto getRank = [](plan::ForallOp loop) {
-    bool hasCalls =
-        loop.walk([](plan::CallOp) { return WalkResult::interrupt(); })
-            .wasInterrupted();
-    return std::pair(llvm::product_of(*loop.getBox()), !hasCalls);
+    bool hasCalls = false, hasNest = false, stores = false;
+    loop.walk([&](Operation *op) {
+      auto view = dyn_cast<plan::ViewOp>(op);
+      hasCalls |= isa<plan::CallOp>(op);
+      hasNest |= op->hasAttr(plan::kLockstepAttrName);
+      stores |=
+          view && view.getFilled() && isa<BlockArgument>(view.getSource());
+    });
+    int64_t items = llvm::product_of(*loop.getBox());
+    return std::tuple(!hasNest, stores && hasCalls ? -items : items, !hasCalls);
   };
   return *llvm::min_element(boxes, [&](plan::ForallOp lhs, plan::ForallOp rhs) {
     return getRank(lhs) < getRank(rhs);
@@ -148,8 +156,16 @@ static std::string describeTiles(plan::KernelOp op) {
 }
 
 static std::string describeThreads(plan::KernelOp op) {
-  if (op.isTiled())
-    return formatv("{0} take each tile together", op.getWorkgroup());
+  if (op.isTiled()) {
+    SmallVector<plan::ForallOp> boxes = getBoxes(op);
+    plan::ForallOp own = boxes.empty() ? nullptr : getOwnLoop(boxes);
+    std::string threads =
+        formatv("{0} take each tile together", op.getWorkgroup());
+    if (own && own.getPatch() && own.getGroupSize() > 1)
+      threads += ", and each " + formatShape(*own.getPatch()) +
+                 " items through their loops";
+    return threads;
+  }
   auto root = cast<plan::ForallOp>(op.getRoot());
   int64_t items = root.getGroupSize();
   std::string threads = "each takes " + countOf(items, "lane or tick",

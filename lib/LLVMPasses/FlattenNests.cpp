@@ -164,6 +164,9 @@ Value *Flattener::emitOp(Instruction &op, Value *predicate) {
     return emitAccess(op, get(address), predicate);
   }
   Instruction *copy = op.clone();
+  // What `restrict` promises within one iteration does not cover the next.
+  copy->setMetadata(LLVMContext::MD_alias_scope, nullptr);
+  copy->setMetadata(LLVMContext::MD_noalias, nullptr);
   for (Use &operand : copy->operands())
     operand = get(operand);
   Value *result = insert(copy);

@@ -174,7 +174,9 @@ PreservedAnalyses LocalizeOutputsPass::run(Function &function,
     Type *element = getLoadStoreType(op);
     uint64_t all = token->getDereferenceableBytes();
     uint64_t each = function.getDataLayout().getTypeAllocSize(element);
-    if (all % each == 0 && all / each <= kMaxOutputElements)
+    // The padding of a `long double` would lose the bytes of other fields.
+    if (function.getDataLayout().getTypeSizeInBits(element) == 8 * each &&
+        all % each == 0 && all / each <= kMaxOutputElements)
       localize(*token, element, all / each);
   }
   return PreservedAnalyses::allInSet<CFGAnalyses>();

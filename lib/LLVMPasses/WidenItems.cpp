@@ -304,7 +304,10 @@ Value *Widener::emitScalar(Instruction &op) {
         getLocalAddress(fill->getDest(), /*isVector=*/false),
         getScalar(fill->getValue()),
         cast<ConstantInt>(fill->getLength())->getZExtValue() * width, Align(1));
-  // The first lane stands for the others even when it is masked off.
+  // The first lane stands for the others even when it is masked off. Its index
+  // may then be negative, although those of the lanes that run are not.
+  if (isa<ZExtInst>(op) && op.hasNonNeg())
+    return b.CreateSExt(getScalar(op.getOperand(0)), op.getType());
   Instruction *clone = op.clone();
   clone->dropUBImplyingAttrsAndMetadata();
   clone->dropPoisonGeneratingAnnotations();

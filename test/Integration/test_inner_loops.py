@@ -172,3 +172,92 @@ def test_items_that_read_at_half_their_coordinate(run, width):
     padded = np.pad(expected, 1, "edge")
     result = run(g, {"p": p})["y"].reshape(77, width)
     np.testing.assert_array_equal(result, padded[:-2, :-2] - padded[2:, 2:])
+
+
+# Functions that tempt a pass to assume too much. The reference judges them.
+TRAPS = {
+    "pointer_into_output": """void f(const int p[65], int k, int y[2]) {
+      y[0] = y[1] = 0;
+      int *q = &y[k & 1];
+      for (int i = 0; i < 65; i++) *q += p[i];
+    }""",
+    "least_size": """
+    __attribute__((noinline)) static void h(int y[restrict static 4], int k) {
+      for (int i = 0; i < (k & 63); i++) y[(i * k) & 15] += i;
+    }
+    void f(const int p[65], int k, int y[16]) {
+      for (int i = 0; i < 16; i++) y[i] = 0;
+      h(y, k);
+      h(y, p[0]);
+    }""",
+    "restrict_in_each_trip": """
+    static void step(int *restrict to, const int *restrict from, int *r) {
+      *to = *r = *r * 7 + *from;
+    }
+    int f(const int p[65], int k) {
+      int big[200], a[4] = {1, 2, 3, 4}, r = 0, at = (k & 63) * 2;
+      for (int i = 0; i < 200; i++) big[i] = i * p[7];
+      for (int i = 0; i < 4; i++) {
+        for (int j = 0; j <= i; j++) a[j] = a[j] * 3 + p[j];
+        step(&big[at + (i & 1)], &big[at + (p[6] > 5000 ? 3 : 1) - (i & 1)], &r);
+      }
+      return r + a[0] + a[1] + a[2] + a[3];
+    }""",
+    "padded_elements": """typedef struct { long double a[2]; int b[4]; } S;
+    void f(const int p[65], int k, S y[1]) {
+      for (int i = 0; i < 4; i++) y->b[i] = p[i];
+      y->a[0] = y->a[1] = 0;
+      for (int i = 0; i < (k & 63); i++) y->a[(i * k >> 2) & 1] += i;
+    }""",
+}
+
+
+def check(forsyde, target, graph):
+    model = forsyde.write("m.graphml", graph)
+    forsyde("check", model, f"--target={target}", "--ticks=2")
+
+
+@pytest.mark.parametrize("trap", TRAPS)
+def test_traps(forsyde, target, trap):
+    if (trap, target) == ("padded_elements", "gpu"):
+        pytest.skip("a GPU has no long double")
+    g = Graph(c_prelude=TRAPS[trap])
+    x = g.input("x", "int", 64)
+    g.output("y", g.lanes(64, "f", x.via(window=65), x))
+    check(forsyde, target, g)
+
+
+def test_first_lane_before_the_start_of_a_token(forsyde, target):
+    function = """float f(const float *t, int i, uint8_t m) {
+      float s = 0;
+      for (int k = -m; k <= m; k++)
+        if (i + k >= 0 && i + k < 256) s += t[i + k];
+      return s;
+    }"""
+    g = Graph()
+    t, m = g.input("t", "float", 256), g.input("m", "uint8_t", 1)
+    lane = g.node("indexSY", shape=256)
+    whole = {"access": "whole"}
+    g.output("y", g.lanes(256, function, t.via(**whole), lane, m.via(**whole)))
+    check(forsyde, target, g)
+
+
+def test_one_function_on_tokens_of_two_sizes(forsyde, target):
+    g = Graph(
+        c_prelude="""void f(const int *t, int n, int k, int *y) {
+          int j = (k & 15) < n ? k & 15 : 0;
+          for (int i = 0; i < n; i++) y[i] = 0;
+          for (int i = 0; i < (k & 63); i++) {
+            if (y[0] > 1000) break;
+            if (i & 1) y[(unsigned)(i * k) % n] += t[j] & 255;
+          }
+        }"""
+    )
+    k = g.input("k", "int", 64)
+    for n in 4, 16:
+        table = g.input(f"t{n}", "int", n).via(access="whole")
+        size = g.node("constantSY", initial_value=n, outs=[{"type": "int", "shape": 1}])
+        outs = [{"shape": f"64 {n}"}]
+        y = g.lanes(64, "f", table, size.via(access="whole"), k, outs=outs)
+        g.output(f"y{n}", y)
+    check(forsyde, target, g)

@@ -139,11 +139,11 @@ PRODUCTS = {
 )
 def test_products(build, target, kind, rows, columns, length, of_rows):
     element, step, apply = PRODUCTS[kind]
-    function = f"""{element} f(const {element} a[{length}], const {element} b[{length}]) {{
+    function = f"""{element} f(const {element} *a, const {element} *b) {{
       {element} s = 0;
       for (int k = 0; k < {length}; k++) {step};
       return s;
-    }}"""  # noqa: E501
+    }}"""
     shape = (columns, length) if of_rows else (length, columns)
     g = Graph()
     left = g.input("a", element, f"{rows} {length}").via(axes="0 *")
@@ -162,7 +162,7 @@ def test_products(build, target, kind, rows, columns, length, of_rows):
     library.run_in_every_way(1, 1)
 
 
-def test_nearest_centres(build):
+def test_nearest_centres(build, target):
     """The inner loop's sum, and what the outer one keeps, differ for each item."""
     function = """int f(const float p[5], const float centres[1301][5]) {
       int best = 0;
@@ -181,7 +181,7 @@ def test_nearest_centres(build):
     distances = sum(abs(x[:, :, None, k] - centres[:, None, :, k]) for k in range(5))
     y = distances.argmin(2).astype(np.int32)
     library = build(g, {"x": x, "centres": centres}, y)
-    library.expect(GATHERS)
+    library.expect(GATHERS if target == "gpu" else r"plan\.lockstep")
     library.run_in_every_way(1, 1)
 
 
@@ -207,6 +207,49 @@ def test_loops_in_a_row_with_pointers_and_fields(build):
         more = spread + (values[5 * i + j] - mean)
         spread = np.where(flags[5 * i + j] & 1, more, spread)
     library = build(g, {"flag": flag, "value": value}, spread * values[17])
+    library.expect(GATHERS)
+    library.run_in_every_way()
+
+
+def test_loops_that_are_skipped_or_left(build):
+    function = """int f(const int p[7][5]) {
+      int s = 0;
+      if (p[3][2] % 4 == 0) return -1;
+      for (int i = 0; i < 7; i++) {
+        for (int j = 0; j < 5; j++) {
+          if (p[i][j] % 61 == 0) return s + 1000 * i;
+          if (p[i][j] % 7 == 0) break;
+          s += p[i][j] * (j + 1);
+        }
+        if (s & 1)
+          for (int j = 0; j < 5; j++) s ^= p[i][4 - j];
+      }
+      for (int i = 0; i < 5; i++)
+        for (int j = 0; j <= i; j++) s -= p[i][j];
+      return s;
+    }"""
+
+    def expect(p):
+        s = 0
+        if p[3][2] % 4 == 0:
+            return -1
+        for i, row in enumerate(p):
+            for j, value in enumerate(row):
+                if value % 61 == 0:
+                    return s + 1000 * i
+                if value % 7 == 0:
+                    break
+                s += value * (j + 1)
+            if s & 1:
+                s ^= np.bitwise_xor.reduce(row)
+        return s - np.tril(p[:5]).sum()
+
+    g = Graph()
+    p = g.input("x", "int", "21 45").via(window="7 5")
+    g.output("y", g.lanes("21 45", function, p))
+    x = np.random.default_rng(0).integers(1, 10_000, (1, 21, 45), np.int32)
+    windows = np.stack(list(slide(x, (7, 5))), -1).reshape(-1, 7, 5)
+    library = build(g, {"x": x}, np.int32([[expect(p) for p in windows]]))
     library.expect(GATHERS)
     library.run_in_every_way()
 

@@ -62,7 +62,8 @@ def ExposeLoopsPass : Pass<"forsyde-expose-loops", "::mlir::ModuleOp"> {
     A loop is exposed if it always runs, has a constant trip count and reads an
     input. An input is then read element by element, if all its subscripts are
     affine in the counters of such loops. Each item keeps its own order of
-    operations, so no result changes.
+    operations, so no result changes. If an input would otherwise be copied, a
+    loop may also be skipped or end early, as long as its bound is constant.
 
     That is done where it pays: for a large window or history, and for a large
     piece that items share, that is a column, or that is read many times. It is

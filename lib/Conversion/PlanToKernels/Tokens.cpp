@@ -17,7 +17,26 @@ static void promise(LLVM::LLVMFuncOp function, unsigned argument,
                       Builder(function).getI64IntegerAttr(value));
 }
 
+/// C's `x[restrict static 4]` looks like a token, but may have more elements.
+static void forgetLeastSizes(LLVM::LLVMFuncOp function) {
+  for (unsigned number = 0; number < function.getNumArguments(); ++number)
+    if (function.getArgAttr(number, LLVM::LLVMDialect::getNoAliasAttrName()))
+      function.removeArgAttr(number,
+                             LLVM::LLVMDialect::getDereferenceableAttrName());
+}
+
+static bool haveEqualSizes(plan::CallOp lhs, plan::CallOp rhs) {
+  return llvm::equal(lhs.getOperandTypes(), rhs.getOperandTypes(),
+                     [](Type one, Type other) {
+                       return cast<plan::RefType>(one).getBytes() ==
+                              cast<plan::RefType>(other).getBytes();
+                     });
+}
+
 void forsyde::describeTokens(ModuleOp module) {
+  for (auto function : module.getOps<LLVM::LLVMFuncOp>())
+    forgetLeastSizes(function);
+
   // Only loops gain, and a large model has thousands of functions without any.
   DenseMap<StringRef, LLVM::LLVMFuncOp> functions;
   for (auto function : module.getOps<LLVM::LLVMFuncOp>())
@@ -34,6 +53,12 @@ void forsyde::describeTokens(ModuleOp module) {
     else if (auto address = dyn_cast<LLVM::AddressOfOp>(op))
       functions.erase(address.getGlobalName());
   });
+  // The passes on tokens take the size that is promised for the whole size.
+  DenseMap<StringRef, plan::CallOp> firsts;
+  for (plan::CallOp call : calls)
+    if (!haveEqualSizes(
+            call, firsts.try_emplace(call.getCallee(), call).first->second))
+      functions.erase(call.getCallee());
   for (plan::CallOp call : calls) {
     LLVM::LLVMFuncOp function = functions.lookup(call.getCallee());
     if (!function)

@@ -22,6 +22,7 @@ plan.buffer @z state : !forsyde.signal<8xf32> {initial = dense<0.0> : tensor<8xf
 plan.buffer @next next of @z : !forsyde.signal<8xf32>
 plan.program "m" on cpu {
 """
+PARTS = "llvm.func @clear(!llvm.ptr) llvm.func @accumulate(!llvm.ptr, !llvm.ptr)\n"
 LINE = '%line = plan.delay_line "z" %x to @next {depth = 2} : <4xf32>\n'
 KERNEL = "plan.kernel @k parallel reads [] writes [] { ^bb0(%ticks: index):\n"
 LOOP = "plan.forall ?x4x4x4 { ^bb0(%tick: index, %lane: index, %i: index, %j: index):\n"
@@ -36,6 +37,8 @@ def complete(example):
         return f"module attributes {{test.examples = [{attributes}]}} {{}}"
     if example.startswith("plan.buffer"):
         return example
+    if example.startswith("plan.nest"):
+        return PARTS + example
     if example.startswith("plan.kernel"):
         return buffers + example
     if example.startswith("plan.forall"):
@@ -46,7 +49,8 @@ def complete(example):
         return (
             f"{buffers} {PROGRAM} %x = plan.source @x : <{token}> {line} {example} }}"
         )
-    return f"{KERNEL} {LOOP} %x = plan.local : <{token}> {example} }} }}"
+    variables = f"%x = plan.local : <{token}> %element = plan.local : <f32>"
+    return f"{KERNEL} {LOOP} {variables} {example} }} }}"
 
 
 text = "".join(file.read_text("utf-8") for file in Path(sys.argv[1]).glob("*.td"))

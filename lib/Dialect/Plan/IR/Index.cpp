@@ -267,17 +267,21 @@ Interval Index::getRange() const {
 }
 
 /// A border moves a coordinate no further from a center that lies between the
-/// edges than it was, except for `wrap`.
+/// edges than it was, except for `wrap`. A panel's center may lie beyond the
+/// end.
 static std::optional<Neighborhood> lookThrough(BorderOp op) {
   Indices operands = getIndices(op);
   auto [center, distance] = getNeighborhood(operands[0]);
   auto [low, high] = center.getRange();
-  if (op.getKind() == Border::Wrap || low < 0 ||
-      (operands[1].isConstant() && high >= operands[1].getConstant()))
+  if (op.getKind() == Border::Wrap || low < 0)
     return std::nullopt;
+  int64_t excess =
+      operands[1].isConstant()
+          ? std::max<int64_t>(high + 1 - operands[1].getConstant(), 0)
+          : 0;
   Interval other = op.getKind() == Border::Mirror
-                       ? Interval{-distance.high, -distance.low}
-                       : Interval{0, 0};
+                       ? Interval{-distance.high - (2 * excess), -distance.low}
+                       : Interval{-excess, 0};
   return Neighborhood{center, distance.join(other)};
 }
 

@@ -182,7 +182,7 @@ def Plan_OperandOp : Plan_IndexedOp<"operand", [
     which may lie before the block.
 
     ```mlir
-    plan.operand [%i + %k] of 114 to %element : <f32> {
+    plan.operand [%i + %j] of 114 to %element : <f32> {
     ^bb0(%u: index, %target: !plan.ref<f32>):
       %at = plan.border clamp [%u - 7, 100]
       %from = plan.view %x[0, %at] of [100] : <100xf32> -> <f32>

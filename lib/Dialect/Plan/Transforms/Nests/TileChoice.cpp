@@ -107,8 +107,7 @@ bool TileChoice::isWorthGathering(const Panel &panel) const {
     return true;
   // A CPU gathers what it then reads in vectors, and for several rows.
   if (!isDevice)
-    return panel.follows(row) &&
-           (panel.isTransposed() || (row > 1 && !panel.follows(row - 1)));
+    return row > 1 && panel.follows(row) && !panel.follows(row - 1);
   // A table stays where it is, so that it may become a constant.
   return llvm::any_of(llvm::seq(extents.size()),
                       [&](size_t axis) { return panel.follows(axis); });

@@ -169,6 +169,14 @@ static void choosePatchOfTicks(ForallOp root, const TileChoice &choice) {
     root.setPatch(ArrayRef<int64_t>{ticks, 1});
 }
 
+static StringRef explainNoTile(KernelOp kernel) {
+  if (Tuning(kernel).asksFor("global"))
+    return "the model's memory key says so";
+  if (!canGather(kernel.getNumLanes(), /*readsHistory=*/false))
+    return "it has too few lanes for a tile, and too many for one of ticks";
+  return "what its loops read is the same for all lanes, or fits no tile";
+}
+
 void TileNests::tile(KernelOp kernel, ForallOp root, const CostModel &costs) {
   TileNestsOptions options = {maxUnrolledCode, maxPatchBytes, maxWorkgroup,
                               gatherWork};
@@ -190,6 +198,9 @@ void TileNests::tile(KernelOp kernel, ForallOp root, const CostModel &costs) {
     kernel.setWorkgroup(cut->threads);
   else
     choosePatchOfTicks(root, choice);
+  if (!root.getPatch())
+    kernel->setAttr(kWhyUntiledAttrName,
+                    StringAttr::get(&getContext(), explainNoTile(kernel)));
   int64_t items = root.getPatch() ? llvm::product_of(*root.getPatch()) : 1;
   for (scf::ForOp loop : getInnermostLoops(root))
     unroll(loop, choice.getUnrolledTrips(loop, items));
