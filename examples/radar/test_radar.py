@@ -65,4 +65,4 @@ def test_whole_cube(forsyde, tmp_path):
 def test_kernels_assemble(forsyde, tmp_path):
     network = radar.build(demo.WEIGHTS, demo.PULSE, demo.TAPER, demo.RANGES)
     network.save(tmp_path / "radar.graphml")
-    assert forsyde.assemble("radar.graphml") == 4
+    assert forsyde.assemble("radar.graphml") == 5

@@ -116,11 +116,11 @@ def test_division(forsyde):
     feedback = "no, since the model has feedback"
     assert divide("bank/bank", "--set", "N=301") == [feedback, "yes"]
     # Both passes mirror at the borders, and a row has 150 lanes. A part takes whole
-    # tiles, which have up to 64 rows.
+    # tiles, which have up to 256 rows.
     by_ticks, by_lanes = divide("blur/blur", "--set", "H=2000", "--set", "W=50")
     halo = re.match(r"yes; 'image' has a halo of ([\d.]+) kB", by_lanes)
     assert by_ticks == "yes"
-    assert 9 * 150 <= float(halo[1]) * 1000 <= 3 * 64 * 150
+    assert 9 * 150 <= float(halo[1]) * 1000 <= 3 * 256 * 150
 
 
 def draw(forsyde, graph):

@@ -368,7 +368,7 @@ def test_groups_in_parts_of_tokens(build, target):
         m.output(m.zip(m.map(c, m.delay(c, 2)), m.map(b.window("3 3")), a))
     m.output(m.map(m.input((101,), "u1", 3), m.parameter((101,), "u2"), piece=3))
     m.output(m.map(m.input((5, 33), "u2").history(3), m.parameter((5, 33), "u1")))
-    library = build(m, *ROWS)
+    library = build(m, *ROWS, "plan-merge-kernels:max-kernels=1")
     library.run_in_every_way(1, 2, 4)
     if target == "gpu":
         library.expect("group")
