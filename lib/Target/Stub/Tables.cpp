@@ -156,15 +156,16 @@ static int64_t countLastTicks(plan::KernelOp kernel) {
 
 /// `ticks` is the C for the first of the steps' ticks and for their end.
 void TablePrinter::printSteps(const ProgramRows &program, Region &steps,
-                              StringRef ticks, unsigned indent) {
+                              StringRef ticks, unsigned indent, bool isLinked) {
   for (Operation &step : steps.getOps()) {
     os.indent(indent);
     if (auto launch = dyn_cast<plan::LaunchOp>(step)) {
       const auto *kernel =
           program.kernels.find(launch.getKernelAttr().getAttr());
       std::string range = ticks.str();
+      // An emitted kernel always starts at the block's first tick.
       if (int64_t last = countLastTicks(kernel->second.op);
-          last != 0 && isa<plan::ProgramOp>(step.getParentOp()))
+          last != 0 && isLinked && isa<plan::ProgramOp>(step.getParentOp()))
         range = formatv("ticks > {0} ? ticks - {0} : 0, ticks", last);
       os << formatv("forsydeLaunch(instance, {0} /* {1} */, {2});\n",
                     kernel - program.kernels.begin(), launch.getKernel(),
@@ -181,12 +182,12 @@ void TablePrinter::printSteps(const ProgramRows &program, Region &steps,
           "if (!forsydeBeginRound(instance, {0}, {1}, {2}, {3})) break;\n",
           round, getPosition(repeat.getCounterAttr()),
           getPosition(repeat.getActiveAttr()), ticks);
-      printSteps(program, repeat.getRegion(), ticks, indent + 2);
+      printSteps(program, repeat.getRegion(), ticks, indent + 2, isLinked);
       os.indent(indent) << "}\n";
     } else {
       os << "for (int64_t tick = 0; tick < ticks; ++tick) {\n";
       printSteps(program, cast<plan::EachTickOp>(step).getRegion(),
-                 "tick, tick + 1", indent + 2);
+                 "tick, tick + 1", indent + 2, isLinked);
       os.indent(indent) << "}\n";
     }
   }
@@ -226,7 +227,7 @@ std::string TablePrinter::printProgram(const ProgramRows &program,
   os << "static void " << name
      << "Steps(forsyde_instance *instance, int64_t ticks) {\n"
      << (kernels.empty() ? "  (void)instance, (void)ticks;\n" : "");
-  printSteps(program, op.getRegion(), "0, ticks", 2);
+  printSteps(program, op.getRegion(), "0, ticks", 2, isLinked);
   os << formatv("}\n\nstatic const ForSyDeProgram {0}Program =\n    {1};\n\n",
                 name, text.str());
   return "&" + name + "Program";

@@ -58,7 +58,7 @@ private:
                           llvm::ArrayRef<std::string> rows);
   std::string describeKernel(KernelRow row, bool isLinked);
   void printSteps(const ProgramRows &program, mlir::Region &steps,
-                  llvm::StringRef ticks, unsigned indent);
+                  llvm::StringRef ticks, unsigned indent, bool isLinked);
   std::string printProgram(const ProgramRows &program, bool isLinked);
 
   const Interface &interface;
