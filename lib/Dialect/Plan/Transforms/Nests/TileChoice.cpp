@@ -225,11 +225,13 @@ void TileChoice::tryOnDevice(NestTile cut) {
   // Registers and shared memory cost occupancy.
   time *= 1 + (double(llvm::product_of(cut.patch) * variableBytes) / 4096) +
           (double(getBytes(cut)) / double(32 * forsydeGpu.sharedBytes));
-  // The items of a patch that is not whole get nothing from a slice.
+  // The items of a patch that is not whole share nothing, and get nothing from
+  // a slice. Sliced tiles overlap instead, if the array has room for one.
+  double slowdown = cut.slice != 0 ? 32 : 8;
   for (size_t axis = 1; axis < extents.size(); ++axis)
-    if (cut.slice != 0 && cut.tile[axis] > extents[axis] &&
-        extents[axis] % cut.patch[axis] != 0)
-      time *= 2;
+    if (cut.slice == 0 || cut.tile[axis] > extents[axis])
+      time *= 1 + (slowdown * double(extents[axis] % cut.patch[axis]) /
+                   double(extents[axis]));
   consider(cut, time);
 }
 
