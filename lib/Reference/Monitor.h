@@ -81,8 +81,7 @@ public:
   /// is harmless when it only copies padding or sets a bit-field.
   using Origin = int32_t;
 
-  // NOLINTNEXTLINE(bugprone-random-generator-seed): the same perturbations each
-  // run.
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): each run perturbs alike.
   Monitor(mlir::Location fallback, Position &position)
       : position(position), sites{{fallback, ""}} {}
 
