@@ -1,6 +1,7 @@
 forsyde_add_library(ForSyDeAnalysis
   Associative.cpp
   ExposeLoops.cpp
+  Lookups.cpp
   LoopNest.cpp
   Simplify.cpp
   SummarizeFunctions.cpp

@@ -33,10 +33,15 @@ using plan::RefType;
 /// A function with more variables than this is busy with those, and not with
 /// its inputs.
 constexpr int64_t kMaxVariableBytes = 4096;
+/// The loops of a function with more work than this are not unrolled.
+constexpr int64_t kMaxUnrolledWork = 1024;
 
 constexpr StringLiteral kNotAffine =
     "its function reads a large input other than by affine subscripts in loops "
     "with constant bounds";
+constexpr StringLiteral kEscapes = "its function passes a large window on, or "
+                                   "reads it in large parts, so each "
+                                   "item gets a copy";
 constexpr StringLiteral kNotSplit =
     "its function has over 4 KiB of variables, or uses a table or a large "
     "helper that is not written in C";
@@ -48,8 +53,9 @@ constexpr StringLiteral kNotSplit =
 namespace {
 class NestBuilder {
 public:
-  NestBuilder(CallOp call, plan::Symbols &symbols)
-      : call(call), symbols(symbols), b(call.getLoc(), call.getContext()) {}
+  NestBuilder(CallOp call, plan::Symbols &symbols, bool unroll)
+      : call(call), symbols(symbols), unroll(unroll),
+        b(call.getLoc(), call.getContext()) {}
 
   /// Adds the nest and its parts to the module, or else nothing.
   NestOp build(ArrayRef<LoopNest::Node> nodes,
@@ -63,9 +69,10 @@ private:
 
   CallOp call;
   plan::Symbols &symbols;
+  bool unroll;
   ImplicitLocOpBuilder b;
   OwningOpRef<NestOp> nest;
-  SmallVector<Value> counters;
+  plan::Indices counters;
   DenseMap<llvm::Value *, Value> variables;
   int64_t variableBytes = 0;
   llvm::StringSet<> parts;
@@ -91,7 +98,7 @@ void NestBuilder::addCall(const LoopNest::Node &part) {
   for (const LoopNest::Read &read : part.reads) {
     plan::Index first = read.offset;
     for (auto [counter, stride] : llvm::zip(counters, read.strides))
-      first = first + plan::Index(counter) * stride;
+      first = first + counter * stride;
     auto [map, operands] = plan::getMapAndOperands(b.getContext(), first);
     Value input = nest->getBody()->getArgument(read.input);
     Type element = cast<RefType>(input.getType()).getElementType();
@@ -106,7 +113,8 @@ void NestBuilder::addCall(const LoopNest::Node &part) {
     else
       outputs.push_back(getVariable(cast<llvm::AllocaInst>(pointer)));
   }
-  part.function->setName(symbols.claim(call.getCallee() + "_part"));
+  if (!part.function->hasName())
+    part.function->setName(symbols.claim(call.getCallee() + "_part"));
   parts.insert(part.function->getName());
   plan::CallOp::create(b, part.function->getName(), inputs, outputs);
 }
@@ -117,13 +125,21 @@ void NestBuilder::add(ArrayRef<LoopNest::Node> nodes) {
       addCall(node);
       continue;
     }
+    if (unroll) {
+      for (int64_t trip = 0; trip < node.trips; ++trip) {
+        counters.emplace_back(trip);
+        add(node.body);
+        counters.pop_back();
+      }
+      continue;
+    }
     Value zero = arith::ConstantIndexOp::create(b, 0);
     Value one = arith::ConstantIndexOp::create(b, 1);
     Value trips = arith::ConstantIndexOp::create(b, node.trips);
     auto loop = scf::ForOp::create(b, zero, trips, one);
     OpBuilder::InsertionGuard guard(b);
     b.setInsertionPointToStart(loop.getBody());
-    counters.push_back(loop.getInductionVar());
+    counters.emplace_back(loop.getInductionVar());
     add(node.body);
     counters.pop_back();
   }
@@ -192,6 +208,14 @@ static bool isColumns(Value signal) {
   return producer && producer.getOps<CallOp>().empty();
 }
 
+static bool isWindow(Value token) {
+  auto input = dyn_cast<BlockArgument>(token);
+  return input && !cast<plan::MapOp>(input.getOwner()->getParentOp())
+                       .getAccess(input.getArgNumber())
+                       .getWindow()
+                       .empty();
+}
+
 /// Whether each item would otherwise get a copy of the token.
 static bool isCopied(Value token) {
   auto input = dyn_cast<BlockArgument>(token);
@@ -230,9 +254,9 @@ struct ExposeLoops : forsyde::impl::ExposeLoopsPassBase<ExposeLoops> {
   Attribute expose(CallOp call, plan::SummaryAttr summary,
                    const Thresholds &thresholds, plan::Symbols &symbols);
 
-  /// What `expose` gave for a function, a signature, thresholds and
-  /// whether an input would be copied.
-  DenseMap<std::tuple<Attribute, Type, Attribute, unsigned>, Attribute>
+  /// What `expose` gave for a function, a signature, thresholds and the kinds
+  /// of its inputs.
+  DenseMap<std::tuple<Attribute, Type, Attribute, Attribute>, Attribute>
       outcomes;
 };
 } // namespace
@@ -244,8 +268,10 @@ int64_t ExposeLoops::getThreshold(plan::MapOp map, Value token,
     return kNever;
   Value signal = map.getInputs()[input.getArgNumber()];
   plan::AccessAttr access = map.getAccess(input.getArgNumber());
+  SignalType piece = getSignalOfToken(token.getType());
   if (!access.getWindow().empty())
     return access.getNumPoints() >= minReads ||
+                   piece.getSize() >= 3 * minReads ||
                    2 * *llvm::max_element(access.getWindow()) > minReads
                ? 0
                : kNever;
@@ -254,7 +280,6 @@ int64_t ExposeLoops::getThreshold(plan::MapOp map, Value token,
   if (source && access.getShape().empty() &&
       !symbols.getBuffer(source.getBufferAttr()).isPerTick())
     return kNever;
-  SignalType piece = getSignalOfToken(token.getType());
   bool isColumn = isColumns(signal);
   // The producers of the elements that a function skips need not run.
   if (isColumn && bytesRead > 0 && 2 * bytesRead <= piece.getTokenBytes())
@@ -288,32 +313,49 @@ Attribute ExposeLoops::expose(CallOp call, plan::SummaryAttr summary,
   analysis::simplify(*code, /*rotateLoops=*/true);
 
   std::vector<LoopNest::Node> nodes;
+  SmallVector<int64_t> lookups;
+  // The few points of a sparse stencil are best read as a small window's are.
+  bool isSparse = summary && summary.getWork() <= kMaxUnrolledWork;
   {
     // Idle trips cost no more than the copy that they spare.
     LoopNest loops(*function, /*allowIdleTrips=*/llvm::any_of(
                        call.getOperands(), isCopied));
-    bool pays = false, wouldPay = false;
+    bool pays = false;
+    StringRef reason;
     for (auto [number, token] : llvm::enumerate(call.getOperands())) {
       SignalType piece = getSignalOfToken(token.getType());
       if (!isa<BlockArgument>(token) || piece.getSize() < 2)
         continue;
-      std::optional<int64_t> reads = loops.addInput(
-          number, piece.getSize(), getElementBytes(piece.getElementType()));
-      pays |= reads && *reads >= thresholds[number];
-      // A few look-ups in a table are not worth a word.
-      wouldPay |=
-          !reads && (thresholds[number] == 0 ||
-                     (summary && thresholds[number] == minReads &&
-                      summary.getReads()[number] >=
-                          minReads * getElementBytes(piece.getElementType())));
+      int64_t threshold = thresholds[number];
+      int64_t bytes = getElementBytes(piece.getElementType());
+      bool isScattered =
+          threshold != kNever && (isWindow(token) || isCopied(token));
+      std::optional<int64_t> reads =
+          loops.addInput(number, piece.getSize(), bytes, isScattered);
+      if (reads) {
+        pays |= *reads >= threshold;
+        isSparse &= *reads <= minReads &&
+                    (*reads < threshold ||
+                     (isWindow(token) && 2 * *reads <= piece.getSize()));
+      } else if (threshold == 0) {
+        reason = kEscapes;
+      } else if (summary && threshold == minReads &&
+                 summary.getReads()[number] >= minReads * bytes) {
+        // A few look-ups in a table are not worth a word.
+        reason = kNotAffine;
+      }
     }
-    if (!pays)
-      return wouldPay ? StringAttr::get(&getContext(), kNotAffine)
-                      : Attribute();
+    lookups = loops.getLookedUpInputs();
+    if (!pays && lookups.empty())
+      return reason.empty() ? Attribute()
+                            : StringAttr::get(&getContext(), reason);
     nodes = loops.split();
   }
-  if (NestOp nest = NestBuilder(call, symbols).build(nodes, std::move(code)))
+  if (NestOp nest =
+          NestBuilder(call, symbols, isSparse).build(nodes, std::move(code))) {
+    nest.setLookups(lookups);
     return SymbolRefAttr::get(nest);
+  }
   return StringAttr::get(&getContext(), kNotSplit);
 }
 
@@ -343,11 +385,13 @@ void ExposeLoops::runOnOperation() {
                    (!summary || reads <= 4 * (summary.getWork() + 1));
           }))
         continue;
+      auto kinds = llvm::map_to_vector(call.getOperands(), [](Value token) {
+        return int64_t(isWindow(token)) + (2 * int64_t(isCopied(token)));
+      });
       auto [outcome, isNew] = outcomes.try_emplace(
           {call.getCalleeAttr(),
            b.getFunctionType(call.getOperandTypes(), call.getResultTypes()),
-           b.getDenseI64ArrayAttr(thresholds),
-           llvm::any_of(call.getOperands(), isCopied)});
+           b.getDenseI64ArrayAttr(thresholds), b.getDenseI64ArrayAttr(kinds)});
       if (isNew)
         outcome->second = expose(call, summary, thresholds, symbols);
       if (isa_and_present<StringAttr>(outcome->second)) {

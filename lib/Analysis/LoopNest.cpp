@@ -2,6 +2,7 @@
 
 #include "LoopNest.h"
 #include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/CFG.h"
 #include "llvm/Analysis/CaptureTracking.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
@@ -77,21 +78,6 @@ SmallVector<Loop *> LoopNest::getCountedLoops(BasicBlock *block) {
   return around;
 }
 
-/// The bytes that an instruction reads through `pointer`, or 0 if it does
-/// anything else with that.
-static int64_t getBytesRead(Use &pointer) {
-  if (auto *load = dyn_cast<LoadInst>(pointer.getUser()))
-    return load->isSimple() ? int64_t(load->getDataLayout()
-                                          .getTypeStoreSize(load->getType())
-                                          .getFixedValue())
-                            : 0;
-  auto *copy = dyn_cast<MemTransferInst>(pointer.getUser());
-  auto *length = copy ? dyn_cast<ConstantInt>(copy->getLength()) : nullptr;
-  return length && &pointer == &copy->getRawSourceUse()
-             ? int64_t(length->getLimitedValue(INT32_MAX))
-             : 0;
-}
-
 std::optional<LoopNest::Read> LoopNest::match(Use &pointer, Argument &input,
                                               int64_t size,
                                               int64_t elementBytes) {
@@ -136,7 +122,8 @@ std::optional<LoopNest::Read> LoopNest::match(Use &pointer, Argument &input,
 }
 
 std::optional<int64_t> LoopNest::addInput(unsigned input, int64_t size,
-                                          int64_t elementBytes) {
+                                          int64_t elementBytes,
+                                          bool allowLookups) {
   if (!isPlain || elementBytes > kMaxElementBytes)
     return std::nullopt;
   auto endsCountedLoop = [&](User *user) {
@@ -146,31 +133,47 @@ std::optional<int64_t> LoopNest::addInput(unsigned input, int64_t size,
            loop->getLoopLatch() == block;
   };
   SmallVector<std::pair<Use *, Read>> found;
+  Lookups others(*function.getArg(input), size, elementBytes);
   int64_t total = 0;
+  bool isCompared = false;
   // The list grows while it is read.
-  SmallSetVector<Value *, 8> pointers;
-  pointers.insert(function.getArg(input));
-  for (size_t next = 0; next != pointers.size(); ++next) {
-    for (Use &use : pointers[next]->uses()) {
+  for (size_t next = 0; next != others.pointers.size(); ++next) {
+    for (Use &use : others.pointers[next]->uses()) {
       auto *user = cast<Instruction>(use.getUser());
-      if (isa<GetElementPtrInst, PHINode>(user)) {
-        pointers.insert(user);
+      int64_t count = 0;
+      if (isa<GetElementPtrInst, PHINode, SelectInst>(user)) {
+        others.pointers.insert(user);
+      } else if (isa<ICmpInst>(user)) {
+        isCompared |= !all_of(user->users(), endsCountedLoop);
       } else if (std::optional<Read> read =
-                     match(use, *function.getArg(input), size, elementBytes)) {
-        int64_t count = read->count;
-        for (Loop *loop : getCountedLoops(user->getParent()))
-          count = std::min<int64_t>(count * trips[loop], INT32_MAX);
-        total += count;
+                     match(use, *others.input, size, elementBytes)) {
+        count = read->count;
         found.emplace_back(&use, *read);
-      } else if (!isa<ICmpInst>(user) ||
-                 !all_of(user->users(), endsCountedLoop)) {
+      } else if (allowLookups && others.add(use, evolution)) {
+        count = 1;
+      } else {
         return std::nullopt;
       }
+      for (Loop *loop : getCountedLoops(user->getParent()))
+        count = std::min<int64_t>(count * trips[loop], INT32_MAX);
+      total += count;
     }
+  }
+  // Pointers that are still needed for a comparison become offsets too.
+  if (isCompared || !others.empty()) {
+    if (!allowLookups || !others.keepToInput())
+      return std::nullopt;
+    lookups.push_back(std::move(others));
   }
   for (auto &read : found)
     reads.insert(read);
   return total;
+}
+
+SmallVector<int64_t> LoopNest::getLookedUpInputs() const {
+  return map_to_vector(lookups, [](const Lookups &own) -> int64_t {
+    return own.input->getArgNo();
+  });
 }
 
 //===----------------------------------------------------------------------===//
@@ -215,6 +218,8 @@ void LoopNest::detachReads() {
                      ? placeholder
                      : b.CreatePtrAdd(placeholder, b.getInt64(read.within)));
   }
+  for (Lookups &own : lookups)
+    own.rewrite();
   trips.remove_if([&](auto &loop) { return !needed.contains(loop.first); });
   for (Loop *loop : trips.keys())
     if (exits.contains(loop))

@@ -18,6 +18,7 @@
 #ifndef FORSYDE_LIB_ANALYSIS_LOOPNEST_H
 #define FORSYDE_LIB_ANALYSIS_LOOPNEST_H
 
+#include "Lookups.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/AssumptionCache.h"
@@ -59,7 +60,9 @@ public:
   /// Has an input of `size` elements read element by element, and returns how
   /// many reads a call makes of it. Does nothing if that is impossible.
   std::optional<int64_t> addInput(unsigned input, int64_t size,
-                                  int64_t elementBytes);
+                                  int64_t elementBytes, bool allowLookups);
+  /// The numbers of the inputs that have lookups.
+  llvm::SmallVector<int64_t> getLookedUpInputs() const;
 
   /// Cuts the function into its parts, and so destroys it.
   std::vector<Node> split();
@@ -111,6 +114,7 @@ private:
   /// those until the parts get their arguments.
   llvm::MapVector<llvm::Use *, Read> reads;
   llvm::DenseMap<llvm::Value *, Read> placeholders;
+  std::vector<Lookups> lookups;
   std::map<llvm::Loop *, Body> bodies;
   /// The part of each block: its loop, and its position in that loop's body.
   llvm::DenseMap<llvm::BasicBlock *, std::pair<llvm::Loop *, size_t>> places;

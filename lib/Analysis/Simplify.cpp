@@ -7,6 +7,7 @@
 #include "llvm/Analysis/InlineCost.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
@@ -67,6 +68,21 @@ static bool needsSimplifying(Function &function) {
          });
 }
 
+/// Clang leaves a scope by a `switch` whose default cannot be reached. Its
+/// first case takes that place, so that every path through the function ends.
+static void dropUnreachableDefaults(Function &function) {
+  for (BasicBlock &block : function) {
+    auto *choice = dyn_cast<SwitchInst>(block.getTerminator());
+    if (!choice || choice->getNumCases() == 0 ||
+        !choice->defaultDestUnreachable())
+      continue;
+    choice->getDefaultDest()->removePredecessor(&block);
+    choice->setDefaultDest(choice->case_begin()->getCaseSuccessor());
+    choice->removeCase(choice->case_begin());
+  }
+  EliminateUnreachableBlocks(function);
+}
+
 std::vector<Function *> analysis::simplify(Module &module, bool rotateLoops) {
   protectMathCalls(module);
 
@@ -95,6 +111,8 @@ std::vector<Function *> analysis::simplify(Module &module, bool rotateLoops) {
       passes.run(*function, functions);
       functions.clear();
     }
+    if (rotateLoops)
+      dropUnreachableDefaults(*function);
     if (!function->use_empty() && isInlineViable(*function).isSuccess())
       sizes[function] = function->getInstructionCount();
   }

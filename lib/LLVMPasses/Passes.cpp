@@ -4,6 +4,7 @@
 #include "forsyde/LLVMPasses/ApproximateMath.h"
 #include "forsyde/LLVMPasses/BatchDivisions.h"
 #include "forsyde/LLVMPasses/ColdCalls.h"
+#include "forsyde/LLVMPasses/ExpandCopies.h"
 #include "forsyde/LLVMPasses/FlattenNests.h"
 #include "forsyde/LLVMPasses/FoldTables.h"
 #include "forsyde/LLVMPasses/ForceInline.h"
@@ -48,6 +49,8 @@ void forsyde::registerLLVMPasses(PassBuilder &builder) {
 void forsyde::runPasses(Function &function, FunctionAnalysisManager &analyses,
                         StringRef pipeline) {
   FunctionPassManager passes;
-  cantFail(PassBuilder().parsePassPipeline(passes, pipeline));
+  PassBuilder builder;
+  registerLLVMPasses(builder);
+  cantFail(builder.parsePassPipeline(passes, pipeline));
   passes.run(function, analyses);
 }

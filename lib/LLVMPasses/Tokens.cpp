@@ -10,6 +10,7 @@
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/LoopSimplify.h"
 
 using namespace llvm;
@@ -197,5 +198,12 @@ PreservedAnalyses UnrollOncePass::run(Function &function,
             "sroa,loop-unroll<O3;no-partial;no-peeling;no-runtime;"
             "no-upperbound>,simplifycfg,sroa,early-cse,"
             "instcombine<no-verify-fixpoint>,simplifycfg");
+  // A GPU goes further, to keep the function's own arrays in registers.
+  if (function.getParent()->getTargetTriple().isNVPTX() &&
+      any_of(function.getEntryBlock(), IsaPred<AllocaInst>))
+    runPasses(
+        function, analyses,
+        "loop(forsyde-mark-array-loops,loop-unroll-full),simplifycfg,sroa,"
+        "early-cse,instcombine<no-verify-fixpoint>,simplifycfg");
   return PreservedAnalyses::none();
 }

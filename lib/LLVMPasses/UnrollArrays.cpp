@@ -1,10 +1,11 @@
-//===- UnrollArrays.cpp - Keep private arrays in registers ----------------===//
+//===- UnrollArrays.cpp - Unroll the loops that walk arrays ---------------===//
 
 #include "forsyde/LLVMPasses/UnrollArrays.h"
 
 #include "SmallArrays.h"
 #include "llvm/ADT/SetVector.h"
-#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
 using namespace llvm;
@@ -54,5 +55,49 @@ PreservedAnalyses MarkArrayLoopsPass::run(Loop &loop, LoopAnalysisManager &,
              [&](BasicBlock *block) { return any_of(*block, isWalk); }) &&
       loop.getHeader()->getParent()->getInstructionCount() <= kMaxFunctionSize)
     addStringMetadataToLoop(&loop, "llvm.loop.unroll.full", 1);
+  return PreservedAnalyses::all();
+}
+
+/// The bytes by which `op` moves along an aligned row in each trip, or 0.
+static uint64_t getRowStep(Instruction &op, const Loop &loop,
+                           LoopStandardAnalysisResults &results) {
+  Value *address = getLoadStorePointerOperand(&op);
+  const auto *walk =
+      address ? dyn_cast<SCEVAddRecExpr>(results.SE.getSCEV(address)) : nullptr;
+  const auto *step = walk && walk->getLoop() == &loop
+                         ? dyn_cast<SCEVConstant>(walk->getOperand(1))
+                         : nullptr;
+  while (step && results.AC.assumptionsFor(address).empty()) {
+    if (auto *element = dyn_cast<GetElementPtrInst>(address))
+      address = element->getPointerOperand();
+    else if (auto *cursor = dyn_cast<PHINode>(address);
+             cursor && cursor->getParent() == loop.getHeader())
+      address = cursor->getIncomingValueForBlock(loop.getLoopPreheader());
+    else
+      return 0;
+  }
+  return step ? step->getAPInt().abs().getLimitedValue() : 0;
+}
+
+PreservedAnalyses MarkRowLoopsPass::run(Loop &loop, LoopAnalysisManager &,
+                                        LoopStandardAnalysisResults &results,
+                                        LPMUpdater &) {
+  constexpr uint64_t kLineBytes = 128, kMaxTrips = 32, kMaxRowLoopSize = 1024;
+  uint64_t trips = results.SE.getSmallConstantTripCount(&loop);
+  if (trips == 0 || !loop.isInnermost() || !loop.isLoopSimplifyForm() ||
+      hasUnrollTransformation(&loop) != TM_Unspecified)
+    return PreservedAnalyses::all();
+
+  uint64_t size = 0, count = 0;
+  for (BasicBlock *block : loop.blocks()) {
+    size += block->size();
+    for (Instruction &op : *block)
+      if (uint64_t step = getRowStep(op, loop, results))
+        count = std::max(count, kLineBytes / step);
+  }
+  count = bit_floor(
+      std::min({count, kMaxTrips, kMaxRowLoopSize / size, trips / 2}));
+  if (count > 1)
+    addStringMetadataToLoop(&loop, "llvm.loop.unroll.count", count);
   return PreservedAnalyses::all();
 }

@@ -34,8 +34,15 @@ llvm.func internal @sum(%p: !llvm.ptr, %y: !llvm.ptr) {
   llvm.return
 }
 
-// Its subscript depends on data.
-// CHECK-NOT: plan.nest @pick
+// The second subscript depends on data, so it becomes an element's number.
+// CHECK-LABEL: llvm.func internal @pick_part(
+// CHECK-SAME:    %{{.*}}: !llvm.ptr, %[[P:.*]]: !llvm.ptr, %{{.*}}: !llvm.ptr)
+// CHECK:         %[[NUMBER:.*]] = llvm.intr.umin
+// CHECK-NEXT:    llvm.getelementptr inbounds %[[P]][%[[NUMBER]]] {{.*}} x i8>
+// CHECK:      plan.nest @pick_nest attributes {lookups = array<i64: 0>}
+// CHECK-NEXT: ^bb0(%[[P:.*]]: !plan.ref<40xf32>, %[[Y:.*]]: !plan.ref<f32>):
+// CHECK-NEXT:   %[[FIRST:.*]] = plan.view %[[P]][0]
+// CHECK-NEXT:   plan.call @pick_part(%[[FIRST]], %[[P]]) -> (%[[Y]])
 llvm.func internal @pick(%p: !llvm.ptr, %y: !llvm.ptr) {
   %k = llvm.load %p : !llvm.ptr -> i8
   %at = llvm.getelementptr %p[%k] : (!llvm.ptr, i8) -> !llvm.ptr, f32
@@ -44,15 +51,28 @@ llvm.func internal @pick(%p: !llvm.ptr, %y: !llvm.ptr) {
   llvm.return
 }
 
+// The window has to lie in one place, since its address is a result.
+// CHECK-NOT: plan.nest @leak
+llvm.func internal @leak(%p: !llvm.ptr, %y: !llvm.ptr) {
+  %address = llvm.ptrtoint %p : !llvm.ptr to i32
+  llvm.store %address, %y : i32, !llvm.ptr
+  llvm.return
+}
+
 plan.buffer @x input : !s {port = #forsyde.port<"x">}
 
 // CHECK: forsyde.call @sum({{.*}}) {plan.nest = @sum_nest}
-// CHECK: plan.map "picked" {{.*}} {plan.why_untiled = "its function reads a large input
+// CHECK: plan.map "leaked" {{.*}} {plan.why_untiled = "its function passes a large window on
 plan.program "m" on cpu {
   %x = plan.source @x : !s
   %sums = plan.map "sums" [100] (%x) [#window] : (!s) -> !s {
   ^bb0(%p: tensor<40xf32>):
     %y = forsyde.call @sum(%p) : (tensor<40xf32>) -> f32
+    forsyde.yield %y : f32
+  }
+  %leaked = plan.map "leaked" [100] (%x) [#window] : (!s) -> !s {
+  ^bb0(%p: tensor<40xf32>):
+    %y = forsyde.call @leak(%p) : (tensor<40xf32>) -> f32
     forsyde.yield %y : f32
   }
   %picked = plan.map "picked" [100] (%x) [#window] : (!s) -> !s {

@@ -16,10 +16,11 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "library")
 
 import emulation  # noqa: E402
 from harness import ROOT, Forsyde  # noqa: E402
+from library import Case, Library  # noqa: E402
 
 # The GPU tests that the emulator takes by default. Each pattern matches the start
 # of a test's name.
@@ -32,7 +33,9 @@ QUICK_TO_EMULATE = [
     "test_fold_shapes.py",
     "test_kernels.py",
     "test_scatters.py::(?!.*parts)",
+    "test_lookups.py",
     "test_loops.py",
+    "test_long_pieces.py",
     "test_nests.py",
     "test_shared_memory.py",
     "test_slabs.py",
@@ -219,6 +222,17 @@ def forsyde(request, tmp_path):
 def run(forsyde, target):
     """Forsyde.run on each target."""
     return functools.partial(forsyde.run, target=target)
+
+
+@pytest.fixture
+def build(forsyde, target):
+    """Compiles a model that has its data, with options of the passes."""
+    return lambda model, *options: Library(forsyde, target, model).compile(*options)
+
+
+@pytest.fixture
+def build_graph(build):
+    return lambda graph, inputs, y: build(Case(graph, inputs, {"y": y}))
 
 
 @pytest.fixture

@@ -9,16 +9,13 @@ from harness import make_noise, skip_without_ranks
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_array_equal
 from sums import Model
-from test_transformations import (  # noqa: F401
+from test_transformations import (
     ROUNDS,
     ROWS,
     TILES,
     add_chain,
-    build,
     has_boxes,
 )
-
-# ruff: noqa: F811
 
 
 def get_guarded(library):

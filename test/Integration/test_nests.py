@@ -4,58 +4,22 @@ NumPy takes the trips in the function's order, and the floats round, so any othe
 order shows. Each test also finds its tiles or patches in the plan.
 """
 
-import dataclasses
 import itertools
 
 import numpy as np
 import pytest
 from graphs import Graph
 from harness import make_noise
-from test_transformations import Library
+from windows import look_back, slide
 
-PADDING = {"clamp": "edge", "mirror": "reflect", "wrap": "wrap", "zero": "constant"}
 ELEMENTS = {"float": np.float32, "double": np.float64, "uint8_t": np.uint8}
 GATHERS = r"(?s)plan\.shared.*plan\.lockstep"
 # A loop that fills a panel stands in the `main` region of another.
 SLICES = r"(?s)} main {.*scf\.for.*plan\.forall"
 
 
-@dataclasses.dataclass
-class Model:
-    graph: Graph
-    inputs: dict
-    outputs: dict
-
-    @property
-    def ticks(self):
-        return len(self.outputs["y"])
-
-
-@pytest.fixture
-def build(forsyde, target):
-    def build(graph, inputs, y, *options):
-        model = Model(graph, inputs, {"y": y})
-        return Library(forsyde, target, model).compile(*options)
-
-    return build
-
-
 def spell(numbers):
     return " ".join(map(str, numbers))
-
-
-def slide(x, window, border="clamp"):
-    """The points of each lane's window in row-major order; ticks come first."""
-    padded = np.pad(x, [(0, 0), *((n // 2, n // 2) for n in window)], PADDING[border])
-    for first in itertools.product(*map(range, window)):
-        box = (slice(a, a + n) for a, n in zip(first, x.shape[1:], strict=True))
-        yield padded[(slice(None), *box)]
-
-
-def look_back(x, count):
-    """The last `count` tokens at each tick, the oldest first."""
-    padded = np.concatenate([np.zeros((count - 1, *x.shape[1:]), x.dtype), x])
-    return [padded[k : k + len(x)] for k in range(count)]
 
 
 def weigh(points):
@@ -85,12 +49,12 @@ WEIGH = """{0} f(const {0} p[{1}]) {{
         ("float", (6, 7), (9, 11), "clamp"),
     ],
 )
-def test_windows(build, element, shape, window, border):
+def test_windows(build_graph, element, shape, window, border):
     g = Graph()
     p = g.input("x", element, spell(shape)).via(window=spell(window), border=border)
     g.output("y", g.lanes(spell(shape), WEIGH.format(element, np.prod(window)), p))
     x = make_noise((2, *shape), ELEMENTS[element])
-    library = build(g, {"x": x}, weigh(slide(x, window, border)))
+    library = build_graph(g, {"x": x}, weigh(slide(x, window, border)))
     library.expect(GATHERS)
     library.run_in_every_way(1, 1)
 
@@ -99,13 +63,13 @@ def test_windows(build, element, shape, window, border):
     ("lanes", "count", "ticks"),
     [(1, 255, 3301), (3, 37, 1103), (1, 13001, 47), (70, 41, 133)],
 )
-def test_histories(build, lanes, count, ticks):
+def test_histories(build_graph, lanes, count, ticks):
     g = Graph()
     x = g.input("x", "float", lanes)
     past = g.lanes(lanes, "float f(float x) { return x * x - 1; }", x)
     g.output("y", g.lanes(lanes, WEIGH.format("float", count), past.via(history=count)))
     x = make_noise((ticks, lanes))
-    library = build(g, {"x": x}, weigh(look_back(x * x - np.float32(1), count)))
+    library = build_graph(g, {"x": x}, weigh(look_back(x * x - np.float32(1), count)))
     library.expect(GATHERS if lanes < 70 else r"plan\.lockstep")
     library.run_in_every_way(1, 30, ticks - 31)
     if lanes == 1:
@@ -137,7 +101,7 @@ PRODUCTS = {
         ("distances", 67, 3, 203, True),
     ],
 )
-def test_products(build, target, kind, rows, columns, length, of_rows):
+def test_products(build_graph, target, kind, rows, columns, length, of_rows):
     element, step, apply = PRODUCTS[kind]
     function = f"""{element} f(const {element} *a, const {element} *b) {{
       {element} s = 0;
@@ -155,14 +119,14 @@ def test_products(build, target, kind, rows, columns, length, of_rows):
     y = np.zeros((2, rows, columns), a.dtype)
     for k in range(length):
         y = apply(y, a[:, :, k, None], b[:, None, :, k] if of_rows else b[:, None, k])
-    library = build(g, {"a": a, "b": b}, y)
+    library = build_graph(g, {"a": a, "b": b}, y)
     # Nothing is transposed beforehand.
     assert len(library.get_kernels()) == 1
     library.expect(SLICES if target == "gpu" else r"plan\.lockstep")
     library.run_in_every_way(1, 1)
 
 
-def test_nearest_centres(build, target):
+def test_nearest_centres(build_graph, target):
     """The inner loop's sum, and what the outer one keeps, differ for each item."""
     function = """int f(const float p[5], const float centres[1301][5]) {
       int best = 0;
@@ -180,12 +144,12 @@ def test_nearest_centres(build, target):
     x, centres = make_noise((2, 77, 5)), make_noise((2, 1301, 5), seed=1)
     distances = sum(abs(x[:, :, None, k] - centres[:, None, :, k]) for k in range(5))
     y = distances.argmin(2).astype(np.int32)
-    library = build(g, {"x": x, "centres": centres}, y)
+    library = build_graph(g, {"x": x, "centres": centres}, y)
     library.expect(GATHERS if target == "gpu" else r"plan\.lockstep")
     library.run_in_every_way(1, 1)
 
 
-def test_loops_in_a_row_with_pointers_and_fields(build):
+def test_loops_in_a_row_with_pointers_and_fields(build_graph):
     function = """float f(const Pair *p) {
       float mean = 0, spread = 0;
       for (const Pair *q = p; q != p + 35; q++) mean += q->value;
@@ -206,12 +170,12 @@ def test_loops_in_a_row_with_pointers_and_fields(build):
     for i, j in itertools.product(range(6, -1, -2), range(5)):
         more = spread + (values[5 * i + j] - mean)
         spread = np.where(flags[5 * i + j] & 1, more, spread)
-    library = build(g, {"flag": flag, "value": value}, spread * values[17])
+    library = build_graph(g, {"flag": flag, "value": value}, spread * values[17])
     library.expect(GATHERS)
     library.run_in_every_way()
 
 
-def test_loops_that_are_skipped_or_left(build):
+def test_loops_that_are_skipped_or_left(build_graph):
     function = """int f(const int p[7][5]) {
       int s = 0;
       if (p[3][2] % 4 == 0) return -1;
@@ -249,26 +213,102 @@ def test_loops_that_are_skipped_or_left(build):
     g.output("y", g.lanes("21 45", function, p))
     x = np.random.default_rng(0).integers(1, 10_000, (1, 21, 45), np.int32)
     windows = np.stack(list(slide(x, (7, 5))), -1).reshape(-1, 7, 5)
-    library = build(g, {"x": x}, np.int32([[expect(p) for p in windows]]))
+    library = build_graph(g, {"x": x}, np.int32([[expect(p) for p in windows]]))
     library.expect(GATHERS)
     library.run_in_every_way()
 
 
-def test_one_element_of_a_long_history(build):
+def test_one_element_of_a_long_history(build_graph):
     g = Graph()
     past = g.input("x", "int").via(history=20_000)
     g.output("y", g.lanes(1, "int f(const int *p) { return p[19990]; }", past))
     x = make_noise((50, 1), np.int32)
-    library = build(g, {"x": x}, look_back(x, 10)[0])
+    library = build_graph(g, {"x": x}, look_back(x, 10)[0])
     assert "20000xi32" not in library.get_writers("y")
     library.run(3, 47)
+
+
+def test_a_return_from_within_loops(build_graph):
+    function = """float f(const float p[35]) {
+      for (int i = 0; i < 35; i++) {
+        int less = 0;
+        for (int j = 0; j < 35; j++) less += p[j] < p[i];
+        if (less == 17) return p[i];
+      }
+      return -9;
+    }"""
+    g = Graph()
+    p = g.input("x", "float", "19 43").via(window="5 7", border="wrap")
+    g.output("y", g.lanes("19 43", function, p))
+    x = np.random.default_rng(0).permutation(19 * 43).astype("f4").reshape(1, 19, 43)
+    library = build_graph(g, {"x": x}, np.median(list(slide(x, (5, 7), "wrap")), 0))
+    library.expect(GATHERS)
+    library.run_in_every_way()
+
+
+@pytest.mark.parametrize(("piece", "count"), [(7, 15), (13, 10)])
+def test_few_ticks_of_long_pieces(build_graph, piece, count):
+    """A decimating filter has many taps, but only a short history."""
+    g = Graph()
+    past = g.input("x", "float", piece).via(history=count)
+    g.output("y", g.lanes(1, WEIGH.format("float", count * piece), past))
+    x = make_noise((701, piece))
+    points = [row[:, k] for row in look_back(x, count) for k in range(piece)]
+    library = build_graph(g, {"x": x}, weigh(points)[:, None])
+    library.expect(GATHERS)
+    library.run_in_every_way(3, 698)
+
+
+def test_a_window_of_many_channels(build_graph):
+    g = Graph()
+    p = g.input("x", "float", "9 37 48").via(window="3 3", border="zero")
+    g.output("y", g.lanes("9 37", WEIGH.format("float", 9 * 48), p))
+    x = make_noise((1, 9, 37, 48))
+    points = [q[..., k] for q in slide(x, (3, 3, 1), "zero") for k in range(48)]
+    library = build_graph(g, {"x": x}, weigh(points))
+    library.expect(GATHERS)
+    library.run_in_every_way()
+
+
+def test_a_sparse_stencil_needs_no_panel(build_graph):
+    function = """float f(const float p[7][7][7]) {
+      float s = p[3][3][3];
+      for (int k = 1; k < 4; k++)
+        s += (p[3 + k][3][3] + p[3][3 - k][3] + p[3][3][3 + k]) * k;
+      return s;
+    }"""
+    g = Graph()
+    p = g.input("x", "float", "9 11 140").via(window="7 7 7", border="mirror")
+    g.output("y", g.lanes("9 11 140", function, p))
+    x = make_noise((1, 9, 11, 140))
+    p = np.reshape(list(slide(x, (7, 7, 7), "mirror")), (7, 7, 7, *x.shape))
+    y = p[3, 3, 3]
+    for k in 1, 2, 3:
+        y = y + (p[3 + k, 3, 3] + p[3, 3 - k, 3] + p[3, 3, 3 + k]) * np.float32(k)
+    library = build_graph(g, {"x": x}, y)
+    assert "plan.shared" not in library.get_writers("y")
+    assert "343xf32" not in library.get_writers("y")
+    library.run_in_every_way()
+
+
+def test_the_rows_of_a_large_matrix(build_graph):
+    """There are too few of them for a GPU, so more threads gather than add."""
+    g = Graph()
+    g.output(
+        "y", g.lanes(77, WEIGH.format("float", 1501), g.input("x", "float", "77 1501"))
+    )
+    x = make_noise((2, 77, 1501))
+    build_graph(g, {"x": x}, weigh(np.moveaxis(x, 2, 0))).run_in_every_way(1, 1)
 
 
 def test_explain_names_a_window_that_is_not_tiled(forsyde):
     g = Graph()
     p = g.input("x", "int", "64 64").via(window="7 7")
-    function = "int f(const int p[49]) { return p[(unsigned)p[24] % 49]; }"
+    function = """int f(const int p[49]) {
+      const int *middle = p[0] & 1 ? p + 24 : (const int[]){1, 2, 3};
+      return middle[p[1] & 1] + middle[2];
+    }"""
     g.output("y", g.lanes("64 64", function, p))
     report = forsyde("explain", forsyde.write("model.graphml", g)).stdout
     assert "not tiled" in report
-    assert "affine subscripts" in report
+    assert "each item gets a copy" in report

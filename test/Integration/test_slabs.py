@@ -4,16 +4,10 @@ import numpy as np
 import pytest
 from harness import skip_without_ranks
 from sums import Field, Model, spell
-from test_transformations import Library
 
 # Associative, but neither an atomic update nor blind to a repeated element.
 COMBINE = "u4 f(u4 a, u4 b) { return a + b + 2 * a * b; }"
 IS_MERGED = r"(?s)plan\.shared(.*? box \[){2}"
-
-
-@pytest.fixture
-def build(forsyde, target):
-    return lambda model, *options: Library(forsyde, target, model).compile(*options)
 
 
 def scan(values):

@@ -64,6 +64,9 @@ def ExposeLoopsPass : Pass<"forsyde-expose-loops", "::mlir::ModuleOp"> {
     affine in the counters of such loops. Each item keeps its own order of
     operations, so no result changes. If an input would otherwise be copied, a
     loop may also be skipped or end early, as long as its bound is constant.
+    A window or a column may also have *lookups*, which are reads with any other
+    subscripts. The loops over a window of which few points are read are
+    unrolled.
 
     That is done where it pays: for a large window or history, and for a large
     piece that items share, that is a column, or that is read many times. It is
@@ -75,7 +78,7 @@ def ExposeLoopsPass : Pass<"forsyde-expose-loops", "::mlir::ModuleOp"> {
   let options = [
     Option<"minReads", "min-reads", "int64_t", "33",
            "The points of a window, or the reads of a piece, that are worth it; "
-           "half as many are enough along one axis">
+           "half as many are enough along one axis, or thrice as many elements">
   ];
   let statistics = [
     Statistic<"numExposed", "num-exposed", "Calls that got a nest">,

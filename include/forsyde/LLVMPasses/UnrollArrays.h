@@ -1,4 +1,4 @@
-//===- UnrollArrays.h - Keep private arrays in registers --------*- C++ -*-===//
+//===- UnrollArrays.h - Unroll the loops that walk arrays -------*- C++ -*-===//
 
 #ifndef FORSYDE_LLVMPASSES_UNROLLARRAYS_H
 #define FORSYDE_LLVMPASSES_UNROLLARRAYS_H
@@ -12,6 +12,15 @@ namespace forsyde {
 /// such arrays, as in a small FFT or over a window, far beyond LLVM's usual
 /// threshold.
 struct MarkArrayLoopsPass : llvm::PassInfoMixin<MarkArrayLoopsPass> {
+  llvm::PreservedAnalyses run(llvm::Loop &loop, llvm::LoopAnalysisManager &,
+                              llvm::LoopStandardAnalysisResults &results,
+                              llvm::LPMUpdater &);
+};
+
+/// Threads that each run along a row of their own cannot coalesce their
+/// accesses. So this marks for unrolling the loops along a row that is assumed
+/// to be aligned. A thread then has a whole cache line in flight, in vectors.
+struct MarkRowLoopsPass : llvm::PassInfoMixin<MarkRowLoopsPass> {
   llvm::PreservedAnalyses run(llvm::Loop &loop, llvm::LoopAnalysisManager &,
                               llvm::LoopStandardAnalysisResults &results,
                               llvm::LPMUpdater &);

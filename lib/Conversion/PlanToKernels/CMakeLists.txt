@@ -1,5 +1,6 @@
 forsyde_add_library(ForSyDePlanToKernels
   Atomics.cpp
+  Calls.cpp
   CodeBuilder.cpp
   Constants.cpp
   Groups.cpp

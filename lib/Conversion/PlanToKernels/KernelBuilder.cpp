@@ -262,6 +262,8 @@ Value KernelBuilder::emitBorder(BorderOp op) {
 }
 
 bool KernelBuilder::emitIndexOp(Operation &op) {
+  // A smaller index times the reciprocal of a divisor fits 32 bits.
+  constexpr int64_t kMaxShortIndex = 1 << 15;
   if (!isa<plan::IndexOp, DivideOp, BorderOp, InsideOp>(op))
     return false;
   Indices operands = getIndices(cast<Indexed>(op));
@@ -269,7 +271,16 @@ bool KernelBuilder::emitIndexOp(Operation &op) {
     return evaluate(lower(operands[number]));
   };
   Value result = op.getResult(0);
-  if (auto division = dyn_cast<DivideOp>(op)) {
+  if (isa<DivideOp>(op) && op.getParentOfType<LazyOp>() &&
+      operands[0].getRange().high < kMaxShortIndex) {
+    // LLVM would divide so small a number in bytes, which takes longer.
+    int64_t divisor = operands[1].getConstant();
+    int64_t unit = kMaxShortIndex * int64_t(llvm::PowerOf2Ceil(divisor));
+    Value product = mul(getOperand(0), llvm::divideCeilSigned(unit, divisor));
+    Index quotient = indices[result] = div(product, unit);
+    Index remainder = lower(operands[0]) - quotient * divisor;
+    indices[op.getResult(1)] = remainder;
+  } else if (auto division = dyn_cast<DivideOp>(op)) {
     Value dividend = getOperand(0);
     indices[result] = div(dividend, operands[1].getConstant());
     indices[division.getRemainder()] = rem(dividend, operands[1].getConstant());
@@ -311,7 +322,12 @@ Value KernelBuilder::emitView(ViewOp view) {
     address = advance(address, evaluate(vectors), count * bytes);
     offset = offset - vectors * count;
   }
-  return advance(address, evaluate(offset), bytes);
+  address = advance(address, evaluate(offset), bytes);
+  if (view.getAligned())
+    LLVM::AssumeOp::create(*this, constant(getI1Type(), 1),
+                           LLVM::AssumeAlignTag(), address,
+                           constant(getI64Type(), forsydeGpu.vectorBytes));
+  return address;
 }
 
 void KernelBuilder::emitMemoryOp(Operation &op) {
@@ -364,12 +380,9 @@ void KernelBuilder::emitMemoryOp(Operation &op) {
                         get(op.getValue())),
               get(op.getTarget()), type.getAlignment());
       })
-      .Case([&](CallOp call) {
-        LLVM::CallOp::create(
-            *this, TypeRange(), call.getCalleeAttr(),
-            llvm::map_to_vector(call.getOperands(),
-                                [&](Value ref) { return get(ref); }));
-      })
+      .Case([&](CallOp call) { emitCall(call); })
+      // Its region is lowered within the calls that take it.
+      .Case([](LazyOp) {})
       .Case([&](PublishOp op) {
         publish(get(op.getValue()), get(op.getSlot()), op.getValue().getType());
       })

@@ -85,9 +85,9 @@ protected:
   /// Memory that lasts as long as the function runs.
   virtual Value allocate(int64_t bytes, int64_t alignment);
   virtual Value allocateShared(plan::RefType type) = 0;
-  virtual void copy(Value source, Value target, plan::RefType type);
+  void copy(Value source, Value target, plan::RefType type);
   virtual void emitWideCopy(plan::CopyOp op);
-  virtual void zero(Value target, plan::RefType type);
+  void zero(Value target, plan::RefType type);
   /// The threads among which accesses are atomic; null for all.
   virtual mlir::StringAttr getSyncScope() { return {}; }
   /// What a thread does while it waits for another.
@@ -115,6 +115,11 @@ private:
   Value getLanePiece(Value buffer, Value lane, plan::RefType piece) {
     return advance(get(buffer), lane, piece.getBytes());
   }
+
+  // In Calls.cpp.
+  void emitCall(plan::CallOp call);
+  void emitLookups(plan::LazyOp op, Value pointer);
+  Value emitElement(plan::LazyOp op, Value number);
 
   // In Atomics.cpp.
   Value loadAtomic(Value pointer, int64_t bytes);

@@ -53,8 +53,6 @@ private:
   void emitWideCopy(plan::CopyOp op) override;
   void moveVector(plan::CopyOp op, int64_t at, int64_t bytes);
   Value allocateShared(plan::RefType type) override;
-  void copy(Value source, Value target, plan::RefType type) override;
-  void zero(Value target, plan::RefType type) override;
   mlir::StringAttr getSyncScope() override { return getStringAttr("device"); }
 
   /// The thread's number in its workgroup.

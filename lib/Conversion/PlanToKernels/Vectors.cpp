@@ -12,27 +12,21 @@ using namespace forsyde;
 using namespace forsyde::plan;
 
 constexpr unsigned kSharedAddressSpace = 3;
-/// From this size on, LLVM's back end would copy and fill byte by byte.
-constexpr int64_t kMinLoopBytes = 128;
 
 Value ThreadBuilder::isAligned(ForallOp op, ArrayRef<Index> first) {
   Value zero = constant(getI64Type(), 0), excess = zero;
   bind(op.getMainBlock(), first);
   SmallVector<std::tuple<Value, int64_t, Index>> tested;
-  for (CopyOp copy : op.getMainBlock().getOps<CopyOp>()) {
-    if (!copy.getWide())
-      continue;
-    ViewOp view = copy.getView();
-    int64_t width = copy.getLocal().getWidth();
+  auto addTest = [&](ViewOp view, int64_t width, int64_t phase) {
     Index bytes = lower(getOffset(view)) *
                       getElementBytes(view.getType().getElementType()) -
-                  copy.getLocal().getPhase();
+                  phase;
     Index offset = llvm::mod(bytes.getConstant(), width);
     for (auto [term, factor] : bytes.getTerms())
       offset = offset + Index(term) * llvm::mod(factor, width);
     std::tuple test(Value(view.getSource()), width, offset);
     if (llvm::is_contained(tested, test))
-      continue;
+      return;
     tested.push_back(test);
     // Shared memory starts aligned.
     Value address =
@@ -43,7 +37,14 @@ Value ThreadBuilder::isAligned(ForallOp op, ArrayRef<Index> first) {
           address);
     excess = createOrFold<arith::OrIOp>(
         both(address, constant(getI64Type(), width - 1)), excess);
-  }
+  };
+  for (CopyOp copy : op.getMainBlock().getOps<CopyOp>())
+    if (copy.getWide())
+      addTest(copy.getView(), copy.getLocal().getWidth(),
+              copy.getLocal().getPhase());
+  for (ViewOp view : op.getMainBlock().getOps<ViewOp>())
+    if (view.getAligned())
+      addTest(view, forsydeGpu.vectorBytes, /*phase=*/0);
   return equal(excess, zero);
 }
 
@@ -152,24 +153,4 @@ Value ThreadBuilder::allocateShared(RefType type) {
   return LLVM::AddrSpaceCastOp::create(
       *this, getType<LLVM::LLVMPointerType>(),
       LLVM::AddressOfOp::create(*this, global));
-}
-
-void ThreadBuilder::copy(Value source, Value target, RefType type) {
-  if (type.getBytes() < kMinLoopBytes)
-    return KernelBuilder::copy(source, target, type);
-  int64_t word = std::min<int64_t>(type.getAlignment(), 8);
-  emitFor(constant(0), constant(type.getBytes() / word), 1, [&](Value i) {
-    store(load(getIntegerType(8 * word), advance(source, i, word), word),
-          advance(target, i, word), word);
-  });
-}
-
-void ThreadBuilder::zero(Value target, RefType type) {
-  if (type.getBytes() < kMinLoopBytes)
-    return KernelBuilder::zero(target, type);
-  int64_t word = std::min<int64_t>(type.getAlignment(), 8);
-  emitFor(constant(0), constant(type.getBytes() / word), 1, [&](Value i) {
-    store(constant(getIntegerType(8 * word), 0), advance(target, i, word),
-          word);
-  });
 }

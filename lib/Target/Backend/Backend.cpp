@@ -1,6 +1,7 @@
 //===- Backend.cpp - LLVM's optimiser and code generator ------------------===//
 
 #include "forsyde/Target/Backend/Backend.h"
+#include "forsyde/LLVMPasses/ExpandCopies.h"
 #include "forsyde/LLVMPasses/FlattenNests.h"
 #include "forsyde/LLVMPasses/FoldTables.h"
 #include "forsyde/LLVMPasses/ForceInline.h"
@@ -116,6 +117,7 @@ static bool isWorthRunning(llvm::StringRef pass, const llvm::Any &unit) {
 /// The passes on a process's function while its tokens are still arguments.
 static llvm::ModulePassManager buildTokenPipeline() {
   llvm::FunctionPassManager each;
+  each.addPass(ExpandMovesPass());
   each.addPass(LocalizeOutputsPass());
   each.addPass(FlattenNestsPass());
   each.addPass(UnrollOncePass());

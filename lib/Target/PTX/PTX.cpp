@@ -3,6 +3,7 @@
 #include "forsyde/Target/PTX/PTX.h"
 #include "forsyde/LLVMPasses/ApproximateMath.h"
 #include "forsyde/LLVMPasses/BatchDivisions.h"
+#include "forsyde/LLVMPasses/ExpandCopies.h"
 #include "forsyde/LLVMPasses/Passes.h"
 #include "forsyde/LLVMPasses/PoolConstants.h"
 #include "forsyde/LLVMPasses/SpeculateLoops.h"
@@ -65,6 +66,7 @@ FailureOr<std::string> forsyde::translateToPTX(ModuleOp module) {
     if (!function.isDeclaration() && !isKernel(function))
       function.setLinkage(llvm::GlobalValue::InternalLinkage);
   llvm::ModulePassManager last;
+  last.addPass(llvm::createModuleToFunctionPassAdaptor(ExpandCopiesPass()));
   last.addPass(llvm::createModuleToFunctionPassAdaptor(SpeculateLoopsPass()));
   last.addPass(llvm::createModuleToFunctionPassAdaptor(BatchDivisionsPass()));
   last.addPass(PoolConstantsPass());
@@ -75,10 +77,17 @@ FailureOr<std::string> forsyde::translateToPTX(ModuleOp module) {
         [](llvm::LoopPassManager &passes, llvm::OptimizationLevel) {
           passes.addPass(MarkArrayLoopsPass());
         });
+    // LLVM has by then made a `memmove` of a loop that shifts an array.
+    builder.registerScalarOptimizerLateEPCallback(
+        [](llvm::FunctionPassManager &passes, llvm::OptimizationLevel) {
+          passes.addPass(ExpandMovesPass());
+        });
     builder.registerVectorizerStartEPCallback(
         [](llvm::FunctionPassManager &passes, llvm::OptimizationLevel) {
           passes.addPass(MarkDivisionLoopsPass());
           passes.addPass(MarkSpeculativeLoopsPass());
+          passes.addPass(
+              llvm::createFunctionToLoopPassAdaptor(MarkRowLoopsPass()));
         });
   };
   if (failed(backend->optimize(llvm::ModulePassManager(), std::move(last),

@@ -30,7 +30,7 @@ LOOP = "plan.forall ?x4x4x4 { ^bb0(%tick: index, %lane: index, %i: index, %j: in
 
 def complete(example):
     """Surrounds a lone attribute or op with what it refers to."""
-    token = next(iter(re.findall(r"<(\d+x\w+)>", example)), "f32")
+    token = next(iter(re.findall(r"<(\d+x\w+)>(?! {)", example)), "f32")
     buffers = BUFFERS.format(token=token)
     if example.startswith("#"):
         attributes = re.sub(r"\n\s*(?=#)", ", ", example)

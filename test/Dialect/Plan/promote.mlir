@@ -230,6 +230,20 @@ plan.kernel @floats device parallel reads [@x] writes [@y] {
   }
 }
 
+// A long row stays in place, and `main` says that it is aligned.
+// CHECK-LABEL: plan.kernel @long_rows
+// REGS: main
+// REGS: plan.view {{.*}} aligned : <4096xf32> -> <256xf32>
+plan.kernel @long_rows device parallel reads [@records] writes [] {
+^bb0(%ticks: index, %records: !plan.ref<4096xf32>):
+  plan.forall ?x16 {
+  ^bb0(%tick: index, %i: index):
+    %total = plan.local : <f32>
+    %row = plan.view %records[%tick, %i, 0] of [16, 256] : <4096xf32> -> <256xf32>
+    plan.call @f(%row) -> (%total) : (!plan.ref<256xf32>) -> !plan.ref<f32>
+  }
+}
+
 //===--- Caches and constants --------------------------------------------===//
 
 // CHECK-LABEL: plan.kernel @whole

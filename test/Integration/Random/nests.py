@@ -88,6 +88,8 @@ class Nest:
     guard: str | None = None
     # A large `a` makes the nest "break", or "leave" altogether.
     exit: str | None = None
+    # Whether `a` decides which element of the first parameter is the second operand.
+    looks_up: bool = False
 
 
 @dataclasses.dataclass(frozen=True)
@@ -125,16 +127,28 @@ class Nests:
         """A power of two that brings a sum of floats below 4."""
         return 2 ** (LARGEST_TERM * math.prod(nest.counts) // 4).bit_length()
 
+    def _spell_lookup(self, raw, counters):
+        size, is_high = (
+            math.prod(self.extents[0]),
+            f"{raw} > {self._spell_threshold(0.5)}",
+        )
+        number = f"(7 * ({' + '.join(counters)}) + 11 * ({is_high})) % {size}"
+        extents = [size] if self.is_flat else self.extents[0]
+        return "x0" + "".join(
+            f"[{number} / {math.prod(extents[axis + 1 :])} % {extent}]"
+            for axis, extent in enumerate(extents)
+        )
+
     def _spell_nest(self, number, nest):
         def spell(read):
             return read.spell(self.extents[read.parameter], self.is_flat)
 
         raw, name = spell(nest.a), self.sum.name
         a, b = f"({name}){raw}", f"({name}){spell(nest.b) if nest.b else 'm'}"
-        term, counters = (
-            TERMS[nest.term][0].format(a=a, b=b),
-            COUNTERS[: len(nest.counts)],
-        )
+        counters = COUNTERS[: len(nest.counts)]
+        if nest.looks_up:
+            b = f"({name}){self._spell_lookup(raw, counters)}"
+        term = TERMS[nest.term][0].format(a=a, b=b)
         heads = [
             f"for (int {i} = {n - 1}; {i} >= 0; {i}--) {{"
             if is_downward
@@ -227,6 +241,10 @@ class Nests:
             raw.astype(dtype),
             (gather(nest.b) if nest.b else m[:, None, None]).astype(dtype),
         )
+        if nest.looks_up:
+            is_high = raw > self.element.dtype.type(self._get_threshold(0.5))
+            numbers = (7 * sum(counters) + 11 * is_high) % arrays[0].shape[1]
+            b = arrays[0][np.arange(lanes)[:, None, None], numbers].astype(dtype)
         terms, live = TERMS[nest.term][1](a, b), self._find_live(nest, raw, counters)
         steps = counters[0]
         if nest.has_rows:
@@ -333,7 +351,7 @@ def pick_nests(draw, element, extents, axes, is_search=False):
         if element is FLOAT and not nest.has_rows:
             semirings.append(("product", "fma"))
         term, fold = draw.choice(semirings)
-        return dataclasses.replace(nest, term=term, fold=fold)
+        return dataclasses.replace(nest, term=term, fold=fold, looks_up=chance(0.2))
 
     nests = [pick_nest(k == 0) for k in range(draw.choice([1, 1, 1, 2, 3]))]
     return Nests(element, extents, nests, draw.choice([1, len(nests)]), chance(0.3))

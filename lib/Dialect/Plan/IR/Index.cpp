@@ -221,6 +221,7 @@ static Interval getRange(BlockArgument argument) {
                    ? getIndices(op)[argument.getArgNumber()].getRange()
                    : Interval{0, extent - 1};
       })
+      .Case([](LazyOp op) { return Interval{0, op.getType().getSize() - 1}; })
       .Case([](ChunksOp) { return Interval{0, kMaxIndex}; })
       .Case([](KernelOp) { return Interval{1, kMaxIndex}; })
       .Case([](scf::ForOp op) -> Interval {

@@ -156,6 +156,20 @@ LogicalResult OperandOp::verify() {
   return success();
 }
 
+LogicalResult LazyOp::verify() {
+  Type element = RefType::get(1, getType().getElementType());
+  if (!llvm::equal(getBody()->getArgumentTypes(),
+                   ArrayRef<Type>{IndexType::get(getContext()), element}))
+    return emitOpError("needs a region that takes an index and one element");
+  auto isInput = [](OpOperand &use) {
+    auto call = dyn_cast<CallOp>(use.getOwner());
+    return call && use.getOperandNumber() < call.getInputs().size();
+  };
+  if (!llvm::all_of((*this)->getUses(), isInput))
+    return emitOpError("can only be an input of a call");
+  return success();
+}
+
 //===----------------------------------------------------------------------===//
 // Indices
 //===----------------------------------------------------------------------===//

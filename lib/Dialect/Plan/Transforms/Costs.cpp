@@ -156,6 +156,14 @@ double CostModel::getWork(Block &block) const {
   return llvm::sum_of(llvm::map_range(block, getOwnWork));
 }
 
+double CostModel::getCode(Block &block) const {
+  double code = 0;
+  block.walk([&](plan::CallOp call) {
+    code += double(getSummary(call.getCalleeAttr()).getCode());
+  });
+  return code;
+}
+
 int64_t CostModel::getWork(KernelOp kernel) const {
   double work = getWork(kernel.getRoot()->getRegion(0).front());
   if (auto chunks = dyn_cast<ChunksOp>(kernel.getRoot()))

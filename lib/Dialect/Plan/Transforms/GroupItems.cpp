@@ -181,8 +181,7 @@ void Replicator::run() {
   for (Operation &op : llvm::make_early_inc_range(main))
     if (isJammed || !isa<LocalOp>(op))
       op.moveBefore(&item, item.end());
-  // A wide copy was aligned for the old groups.
-  item.walk([](CopyOp copy) { copy.setWide(false); });
+  item.walk(forgetAlignment);
   setInsertionPointToEnd(&main);
   replicate(0);
   if (isJammed)

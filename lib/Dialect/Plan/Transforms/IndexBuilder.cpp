@@ -20,6 +20,13 @@ void plan::eraseDeadOps(Block &block) {
     });
 }
 
+void plan::forgetAlignment(Operation *op) {
+  if (auto copy = dyn_cast<CopyOp>(op))
+    copy.setWide(false);
+  else if (auto view = dyn_cast<ViewOp>(op))
+    view.setAligned(false);
+}
+
 bool IndexBuilder::encloses(Block *outer) {
   Block *block = getBlock();
   while (block && block != outer)

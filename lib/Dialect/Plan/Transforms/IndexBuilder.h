@@ -17,6 +17,8 @@ inline RefType getRefType(mlir::Value ref) {
 
 /// Erases the indices, views and locals that nothing uses.
 void eraseDeadOps(mlir::Block &block);
+/// What an op says of alignment holds only for its loop's present groups.
+void forgetAlignment(mlir::Operation *op);
 
 /// Builds indices, views and control flow. It builds no op where the ranges of
 /// the indices decide the result, and equal indices only once.

@@ -422,6 +422,38 @@ static unsigned promoteToRegisters(ForallOp forall) {
   return moves.size();
 }
 
+/// A piece that is too long for registers stays where it is, and its function
+/// runs along it. Told that it is aligned, LLVM still moves it in vectors.
+static unsigned alignLongPieces(ForallOp forall, const CostModel &costs) {
+  // The function is compiled once more, for buffers that are not aligned.
+  constexpr double kMaxCode = 512;
+  auto findViews = [&] {
+    SmallVector<ViewOp> views;
+    Block &block = forall.getMainBlock();
+    for (const Footprint &one : Footprints(block)) {
+      Alignment alignment(forall, one);
+      if (one.getBytes(one.step) % forsydeGpu.vectorBytes != 0 ||
+          alignment.width != forsydeGpu.vectorBytes)
+        continue;
+      for (const Footprint::Span &span : one.spans)
+        if (ViewOp view = span.views.front();
+            view->getBlock() == &block && !view.getAligned() &&
+            view.getType().getBytes() > kMaxSpanBytes &&
+            (one.getBytes(span.begin) + alignment.offset) % alignment.width ==
+                0)
+          views.push_back(view);
+    }
+    return views;
+  };
+  if (findViews().empty() || costs.getCode(forall.getMainBlock()) > kMaxCode)
+    return 0;
+  forall.getOrCreateMain();
+  SmallVector<ViewOp> views = findViews();
+  for (ViewOp view : views)
+    view.setAligned(true);
+  return views.size();
+}
+
 //===----------------------------------------------------------------------===//
 // Caches
 //===----------------------------------------------------------------------===//
@@ -464,13 +496,16 @@ struct Promote : plan::impl::PromoteBase<Promote> {
           loops.push_back(forall);
       });
       for (ForallOp forall : loops)
-        if (to == PromoteTo::Shared && (kernel.getDevice() || !forall.isRoot()))
+        if (to == PromoteTo::Shared &&
+            (kernel.getDevice() || !forall.isRoot())) {
           numShared += promoteToShared(forall, costs);
-        else if (kernel.getDevice())
+        } else if (kernel.getDevice()) {
           numRegisters += promoteToRegisters(forall);
-        else if (to == PromoteTo::Shared &&
-                 kernel.getSchedule() == Schedule::Parallel)
+          numRegisters += alignLongPieces(forall, costs);
+        } else if (to == PromoteTo::Shared &&
+                   kernel.getSchedule() == Schedule::Parallel) {
           numPrefetched += prefetchRecords(forall, costs);
+        }
       if (kernel.getDevice() && Tuning(kernel).asksFor("constant"))
         embedConstants(kernel, symbols);
     }

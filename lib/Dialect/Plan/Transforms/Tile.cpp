@@ -143,7 +143,7 @@ void Tiler::confine(TileChain::Member &member) {
         (box.size() < shape.size() && bounds[row].getDivisor() % group->back()))
       forall.dropMain();
   forall.setSlack(0);
-  forall.walk([](CopyOp copy) { copy.setWide(false); });
+  forall.walk(forgetAlignment);
 }
 
 /// Adds a loop that copies the tile, without its halo, to a producer's buffer.

@@ -4,6 +4,7 @@
 #include "forsyde/Dialect/Plan/IR/Stages.h"
 #include "forsyde/Dialect/Plan/IR/Tuning.h"
 #include "forsyde/Runtime/Machine.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include <cmath>
 #include <numeric>
 
@@ -127,6 +128,14 @@ int64_t Staging::getPitch(int64_t items) const {
                                    4);
 }
 
+/// Whether only the items at an edge touch the span.
+static bool isForEdges(const Footprint::Span &span) {
+  Block *block = ViewOp(span.views.front())->getBlock();
+  auto branch = dyn_cast<scf::IfOp>(block->getParentOp());
+  return branch && block == branch.elseBlock() &&
+         branch.getCondition().getDefiningOp<InsideOp>();
+}
+
 SmallVector<Staging> plan::findStagings(ForallOp forall, double work) {
   constexpr int64_t kMaxWorkPerByte = 64;
   auto kernel = forall->getParentOfType<KernelOp>();
@@ -151,6 +160,9 @@ SmallVector<Staging> plan::findStagings(ForallOp forall, double work) {
         (one.isWritten &&
          spans.front().end - spans.front().begin < layout->piece) ||
         llvm::any_of(one.buffer.getUsers(), isOther))
+      continue;
+    // Only the last ticks of a block save a delay line.
+    if (llvm::all_of(one.spans, isForEdges))
       continue;
 
     // Small pieces are better moved several at once: those of neighbouring

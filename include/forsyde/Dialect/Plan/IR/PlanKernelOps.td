@@ -148,6 +148,10 @@ def Plan_NestOp : Plan_Op<"nest", [
     a call for each such stretch. A view of an input is all that a call needs of
     it, so the input's elements need not lie together anywhere.
 
+    A call may also take a whole input whose number is in `lookups`. Its
+    function then reaches each element by one `llvm.getelementptr` of its own,
+    so a `plan.lazy` can stand in for that input.
+
     A `forsyde.call` names the nest that may stand in for it as `plan.nest`.
 
     ```mlir
@@ -165,7 +169,8 @@ def Plan_NestOp : Plan_Op<"nest", [
     }
     ```
   }];
-  let arguments = (ins SymbolNameAttr:$sym_name);
+  let arguments = (ins SymbolNameAttr:$sym_name,
+                       DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$lookups);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = "$sym_name attr-dict-with-keyword $region";
   let hasRegionVerifier = 1;
@@ -202,6 +207,29 @@ def Plan_OperandOp : Plan_IndexedOp<"operand", [
       return getBody()->getArguments().drop_back();
     }
   }];
+}
+
+def Plan_LazyOp : Plan_Op<"lazy", [
+    NoTerminator, RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "an input whose elements are made only when they are read";
+  let description = [{
+    The region gets the number of an element and a reference, which it fills
+    with that element. Only a part of a `plan.nest` may take the result, for an
+    input that it looks up. The region then runs once for each lookup.
+
+    ```mlir
+    %window = plan.lazy : <15xf32> {
+    ^bb0(%number: index, %target: !plan.ref<f32>):
+      %at = plan.border clamp [%i + %number - 7, 100]
+      %from = plan.view %x[0, %at] of [100] : <100xf32> -> <f32>
+      plan.copy %from to %target : <f32>
+    }
+    ```
+  }];
+  let results = (outs Plan_RefType:$result);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "attr-dict `:` type($result) $region";
+  let hasVerifier = 1;
 }
 
 //===----------------------------------------------------------------------===//
@@ -264,7 +292,8 @@ def Plan_ViewOp : Plan_IndexedOp<"view", [
     The source is seen as any number of rows of `shape`, as a buffer is tokens.
     The first index chooses the row. The elements exist, unless an
     `arith.select` passes the view over. An item writes all of a `filled` view
-    before it reads any. `prefetch` is a hint to fetch it some items ahead.
+    before it reads any. `prefetch` is a hint to fetch it some items ahead. In a
+    `main` region, an `aligned` view starts at a multiple of a GPU's vectors.
 
     ```mlir
     %above = plan.view %x[%tick, %i - 1, %j, 0] of [480, 640, 3]
@@ -273,12 +302,12 @@ def Plan_ViewOp : Plan_IndexedOp<"view", [
   }];
   let arguments = !con((ins Plan_RefType:$source), Plan_Indices,
       (ins DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$shape, UnitAttr:$filled,
-           UnitAttr:$prefetch));
+           UnitAttr:$prefetch, UnitAttr:$aligned));
   let results = (outs Plan_RefType:$result);
   let assemblyFormat = [{
     $source `` custom<Indices>($map, $mapOperands) (`of` $shape^)?
-    (`filled` $filled^)? (`prefetch` $prefetch^)? attr-dict
-    `:` type($source) `->` type($result)
+    (`filled` $filled^)? (`prefetch` $prefetch^)? (`aligned` $aligned^)?
+    attr-dict `:` type($source) `->` type($result)
   }];
 }
 

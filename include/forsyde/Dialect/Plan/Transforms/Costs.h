@@ -35,8 +35,10 @@ public:
 
   /// The operations of a block of a kernel, for an item away from the edges.
   double getWork(mlir::Block &block) const;
-  /// Those of one item of a kernel's root. That is a whole tile if the root is
-  /// a tiled `plan.forall`.
+  /// The instructions of the functions that it calls.
+  double getCode(mlir::Block &block) const;
+  /// The operations of one item of a kernel's root. That is a whole tile if the
+  /// root is a tiled `plan.forall`.
   int64_t getWork(KernelOp kernel) const;
   /// Whether the length of a loop in `op` or its functions depends on data.
   bool hasOpenLoop(mlir::Operation *op) const;

@@ -307,7 +307,7 @@ def Promote : Plan_Pass<"promote"> {
     | `to` | On a GPU | On a CPU |
     |---|---|---|
     | `shared` | a tile's large or transposed pieces pass through shared memory | transposed pieces pass through a copy, and long records are prefetched |
-    | `registers` | a group moves its pieces in whole vectors, and a lane loads its next ticks early | LLVM does this |
+    | `registers` | a group moves its pieces in whole vectors, a lane loads its next ticks early, and long pieces become `aligned` | LLVM does this |
 
     `forsyde.memory` overrules it: "shared" stages every input's pieces that
     fit, "global" stages nothing, and "constant" makes the constants that fit

@@ -242,7 +242,7 @@ ViewOp ItemBuilder::viewHome(HomeAttr home, Value signal, const Span &span,
 /// Locals stand first in their loop, so that the items of a group share them.
 Value ItemBuilder::allocate(RefType type) {
   InsertionGuard guard(*this);
-  while (!isa<ForallOp, OperandOp>(getBlock()->getParentOp()))
+  while (!isa<ForallOp, LazyOp, OperandOp>(getBlock()->getParentOp()))
     setInsertionPoint(getBlock()->getParentOp());
   setInsertionPointToStart(getBlock());
   return LocalOp::create(*this, type);

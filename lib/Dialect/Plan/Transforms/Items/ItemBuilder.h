@@ -147,6 +147,7 @@ private:
                   const Site &site);
   void readOperand(MapOp op, size_t number, const Site &site,
                    const Index &element, Value target);
+  Value readLazily(MapOp op, size_t number, const Site &site, RefType type);
 
   // In Wires.cpp.
   Value readExtract(ExtractOp op, const Span &span);

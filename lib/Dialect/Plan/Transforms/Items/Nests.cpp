@@ -24,15 +24,17 @@ static NestOp getNest(Operation *call, const Symbols &symbols) {
   return name ? symbols.lookup<NestOp>(name.getAttr()) : NestOp();
 }
 
-/// Whether only nests use a map's input, and those only through views.
+/// Whether only nests use a map's input, and those only through views and
+/// lookups.
 bool ItemBuilder::isReadByElement(BlockArgument token) {
   return !token.use_empty() &&
          llvm::all_of(token.getUses(), [&](OpOperand &use) {
            NestOp nest = getNest(use.getOwner(), symbols);
-           return nest && llvm::all_of(nest.getBody()
-                                           ->getArgument(use.getOperandNumber())
-                                           .getUsers(),
-                                       llvm::IsaPred<ViewOp>);
+           unsigned number = use.getOperandNumber();
+           return nest &&
+                  (llvm::is_contained(nest.getLookups(), number) ||
+                   llvm::all_of(nest.getBody()->getArgument(number).getUsers(),
+                                llvm::IsaPred<ViewOp>));
          });
 }
 
@@ -97,7 +99,8 @@ void ItemBuilder::readOperand(MapOp op, size_t number, const Site &site,
 
   auto line = signal.getDefiningOp<DelayLineOp>();
   llvm::SaveAndRestore often(frequency);
-  if (canGather(op.getNumLanes(), bool(line)) && !Tuning(op).asksFor("global"))
+  if (canGather(op.getNumLanes(), bool(line)) &&
+      !Tuning(op).asksFor("global") && !isa<LazyOp>(getBlock()->getParentOp()))
     frequency = std::min(frequency, countGathers(op, access, shape));
   fill(body, [&] {
     Value isInside = getTrue();
@@ -109,6 +112,19 @@ void ItemBuilder::readOperand(MapOp op, size_t number, const Site &site,
         isInside, [&] { copy(source, target); },
         [&] { ZeroOp::create(*this, target); });
   });
+}
+
+Value ItemBuilder::readLazily(MapOp op, size_t number, const Site &site,
+                              RefType type) {
+  auto lazy = LazyOp::create(*this, type);
+  Block &body = lazy.getRegion().emplaceBlock();
+  Value element = body.addArgument(getIndexType(), getLoc());
+  Value target =
+      body.addArgument(RefType::get(1, type.getElementType()), getLoc());
+  // Any of the elements may be looked up, so a producer had better be stored.
+  llvm::SaveAndRestore often(frequency, frequency * double(type.getSize()));
+  fill(body, [&] { readOperand(op, number, site, element, target); });
+  return lazy;
 }
 
 //===----------------------------------------------------------------------===//
@@ -127,8 +143,9 @@ public:
   DenseMap<Value, Value> refs;
 
 private:
-  size_t getInput(ViewOp view) {
-    unsigned operand = cast<BlockArgument>(view.getSource()).getArgNumber();
+  /// The number among the map's inputs of an argument of the nest.
+  size_t getInput(Value argument) {
+    unsigned operand = cast<BlockArgument>(argument).getArgNumber();
     return cast<BlockArgument>(call->getOperand(operand)).getArgNumber();
   }
   void addView(ViewOp view);
@@ -152,7 +169,7 @@ void ItemBuilder::NestInliner::addView(ViewOp view) {
   }
   Value elements = refs[view] = item.allocate(view.getType());
   for (int64_t at = 0; at < count; ++at)
-    item.readOperand(map, getInput(view), site, first + at,
+    item.readOperand(map, getInput(view.getSource()), site, first + at,
                      item.slice(elements, at, 1));
 }
 
@@ -166,7 +183,8 @@ int64_t ItemBuilder::NestInliner::getRowTrips(scf::ForOp loop, int64_t trips) {
     int64_t stride =
         std::abs(getOffset(view).getFactor(loop.getInductionVar()));
     int64_t row = getRefType(view.getSource()).getSize();
-    for (int64_t extent : map.getAccess(getInput(view)).getWindow()) {
+    for (int64_t extent :
+         map.getAccess(getInput(view.getSource())).getWindow()) {
       row /= extent;
       if (row > stride && row % stride == 0 && row / stride < trips &&
           trips % (row / stride) == 0)
@@ -190,7 +208,11 @@ void ItemBuilder::NestInliner::addLoop(scf::ForOp loop, const Index &first,
 
 void ItemBuilder::NestInliner::add(Block &block) {
   auto getRefs = [&](ValueRange values) {
-    return llvm::map_to_vector(values, [&](Value one) { return refs.at(one); });
+    return llvm::map_to_vector(values, [&](Value one) {
+      Value ref = refs.at(one);
+      return ref ? ref
+                 : item.readLazily(map, getInput(one), site, getRefType(one));
+    });
   };
   for (Operation &op : block) {
     if (auto local = dyn_cast<LocalOp>(op)) {

@@ -94,8 +94,11 @@ void TileChoice::findPanels(size_t tileRank) {
 bool TileChoice::isOversized(const Panel &panel) const {
   NestTile least = makeCut(1, forsydeGpu.warpSize, 1, 1, isDevice);
   least.slice = 1;
-  return panel.getBytes(least) >
-         (isDevice ? forsydeGpu.sharedBytes / 4 : kMaxHostBytes);
+  if (!isDevice)
+    return panel.getBytes(least) > kMaxHostBytes;
+  // In place, the loads of a transposed panel would not coalesce.
+  return 4 * panel.getBytes(least) >
+         (panel.isTransposed() ? 3 : 1) * forsydeGpu.sharedBytes;
 }
 
 bool TileChoice::isWorthGathering(const Panel &panel) const {
@@ -211,17 +214,22 @@ void TileChoice::tryOnDevice(NestTile cut) {
   int64_t budget = std::min(forsydeGpu.sharedBytes,
                             (forsydeGpu.warpSize + cut.threads) * 256);
   if (getBytes(cut) > budget) {
-    for (cut.slice = int64_t(llvm::bit_floor<uint64_t>(budget));
-         getBytes(cut) > budget; cut.slice /= 2)
-      if (cut.slice == 1)
-        return;
+    cut.slice = int64_t(llvm::bit_floor<uint64_t>(budget));
+    while (cut.slice != 0 && getBytes(cut) > budget)
+      cut.slice /= 2;
   }
+  if (getBytes(cut) > forsydeGpu.sharedBytes)
+    return;
   double tiles = countTiles(cut);
-  double idle = std::max(
-      {1.0, double(forsydeGpu.busyThreads) / (tiles * double(cut.threads)),
-       double(forsydeGpu.busyWorkgroups) / (2 * tiles)});
-  double time = (work + countLoads(cut) + countGathering(cut)) *
-                cut.tile.getNumItems() * tiles * idle;
+  auto getIdle = [&](double threads) {
+    return std::max({1.0, double(forsydeGpu.busyThreads) / (tiles * threads),
+                     double(forsydeGpu.busyWorkgroups) / (2 * tiles)});
+  };
+  // All threads gather, even if there are fewer patches.
+  double patches = cut.tile.getNumItems() / double(llvm::product_of(cut.patch));
+  double time = (((work + countLoads(cut)) * getIdle(patches)) +
+                 (countGathering(cut) * getIdle(double(cut.threads)))) *
+                cut.tile.getNumItems() * tiles;
   // Registers and shared memory cost occupancy.
   time *= 1 + (double(llvm::product_of(cut.patch) * variableBytes) / 4096) +
           (double(getBytes(cut)) / double(32 * forsydeGpu.sharedBytes));
@@ -232,7 +240,8 @@ void TileChoice::tryOnDevice(NestTile cut) {
     if (cut.slice == 0 || cut.tile[axis] > extents[axis])
       time *= 1 + (slowdown * double(extents[axis] % cut.patch[axis]) /
                    double(extents[axis]));
-  consider(cut, time);
+  // A tile that no slices bring within the budget is a last resort.
+  consider(cut, getBytes(cut) > budget ? 1000 * time : time);
 }
 
 void TileChoice::searchDevice() {
@@ -256,7 +265,7 @@ void TileChoice::searchDevice() {
            ArrayRef(kHeights).take_front(hasRows ? std::size(kHeights) : 1))
         for (int64_t across = hasRows ? forsydeGpu.warpSize : threads;
              across > 0 && canJam(width * height);
-             across = hasRows ? across / 2 : 0)
+             across = hasRows || width == 1 ? across / 2 : 0)
           // Rows that are much shorter than a warp's would not coalesce.
           if (across * width >= 32 || across * width >= extents.back())
             tryOnDevice(makeCut(threads / across * height, across * width,
