@@ -101,6 +101,8 @@ static OwningOpRef<ModuleOp> lowerFunctions(ModuleOp module,
     op->setLoc(FileLineColLoc::get(context, "reference", lines.size() - 1, 1));
   });
 
+  // The last pass does not load it, and a model may have no function at all.
+  context->loadDialect<LLVM::LLVMDialect>();
   PassManager pm(context);
   pm.addPass(createSymbolDCEPass());
   if (!code->getOps<func::FuncOp>().empty()) {
