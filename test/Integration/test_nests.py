@@ -126,6 +126,35 @@ def test_products(build_graph, target, kind, rows, columns, length, of_rows):
     library.run_in_every_way(1, 1)
 
 
+@pytest.mark.parametrize(("rows", "length"), [(150, 333), (24, 40), (64, 64)])
+def test_a_matrix_times_each_token(build_graph, target, rows, length):
+    function = f"""float f(const float *row, const float *x) {{
+      float s = 0;
+      for (int k = 0; k < {length}; k++) s += row[k] * x[k];
+      return s;
+    }}"""
+    matrix = np.random.default_rng(1).integers(-9, 10, (rows, length))
+    g = Graph()
+    port = {"type": "float", "shape": f"{rows} {length}"}
+    weights = g.node(
+        "constantSY", initial_value=f"{{{str(matrix.ravel().tolist())[1:-1]}}}", outs=[port]
+    )
+    x = g.input("x", "float", length)
+    delta = g.lanes(
+        length, "float f(const float p[2]) { return p[1] - p[0]; }", x.via(history=2)
+    )
+    g.output("y", g.lanes(rows, function, weights, delta.via(access="whole")))
+    x = make_noise((141, length))
+    delta, y = x - look_back(x, 2)[0], np.zeros((141, rows), np.float32)
+    for k in range(length):
+        y += matrix[:, k].astype(np.float32) * delta[:, k, None]
+    library = build_graph(g, {"x": x}, y)
+    library.expect(r"plan\.chunks \? " if target == "gpu" else r"plan\.lockstep")
+    library.run_in_every_way(1, 70, 70)
+    if target == "gpu":
+        library.divide("ticks")
+
+
 def test_nearest_centres(build_graph, target):
     """The inner loop's sum, and what the outer one keeps, differ for each item."""
     function = """int f(const float p[5], const float centres[1301][5]) {

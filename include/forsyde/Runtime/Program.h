@@ -87,6 +87,8 @@ typedef struct ForSyDeKernel {
   int64_t items;
   /* The threads of a workgroup, or 0 to leave their number to the runtime. */
   int64_t workgroup;
+  /* The further workgroups that share the same items. */
+  int64_t moreWorkgroups;
   bool isOnDevice, isTiled;
   /* Whether an item may wait for earlier ones of its tick. */
   bool hasLookBack;

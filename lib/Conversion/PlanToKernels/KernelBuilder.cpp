@@ -131,10 +131,13 @@ Value KernelBuilder::isInterior(ForallOp op, ArrayRef<Index> first) {
   return all;
 }
 
-void KernelBuilder::emitChunk(ChunksOp op, Value number) {
+void KernelBuilder::emitChunk(ChunksOp op, Value number, Value tile) {
   Value first = mul(number, op.getSize());
-  emitItem(*op.getBody(),
-           {max(first, getBegin()), min(add(first, op.getSize()), getEnd())});
+  Indices arguments = {max(first, getBegin()),
+                       min(add(first, op.getSize()), getEnd())};
+  if (op.getTiles() > 1)
+    arguments.emplace_back(tile);
+  emitItem(*op.getBody(), arguments);
 }
 
 //===----------------------------------------------------------------------===//

@@ -44,8 +44,9 @@ protected:
   /// Lowers a block whose arguments are `item`.
   void emitItem(mlir::Block &block, llvm::ArrayRef<Index> item);
   void bind(mlir::Block &block, llvm::ArrayRef<Index> item);
-  /// Lowers the chunk with that number, as far as the launch covers it.
-  void emitChunk(plan::ChunksOp op, Value number);
+  /// Lowers the chunk with that number, as far as the launch covers it. If it
+  /// has several tiles, `tile` is one of those.
+  void emitChunk(plan::ChunksOp op, Value number, Value tile = {});
 
   /// What a value or an index of the kernel has become.
   Value get(Value value);

@@ -71,7 +71,8 @@ static void convertKernel(KernelOp kernel, StringRef model,
                     b.getDenseI32ArrayAttr(static_cast<int32_t>(threads)));
   // Shared memory or the number of lanes limits these kernels' occupancy. If
   // ptxas aimed higher, it would save registers by issuing their loads late.
-  if (isa<ChunksOp>(kernel.getRoot()) ||
+  auto chunks = dyn_cast<ChunksOp>(kernel.getRoot());
+  if ((chunks && chunks.getTiles() == 1) ||
       kernel.getSchedule() == Schedule::Lanes)
     function->setAttr("nvvm.minctasm", b.getI32IntegerAttr(1));
   else if (needsCompany(kernel, costs))

@@ -91,13 +91,15 @@ void ThreadBuilder::emitForall(ForallOp op) {
 }
 
 void ThreadBuilder::emitChunks(ChunksOp op) {
-  Value number = add(div(getBegin(), op.getSize()), getWorkgroupNumber());
+  Value workgroup = getWorkgroupNumber(), tile = rem(workgroup, op.getTiles());
+  Value number =
+      add(div(getBegin(), op.getSize()), div(workgroup, op.getTiles()));
   if (!guard)
-    return emitChunk(op, number);
+    return emitChunk(op, number, tile);
   Value first = mul(number, op.getSize());
   Value begin = max(first, getBegin());
   emitGuardedTicks(begin, min(add(first, op.getSize()), getEnd()), [&] {
-    emitChunk(op, number);
+    emitChunk(op, number, tile);
     // The next tick uses the same shared memory.
     gpu::BarrierOp::create(*this);
   });

@@ -35,7 +35,9 @@ FORSYDE_CORE int64_t forsydeCountThreads(const ForSyDeKernel *kernel,
   int64_t count = kernel->schedule == ForSyDeParallel
                       ? (last / kernel->items) - (first / kernel->items) + 1
                       : range.laneEnd - range.laneBegin;
-  return kernel->isTiled ? count * kernel->workgroup : count;
+  return kernel->isTiled
+             ? count * kernel->workgroup * (1 + kernel->moreWorkgroups)
+             : count;
 }
 
 /// The percentage of a GPU's first cache that serves as shared memory, or -1

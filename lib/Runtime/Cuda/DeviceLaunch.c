@@ -122,7 +122,9 @@ static int64_t getWidth(const ForSyDeKernel *kernel, int64_t threads) {
 /// Keeps a quota above one workgroup a multiprocessor: less is no quicker.
 static void setQuota(const Device *device, const ForSyDeKernel *kernel,
                      DeviceKernel *loaded, double items) {
-  int64_t width = device->multiprocessors * getWidth(kernel, loaded->workgroup);
+  int64_t width =
+      divideCeil(device->multiprocessors, 1 + kernel->moreWorkgroups) *
+      getWidth(kernel, loaded->workgroup);
   int64_t least = kernel->schedule == ForSyDeParallel
                       ? width * kernel->items
                       : min(width, kernel->lanes);
@@ -210,7 +212,8 @@ static int64_t cutLaunch(const Device *device, const ForSyDeKernel *kernel,
                          const DeviceKernel *loaded, Items items) {
   int64_t begin = items.begin;
   int64_t end = items.end;
-  int64_t maxWidth = device->maxGrid * getWidth(kernel, loaded->workgroup);
+  int64_t maxWidth = max(device->maxGrid / (1 + kernel->moreWorkgroups), 1) *
+                     getWidth(kernel, loaded->workgroup);
   // Whole warps, which is what the kernels' wide accesses need.
   int64_t warp = getWidth(kernel, forsydeGpu.warpSize);
   if (kernel->schedule == ForSyDeParallel) {

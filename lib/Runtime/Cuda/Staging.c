@@ -121,7 +121,8 @@ static void cutSlices(Pipeline *pipeline, int64_t bytes) {
   int64_t unit = kernel->isTiled ? 1 : forsydeGpu.residentThreads;
   int64_t wave = pipeline->device->multiprocessors * forsydeGpu.residentThreads;
   if (kernel->isTiled)
-    wave = wave / kernel->workgroup * kernel->items;
+    wave =
+        wave / kernel->workgroup / (1 + kernel->moreWorkgroups) * kernel->items;
   if (kernel->schedule == ForSyDeParallel) {
     wanted = max(wanted, wave);
     unit *= kernel->items;

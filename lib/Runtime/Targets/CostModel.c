@@ -31,7 +31,8 @@ static Load getLoad(const ForSyDeKernel *kernel, int64_t ticks) {
   if (kernel->schedule == ForSyDeParallel && !kernel->eachTick)
     load.width *= (double)ticks;
   if (kernel->isTiled)
-    load.width = ceil(load.width / (double)kernel->items);
+    load.width = ceil(load.width / (double)kernel->items) *
+                 (double)(1 + kernel->moreWorkgroups);
   return load;
 }
 

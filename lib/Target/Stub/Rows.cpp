@@ -20,6 +20,8 @@ static KernelRow describeKernel(plan::KernelOp op) {
   row.hasLookBack = op.getLookBack();
   row.items = row.schedule == ForSyDeParallel ? op.getItemsAtOnce() : 1;
   row.workgroup = row.isOnDevice ? op.getWorkgroup() : 0;
+  if (auto chunks = dyn_cast<plan::ChunksOp>(op.getRoot()))
+    row.moreWorkgroups = chunks.getTiles() - 1;
   return row;
 }
 

@@ -116,6 +116,7 @@ std::string TablePrinter::describeKernel(KernelRow row, bool isLinked) {
       .add("lanes", row.lanes)
       .add("items", row.items)
       .add("workgroup", row.workgroup)
+      .add("moreWorkgroups", row.moreWorkgroups)
       .add("isOnDevice", row.isOnDevice)
       .add("isTiled", row.isTiled)
       .add("hasLookBack", row.hasLookBack)

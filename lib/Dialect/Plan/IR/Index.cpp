@@ -222,7 +222,10 @@ static Interval getRange(BlockArgument argument) {
                    : Interval{0, extent - 1};
       })
       .Case([](LazyOp op) { return Interval{0, op.getType().getSize() - 1}; })
-      .Case([](ChunksOp) { return Interval{0, kMaxIndex}; })
+      .Case([&](ChunksOp op) {
+        return Interval{0, argument.getArgNumber() < 2 ? kMaxIndex
+                                                       : op.getTiles() - 1};
+      })
       .Case([](KernelOp) { return Interval{1, kMaxIndex}; })
       .Case([](scf::ForOp op) -> Interval {
         return {Index(op.getLowerBound()).getRange().low,

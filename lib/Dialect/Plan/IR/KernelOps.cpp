@@ -119,7 +119,10 @@ LogicalResult ChunksOp::verify() {
   if (cast<KernelOp>((*this)->getParentOp()).getSchedule() !=
       Schedule::Parallel)
     return emitOpError("needs a kernel with the schedule 'parallel'");
-  if (!takesIndices(getRegion(), 2) || getOps<ForallOp>().empty())
+  if (getTiles() > 1 && !cast<KernelOp>((*this)->getParentOp()).getDevice())
+    return emitOpError("has several 'tiles' only on a GPU");
+  if (!takesIndices(getRegion(), getTiles() > 1 ? 3 : 2) ||
+      getOps<ForallOp>().empty())
     return emitOpError("expects two indices, and loops between them");
   return success();
 }

@@ -167,7 +167,7 @@ double CostModel::getCode(Block &block) const {
 int64_t CostModel::getWork(KernelOp kernel) const {
   double work = getWork(kernel.getRoot()->getRegion(0).front());
   if (auto chunks = dyn_cast<ChunksOp>(kernel.getRoot()))
-    work /= double(chunks.getSize());
+    work *= double(chunks.getTiles()) / double(chunks.getSize());
   return int64_t(std::clamp(work, 1.0, 1e12));
 }
 

@@ -392,7 +392,9 @@ int64_t Chooser::chooseTicksOnHost() {
 Group Chooser::choose() {
   // A root's patch of ticks does not survive in a tile.
   if (std::optional<ArrayRef<int64_t>> patch = forall.getPatch();
-      patch && (forall.isRoot() || patch->front() == 1 || patch->size() == 1))
+      patch && (forall.isRoot() || patch->front() == 1 ||
+                (patch->size() == forall.getBox()->size() &&
+                 forall.getBox()->front() % patch->front() == 0)))
     return Group(*patch);
   bool isOrdered = forall.isRoot() && kernel.getSchedule() == Schedule::Lanes;
   // A workgroup keeps its place until its last thread ends, so long threads

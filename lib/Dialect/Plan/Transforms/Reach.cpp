@@ -165,7 +165,8 @@ TickReach plan::getTickReach(KernelOp kernel) {
     auto forall = test->getParentOfType<ForallOp>();
     if (isa<ChunksOp>(kernel.getRoot()))
       distance.low += llvm::divideFloorSigned(
-          getIndices(forall)[0].getConstant(), forall.getStride(0));
+          getIndices(forall)[0].getConstant(),
+          forall.getBox()->size() == 1 ? forall.getStride(0) : 1);
     reach = {std::max(reach.back, -distance.low),
              std::max(reach.saved, distance.high)};
   });

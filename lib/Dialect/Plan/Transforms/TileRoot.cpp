@@ -10,21 +10,34 @@ std::pair<Indices, Indices> plan::createTileRoot(IndexBuilder &b,
                                                  ArrayRef<int64_t> shape,
                                                  const Tile &tile,
                                                  bool overlap) {
-  if (tile.size() == 1) {
-    auto chunks = ChunksOp::create(b, shape, tile.front());
-    Block *body = b.createBlock(&chunks.getRegion(), {},
-                                {b.getIndexType(), b.getIndexType()},
-                                {b.getLoc(), b.getLoc()});
-    return {{body->getArgument(0)}, {body->getArgument(1)}};
-  }
   SmallVector<int64_t> extents(shape.take_front(tile.size()));
-  extents.back() = llvm::product_of(shape.drop_front(tile.size() - 1));
   SmallVector<int64_t> grid = {ShapedType::kDynamic};
+  if (tile.size() > 1)
+    extents.back() = llvm::product_of(shape.drop_front(tile.size() - 1));
   for (size_t axis = 1; axis < tile.size(); ++axis)
     grid.push_back(llvm::divideCeilSigned(extents[axis], tile[axis]));
-  b.setInsertionPointToStart(&ForallOp::create(b, grid).getMainBlock());
-  Indices begin = getCoordinates(*b.getBlock()), end;
-  for (auto [first, size, extent] : llvm::zip_equal(begin, tile, extents)) {
+
+  Indices begin, end;
+  if (tile.size() == 1 || tile.front() > 1) {
+    // The chunks of a tile with several axes count only the ticks.
+    int64_t tiles = llvm::product_of(llvm::drop_begin(grid));
+    auto chunks = ChunksOp::create(
+        b, tile.size() == 1 ? shape : shape.take_front(), tile.front(), tiles);
+    Block *body = b.createBlock(&chunks.getRegion());
+    auto addIndex = [&] {
+      return body->addArgument(b.getIndexType(), b.getLoc());
+    };
+    begin.emplace_back(addIndex());
+    end.emplace_back(addIndex());
+    begin.append(b.delinearize(tiles > 1 ? Index(addIndex()) : 0,
+                               ArrayRef(grid).drop_front()));
+  } else {
+    b.setInsertionPointToStart(&ForallOp::create(b, grid).getMainBlock());
+    begin = getCoordinates(*b.getBlock());
+    end.push_back(begin.front() + 1);
+  }
+  for (auto [first, size, extent] :
+       llvm::drop_begin(llvm::zip_equal(begin, tile, extents))) {
     first = first * size;
     if (overlap && extent >= size)
       first = b.min(first, extent - size);

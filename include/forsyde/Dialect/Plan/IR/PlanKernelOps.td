@@ -126,8 +126,12 @@ def Plan_ChunksOp : Plan_Op<"chunks", [
     The items of a block are ticks by lanes of `shape`, and are numbered
     row-major. The range of a launch is cut at the multiples of `size`. The
     region gets the first number of each part and the one after its last.
+
+    On a GPU, `tiles` workgroups may share each part. The region then runs once
+    for each of them, and gets its number as a third argument.
   }];
-  let arguments = (ins DenseI64ArrayAttr:$shape, Plan_CountAttr<1>:$size);
+  let arguments = (ins DenseI64ArrayAttr:$shape, Plan_CountAttr<1>:$size,
+                       Plan_CountAttr<1>:$tiles);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
     custom<DimensionList>($shape) attr-dict-with-keyword $region

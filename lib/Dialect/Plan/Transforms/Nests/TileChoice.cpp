@@ -5,6 +5,7 @@
 #include "forsyde/Dialect/Plan/IR/Tuning.h"
 #include "forsyde/Dialect/Plan/Transforms/Launches.h"
 #include "forsyde/Runtime/Machine.h"
+#include <cmath>
 
 using namespace mlir;
 using namespace forsyde;
@@ -58,7 +59,12 @@ int64_t TileChoice::getUnrolledTrips(scf::ForOp loop, int64_t items) const {
       int64_t(double(options.maxUnrolledCode) /
               (std::max(tripWork, 2.0) * double(std::max<int64_t>(items, 4)))),
       1, kMaxTrips);
-  if (count >= getTrips(loop))
+  // An array among the variables stays in registers only if no loop is left.
+  bool mayWalkArray =
+      variableBytes >= std::min(getTrips(loop), kMaxTrips) * kWordBytes &&
+      double(getTrips(loop) * items) * tripWork <=
+          double(options.maxUnrolledCode);
+  if (count >= getTrips(loop) || mayWalkArray)
     return getTrips(loop);
   return count < 4 ? count : count - (count % 4);
 }
@@ -73,7 +79,7 @@ NestTile TileChoice::makeCut(int64_t rows, int64_t columns, int64_t height,
   cut.tile.assign(extents.size(), 1);
   cut.tile.back() = columns;
   cut.patch.back() = width;
-  if (extents.size() > 2) {
+  if (hasRows()) {
     cut.tile.end()[-2] = rows;
     cut.patch.end()[-2] = height;
   }
@@ -103,7 +109,8 @@ bool TileChoice::isOversized(const Panel &panel) const {
 
 bool TileChoice::isWorthGathering(const Panel &panel) const {
   size_t row = extents.size() - 1;
-  if (!canGather(lanes, panel.readsHistory()) || isOversized(panel))
+  if (!(spansTicks || canGather(lanes, panel.readsHistory())) ||
+      isOversized(panel))
     return false;
   Value source = panel.getPlainSource();
   if (!source)
@@ -189,12 +196,16 @@ double TileChoice::countTiles(const NestTile &cut) const {
   constexpr double kStreamItems = 1 << 24;
   if (extents.size() == 1)
     return kStreamItems / cut.tile.getNumItems();
-  double tiles = std::max(
-      (cut.threads != 0 ? (forsydeGpu.launchTime + forsydeGpu.waitTime) * 2 *
-                              forsydeGpu.workRate
-                        : forsydeCpu.wakeTime * forsydeCpu.vectorWorkRate) /
-          (work * double(lanes)),
-      1.0);
+  // A call of a model whose ticks share a matrix has thousands of them.
+  double tiles =
+      spansTicks
+          ? std::ceil(kStreamItems / 4 / double(lanes * cut.tile.front()))
+          : std::max((cut.threads != 0
+                          ? (forsydeGpu.launchTime + forsydeGpu.waitTime) * 2 *
+                                forsydeGpu.workRate
+                          : forsydeCpu.wakeTime * forsydeCpu.vectorWorkRate) /
+                         (work * double(lanes)),
+                     1.0);
   for (size_t axis = 1; axis < extents.size(); ++axis)
     tiles *= double(llvm::divideCeilSigned(extents[axis], cut.tile[axis]));
   return tiles;
@@ -253,7 +264,6 @@ void TileChoice::searchDevice() {
     if (panel.follows(extents.size() - 1))
       vector = std::clamp<int64_t>(
           forsydeGpu.vectorBytes / panel.getElementBytes(), 1, vector);
-  bool hasRows = extents.size() > 2;
   SmallVector<int64_t> sizes;
   for (int64_t threads = forsydeGpu.warpSize;
        threads <= std::max(options.maxWorkgroup, forsydeGpu.warpSize);
@@ -262,10 +272,10 @@ void TileChoice::searchDevice() {
   for (int64_t threads : sizes)
     for (int64_t width : {int64_t{1}, vector, 3 * vector})
       for (int64_t height :
-           ArrayRef(kHeights).take_front(hasRows ? std::size(kHeights) : 1))
-        for (int64_t across = hasRows ? forsydeGpu.warpSize : threads;
+           ArrayRef(kHeights).take_front(hasRows() ? std::size(kHeights) : 1))
+        for (int64_t across = hasRows() ? forsydeGpu.warpSize : threads;
              across > 0 && canJam(width * height);
-             across = hasRows || width == 1 ? across / 2 : 0)
+             across = hasRows() || width == 1 ? across / 2 : 0)
           // Rows that are much shorter than a warp's would not coalesce.
           if (across * width >= 32 || across * width >= extents.back())
             tryOnDevice(makeCut(threads / across * height, across * width,
@@ -277,18 +287,17 @@ void TileChoice::searchHost() {
   constexpr double kBusyTiles = 32;
   // A vector register of a CPU holds the variables of 16 items.
   constexpr int64_t kRowItems = 16;
-  bool hasRows = extents.size() > 2;
-  int64_t height = hasRows ? std::min<int64_t>(4, extents.end()[-2]) : 1;
+  int64_t height = hasRows() ? std::min<int64_t>(4, extents.end()[-2]) : 1;
   while (height > 1 && !canJam(height * kRowItems))
     height /= 2;
   for (int64_t columns = 32; columns <= 8192; columns *= 2) {
-    for (int64_t rows = height; rows <= (hasRows ? 1024 : 1); rows *= 2) {
+    for (int64_t rows = height; rows <= (hasRows() ? 1024 : 1); rows *= 2) {
       NestTile cut = makeCut(rows, columns, height, 1, /*threads=*/0);
       int64_t bytes = getBytes(cut);
       if (bytes > kMaxHostBytes ||
           (extents.size() > 1 &&
            columns >= 2 * std::max<int64_t>(extents.back(), 32)) ||
-          (hasRows && rows >= 2 * extents.end()[-2]))
+          (hasRows() && rows >= 2 * extents.end()[-2]))
         continue;
       // A short row has too few vectors to hide the latency of their sums.
       consider(cut,
@@ -309,6 +318,12 @@ std::optional<NestTile> TileChoice::choose() {
   if (flat > 1 && flat < rank &&
       llvm::any_of(sliced, [&](const Panel &one) { return isOversized(one); }))
     findPanels(rank);
+  // A table with a row for each lane is a matrix that multiplies each token, so
+  // the ticks form the other axis of a product.
+  spansTicks = isDevice && extents.size() == 2 &&
+               llvm::any_of(sliced, [](const Panel &panel) {
+                 return panel.follows(1) && !panel.follows(0);
+               });
   // What is read in place still counts for its loads.
   for (const Panel &panel : sliced)
     if (isWorthGathering(panel))

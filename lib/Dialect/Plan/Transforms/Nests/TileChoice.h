@@ -35,6 +35,7 @@ public:
 
 private:
   void findPanels(size_t tileRank);
+  bool hasRows() const { return spansTicks || extents.size() > 2; }
   bool isWorthGathering(const Panel &panel) const;
   bool isOversized(const Panel &panel) const;
   NestTile makeCut(int64_t rows, int64_t columns, int64_t height, int64_t width,
@@ -59,6 +60,8 @@ private:
   double work, tripWork = 0;
   int64_t variableBytes = 0;
   bool hasOpenLoop = false;
+  /// Whether the rows of a tile are ticks.
+  bool spansTicks = false;
   /// The items on each axis of a tile, and the panels without and with slices.
   llvm::SmallVector<int64_t> extents;
   std::vector<Panel> whole, sliced;
