@@ -37,6 +37,7 @@ QUICK_TO_EMULATE = [
     "test_loops.py",
     "test_long_pieces.py",
     "test_nests.py",
+    "test_resampling.py",
     "test_shared_memory.py",
     "test_slabs.py",
     "test_tiles.py::(?!test_grouping.gpu-double)",

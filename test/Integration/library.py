@@ -89,8 +89,9 @@ class Library:
 
     def run_in_every_way(self, *calls):
         """Whole, and then on unaligned arrays in short calls and short launches."""
-        self.run(self.model.ticks)
-        self.run(*calls or [self.model.ticks], "--shift", "--launch-limit=1")
+        cut = *(calls or [self.model.ticks]), "--shift", "--launch-limit=1"
+        self.run(self.model.ticks, "--then", self.target, *cut)
+        self.judge(np.load(self.forsyde.folder / "outputs_1.npz"))
 
     def divide(self, how):
         if self.target == "gpu":

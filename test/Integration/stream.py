@@ -1,7 +1,8 @@
 """Runs ./libmodel.so on inputs.npz, after a false start and a reset.
 
 Writes outputs.npz, shaped like expected.npz. Prints the number of launches on the
-GPU and, with --parts, how the last call was divided.
+GPU and, with --parts, how the last call was divided. The arguments after --then
+describe another run, which writes outputs_1.npz. That saves starting the GPU again.
 """
 
 import argparse
@@ -24,13 +25,12 @@ add("--shift", action="store_true", help="start each array one number off alignm
 add("--launch-limit", type=int, default=0, help="in microseconds")
 add("--threads", type=int, default=3)
 add("--parts", type=int, default=0, help="divide among so many parts of one GPU")
-options = parser.parse_args()
+groups = itertools.groupby(sys.argv[1:], lambda word: word == "--then")
+runs = [parser.parse_args(list(words)) for is_gap, words in groups if not is_gap]
 
 library = ctypes.CDLL("./libmodel.so")
 library.model_error.restype = c_char_p
 library.model_table.restype = ctypes.POINTER(c_void_p)
-# The runtime would align host arrays as it copies them to the GPU.
-cuda = options.shift and options.targets == "gpu" and ctypes.CDLL("libcuda.so.1")
 
 
 def check(status, model=None):
@@ -88,31 +88,39 @@ def run(model, start, ticks, outputs):
         array.view(np.uint8).flat = copy[margin:-margin]
 
 
-inputs, outputs = dict(np.load("inputs.npz")), dict(np.load("expected.npz"))
-for array in outputs.values():
-    # Whatever the model leaves unwritten is then wrong.
-    array.view(np.uint8)[...] ^= 1
+def stream(models):
+    outputs = dict(np.load("expected.npz"))
+    for array in outputs.values():
+        # Whatever the model leaves unwritten is then wrong.
+        array.view(np.uint8)[...] ^= 1
+    if cuda:
+        context = c_void_p()
+        check(cuda.cuDevicePrimaryCtxRetain(byref(context), 0))
+        check(cuda.cuCtxPushCurrent_v2(context))
+    last = models[0]
+    run(last, 0, 1, {name: array.copy() for name, array in outputs.items()})
+    check(library.model_reset(last), last)
+    start = 0
+    for ticks, model in zip(options.calls, itertools.cycle(models)):
+        if model is not last:
+            move_state(last, model)
+        run(model, start, ticks, outputs)
+        start, last = start + ticks, model
+    print(call_table(LAUNCHES, c_int64, last))
+    if options.parts:
+        print(call_table(DIVISION, c_char_p, last).decode())
+    if cuda:
+        check(cuda.cuCtxPopCurrent_v2(byref(context)))
+        check(cuda.cuDevicePrimaryCtxRelease_v2(0))
+    return outputs
 
-models = [create(target) for target in options.targets.split(",")]
-if cuda:
-    context = c_void_p()
-    check(cuda.cuDevicePrimaryCtxRetain(byref(context), 0))
-    check(cuda.cuCtxPushCurrent_v2(context))
-last = models[0]
-run(last, 0, 1, {name: array.copy() for name, array in outputs.items()})
-check(library.model_reset(last), last)
-start = 0
-for ticks, model in zip(options.calls, itertools.cycle(models)):
-    if model is not last:
-        move_state(last, model)
-    run(model, start, ticks, outputs)
-    start, last = start + ticks, model
-print(call_table(LAUNCHES, c_int64, last))
-if options.parts:
-    print(call_table(DIVISION, c_char_p, last).decode())
-for model in models:
+
+inputs, created = dict(np.load("inputs.npz")), []
+for number, options in enumerate(runs):
+    # The runtime would align host arrays as it copies them to the GPU.
+    cuda = options.shift and options.targets == "gpu" and ctypes.CDLL("libcuda.so.1")
+    models = [create(target) for target in options.targets.split(",")]
+    created += models
+    np.savez(f"outputs_{number}.npz" if number else "outputs.npz", **stream(models))
+for model in created:
     library.model_destroy(model)
-if cuda:
-    check(cuda.cuCtxPopCurrent_v2(byref(context)))
-    check(cuda.cuDevicePrimaryCtxRelease_v2(0))
-np.savez("outputs.npz", **outputs)

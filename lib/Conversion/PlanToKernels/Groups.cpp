@@ -35,6 +35,8 @@ public:
 
   /// The first item of a band.
   Value getStart(Value band);
+  /// That item's coordinates on the axes before the rows.
+  Indices getCorner(Value band);
   /// The number of bands that start before an item.
   Value countBefore(Value item, size_t axis = 0);
   /// The number of bands before the item that is the `gap`th outside all bands.
@@ -52,10 +54,11 @@ private:
   };
 
   ThreadBuilder &b;
+  ForallOp op;
   SmallVector<Axis> axes;
 };
 
-ThreadBuilder::Bands::Bands(ThreadBuilder &b, ForallOp op) : b(b) {
+ThreadBuilder::Bands::Bands(ThreadBuilder &b, ForallOp op) : b(b), op(op) {
   size_t row = op.getGroup()->size() - 1;
   axes = {{0, op.getGroup(0) * (row == 0 ? 1 : op.getStride(0)), 0, 1}};
   for (size_t axis = 1; axis < row; ++axis) {
@@ -79,6 +82,16 @@ Value ThreadBuilder::Bands::getStart(Value band) {
     band = b.rem(band, axis.bands);
   }
   return start;
+}
+
+Indices ThreadBuilder::Bands::getCorner(Value band) {
+  Indices corner;
+  for (auto [number, axis] : llvm::enumerate(axes)) {
+    corner.push_back(Index(b.div(band, axis.bands)) * op.getGroup(number) +
+                     (number > 0 ? op.getBefore(number) : 0));
+    band = b.rem(band, axis.bands);
+  }
+  return corner;
 }
 
 Value ThreadBuilder::Bands::countBefore(Value item, size_t number) {
@@ -196,8 +209,14 @@ void ThreadBuilder::emitGroups(ForallOp op) {
                        less(group, constant(groups - 1)))};
   }
   emitIf(hasGroup, [&] {
-    emitAt(op.getMainBlock(),
-           add(add(start, getFirstColumn(start)), mul(group, width)));
+    if (rows == 1)
+      return emitAt(op.getMainBlock(),
+                    add(add(start, getFirstColumn(start)), mul(group, width)));
+    // Given so, the coordinates show LLVM whether they are even or odd.
+    Indices item = bands.getCorner(band);
+    item.append(delinearize(getFirstColumn(start), Index(group) * width,
+                            op.getShape().drop_front(row)));
+    emitItem(op.getMainBlock(), item);
   });
   neighbours.reset();
 

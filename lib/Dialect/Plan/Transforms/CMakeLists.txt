@@ -32,6 +32,7 @@ forsyde_add_library(ForSyDePlanTransforms
   Place.cpp
   Promote.cpp
   Reach.cpp
+  Replicate.cpp
   ReportDecisions.cpp
   Slabs/Anticipate.cpp
   Slabs/Cut.cpp

@@ -101,7 +101,11 @@ Cost CostModel::get(Operation *stage) const {
                  })
                  .Default(int64_t{1}));
   if (auto map = dyn_cast<plan::MapOp>(stage))
-    for (auto access : map.getAccesses().getAsRange<AccessAttr>()) {
+    for (auto [input, access] : llvm::zip_equal(
+             map.getInputs(), map.getAccesses().getAsRange<AccessAttr>())) {
+      // A lane knows its coordinates without reading anything.
+      if (input.getDefiningOp<CoordinatesOp>())
+        continue;
       int64_t points = access.getNumPoints();
       cost.work += (kReadCost * double(points)) +
                    (isStrided(access) ? kStridedReadCost : 0);
@@ -125,9 +129,7 @@ static bool testsEdges(Value condition) {
 double CostModel::getWork(Block &block) const {
   auto getOwnWork = [&](Operation &op) {
     return TypeSwitch<Operation *, double>(&op)
-        .Case([&](plan::CallOp call) {
-          return getSummary(call.getCalleeAttr()).getWork();
-        })
+        .Case([&](plan::CallOp call) { return getWork(call); })
         .Case([](ViewOp view) {
           return !view.getFilled() &&
                  !view.getSource().getDefiningOp<LocalOp>();
@@ -154,6 +156,10 @@ double CostModel::getWork(Block &block) const {
         .Default(0.0);
   };
   return llvm::sum_of(llvm::map_range(block, getOwnWork));
+}
+
+double CostModel::getWork(plan::CallOp call) const {
+  return double(getSummary(call.getCalleeAttr()).getWork());
 }
 
 double CostModel::getCode(Block &block) const {

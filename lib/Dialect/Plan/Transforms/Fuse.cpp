@@ -21,6 +21,7 @@
 #include "forsyde/Dialect/Plan/IR/Tuning.h"
 #include "forsyde/Dialect/Plan/Transforms/Passes.h"
 #include "forsyde/Runtime/Machine.h"
+#include <cmath>
 #include <deque>
 #include <map>
 
@@ -466,6 +467,13 @@ Objection Fuser::bookRepeats(Stage stage, const Evaluations &evaluations,
       map && llvm::hasSingleElement(map.getOps()) && isReadByNests)
     cost.work = 0;
   double repeats = std::max((total / lanes) - 1, 0.0);
+  // The limit is meant for windows of 3 by 3. In a GPU's groups of 4 by 4
+  // items, larger ones repeat less than their points suggest.
+  auto getSharedRepeats = [](double points) {
+    return (std::pow(std::sqrt(points) + 3, 2) / 16) - 1;
+  };
+  if (repeats > 8 && repeats < double(kMaxUnrolledPoints) && isOnDevice(stage))
+    repeats = 8 * getSharedRepeats(repeats + 1) / getSharedRepeats(9);
   // In each round, storing a single lane costs a GPU a launch, and not just a
   // trip through memory.
   if (lanes == 1 && isOnDevice(stage) && stage->getParentOp() != program &&

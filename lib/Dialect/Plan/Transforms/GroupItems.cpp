@@ -1,28 +1,12 @@
 //===- GroupItems.cpp - Several items for one thread ----------------------===//
-//
-// The `main` region becomes one copy of itself for each item of a group. That
-// is unroll-and-jam: the copies share their loads and whatever they compute
-// from them, and their accesses can be joined into wide ones.
-//
-//   forall i:                      forall i, in groups of 2:
-//     y[i] = f(x[i], x[i + 1])       y[i]     = f(x[i],     x[i + 1])
-//                                    y[i + 1] = f(x[i + 1], x[i + 2])
-//
-// The items take a lockstep loop together, each in its own order:
-//
-//   forall i:                      forall i, in groups of 2:
-//     for k: s += h[k] * x[i + k]    for k: s0 += h[k] * x[i + k]
-//                                           s1 += h[k] * x[i + k + 1]
-//
-//===----------------------------------------------------------------------===//
 
 #include "IndexBuilder.h"
+#include "Replicate.h"
 #include "forsyde/Dialect/Plan/IR/Stages.h"
 #include "forsyde/Dialect/Plan/Transforms/Costs.h"
 #include "forsyde/Dialect/Plan/Transforms/Footprint.h"
 #include "forsyde/Dialect/Plan/Transforms/Passes.h"
 #include "forsyde/Runtime/Machine.h"
-#include "mlir/IR/IRMapping.h"
 #include <numeric>
 
 namespace forsyde::plan {
@@ -36,164 +20,23 @@ using namespace forsyde::plan;
 
 using Group = SmallVector<int64_t>;
 
-//===----------------------------------------------------------------------===//
-// The transformation
-//===----------------------------------------------------------------------===//
-
-namespace {
-class Replicator : IndexBuilder {
-public:
-  Replicator(ForallOp forall, ArrayRef<int64_t> group);
-  void run();
-
-private:
-  void replicate(size_t depth);
-  void addCopy();
-  void jam(Block &from, MutableArrayRef<IRMapping> items);
-  void addClone(Operation &op, IRMapping &mapping);
-  Indices getItem();
-
-  ForallOp forall;
-  ArrayRef<int64_t> group;
-  /// The code of one item.
-  Block item;
-  Indices first, bounds;
-  /// The present item's place in the group.
-  SmallVector<int64_t> offsets;
-  /// Whether the items run side by side, and then those that wait for it.
-  bool isJammed = false;
-  SmallVector<IRMapping, 0> waiting;
-};
-} // namespace
-
-Replicator::Replicator(ForallOp forall, ArrayRef<int64_t> group)
-    : IndexBuilder(forall.getLoc(), forall.getContext()), forall(forall),
-      group(group), first(getCoordinates(forall.getOrCreateMain())),
-      bounds(getIndices(forall)), offsets(group.size()) {}
-
-/// The coordinates of the item at `offsets`. On the axes that a row runs
-/// through they carry over, unless no group can straddle a step of that axis.
-Indices Replicator::getItem() {
-  size_t row = group.size() - 1;
-  Indices place = first;
-  for (size_t axis = 0; axis < row; ++axis)
-    place[axis] = place[axis] + offsets[axis];
-  int64_t start = bounds.empty() ? 0 : bounds[row].getDivisor();
-  Index carry = offsets[row];
-  for (size_t axis = place.size() - 1; carry != 0; --axis) {
-    place[axis] = place[axis] + std::exchange(carry, 0);
-    if (axis > row &&
-        std::gcd(start, forall.getStride(axis - 1)) % group[row]) {
-      Division division = divide(place[axis], forall.getShape()[axis]);
-      place[axis] = division.remainder;
-      carry = division.quotient;
-    }
+/// The work of an item. If that is much, it may still be little in a group,
+/// where the producers under a window run about four times for each item.
+static int64_t getWorkInGroup(ForallOp forall, const CostModel &costs,
+                              const GroupItemsOptions &options) {
+  constexpr int64_t kCallsInGroup = 4;
+  double work = costs.getWork(forall.getMainBlock());
+  if (work > double(options.maxItemWork) && forall.isRoot() &&
+      forall.getLastEdgeAxis() > 1) {
+    double own = work;
+    DenseMap<Attribute, int64_t> counts;
+    for (auto call : forall.getMainBlock().getOps<plan::CallOp>())
+      if (++counts[call.getCalleeAttr()] > kCallsInGroup)
+        own -= costs.getWork(call) + double(call.getNumOperands());
+    work = std::max(own, work / kCallsInGroup);
   }
-  return place;
+  return std::max<int64_t>(std::llround(work), 1);
 }
-
-void Replicator::addCopy() {
-  IRMapping mapping;
-  for (auto [argument, coordinate] :
-       llvm::zip_equal(forall.getMainBlock().getArguments(), getItem()))
-    mapping.map(argument, getValue(coordinate));
-  if (isJammed)
-    return waiting.push_back(mapping);
-  for (Operation &op : item)
-    addClone(op, mapping);
-}
-
-void Replicator::addClone(Operation &op, IRMapping &mapping) {
-  clone(op, mapping)->walk([](Indexed copy) {
-    if (copy.getMapAttr())
-      setIndices(copy, getIndices(copy));
-  });
-}
-
-static bool isTakenTogether(Operation &op) {
-  return op.hasAttr(kLockstepAttrName) || isa<ForallOp>(op);
-}
-
-/// Copies each stretch of a block for one item after another, and what lies
-/// between the stretches once for all.
-void Replicator::jam(Block &from, MutableArrayRef<IRMapping> items) {
-  for (auto next = from.begin(); next != from.end(); ++next) {
-    auto end = std::find_if(next, from.end(), [](Operation &op) {
-      return isTakenTogether(op) || op.hasTrait<OpTrait::IsTerminator>();
-    });
-    for (IRMapping &mapping : items)
-      for (Operation &op : llvm::make_range(next, end))
-        addClone(op, mapping);
-    if ((next = end) == from.end())
-      break;
-    if (!next->hasAttr(kLockstepAttrName)) {
-      addClone(*next, items.front());
-      continue;
-    }
-    Operation *joint = cloneWithoutRegions(*next, items.front());
-    for (auto [old, region] :
-         llvm::zip_equal(next->getRegions(), joint->getRegions())) {
-      if (old.empty())
-        continue;
-      InsertionGuard guard(*this);
-      createBlock(&region);
-      for (BlockArgument counter : old.getArguments()) {
-        Value shared = region.addArgument(counter.getType(), counter.getLoc());
-        for (IRMapping &mapping : items)
-          mapping.map(counter, shared);
-      }
-      jam(old.front(), items);
-    }
-  }
-}
-
-/// A root's group is built row by row, so that each row is stored before the
-/// next is loaded. A group in a box is built column by column: its last rows
-/// stand inside a test, and the next column could not reuse loads from there.
-void Replicator::replicate(size_t depth) {
-  if (depth == group.size())
-    return addCopy();
-  size_t axis = bounds.empty() || isJammed ? depth : group.size() - 1 - depth;
-  auto addFrom = [&](int64_t begin, int64_t end) {
-    for (offsets[axis] = begin; offsets[axis] < end; ++offsets[axis])
-      replicate(depth + 1);
-  };
-  int64_t rest = bounds.empty() ? 0 : (*forall.getBox())[axis] % group[axis];
-  addFrom(0, rest);
-  if (rest == 0)
-    return addFrom(0, group[axis]);
-  ArrayRef<Index> axes = ArrayRef(first).drop_front(axis);
-  Index position = linearize(axis + 1 < group.size() ? axes.front() : axes,
-                             forall.getShape());
-  ifLess(position - bounds[axis] + rest, (*forall.getBox())[axis],
-         [&] { addFrom(rest, group[axis]); });
-}
-
-void Replicator::run() {
-  Block &main = forall.getMainBlock();
-  isJammed =
-      llvm::any_of(main, isTakenTogether) &&
-      forall->getParentOfType<KernelOp>().getSchedule() == Schedule::Parallel &&
-      llvm::all_of(
-          llvm::zip(forall.getBox().value_or(group), group),
-          [](auto axis) { return std::get<0>(axis) % std::get<1>(axis) == 0; });
-  // Copies share the locals if each is done before the next begins.
-  for (Operation &op : llvm::make_early_inc_range(main))
-    if (isJammed || !isa<LocalOp>(op))
-      op.moveBefore(&item, item.end());
-  item.walk(forgetAlignment);
-  setInsertionPointToEnd(&main);
-  replicate(0);
-  if (isJammed)
-    jam(item, waiting);
-  item.clear();
-  eraseDeadOps(main);
-  forall.setGroup(group);
-}
-
-//===----------------------------------------------------------------------===//
-// The choice of a group
-//===----------------------------------------------------------------------===//
 
 namespace {
 class Chooser {
@@ -202,8 +45,7 @@ public:
           const GroupItemsOptions &options)
       : forall(forall), kernel(forall->getParentOfType<KernelOp>()),
         options(options), footprints(forall.getMainBlock()),
-        work(std::max<int64_t>(
-            std::llround(costs.getWork(forall.getMainBlock())), 1)),
+        work(getWorkInGroup(forall, costs, options)),
         hasOpenLoop(costs.hasOpenLoop(forall)) {}
 
   /// Also sets the hints of the kernel and of the loop that go with the group.
@@ -435,7 +277,7 @@ struct GroupItems : plan::impl::GroupItemsBase<GroupItems> {
         return;
       Group group = Chooser(forall, costs, options).choose();
       if (llvm::product_of(group) > 1) {
-        Replicator(forall, group).run();
+        replicate(forall, group);
         ++numGrouped;
       } else if (forall.getUnroll()) {
         forall.getOrCreateMain();

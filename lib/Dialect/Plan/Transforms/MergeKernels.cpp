@@ -109,7 +109,6 @@ int64_t MergeKernels::chooseRows(const Slab &slab,
 int64_t MergeKernels::chooseThreads(const Slab &slab, const SlabMemory &memory,
                                     int64_t rows) const {
   constexpr double kLargeWork = 512, kMost = 0.75;
-  constexpr int64_t kThreadBytes = 96;
   double large = 0;
   int64_t threads = 0;
   for (Slab::Member member : slab.members) {
@@ -119,8 +118,8 @@ int64_t MergeKernels::chooseThreads(const Slab &slab, const SlabMemory &memory,
     }
   }
   if (large < kMost * getWork(slab))
-    threads = int64_t(
-        llvm::bit_floor<uint64_t>(getSize(slab, memory, rows) / kThreadBytes));
+    threads = int64_t(llvm::bit_floor<uint64_t>(
+        getSize(slab, memory, rows) / std::max<int64_t>(threadBytes, 1)));
   return std::clamp<int64_t>(
       int64_t(llvm::alignTo(threads, forsydeGpu.warpSize)), forsydeGpu.warpSize,
       workgroup);

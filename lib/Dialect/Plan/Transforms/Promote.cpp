@@ -381,10 +381,16 @@ static unsigned promoteToRegisters(ForallOp forall) {
     for (auto [position, span] : llvm::enumerate(one.merge())) {
       int64_t begin = one.getBytes(span.begin) + alignment.offset;
       int64_t bytes = one.getBytes(span.end - span.begin);
-      int64_t width = alignment.isDense
-                          ? std::min<int64_t>(alignment.width,
-                                              llvm::bit_floor<uint64_t>(bytes))
-                          : std::gcd(alignment.width, std::gcd(begin, bytes));
+      int64_t width =
+          std::min<int64_t>(alignment.width, llvm::bit_floor<uint64_t>(bytes));
+      // A load of a power of two of bytes reads nothing beside its span.
+      auto isExact = [&](int64_t edge) {
+        return llvm::popcount(uint64_t(llvm::mod(edge, width))) <= 1;
+      };
+      if (!alignment.isDense &&
+          !(forall.isRoot() && !one.isWritten && !loadsEarly &&
+            isExact(-begin) && isExact(begin + bytes)))
+        width = std::gcd(alignment.width, std::gcd(begin, bytes));
       if ((width <= getRefType(one.buffer).getAlignment() && !isEarly) ||
           bytes > kMaxSpanBytes || ViewOp(span.views.front()).use_empty() ||
           llvm::any_of(
@@ -396,7 +402,7 @@ static unsigned promoteToRegisters(ForallOp forall) {
       // This counts whole vectors even where only a part is loaded, since LLVM
       // may round such a load up.
       if (int64_t excess = llvm::mod(-(begin + bytes), width);
-          excess && !one.isWritten)
+          excess && !one.isWritten && alignment.isDense)
         slack = std::max(slack, llvm::divideCeilSigned(begin + bytes + excess,
                                                        one.getBytes(one.step)) -
                                     items);

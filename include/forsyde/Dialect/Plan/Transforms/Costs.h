@@ -35,7 +35,8 @@ public:
 
   /// The operations of a block of a kernel, for an item away from the edges.
   double getWork(mlir::Block &block) const;
-  /// The instructions of the functions that it calls.
+  double getWork(CallOp call) const;
+  /// The instructions of the functions that a block calls.
   double getCode(mlir::Block &block) const;
   /// The operations of one item of a kernel's root. That is a whole tile if the
   /// root is a tiled `plan.forall`.

@@ -198,6 +198,8 @@ def MergeKernels : Plan_Pass<"merge-kernels"> {
     Count<"workgroup", "workgroup", 256, "The most threads for a slab">,
     Count<"slabBytes", "slab-bytes", 20480,
           "The memory that a slab of short rows aims at">,
+    Count<"threadBytes", "thread-bytes", 96,
+          "The least of a slab's memory for each of its threads">,
     Count<"maxKernels", "max-kernels", 16, "The most kernels that become one">,
     Plan_ByteWork,
     Option<"maxTimeRatio", "max-time-ratio", "double", "0.8",

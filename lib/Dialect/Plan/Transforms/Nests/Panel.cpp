@@ -224,10 +224,18 @@ static void buildElement(IndexBuilder &b, OperandOp operand,
        llvm::zip_equal(operand.getCoordinates(), coordinates))
     mapping.map(argument, b.getValue(index));
   mapping.map(operand.getBody()->getArguments().back(), target);
-  for (Operation &op : *operand.getBody())
-    b.clone(op, mapping)->walk([](Indexed copy) {
-      setIndices(copy, getIndices(copy));
-    });
+  for (Operation &op : *operand.getBody()) {
+    Operation *clone = b.clone(op, mapping);
+    clone->walk([](Indexed copy) { setIndices(copy, getIndices(copy)); });
+    // With the coordinates known, a division may fold.
+    if (auto division = dyn_cast<DivideOp>(clone)) {
+      Indices operands = getIndices(division);
+      auto [quotient, remainder] =
+          b.divide(operands[0], operands[1].getConstant());
+      mapping.map(op.getResult(0), b.getValue(quotient));
+      mapping.map(op.getResult(1), b.getValue(remainder));
+    }
+  }
 }
 
 void plan::dissolve(OperandOp operand) {
