@@ -16,11 +16,11 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "library")
+pytest.register_assert_rewrite("compiled", "harness")
 
 import emulation  # noqa: E402
+from compiled import Case, Library  # noqa: E402
 from harness import ROOT, Forsyde  # noqa: E402
-from library import Case, Library  # noqa: E402
 
 # The GPU tests that the emulator takes by default. Each pattern matches the start
 # of a test's name.

@@ -136,9 +136,8 @@ def test_a_matrix_times_each_token(build_graph, target, rows, length):
     matrix = np.random.default_rng(1).integers(-9, 10, (rows, length))
     g = Graph()
     port = {"type": "float", "shape": f"{rows} {length}"}
-    weights = g.node(
-        "constantSY", initial_value=f"{{{str(matrix.ravel().tolist())[1:-1]}}}", outs=[port]
-    )
+    numbers = ", ".join(map(str, matrix.flat))
+    weights = g.node("constantSY", initial_value=f"{{{numbers}}}", outs=[port])
     x = g.input("x", "float", length)
     delta = g.lanes(
         length, "float f(const float p[2]) { return p[1] - p[0]; }", x.via(history=2)

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from compiled import Case
 from graphs import Graph
 from harness import make_noise
-from library import Case
 from windows import slide
 
 BLUR = """int f(const int p[25]) {

@@ -8,8 +8,8 @@ import re
 
 import numpy as np
 import pytest
+from compiled import PLAIN, Library
 from harness import Forsyde, skip_without_ranks
-from library import PLAIN, Library
 from sums import Model
 
 # Stores whatever is read twice, and then takes any tile that is legal.
