@@ -50,6 +50,23 @@ constexpr StringLiteral kNotSplit =
 // The nest of one call
 //===----------------------------------------------------------------------===//
 
+/// The extent of its axis if the token is one of its lane's own coordinates, or
+/// else 0.
+static int64_t getExtent(Value token) {
+  auto input = dyn_cast<BlockArgument>(token);
+  if (!input)
+    return 0;
+  auto map = cast<plan::MapOp>(input.getOwner()->getParentOp());
+  Value signal = map.getInputs()[input.getArgNumber()];
+  auto source = signal.getDefiningOp<plan::CoordinatesOp>();
+  plan::AccessAttr access = map.getAccess(input.getArgNumber());
+  return source && access.keepsToLane() && access.getWindow().empty() &&
+                 source.getNumLanes() == map.getNumLanes() &&
+                 token.getType().isInteger(32)
+             ? source.getShape()[cast<OpResult>(signal).getResultNumber()]
+             : 0;
+}
+
 namespace {
 class NestBuilder {
 public:
@@ -99,6 +116,12 @@ void NestBuilder::addCall(const LoopNest::Node &part) {
     plan::Index first = read.offset;
     for (auto [counter, stride] : llvm::zip(counters, read.strides))
       first = first + counter * stride;
+    for (auto [input, stride] : read.coordinates) {
+      Value own = plan::LoadOp::create(b, b.getIndexType(),
+                                       nest->getBody()->getArgument(input),
+                                       getExtent(call.getOperand(input)));
+      first = first + plan::Index(own) * stride;
+    }
     auto [map, operands] = plan::getMapAndOperands(b.getContext(), first);
     Value input = nest->getBody()->getArgument(read.input);
     Type element = cast<RefType>(input.getType()).getElementType();
@@ -277,9 +300,14 @@ int64_t ExposeLoops::getThreshold(plan::MapOp map, Value token,
                : kNever;
   // All threads read a table at the same place, which costs them little.
   auto source = signal.getDefiningOp<plan::SourceOp>();
-  if (source && access.getShape().empty() &&
-      !symbols.getBuffer(source.getBufferAttr()).isPerTick())
+  bool isTable =
+      source && !symbols.getBuffer(source.getBufferAttr()).isPerTick();
+  if (isTable && access.getShape().empty())
     return kNever;
+  // The rows of a table are gathered once for many ticks.
+  if (isTable && map.getShape().size() == 1 && map.getNumLanes() > 4 &&
+      piece.getTokenBytes() > forsydeCpu.lineBytes)
+    return std::min<int64_t>(piece.getSize(), minReads);
   bool isColumn = isColumns(signal);
   // The producers of the elements that a function skips need not run.
   if (isColumn && bytesRead > 0 && 2 * bytesRead <= piece.getTokenBytes())
@@ -310,6 +338,9 @@ Attribute ExposeLoops::expose(CallOp call, plan::SummaryAttr summary,
   if (!function || function->isDeclaration())
     return {};
   llvm::StripDebugInfo(*code);
+  for (auto [number, token] : llvm::enumerate(call.getOperands()))
+    if (int64_t extent = getExtent(token))
+      LoopNest::markCoordinate(*function->getArg(number), extent);
   analysis::simplify(*code, /*rotateLoops=*/true);
 
   std::vector<LoopNest::Node> nodes;
@@ -386,7 +417,8 @@ void ExposeLoops::runOnOperation() {
           }))
         continue;
       auto kinds = llvm::map_to_vector(call.getOperands(), [](Value token) {
-        return int64_t(isWindow(token)) + (2 * int64_t(isCopied(token)));
+        return int64_t(isWindow(token)) + (2 * int64_t(isCopied(token))) +
+               (4 * getExtent(token));
       });
       auto [outcome, isNew] = outcomes.try_emplace(
           {call.getCalleeAttr(),

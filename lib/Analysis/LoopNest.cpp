@@ -3,12 +3,14 @@
 #include "LoopNest.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/CFG.h"
 #include "llvm/Analysis/CaptureTracking.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Local.h"
@@ -78,6 +80,36 @@ SmallVector<Loop *> LoopNest::getCountedLoops(BasicBlock *block) {
   return around;
 }
 
+/// The attribute of an argument that holds a coordinate, with its extent.
+constexpr StringLiteral kExtentName = "forsyde-extent";
+
+void LoopNest::markCoordinate(Argument &input, int64_t extent) {
+  LLVMContext &context = input.getContext();
+  input.addAttr(Attribute::get(context, kExtentName, std::to_string(extent)));
+  for (User *user : input.users())
+    if (auto *load = dyn_cast<LoadInst>(user);
+        load && load->getType()->isIntegerTy(32))
+      load->setMetadata(
+          LLVMContext::MD_range,
+          MDBuilder(context).createRange({32, 0}, {32, uint64_t(extent)}));
+}
+
+/// The input whose coordinate `value` is, and its extent; null for any other.
+static std::pair<Argument *, int64_t> getCoordinate(const SCEV *value) {
+  if (isa<SCEVZeroExtendExpr, SCEVSignExtendExpr>(value))
+    value = value->operands().front();
+  const auto *unknown = dyn_cast<SCEVUnknown>(value);
+  auto *load = unknown ? dyn_cast<LoadInst>(unknown->getValue()) : nullptr;
+  auto *input = load ? dyn_cast<Argument>(load->getPointerOperand()) : nullptr;
+  int64_t extent = 0;
+  if (!input || !load->getType()->isIntegerTy(32) ||
+      !to_integer(
+          input->getAttributes().getAttribute(kExtentName).getValueAsString(),
+          extent))
+    return {};
+  return {input, extent};
+}
+
 std::optional<LoopNest::Read> LoopNest::match(Use &pointer, Argument &input,
                                               int64_t size,
                                               int64_t elementBytes) {
@@ -107,12 +139,29 @@ std::optional<LoopNest::Read> LoopNest::match(Use &pointer, Argument &input,
     (stride < 0 ? lowest : highest) += way;
     offset = walk->getStart();
   }
-  std::optional<int64_t> start = getNumber(offset);
-  int64_t bytes = getBytesRead(pointer);
-  if (!start || *start < 0 || bytes == 0)
+  int64_t start = 0, bytes = getBytesRead(pointer);
+  if (bytes == 0 || isa<SCEVCouldNotCompute>(offset))
     return std::nullopt;
-  read.offset = *start / elementBytes;
-  read.within = *start % elementBytes;
+  for (const SCEV *term :
+       isa<SCEVAddExpr>(offset) ? offset->operands() : ArrayRef(offset)) {
+    if (std::optional<int64_t> number = getNumber(term)) {
+      start = *number;
+      continue;
+    }
+    bool isScaled = isa<SCEVMulExpr>(term) && term->operands().size() == 2;
+    std::optional<int64_t> step = isScaled ? getNumber(term->operands()[0]) : 1;
+    auto [source, extent] =
+        getCoordinate(isScaled ? term->operands()[1] : term);
+    if (!source || !step || *step % elementBytes != 0)
+      return std::nullopt;
+    int64_t stride = *step / elementBytes;
+    read.coordinates.emplace_back(source->getArgNo(), stride);
+    (stride < 0 ? lowest : highest) += stride * (extent - 1);
+  }
+  if (start < 0)
+    return std::nullopt;
+  read.offset = start / elementBytes;
+  read.within = start % elementBytes;
   read.count = divideCeilSigned(read.within + bytes, elementBytes);
   // The elements are fetched even if a branch then skips the read.
   if (read.count > kMaxReadElements || read.offset + lowest < 0 ||

@@ -33,13 +33,15 @@ namespace forsyde::analysis {
 class LoopNest {
 public:
   /// Consecutive elements of an input. The first is `offset` plus a multiple of
-  /// the counter of each loop around the read, the outermost first.
+  /// the counter of each loop around the read, the outermost first, and of each
+  /// input in `coordinates`.
   struct Read {
     unsigned input;
     int64_t offset, count;
     llvm::SmallVector<int64_t, 2> strides;
     /// The bytes from the first element to where the instruction reads.
     int64_t within;
+    llvm::SmallVector<std::pair<unsigned, int64_t>, 2> coordinates = {};
   };
 
   /// A loop with its body, or else a part. A part's function takes a pointer
@@ -56,6 +58,10 @@ public:
   /// `function` has to be simplified, with its loops rotated. Unless idle trips
   /// are allowed, only those loops count that always run to their end.
   LoopNest(llvm::Function &function, bool allowIdleTrips);
+
+  /// Says that an input is an `int` less than `extent`, and so may stand in a
+  /// subscript. That has to come before `function` is simplified.
+  static void markCoordinate(llvm::Argument &input, int64_t extent);
 
   /// Has an input of `size` elements read element by element, and returns how
   /// many reads a call makes of it. Does nothing if that is impossible.

@@ -154,6 +154,27 @@ def test_a_matrix_times_each_token(build_graph, target, rows, length):
         library.divide("ticks")
 
 
+def test_subscripts_with_the_coordinates_of_the_lane(build_graph, target):
+    """A product, a sliding correlation and a reversed one, all of whole tokens."""
+    function = """int f(const int a[37][150], const int *b, int i, int j) {
+      int s = 0;
+      for (int k = 0; k < 150; k++)
+        s += a[i][k] * b[70 * k + j] + b[j + k] - b[500 - j - 2 * k];
+      return s;
+    }"""
+    g = Graph()
+    a, b = g.input("a", "int", "37 150"), g.input("b", "int", "150 70")
+    place = g.node("indexSY", shape="37 70", outs=[{}, {}])
+    tokens = a.via(access="whole"), b.via(access="whole")
+    g.output("y", g.lanes("37 70", function, *tokens, *place))
+    a, b = make_noise((2, 37, 150), np.int32), make_noise((2, 150, 70), np.int32, 1)
+    flat, (j, k) = b.reshape(2, -1), np.indices((70, 150))
+    sums = (flat[:, j + k] - flat[:, 500 - j - 2 * k]).sum(2, np.int32)
+    library = build_graph(g, {"a": a, "b": b}, a @ b + sums[:, None])
+    library.expect(GATHERS if target == "gpu" else r"plan\.lockstep")
+    library.run_in_every_way(1, 1)
+
+
 def test_nearest_centres(build_graph, target):
     """The inner loop's sum, and what the outer one keeps, differ for each item."""
     function = """int f(const float p[5], const float centres[1301][5]) {

@@ -111,8 +111,18 @@ def subtract_in_groups(base, indices, values):
         (1, 3001, 5003),
         (3, 17, 5003),
         (70, 19, 2100),
+        (1, 9001, 2 * 36 * 1024 + 4500),
     ],
-    ids=["short-runs", "tree", "long-runs", "owners", "one-run", "points", "large"],
+    ids=[
+        "short-runs",
+        "tree",
+        "long-runs",
+        "owners",
+        "one-run",
+        "points",
+        "large",
+        "sorted",
+    ],
 )
 def test_grouping(forsyde, target, size, bins, count):
     """Subtraction is not associative, so it shows any other grouping or order."""
@@ -136,3 +146,22 @@ def test_grouping(forsyde, target, size, bins, count):
     )
     expected = list(map(subtract_in_groups, base, indices, values))
     assert_array_equal(result["v"].reshape(base.shape), expected)
+
+
+@pytest.mark.parametrize("spread", ["evenly", "in_one_corner"])
+def test_many_values_in_order(forsyde, target, spread):
+    """More than 128 stretches are sorted, and a part's lists fill several batches."""
+    bins, count = 70_001, 130 * 4096 + 7
+    indices = make_indices(1, count, bins)
+    if spread == "in_one_corner":
+        indices[:, 5000:15_000] %= 200
+        indices[:, 40_000:400_000] = -1
+    values, base = make_noise((1, count), np.uint32), make_noise((1, bins), np.uint32)
+    function = "uint32_t f(uint32_t a, uint32_t b) { return 3 * a + b; }"
+    data = {"base": base, "at": indices, "values": values}
+    (result,) = run(forsyde, target, [function], ["uint32_t", "int", "uint32_t"], data)
+    expected = base[0].tolist()
+    for at, value in zip(indices[0].tolist(), values[0].tolist(), strict=True):
+        if 0 <= at < bins:
+            expected[at] = (3 * expected[at] + value) % 2**32
+    assert_array_equal(result.ravel(), expected)

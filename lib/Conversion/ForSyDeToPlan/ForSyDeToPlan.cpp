@@ -199,7 +199,8 @@ void Converter::addProcess(Operation *op) {
         if (getSize(fold) == 0 || getSize(fold.getValues()) == 0)
           return signals.map(fold, get(fold.getBase()));
         replace<plan::ScatterOp>(get(fold.getIndices()), get(fold.getValues()),
-                                 get(fold.getBase()), getSize(fold.getValues()),
+                                 get(fold.getBase()), /*order=*/Value(),
+                                 getSize(fold.getValues()),
                                  fold.getAssociative());
       })
       .Case([&](IterateOp loop) { addLoop(loop); })

@@ -225,6 +225,7 @@ void KernelBuilder::cloneOp(Operation &op) {
   Operation *clone = cloneWithoutRegions(op);
   clone->setOperands(operands);
   clone->removeAttr(kLockstepAttrName);
+  clone->removeAttr(kTripsAttrName);
   for (auto [old, result] :
        llvm::zip_equal(op.getResults(), clone->getResults()))
     define(old, result);

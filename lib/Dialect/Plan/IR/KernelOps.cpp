@@ -137,8 +137,7 @@ LogicalResult NestOp::verifyRegions() {
         loop && Index(loop.getLowerBound()) == 0 &&
         Index(loop.getStep()) == 1 && Index(loop.getUpperBound()).isConstant())
       return success();
-    if (auto view = dyn_cast<ViewOp>(op);
-        view && isa<BlockArgument>(view.getSource()))
+    if (isa<ViewOp, LoadOp>(op) && isa<BlockArgument>(op->getOperand(0)))
       return success();
     if (isa<arith::ConstantIndexOp, scf::YieldOp, LocalOp, CallOp>(op))
       return success();

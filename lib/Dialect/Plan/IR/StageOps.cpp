@@ -75,6 +75,11 @@ int64_t DelayLineOp::getNumLanes() {
 int64_t ReduceOp::getNumLanes() { return countRuns(*this, getBatch()); }
 int64_t ScanOp::getNumLanes() { return countRuns(*this, getBatch()); }
 
+int64_t SortOp::getNumLanes() {
+  return llvm::divideCeilSigned(getSize(getIndices()), getRun()) *
+         llvm::divideCeilSigned(getRun(), kStretch);
+}
+
 int64_t ScatterOp::getNumRuns() {
   return llvm::divideCeilSigned(getSize(getValues()), getRun());
 }
@@ -111,6 +116,7 @@ LogicalResult PlanDialect::verifyOperationAttribute(Operation *op,
                  isa<StringAttr>(value))
           .Case(kNestAttrName, isa<FlatSymbolRefAttr>(value))
           .Case(kLockstepAttrName, isa<UnitAttr>(value))
+          .Case(kTripsAttrName, isa<IntegerAttr>(value))
           .Case(kStepAttrName, isa<StepAttr>(value))
           .Case(kStoredAttrName,
                 stored && isa<Stage>(op) &&
@@ -241,7 +247,18 @@ LogicalResult ScanOp::verify() {
                 "a second input just if its rows have several runs");
 }
 
+LogicalResult SortOp::verify() {
+  return expect(*this,
+                getParts() <= kMaxParts &&
+                    getType() ==
+                        SignalType::get(getNumLanes() * getPitch(),
+                                        IntegerType::get(getContext(), 16)),
+                "at most 128 parts, and a piece of i16 for each stretch");
+}
+
 LogicalResult ScatterOp::verify() {
+  if (getOrder() && (!getWorkgroup() || getBatch() != 1))
+    return emitOpError("has an order only if each tile takes one run");
   if ((getBatch() != 1 && (!getWorkgroup() || getBase() || getParts() != 1)) ||
       (getParts() != 1 && (!getWorkgroup() || getDirect())))
     return emitOpError("needs tiles with bins of their own for either a "

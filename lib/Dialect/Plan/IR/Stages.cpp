@@ -12,7 +12,7 @@ using namespace forsyde::plan;
 
 int64_t plan::getWorkgroup(Operation *stage) {
   return TypeSwitch<Operation *, int64_t>(stage)
-      .Case<plan::ReduceOp, ScanOp, plan::ScatterOp>(
+      .Case<plan::ReduceOp, ScanOp, plan::ScatterOp, SortOp>(
           [](auto fold) { return fold.getWorkgroup(); })
       .Default(int64_t{0});
 }
@@ -39,7 +39,8 @@ bool plan::isSplit(Operation *stage) {
 }
 
 bool plan::isFusible(Operation *stage) {
-  return isa<Stage>(stage) && !isa<ScanOp, plan::ScatterOp, GuardOp>(stage) &&
+  return isa<Stage>(stage) &&
+         !isa<ScanOp, plan::ScatterOp, SortOp, GuardOp>(stage) &&
          getWorkgroup(stage) == 0 && !isSplit(stage) && !hasEffects(stage);
 }
 
@@ -96,7 +97,8 @@ Value plan::getTiedResult(OpOperand &operand) {
   bool isTied =
       isa<ScanOp>(op)
           ? operand.getOperandNumber() == 1 && op->getNumResults() == 2
-          : operand.getOperandNumber() == 2 && getWorkgroup(op) != 0;
+          : operand.getOperandNumber() == 2 && op->getNumResults() == 1 &&
+                getWorkgroup(op) != 0;
   return isTied ? op->getResults().back() : Value();
 }
 

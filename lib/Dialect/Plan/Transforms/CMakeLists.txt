@@ -19,6 +19,7 @@ forsyde_add_library(ForSyDePlanTransforms
   Items/OrderedTiles.cpp
   Items/RowTile.cpp
   Items/ScatterTile.cpp
+  Items/Sorter.cpp
   Items/TileFolds.cpp
   Items/Wires.cpp
   JamLanes.cpp

@@ -146,7 +146,9 @@ double CostModel::getWork(Block &block) const {
         })
         .Case([&](scf::ForOp loop) {
           auto [low, high] = Index(loop.getInductionVar()).getRange();
-          return double(high - low + 1) * getWork(*loop.getBody());
+          auto usual = loop->getAttrOfType<IntegerAttr>(kTripsAttrName);
+          return double(usual ? usual.getInt() : high - low + 1) *
+                 getWork(*loop.getBody());
         })
         .Case([&](ForallOp forall) {
           ArrayRef<int64_t> box = forall.getBox().value_or(forall.getShape());
@@ -172,6 +174,10 @@ double CostModel::getCode(Block &block) const {
 
 int64_t CostModel::getWork(KernelOp kernel) const {
   double work = getWork(kernel.getRoot()->getRegion(0).front());
+  // The items of a group may share their producers.
+  if (auto root = dyn_cast<ForallOp>(kernel.getRoot()); root && root.getGroup())
+    work = std::min(work,
+                    getWork(root.getMainBlock()) / double(root.getGroupSize()));
   if (auto chunks = dyn_cast<ChunksOp>(kernel.getRoot()))
     work *= double(chunks.getTiles()) / double(chunks.getSize());
   return int64_t(std::clamp(work, 1.0, 1e12));

@@ -26,7 +26,7 @@ namespace {
 /// What a lane takes, as in the attributes of the same names.
 struct Lane {
   int64_t run, workgroup = 0, batch = 1, parts = 1;
-  bool direct = false;
+  bool direct = false, isSorted = false;
 };
 
 class Expander : FoldReplacer {
@@ -55,11 +55,20 @@ private:
 
 ScatterOp Expander::addScatter(TypeRange results, Value base,
                                const Lane &lane) {
+  int64_t workgroup =
+      lane.workgroup ? Tuning(op).getWorkgroup(lane.workgroup) : 0;
+  Value order;
+  if (lane.isSorted) {
+    int64_t stretches = divideCeilSigned(count, lane.run) *
+                        divideCeilSigned(lane.run, SortOp::kStretch);
+    Type type = SignalType::get(stretches * SortOp::getPitch(lane.parts),
+                                b.getI16Type());
+    order = create<SortOp>(type, op.getIndices(), lane.run, bins, lane.parts,
+                           workgroup);
+  }
   return create<ScatterOp>(
-      results, op.getIndices(), op.getValues(), base, lane.run,
-      /*associative=*/false,
-      lane.workgroup ? Tuning(op).getWorkgroup(lane.workgroup) : 0, lane.batch,
-      lane.parts, lane.direct);
+      results, op.getIndices(), op.getValues(), base, order, lane.run,
+      /*associative=*/false, workgroup, lane.batch, lane.parts, lane.direct);
 }
 
 /// Tiles that update a copy of the base.
@@ -125,7 +134,7 @@ Value Expander::addUpdates() {
 
 /// A batch of runs if enough sets fit shared memory, and else a part of one.
 Lane Expander::chooseOrderedTile(int64_t run) {
-  constexpr int64_t kMinBatch = 8, kMaxParts = 32, kMinPart = 128;
+  constexpr int64_t kMinBatch = 8, kMinPart = 128;
   int64_t runs = divideCeilSigned(count, run);
   // A set has a mark for each bin. Beside it lie at least four values on their
   // way in, with a gap and their keys.
@@ -137,9 +146,20 @@ Lane Expander::chooseOrderedTile(int64_t run) {
         std::max(forsydeGpu.warpSize, runs / forsydeGpu.busyWorkgroups);
     return {run, threads, std::min({batch, threads, runs, spread})};
   }
-  int64_t parts = std::min(
-      {2 * forsydeGpu.busyWorkgroups / runs, kMaxParts, bins / kMinPart});
-  return {run, threads, /*batch=*/1, std::max<int64_t>(parts, 1)};
+  // Each part reads all the values of its run, unless they are sorted first.
+  // That pays for itself from a few parts on, if the runs are long.
+  constexpr int64_t kMinSortedParts = 4, kMinSortedRun = 8 * SortOp::kStretch;
+  int64_t parts =
+      std::min(2 * forsydeGpu.busyWorkgroups / runs, bins / kMinPart);
+  bool isSorted = parts >= kMinSortedParts && run >= kMinSortedRun;
+  if (isSorted)
+    parts = std::min({4 * parts, bins / kMinPart, run / SortOp::kStretch});
+  return {run,
+          threads,
+          /*batch=*/1,
+          std::clamp<int64_t>(parts, 1, SortOp::kMaxParts),
+          /*direct=*/false,
+          isSorted};
 }
 
 SmallVector<Type> Expander::getTypesOfSets(int64_t sets) {

@@ -136,6 +136,12 @@ Value IndexBuilder::both(Value lhs, Value rhs) {
   return createOrFold<arith::AndIOp>(lhs, rhs);
 }
 
+Index IndexBuilder::select(Value condition, const Index &ifTrue,
+                           const Index &ifFalse) {
+  Value first = getValue(ifTrue);
+  return createOrFold<arith::SelectOp>(condition, first, getValue(ifFalse));
+}
+
 //===----------------------------------------------------------------------===//
 // References
 //===----------------------------------------------------------------------===//
@@ -199,6 +205,14 @@ void IndexBuilder::forRange(int64_t begin, const Index &end, LoopBody body,
   if (isRare)
     setLoopHints(loop, isRare, /*parallelAccesses=*/{});
   llvm::SaveAndRestore often(frequency, frequency * double(limit - begin));
+  fill(*loop.getBody(), [&] { body(loop.getInductionVar()); });
+}
+
+void IndexBuilder::forAbout(int64_t usual, const Index &end, LoopBody body) {
+  Value lower = getValue(0), upper = getValue(end);
+  auto loop = scf::ForOp::create(*this, lower, upper, getValue(1));
+  loop->setAttr(kTripsAttrName, getI64IntegerAttr(usual));
+  llvm::SaveAndRestore often(frequency, frequency * double(usual));
   fill(*loop.getBody(), [&] { body(loop.getInductionVar()); });
 }
 

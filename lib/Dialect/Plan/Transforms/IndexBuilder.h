@@ -48,12 +48,16 @@ public:
   /// Whether `0 <= index < bound`, where that is a matter of data.
   Value isBelow(const Index &index, int64_t bound);
   Value both(Value lhs, Value rhs);
+  Index select(Value condition, const Index &ifTrue, const Index &ifFalse);
   Value getTrue();
 
   /// `count` elements of `source`, which is rows of `shape`.
   ViewOp view(Value source, llvm::ArrayRef<Index> indices,
               llvm::ArrayRef<int64_t> shape, int64_t count);
   Value slice(Value source, const Index &offset, int64_t count);
+  Value at(Value array, const Index &index) {
+    return view(array, index, {}, 1);
+  }
   void copy(Value source, Value target);
 
   void ifThen(Value condition, Body thenBody, Body elseBody = nullptr);
@@ -66,6 +70,8 @@ public:
                 bool isRare = false);
   /// The same from 0, as straight-line code if `unroll`.
   void forEach(int64_t end, bool unroll, LoopBody body);
+  /// A loop up to `end` that takes `usual` trips on average.
+  void forAbout(int64_t usual, const Index &end, LoopBody body);
   /// A loop from 0 that all items take alike.
   mlir::Operation *forTrips(int64_t trips, LoopBody body);
   /// Builds `body` at the start of `block`.

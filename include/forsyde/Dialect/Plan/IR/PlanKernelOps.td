@@ -152,7 +152,8 @@ def Plan_NestOp : Plan_Op<"nest", [
     a call for each such stretch. A view of an input is all that a call needs of
     it, so the input's elements need not lie together anywhere.
 
-    A call may also take a whole input whose number is in `lookups`. Its
+    The indices of a view may also have a `plan.load` of an input that is one of
+    the lane's own coordinates. A call may take a whole input whose number is in `lookups`. Its
     function then reaches each element by one `llvm.getelementptr` of its own,
     so a `plan.lazy` can stand in for that input.
 

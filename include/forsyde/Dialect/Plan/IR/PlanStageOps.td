@@ -220,11 +220,35 @@ def Plan_ScanOp : Plan_FoldOp<"scan", !con(
   }];
 }
 
+def Plan_SortOp : Plan_StageOp<"sort"> {
+  let summary = "list the values that go to each part of a scatter's bins";
+  let description = [{
+    Each `run` of the indices is cut into stretches of 4,096, and a lane is a
+    tile that takes one of those. Its piece of the result has the places of the
+    stretch's values, sorted stably by the part of the `bins` that they go to.
+    Then come, for each of the `parts`, the start and the length of its list.
+  }];
+  let arguments = (ins StrAttr:$id, ForSyDe_SignalType:$indices,
+      Plan_CountAttr<1>:$run, Plan_CountAttr<1>:$bins, Plan_CountAttr<1>:$parts,
+      Plan_CountAttr<1>:$workgroup);
+  let results = (outs ForSyDe_SignalType:$order);
+  let assemblyFormat = [{
+    $id ` ` `(` $indices `)` attr-dict `:` functional-type(operands, results)
+  }];
+  let extraClassDeclaration = [{
+    static constexpr int64_t kStretch = 4096, kMaxParts = 128;
+    /// The elements of a lane's piece.
+    static int64_t getPitch(int64_t parts) { return kStretch + (2 * parts); }
+    int64_t getPitch() { return getPitch(getParts()); }
+  }];
+}
+
 def Plan_ScatterOp : Plan_FoldOp<"scatter", (ins
     ForSyDe_SignalType:$indices, ForSyDe_SignalType:$values,
-    Optional<ForSyDe_SignalType>:$base, Plan_CountAttr<1>:$run,
-    UnitAttr:$associative, Plan_CountAttr<0>:$workgroup,
-    Plan_CountAttr<1>:$batch, Plan_CountAttr<1>:$parts, UnitAttr:$direct)> {
+    Optional<ForSyDe_SignalType>:$base, Optional<ForSyDe_SignalType>:$order,
+    Plan_CountAttr<1>:$run, UnitAttr:$associative, Plan_CountAttr<0>:$workgroup,
+    Plan_CountAttr<1>:$batch, Plan_CountAttr<1>:$parts, UnitAttr:$direct),
+    [AttrSizedOperandSegments]> {
   let summary = "fold each value into the bin at its index";
   let description = [{
     A lane takes a `run` of values, in order. With a `base`, there is one lane
@@ -236,9 +260,10 @@ def Plan_ScatterOp : Plan_FoldOp<"scatter", (ins
     `parts` of the bins. Tiles update a `base` in place. That takes a single
     run, or a function that is an exact update. Each tile then folds its values
     into bins of its own, unless it is `direct`, and hands them in atomically.
+    With the `order` that a `plan.sort` gives, a part reads only its own values.
   }];
   let assemblyFormat = [{
-    $id ` ` `(` $indices `,` $values (`,` $base^)? `)` attr-dict
+    $id ` ` `(` $indices `,` $values (`,` $base^)? (`in` $order^)? `)` attr-dict
     `:` functional-type(operands, $outputs) $region
   }];
   let extraClassDeclaration = [{

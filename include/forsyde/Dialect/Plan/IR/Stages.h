@@ -16,6 +16,8 @@ constexpr llvm::StringLiteral kWhyUntiledAttrName = "plan.why_untiled";
 /// Marks an `scf.for` or `scf.if` of a kernel that all items take alike, so
 /// that a group can take it together.
 constexpr llvm::StringLiteral kLockstepAttrName = "plan.lockstep";
+/// The usual trips of an `scf.for` of a kernel whose bound says little of them.
+constexpr llvm::StringLiteral kTripsAttrName = "plan.trips";
 /// From `plan-fuse`: a StepAttr on each loop, and on each stage that a kernel
 /// runs for all its lanes. Any other stage is computed where it is read.
 constexpr llvm::StringLiteral kStepAttrName = "plan.step";

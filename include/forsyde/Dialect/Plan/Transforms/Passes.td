@@ -195,10 +195,10 @@ def MergeKernels : Plan_Pass<"merge-kernels"> {
     See `test/Dialect/Plan/merge-kernels.mlir`.
   }];
   let options = [
-    Count<"workgroup", "workgroup", 256, "The most threads for a slab">,
+    Count<"workgroup", "workgroup", 512, "The most threads for a slab">,
     Count<"slabBytes", "slab-bytes", 20480,
           "The memory that a slab of short rows aims at">,
-    Count<"threadBytes", "thread-bytes", 96,
+    Count<"threadBytes", "thread-bytes", 80,
           "The least of a slab's memory for each of its threads">,
     Count<"maxKernels", "max-kernels", 16, "The most kernels that become one">,
     Plan_ByteWork,

@@ -55,10 +55,11 @@ void ScatterTile::forValues(int64_t perTurn, Visitor visit) {
                                                    double(op.getNumRuns()));
     int64_t rest = size % perTurn;
     if (size > rest)
-      spread(size / perTurn,
-             [&](const Index &turn) { take(0, turn, perTurn); });
+      item.spreadEach(size / perTurn,
+                      [&](const Index &turn) { take(0, turn, perTurn); });
     if (rest != 0)
-      spread(rest, [&](const Index &turn) { take(size - rest, turn, 1); });
+      item.spreadEach(rest,
+                      [&](const Index &turn) { take(size - rest, turn, 1); });
   };
   item.ifLess(
       firstRun, count / run, [&] { build(run, count / run); },
@@ -93,8 +94,9 @@ void ScatterTile::updateOwnBins(Update kind) {
   int64_t copies = countCopies();
   int64_t identity = getIdentity(kind, getSignalType(output).getElementType());
   Value own = item.share(output, span * copies);
-  spread(span * copies,
-         [&](const Index &place) { item.store(identity, at(own, place)); });
+  item.spreadEach(span * copies, [&](const Index &place) {
+    item.store(identity, item.at(own, place));
+  });
 
   // A GPU's thread takes a vector of indices, or two of values if that is less.
   int64_t perTurn = copies;
@@ -108,7 +110,7 @@ void ScatterTile::updateOwnBins(Update kind) {
     Index local = bin - firstBin;
     item.ifThen(span == bins ? item.getTrue() : item.isBelow(local, span), [&] {
       Index copy = item.divide(isDevice ? turn : step, copies).remainder;
-      Value total = at(own, local * copies + copy);
+      Value total = item.at(own, local * copies + copy);
       if (isDevice)
         UpdateOp::create(item, kind, value, total, /*sparse=*/true);
       else
@@ -117,11 +119,11 @@ void ScatterTile::updateOwnBins(Update kind) {
   });
 
   // A bin that does not exist has got no value.
-  spread(span, [&](const Index &bin) {
+  item.spreadEach(span, [&](const Index &bin) {
     // Neighbouring threads start at different copies, and so in other banks.
     Value total = foldRun(copies, [&](const Index &step) {
       Index copy = item.divide(isDevice ? bin + step : step, copies).remainder;
-      return at(own, bin * copies + copy);
+      return item.at(own, bin * copies + copy);
     });
     Value sum = item.getValue(item.load(total));
     Value changes = arith::CmpIOp::create(item, arith::CmpIPredicate::ne, sum,

@@ -181,6 +181,7 @@ Refs FoldBuilder::build(MergeOp op) {
 static void buildTile(ItemBuilder &item, Stage fold, const Site &site) {
   TypeSwitch<Operation *>(fold)
       .Case([&](ScatterOp op) { buildScatterTile(item, op, site); })
+      .Case([&](SortOp op) { buildSortTile(item, op, site); })
       .Case<ReduceOp, ScanOp>([&](auto op) {
         if (op.getLeaf() == op.getLength())
           return buildOrderedTile(item, fold, site);

@@ -81,6 +81,7 @@ private:
 void buildTreeTile(ItemBuilder &item, Stage fold, const Site &site);
 void buildOrderedTile(ItemBuilder &item, Stage fold, const Site &site);
 void buildScatterTile(ItemBuilder &item, ScatterOp op, const Site &site);
+void buildSortTile(ItemBuilder &item, SortOp op, const Site &site);
 
 } // namespace forsyde::plan
 

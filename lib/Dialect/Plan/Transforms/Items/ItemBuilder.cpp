@@ -258,6 +258,12 @@ Value ItemBuilder::share(Value like, int64_t count) {
   return SharedOp::create(*this, RefType::get(getTypeOfSize(like, count)));
 }
 
+Value ItemBuilder::shareIntegers(unsigned bits, int64_t count) {
+  InsertionGuard guard(*this);
+  setInsertionPoint(root);
+  return SharedOp::create(*this, RefType::get(count, getIntegerType(bits)));
+}
+
 Index ItemBuilder::load(Value source, int64_t limit) {
   return LoadOp::create(*this, getIndexType(), source, limit).getResult();
 }

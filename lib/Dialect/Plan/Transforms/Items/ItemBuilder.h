@@ -106,6 +106,7 @@ public:
 
   Value allocate(Value like, int64_t count);
   Value share(Value like, int64_t count);
+  Value shareIntegers(unsigned bits, int64_t count);
   Index load(Value source, int64_t limit = 0);
   void store(const Index &value, Value target);
   /// Builds the calls of a stage's region. An argument that is null is read
@@ -115,6 +116,10 @@ public:
   /// Builds a loop over `shape` that the threads of a workgroup share.
   void spread(llvm::ArrayRef<int64_t> shape, bool unroll,
               llvm::function_ref<void(llvm::ArrayRef<Index>)> body);
+  void spreadEach(int64_t count, LoopBody body) {
+    spread(count, /*unroll=*/false,
+           [&](llvm::ArrayRef<Index> at) { body(at[0]); });
+  }
 
   const CostModel &costs;
   mlir::OwningOpRef<KernelOp> kernel;

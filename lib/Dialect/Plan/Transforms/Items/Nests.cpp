@@ -56,6 +56,32 @@ static double countGathers(MapOp op, AccessAttr access,
   return count / double(op.getNumLanes());
 }
 
+/// If lanes read a piece by their coordinates, the shape in which they see it.
+/// In `p[100 * i + k]`, that has rows of 100.
+static SmallVector<int64_t> guessShape(const Index &place, int64_t size) {
+  SmallVector<int64_t> strides;
+  bool followsLane = false;
+  for (auto [variable, factor] : place.getTerms()) {
+    strides.push_back(std::abs(factor));
+    followsLane |= isa<ForallOp>(variable.getParentBlock()->getParentOp());
+  }
+  llvm::sort(strides, std::greater());
+  SmallVector<int64_t> shape = {size};
+  for (int64_t stride : strides) {
+    Index rest = llvm::mod(place.getConstant(), stride);
+    for (auto [variable, factor] : place.getTerms())
+      if (factor % stride != 0)
+        rest = rest + Index(variable) * factor;
+    auto [low, high] = rest.getRange();
+    if (followsLane && stride > 1 && stride < shape.back() &&
+        shape.back() % stride == 0 && low >= 0 && high < stride) {
+      shape.back() /= stride;
+      shape.push_back(stride);
+    }
+  }
+  return shape;
+}
+
 /// Fills `target` with an element of what the function gets of an input.
 void ItemBuilder::readOperand(MapOp op, size_t number, const Site &site,
                               const Index &element, Value target) {
@@ -81,8 +107,9 @@ void ItemBuilder::readOperand(MapOp op, size_t number, const Site &site,
     indices[axis] = indices[axis] - low[axis];
     shape.push_back((high[axis] - low[axis]).getConstant() + 1);
   }
-  indices.push_back(point.remainder);
-  shape.push_back(piece);
+  SmallVector<int64_t> inner = guessShape(point.remainder, piece);
+  indices.append(delinearize(point.remainder, inner));
+  shape.append(inner);
 
   auto [map, operands] = getMapAndOperands(getContext(), indices);
   auto operand = OperandOp::create(*this, map, operands, shape, target);
@@ -93,7 +120,8 @@ void ItemBuilder::readOperand(MapOp op, size_t number, const Site &site,
     place.push_back(extent == 1 ? Index() : Index(coordinate));
   }
   target = body.addArgument(target.getType(), getLoc());
-  Index within = place.pop_back_val();
+  Index within = linearize(ArrayRef(place).take_back(inner.size()), inner);
+  place.pop_back_n(inner.size());
   for (size_t axis = 1; axis < place.size(); ++axis)
     place[axis] = place[axis] + low[axis];
 
@@ -148,6 +176,7 @@ private:
     unsigned operand = cast<BlockArgument>(argument).getArgNumber();
     return cast<BlockArgument>(call->getOperand(operand)).getArgNumber();
   }
+  Index getCoordinate(LoadOp load);
   void addView(ViewOp view);
   int64_t getRowTrips(scf::ForOp loop, int64_t trips);
   void addLoop(scf::ForOp loop, const Index &first, int64_t trips);
@@ -158,6 +187,18 @@ private:
   const Site &site;
   DenseMap<Value, Index> counters;
 };
+
+/// A coordinate that is computed in place follows the item, so that a tile can
+/// bound what it reads.
+Index ItemBuilder::NestInliner::getCoordinate(LoadOp load) {
+  size_t number = getInput(load.getSource());
+  Value signal = map.getInputs()[number];
+  auto source = signal.getDefiningOp<CoordinatesOp>();
+  if (!source || !map.getAccess(number).keepsToLane())
+    return item.load(refs.at(load.getSource()), load.getLimit());
+  return item.reshape(
+      site.lane, source.getShape())[cast<OpResult>(signal).getResultNumber()];
+}
 
 void ItemBuilder::NestInliner::addView(ViewOp view) {
   Index first = getOffset(view).substitute(
@@ -220,6 +261,8 @@ void ItemBuilder::NestInliner::add(Block &block) {
       copy.getDefiningOp<LocalOp>().setWidth(local.getWidth());
     } else if (auto view = dyn_cast<ViewOp>(op)) {
       addView(view);
+    } else if (auto load = dyn_cast<LoadOp>(op)) {
+      counters[load] = getCoordinate(load);
     } else if (auto part = dyn_cast<plan::CallOp>(op)) {
       plan::CallOp::create(item, call->getLoc(), part.getCalleeAttr(),
                            getRefs(part.getInputs()),

@@ -12,25 +12,13 @@ ScatterTile::ScatterTile(ItemBuilder &item, ScatterOp op, const Site &site)
       span(llvm::divideCeilSigned(bins, op.getParts())) {
   maxUnrolledSteps = kLeafBytes;
   // The parts of a run are neighbours, and so share its values in the cache.
-  auto [number, part] = item.divide(lane, op.getParts());
-  firstRun = number * op.getBatch();
+  IndexBuilder::Division place = item.divide(lane, op.getParts());
+  firstRun = place.quotient * op.getBatch();
+  part = place.remainder;
   firstBin = part * span;
   // The base has to be in the result's place first.
   if (op.getBase())
     read(op.getBase(), 0);
-}
-
-Value ScatterTile::shareIntegers(unsigned bits, int64_t count) {
-  OpBuilder::InsertionGuard guard(item);
-  item.setInsertionPoint(item.root);
-  return SharedOp::create(item, RefType::get(count, item.getIntegerType(bits)));
-}
-
-Index ScatterTile::select(Value condition, const Index &ifTrue,
-                          const Index &ifFalse) {
-  Value first = item.getValue(ifTrue);
-  return item.createOrFold<arith::SelectOp>(condition, first,
-                                            item.getValue(ifFalse));
 }
 
 void plan::buildScatterTile(ItemBuilder &item, ScatterOp op, const Site &site) {
@@ -41,5 +29,7 @@ void plan::buildScatterTile(ItemBuilder &item, ScatterOp op, const Site &site) {
                           : tile.updateOwnBins(*kind);
   if (op.getBatch() > 1)
     return tile.takeRuns();
+  if (op.getOrder())
+    return tile.followOrder();
   tile.sortByOwner();
 }

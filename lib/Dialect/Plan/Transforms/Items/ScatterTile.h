@@ -4,10 +4,11 @@
 #define FORSYDE_LIB_DIALECT_PLAN_TRANSFORMS_ITEMS_SCATTERTILE_H
 
 #include "FoldBuilder.h"
+#include "Sorter.h"
 
 namespace forsyde::plan {
 
-/// Builds one lane of a scatter with a workgroup, in one of four ways.
+/// Builds one lane of a scatter with a workgroup, in one of five ways.
 class ScatterTile : FoldBuilder {
 public:
   ScatterTile(ItemBuilder &item, ScatterOp op, const Site &site);
@@ -18,6 +19,7 @@ public:
   // In OrderedScatters.cpp.
   void takeRuns();
   void sortByOwner();
+  void followOrder();
 
 private:
   /// Gets a value, its bin and the numbers of its thread's turn and of itself
@@ -25,30 +27,25 @@ private:
   using Visitor = llvm::function_ref<void(Value value, const Index &bin,
                                           const Index &turn, int64_t step)>;
 
-  void spread(int64_t count, IndexBuilder::LoopBody body, bool unroll = false) {
-    item.spread(count, unroll, [&](llvm::ArrayRef<Index> at) { body(at[0]); });
-  }
-  Value at(Value array, const Index &index) {
-    return item.view(array, index, {}, 1);
-  }
   Value getResult(size_t number, const Index &index) {
     Value signal = op.getResult(number);
     return item.getResult(signal, Span::get(signal, index), /*filled=*/false);
   }
-  Value shareIntegers(unsigned bits, int64_t count);
-  Index select(Value condition, const Index &ifTrue, const Index &ifFalse);
 
   Value readOperand(const Index &position);
   void forValues(int64_t perTurn, Visitor visit);
   int64_t countCopies();
   Index loadKey(const Index &position, Value exists);
+  void clearMarks();
+  void takeLists(Sorter &sorter, int64_t values,
+                 llvm::function_ref<Index(const Index &place)> getPosition);
 
   ScatterOp op;
   int64_t count, run, bins;
   /// The bins of a part.
   int64_t span;
-  /// The tile's first run and its first bin.
-  Index firstRun, firstBin;
+  /// The tile's first run, its part and its first bin.
+  Index firstRun, part, firstBin;
 };
 
 } // namespace forsyde::plan
