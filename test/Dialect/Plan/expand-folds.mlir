@@ -122,7 +122,7 @@ plan.program "m" on gpu {
     forsyde.yield %r : i32
   }
   // Any other function gets its values in order, in one run.
-  // CHECK: plan.scatter "unknown" {{.*}}{parts = 32 : i64, run = 10000 : i64, workgroup = 128 : i64}
+  // CHECK: plan.scatter "unknown" {{.*}}{parts = 78 : i64, run = 10000 : i64, workgroup = 128 : i64}
   %unknown = plan.scatter "unknown" (%at, %at, %at) {run = 10000}
       : (!i, !i, !i) -> !i {
   ^bb0(%a: i32, %b: i32):

@@ -174,8 +174,9 @@ double CostModel::getCode(Block &block) const {
 
 int64_t CostModel::getWork(KernelOp kernel) const {
   double work = getWork(kernel.getRoot()->getRegion(0).front());
-  // The items of a group may share their producers.
-  if (auto root = dyn_cast<ForallOp>(kernel.getRoot()); root && root.getGroup())
+  // The items of a stencil's group may share their producers.
+  if (auto root = dyn_cast<ForallOp>(kernel.getRoot());
+      root && root.getGroup() && root.getLastEdgeAxis() > 1)
     work = std::min(work,
                     getWork(root.getMainBlock()) / double(root.getGroupSize()));
   if (auto chunks = dyn_cast<ChunksOp>(kernel.getRoot()))
