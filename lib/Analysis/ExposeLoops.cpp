@@ -339,7 +339,7 @@ Attribute ExposeLoops::expose(CallOp call, plan::SummaryAttr summary,
     return {};
   llvm::StripDebugInfo(*code);
   for (auto [number, token] : llvm::enumerate(call.getOperands()))
-    if (int64_t extent = getExtent(token))
+    if (int64_t extent = getExtent(token); extent && function->use_empty())
       LoopNest::markCoordinate(*function->getArg(number), extent);
   analysis::simplify(*code, /*rotateLoops=*/true);
 

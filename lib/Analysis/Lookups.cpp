@@ -82,10 +82,17 @@ bool Lookups::keepToInput() const {
 }
 
 void Lookups::rewrite() {
-  // Counted from null, the old pointers are offsets.
-  for (Value *pointer : pointers)
+  // Counted from null, the old pointers are offsets. One may be negative, as at
+  // the end of a loop that goes backwards.
+  for (Value *pointer : pointers) {
     if (auto *step = dyn_cast<GetElementPtrInst>(pointer))
       step->setNoWrapFlags(GEPNoWrapFlags::none());
+    for (User *user : pointer->users())
+      if (auto *test = dyn_cast<ICmpInst>(user)) {
+        test->setPredicate(test->getSignedPredicate());
+        test->setSameSign(false);
+      }
+  }
   input->replaceAllUsesWith(Constant::getNullValue(input->getType()));
 
   for (auto [pointer, within] : reads) {

@@ -78,6 +78,26 @@ def test_loops_that_walk_as_far_as_the_data_say(build_graph):
     library.run_in_every_way()
 
 
+def test_pointers_that_step_before_the_start(build_graph):
+    function = """int f(const int *p, uint8_t n) {
+      const int *at = p + 34 - n;
+      int s = *(at < p ? p : at);
+      for (const int *q = p + 34; q >= p; q--) s = 3 * s + *q;
+      return s;
+    }"""
+    g = Graph()
+    past = g.input("x", "int", 5).via(history=35)
+    g.output("y", g.lanes(5, function, past, g.input("n", "uint8_t", 5)))
+    x, n = make_noise((60, 5), np.int32), make_noise((60, 5), np.uint8) % 50
+    points = look_back(x, 35)
+    y = pick(points, np.maximum(34 - n.astype(int), 0))
+    for point in reversed(points):
+        y = 3 * y + point
+    library = build_graph(g, {"x": x, "n": n}, y)
+    library.expect(LAZY)
+    library.run_in_every_way(1, 59)
+
+
 def test_a_search_and_then_the_fields_of_what_it_found(build_graph):
     function = """float f(const Cell p[45]) {
       int best = 0;

@@ -7,9 +7,8 @@
 
 namespace forsyde {
 
-/// Turns a `memmove` of a small array into loads and stores. LLVM keeps an
-/// array in memory if it is copied onto itself, as a delay line is when it
-/// shifts.
+/// Turns each short `memmove` into loads and stores. LLVM would otherwise keep
+/// a delay line in memory, since that is copied onto itself when it shifts.
 struct ExpandMovesPass : llvm::PassInfoMixin<ExpandMovesPass> {
   llvm::PreservedAnalyses run(llvm::Function &function,
                               llvm::FunctionAnalysisManager &analyses);

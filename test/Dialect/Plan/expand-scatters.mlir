@@ -61,7 +61,16 @@ plan.program "m" on cpu {
     %r = forsyde.call @other(%a, %b) : (i32, i32) -> i32
     forsyde.yield %r : i32
   }
-  // Where that is too few, tiles share a run by its bins.
+  // Many parts of few runs have their values sorted first.
+  // CHECK: %[[ORDER:.*]] = plan.sort "sorted" {{.*}}{bins = 1048576 : i64, parts = 128 : i64, run = 4194304 : i64,
+  // CHECK-NEXT: plan.scatter "sorted" (%{{.*}} in %[[ORDER]]) {parts = 128 : i64,
+  %5 = plan.scatter "sorted" (%at, %at, %most) {associative, run = 16777216}
+      : (!at, !at, !most) -> !most {
+  ^bb0(%a: i32, %b: i32):
+    %r = forsyde.call @other(%a, %b) : (i32, i32) -> i32
+    forsyde.yield %r : i32
+  }
+  // Where too few sets have room, tiles share a run by its bins.
   // CHECK: plan.scatter "owners" {{.*}}{parts = 2 : i64, run = 80896 : i64, workgroup = 128 : i64}
   %4 = plan.scatter "owners" (%at, %at, %more) {associative, run = 16777216}
       : (!at, !at, !more) -> !more {

@@ -598,7 +598,7 @@ plan.kernel @k lanes reads [] writes [] {
 
 plan.kernel @k parallel reads [] writes [] {
 ^bb0(%ticks: index):
-  // expected-error @below {{expects two indices, and loops between them}}
+  // expected-error @below {{expects two indices, a third if it has several 'tiles', and loops}}
   plan.chunks ?x4 {
   ^bb0(%begin: index, %end: index):
   }

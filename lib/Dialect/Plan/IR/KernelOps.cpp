@@ -123,7 +123,8 @@ LogicalResult ChunksOp::verify() {
     return emitOpError("has several 'tiles' only on a GPU");
   if (!takesIndices(getRegion(), getTiles() > 1 ? 3 : 2) ||
       getOps<ForallOp>().empty())
-    return emitOpError("expects two indices, and loops between them");
+    return emitOpError(
+        "expects two indices, a third if it has several 'tiles', and loops");
   return success();
 }
 

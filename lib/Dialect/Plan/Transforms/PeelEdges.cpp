@@ -44,8 +44,11 @@ bool Margins::keepInside(const Index &coordinate, const Index &extent) {
   auto [center, distance] = getNeighborhood(coordinate);
   BlockArgument own;
   for (auto [variable, factor] : center.getTerms()) {
-    if (!own && factor > 0 &&
-        variable.getParentBlock() == &forall.getMainBlock())
+    // Only the ticks have an extent that varies.
+    if (!own && factor > 0 && isa<BlockArgument>(variable) &&
+        variable.getParentBlock() == &forall.getMainBlock() &&
+        (extent.isConstant() ||
+         cast<BlockArgument>(variable).getArgNumber() == 0))
       own = cast<BlockArgument>(variable);
     else
       distance.add(Index(variable).getRange(), factor);

@@ -399,8 +399,8 @@ static unsigned promoteToRegisters(ForallOp forall) {
               }))
         continue;
       moves.push_back({number, position, width, llvm::mod(begin, width)});
-      // This counts whole vectors even where only a part is loaded, since LLVM
-      // may round such a load up.
+      // Of a dense buffer, this counts whole vectors even where only a part is
+      // loaded, since LLVM may round such a load up.
       if (int64_t excess = llvm::mod(-(begin + bytes), width);
           excess && !one.isWritten && alignment.isDense)
         slack = std::max(slack, llvm::divideCeilSigned(begin + bytes + excess,

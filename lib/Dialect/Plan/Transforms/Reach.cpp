@@ -160,7 +160,12 @@ TickReach plan::getTickReach(KernelOp kernel) {
     if (!isa<BorderOp, InsideOp>(test) || isInMain(test) ||
         getIndices(test)[1].isConstant())
       return;
-    Interval distance = getNeighborhood(getIndices(test)[0]).distance;
+    auto [center, distance] = getNeighborhood(getIndices(test)[0]);
+    // A lane's own coordinate may choose the tick too.
+    for (auto [variable, factor] : center.getTerms())
+      if (Interval range = Index(variable).getRange();
+          range.high < kMaxIndex / 2)
+        distance.add(range, factor);
     // A producer in a chunk starts some ticks before the chunk does.
     auto forall = test->getParentOfType<ForallOp>();
     if (isa<ChunksOp>(kernel.getRoot()))

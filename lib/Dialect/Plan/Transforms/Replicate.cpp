@@ -171,7 +171,7 @@ void Replicator::addSharedOp(Operation &op, IRMapping &mapping) {
   ValueRange results = isa<ViewOp>(op) ? op.getResults() : getOutputs(op);
   auto build = [&] {
     for (Value local : getOutputs(op))
-      mapping.map(local, LocalOp::create(*this, local.getType()));
+      clone(*local.getDefiningOp(), mapping);
     addClone(op, mapping);
     return llvm::map_to_vector<1>(
         results, [&](Value old) { return mapping.lookup(old); });
