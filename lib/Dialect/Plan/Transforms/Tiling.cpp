@@ -16,6 +16,9 @@ using namespace forsyde::plan;
 /// a workgroup's 8 patches of 8 rows.
 constexpr int64_t kDeviceWidth = 96;
 constexpr int64_t kMaxRows = 64;
+/// A CPU streams best through long rows, so its tile has only enough of them to
+/// make the halo cheap.
+constexpr int64_t kRowsPerHalo = 12;
 /// Last axes of up to this many items, such as colours, stay whole in a tile.
 constexpr int64_t kMaxDepth = 4;
 /// Longer chunks than this leave a CPU's first cache for no gain.
@@ -74,10 +77,14 @@ std::optional<Tile> plan::chooseStencilTile(ArrayRef<int64_t> shape,
     items /= box[axis] = least[axis];
   bool hasRows = row > 1 && getWidth(row - 1) != 0;
   int64_t depth = row == 0 ? 1 : getStride(shape, row);
-  box[row] =
-      !hasRows ? std::min(items, isDevice ? kDeviceWidth * kMaxRows : kMaxChunk)
-      : isDevice ? kDeviceWidth
-                 : std::max(items / kMaxRows, kDeviceWidth);
+  if (!hasRows)
+    box[row] = std::min(items, isDevice ? kDeviceWidth * kMaxRows : kMaxChunk);
+  else if (isDevice)
+    box[row] = kDeviceWidth;
+  else
+    box[row] =
+        std::max(items / std::min(kRowsPerHalo * getWidth(row - 1), kMaxRows),
+                 kDeviceWidth);
   box[row] -= box[row] % depth;
   // A GPU's threads would idle in a tile that is larger than the array.
   auto clip = [&](size_t axis, int64_t extent) {
