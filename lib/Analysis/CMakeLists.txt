@@ -3,9 +3,13 @@ forsyde_add_library(ForSyDeAnalysis
   ExposeLoops.cpp
   Lookups.cpp
   LoopNest.cpp
+  Recurrences.cpp
   Simplify.cpp
+  SolveFeedback.cpp
   SummarizeFunctions.cpp
   Summary.cpp
+  TickFunction.cpp
+  Total.cpp
   Translate.cpp
   TripCounts.cpp
   LINK

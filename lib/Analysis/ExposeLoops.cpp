@@ -10,11 +10,8 @@
 #include "forsyde/Dialect/Plan/IR/Symbols.h"
 #include "forsyde/Runtime/Machine.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/DLTI/DLTI.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMIRToLLVMTranslation.h"
-#include "mlir/Target/LLVMIR/Import.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
@@ -82,7 +79,6 @@ private:
   void add(ArrayRef<LoopNest::Node> nodes);
   void addCall(const LoopNest::Node &part);
   Value getVariable(llvm::AllocaInst *variable);
-  LogicalResult importParts(std::unique_ptr<llvm::Module> code);
 
   CallOp call;
   plan::Symbols &symbols;
@@ -168,44 +164,6 @@ void NestBuilder::add(ArrayRef<LoopNest::Node> nodes) {
   }
 }
 
-/// The parts find helpers and tables in the module, under their old names.
-LogicalResult NestBuilder::importParts(std::unique_ptr<llvm::Module> code) {
-  for (llvm::Function &function : *code)
-    if (!parts.contains(function.getName())) {
-      function.deleteBody();
-      function.setComdat(nullptr);
-    }
-  for (llvm::Function &function : llvm::make_early_inc_range(*code))
-    if (function.isDeclaration() && function.use_empty())
-      function.eraseFromParent();
-  ScopedDiagnosticHandler silence(b.getContext(),
-                                  [](Diagnostic &) { return success(); });
-  OwningOpRef<ModuleOp> module = translateLLVMIRToModule(
-      std::move(code), b.getContext(), /*emitExpensiveWarnings=*/false,
-      /*dropDICompositeTypeElements=*/true, /*loadAllDialects=*/false);
-  if (!module)
-    return failure();
-
-  SmallVector<Operation *> added;
-  for (Operation &op : module->getOps()) {
-    if (!isa<LLVM::LLVMFuncOp, LLVM::GlobalOp>(op))
-      continue;
-    Operation *own = symbols.lookup(SymbolTable::getSymbolName(&op));
-    // A helper or a table that is written in another dialect has no such form.
-    if (own && own->getName() != op.getName())
-      return failure();
-    if (!own)
-      added.push_back(&op);
-  }
-  for (Operation *op : added) {
-    op->remove();
-    op->walk([&](Operation *inner) { inner->setLoc(b.getLoc()); });
-    SymbolTable::setSymbolVisibility(op, SymbolTable::Visibility::Private);
-    symbols.insert(op, symbols.lookup(call.getCallee())->getIterator());
-  }
-  return success();
-}
-
 NestOp NestBuilder::build(ArrayRef<LoopNest::Node> nodes,
                           std::unique_ptr<llvm::Module> code) {
   nest = NestOp::create(b, symbols.claim(call.getCallee() + "_nest"));
@@ -214,7 +172,10 @@ NestOp NestBuilder::build(ArrayRef<LoopNest::Node> nodes,
     body->addArgument(RefType::get(getSignalOfToken(token.getType())),
                       b.getLoc());
   add(nodes);
-  if (variableBytes > kMaxVariableBytes || failed(importParts(std::move(code))))
+  if (variableBytes > kMaxVariableBytes ||
+      failed(analysis::importFunctions(std::move(code), parts, symbols,
+                                       symbols.lookup(call.getCallee()),
+                                       b.getLoc())))
     return {};
   symbols.insert(*nest, symbols.lookup(call.getCallee())->getIterator());
   return nest.release();
@@ -261,10 +222,9 @@ struct ExposeLoops : forsyde::impl::ExposeLoopsPassBase<ExposeLoops> {
   using Base::Base;
 
   void getDependentDialects(DialectRegistry &registry) const override {
-    registry.insert<arith::ArithDialect, DLTIDialect, LLVM::LLVMDialect,
-                    plan::PlanDialect, scf::SCFDialect>();
-    registerLLVMDialectImport(registry);
+    registry.insert<arith::ArithDialect, plan::PlanDialect, scf::SCFDialect>();
     analysis::getTranslationDialects(registry);
+    analysis::getImportDialects(registry);
   }
 
   void runOnOperation() override;

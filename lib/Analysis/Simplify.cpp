@@ -83,34 +83,50 @@ static void dropUnreachableDefaults(Function &function) {
   EliminateUnreachableBlocks(function);
 }
 
-std::vector<Function *> analysis::simplify(Module &module, bool rotateLoops) {
-  protectMathCalls(module);
+namespace {
+/// Runs a pipeline of LLVM's passes on one function after another.
+class Pipeline {
+public:
+  explicit Pipeline(StringRef text) {
+    builder.registerModuleAnalyses(modules);
+    builder.registerFunctionAnalyses(functions);
+    builder.registerLoopAnalyses(loops);
+    builder.crossRegisterProxies(loops, functions, components, modules);
+    cantFail(builder.parsePassPipeline(passes, text));
+  }
 
+  void run(Function &function) {
+    passes.run(function, functions);
+    functions.clear();
+  }
+
+private:
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
   CGSCCAnalysisManager components;
   ModuleAnalysisManager modules;
   PassBuilder builder;
-  builder.registerModuleAnalyses(modules);
-  builder.registerFunctionAnalyses(functions);
-  builder.crossRegisterProxies(loops, functions, components, modules);
   FunctionPassManager passes;
-  cantFail(builder.parsePassPipeline(passes, kPipeline));
-  if (rotateLoops) {
-    // Signed integers wrap, so it takes `indvars` to see that counters do not.
-    builder.registerLoopAnalyses(loops);
-    cantFail(builder.parsePassPipeline(passes,
-                                       "loop(loop-rotate,indvars),simplifycfg,"
-                                       "mergereturn,loop-simplify"));
-  }
+};
+} // namespace
+
+void analysis::removeDeadCode(Function &function) {
+  Pipeline("dse,adce,loop(loop-deletion),adce,simplifycfg").run(function);
+}
+
+std::vector<Function *> analysis::simplify(Module &module, bool rotateLoops) {
+  protectMathCalls(module);
+  std::string text = kPipeline.str();
+  // Signed integers wrap, so it takes `indvars` to see that counters do not.
+  if (rotateLoops)
+    text += ",loop(loop-rotate,indvars),simplifycfg,mergereturn,loop-simplify";
+  Pipeline pipeline(text);
 
   std::vector<Function *> order = orderCalleesFirst(module);
   DenseMap<Function *, unsigned> sizes;
   for (Function *function : order) {
-    if (inlineCalls(*function, sizes) || needsSimplifying(*function)) {
-      passes.run(*function, functions);
-      functions.clear();
-    }
+    if (inlineCalls(*function, sizes) || needsSimplifying(*function))
+      pipeline.run(*function);
     if (rotateLoops)
       dropUnreachableDefaults(*function);
     if (!function->use_empty() && isInlineViable(*function).isSuccess())

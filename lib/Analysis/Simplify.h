@@ -19,6 +19,10 @@ namespace forsyde::analysis {
 std::vector<llvm::Function *> simplify(llvm::Module &module,
                                        bool rotateLoops = false);
 
+/// Removes the code, branches and loops of a simplified function whose results
+/// are not used.
+void removeDeadCode(llvm::Function &function);
+
 } // namespace forsyde::analysis
 
 #endif // FORSYDE_LIB_ANALYSIS_SIMPLIFY_H

@@ -2,6 +2,7 @@
 
 #include "Simplify.h"
 #include "Summary.h"
+#include "Total.h"
 #include "Translate.h"
 #include "forsyde/Analysis/Associative.h"
 #include "forsyde/Analysis/Passes.h"
@@ -63,16 +64,28 @@ static std::optional<Update> matchUpdate(const llvm::Function &function,
   return getUpdate(*op);
 }
 
+/// Whether `function` is total for the least tokens that any of `calls` has.
+static bool isTotal(llvm::Function &function, ArrayRef<CallOp> calls) {
+  SmallVector<int64_t> bytes(function.arg_size(), INT64_MAX);
+  for (CallOp call : calls)
+    for (auto [least, token] : llvm::zip(
+             bytes, llvm::concat<Value>(call.getOperands(), call.getResults())))
+      least =
+          std::min(least, getSignalOfToken(token.getType()).getTokenBytes());
+  return !calls.empty() && analysis::isTotal(function, bytes);
+}
+
 static plan::SummaryAttr getAttribute(MLIRContext *context,
                                       const Summary &summary,
-                                      std::optional<Update> update) {
+                                      std::optional<Update> update,
+                                      bool total) {
   auto reads = llvm::map_to_vector(summary.reads, [](double bytes) {
     return bytes <= kMaxFigure ? int64_t(bytes) : -1;
   });
   return plan::SummaryAttr::get(
       context, int64_t(std::min(summary.work, kMaxFigure)),
       int64_t(std::min(summary.code, kMaxFigure)), summary.isOpen,
-      DenseI64ArrayAttr::get(context, reads), update);
+      DenseI64ArrayAttr::get(context, reads), update, total);
 }
 
 namespace {
@@ -94,14 +107,15 @@ private:
 
   void summarizeBodies(const Callees &callees, SymbolTable &symbols);
   void attach(Operation *function, const Summary &summary,
-              std::optional<Update> update);
+              std::optional<Update> update, bool total);
 };
 } // namespace
 
 void SummarizeFunctions::attach(Operation *function, const Summary &summary,
-                                std::optional<Update> update) {
-  function->setDiscardableAttr(plan::SummaryAttr::kName,
-                               getAttribute(&getContext(), summary, update));
+                                std::optional<Update> update, bool total) {
+  function->setDiscardableAttr(
+      plan::SummaryAttr::kName,
+      getAttribute(&getContext(), summary, update, total));
   ++numSummarized;
   numOpen += summary.isOpen;
   numUpdates += update.has_value();
@@ -126,10 +140,11 @@ void SummarizeFunctions::summarizeBodies(const Callees &callees,
   for (llvm::Function *function : simplify(*code)) {
     Operation *original = originals.lookup(function);
     if (original) {
-      std::optional<Update> update =
-          matchUpdate(*function, callees.find(original)->second);
+      ArrayRef<CallOp> calls = callees.find(original)->second;
+      std::optional<Update> update = matchUpdate(*function, calls);
+      bool total = isTotal(*function, calls);
       summarizer.add(*function);
-      attach(original, *summarizer.lookup(function), update);
+      attach(original, *summarizer.lookup(function), update, total);
     } else if (!function->use_empty()) {
       summarizer.add(*function);
     }
@@ -167,7 +182,7 @@ void SummarizeFunctions::runOnOperation() {
     unknown.work = unknown.code = unknownCallWork;
     unknown.reads.assign(cast<LLVM::LLVMFuncOp>(function).getNumArguments(),
                          INFINITY);
-    attach(function, unknown, std::nullopt);
+    attach(function, unknown, std::nullopt, /*total=*/false);
     ++numUnknown;
   }
 }

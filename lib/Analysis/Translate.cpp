@@ -3,10 +3,13 @@
 #include "Translate.h"
 #include "forsyde/Conversion/Functions/Passes.h"
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
+#include "mlir/Dialect/DLTI/DLTI.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Pass/PassManager.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMIRToLLVMTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "mlir/Target/LLVMIR/Import.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Verifier.h"
 
@@ -106,4 +109,48 @@ analysis::translateCopy(ArrayRef<Operation *> functions, SymbolTable &symbols,
   if (!code || llvm::verifyModule(*code))
     return nullptr;
   return code;
+}
+
+void analysis::getImportDialects(DialectRegistry &registry) {
+  registry.insert<DLTIDialect, LLVM::LLVMDialect>();
+  registerLLVMDialectImport(registry);
+}
+
+LogicalResult analysis::importFunctions(std::unique_ptr<llvm::Module> code,
+                                        const llvm::StringSet<> &names,
+                                        SymbolTable &symbols, Operation *place,
+                                        Location loc) {
+  for (llvm::Function &function : *code)
+    if (!names.contains(function.getName())) {
+      function.deleteBody();
+      function.setComdat(nullptr);
+    }
+  for (llvm::Function &function : llvm::make_early_inc_range(*code))
+    if (function.isDeclaration() && function.use_empty())
+      function.eraseFromParent();
+  ScopedDiagnosticHandler silence(loc.getContext(),
+                                  [](Diagnostic &) { return success(); });
+  OwningOpRef<ModuleOp> module = translateLLVMIRToModule(
+      std::move(code), loc.getContext(), /*emitExpensiveWarnings=*/false,
+      /*dropDICompositeTypeElements=*/true, /*loadAllDialects=*/false);
+  if (!module)
+    return failure();
+
+  SmallVector<Operation *> added;
+  for (Operation &op : module->getOps()) {
+    if (!isa<LLVM::LLVMFuncOp, LLVM::GlobalOp>(op))
+      continue;
+    Operation *own = symbols.lookup(SymbolTable::getSymbolName(&op));
+    if (own && own->getName() != op.getName())
+      return failure();
+    if (!own)
+      added.push_back(&op);
+  }
+  for (Operation *op : added) {
+    op->remove();
+    op->walk([&](Operation *inner) { inner->setLoc(loc); });
+    SymbolTable::setSymbolVisibility(op, SymbolTable::Visibility::Private);
+    symbols.insert(op, place->getIterator());
+  }
+  return success();
 }

@@ -4,6 +4,7 @@
 #define FORSYDE_LIB_ANALYSIS_TRANSLATE_H
 
 #include "mlir/IR/SymbolTable.h"
+#include "llvm/ADT/StringSet.h"
 
 namespace llvm {
 class LLVMContext;
@@ -21,6 +22,17 @@ void getTranslationDialects(mlir::DialectRegistry &registry);
 std::unique_ptr<llvm::Module>
 translateCopy(llvm::ArrayRef<mlir::Operation *> functions,
               mlir::SymbolTable &symbols, llvm::LLVMContext &context);
+
+/// Adds those that `importFunctions` needs.
+void getImportDialects(mlir::DialectRegistry &registry);
+
+/// Adds the functions of such a copy that have the given `names` to the module,
+/// before the op `place`. They find helpers and tables there under their old
+/// names. Adds nothing if one of those is written in another dialect.
+mlir::LogicalResult importFunctions(std::unique_ptr<llvm::Module> code,
+                                    const llvm::StringSet<> &names,
+                                    mlir::SymbolTable &symbols,
+                                    mlir::Operation *place, mlir::Location loc);
 
 } // namespace forsyde::analysis
 

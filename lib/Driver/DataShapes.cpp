@@ -51,8 +51,9 @@ static bool hasState(ModuleOp module) {
     auto map = dyn_cast<ParallelMapOp>(op);
     bool hasHistory = map && llvm::any_of(map.getAccesses(),
                                           llvm::IsaPred<HistoryAccessAttr>);
-    return hasHistory || isa<DelayOp>(op) ? WalkResult::interrupt()
-                                          : WalkResult::advance();
+    return hasHistory || isa<DelayOp, AccumulateOp, TickOp>(op)
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
   };
   return module.walk(findState).wasInterrupted();
 }

@@ -91,6 +91,9 @@ void Instance::printProfile(llvm::raw_ostream &os) const {
                         row->seconds > 0 ? bytes / row->seconds / 1e9 : 0.0)
        << (row->is_copy ? "copy '" : "kernel '") << row->name
        << (row->is_copy ? "' to the " : "' on the ")
-       << (row->target == FORSYDE_TARGET_GPU ? "GPU\n" : "CPU\n");
+       << (row->target == FORSYDE_TARGET_GPU ? "GPU" : "CPU");
+    if (row->repairs != 0 || row->fallbacks != 0)
+      os << "; repairs: " << row->repairs << ", fallbacks: " << row->fallbacks;
+    os << '\n';
   }
 }

@@ -356,8 +356,8 @@ Expected<Explanation> Model::explain() {
 }
 
 Error Model::buildPlanner(PassManager &pm, bool forSource) {
-  buildPlanningPipeline(pm, {/*gpu=*/options.target != FORSYDE_TARGET_CPU,
-                             /*exposeLoops=*/!forSource});
+  buildPlanningPipeline(
+      pm, {/*gpu=*/options.target != FORSYDE_TARGET_CPU, forSource});
   std::string why;
   auto note = [&](const Twine &message) {
     why = StringRef(message.str()).trim();

@@ -105,8 +105,12 @@ static void recordKernels(Findings &findings, const Reasons &reasons) {
   findings.program = *plan::getProgram(findings.plan);
   findings.program.walk([&](plan::LaunchOp launch) {
     auto op = symbols.lookup<plan::KernelOp>(launch.getKernel());
-    Kernel &kernel = findings.kernels.emplace_back(
-        Kernel{op, launch, op.getDevice(), getProcesses(op.getLoc())});
+    plan::SegmentsAttr segments = launch.getSegmentsAttr();
+    auto usual =
+        segments ? symbols.lookup<plan::KernelOp>(segments.getRun().getAttr())
+                 : op;
+    Kernel &kernel = findings.kernels.emplace_back(Kernel{
+        op, launch, usual, usual.getDevice(), getProcesses(op.getLoc())});
     for (Process *process : kernel.processes)
       process->kernels.push_back(&kernel);
     for (const Reason &reason : reasons.lookup(op.getSymName())) {
@@ -114,6 +118,8 @@ static void recordKernels(Findings &findings, const Reasons &reasons) {
         kernel.whyHost = reason.text.str();
       else if (reason.remarkName == kNotTiledRemark)
         kernel.whyUntiled = reason.text.str();
+      else if (reason.remarkName == kInOrderRemark)
+        kernel.whyInOrder = reason.text.str();
       else
         kernel.whyStored[reason.text].append(getProcesses(reason.loc));
     }

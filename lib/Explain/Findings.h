@@ -32,10 +32,13 @@ using Processes = llvm::SmallVector<Process *>;
 struct Kernel {
   plan::KernelOp op;
   plan::LaunchOp launch;
+  /// The kernel that takes most of its ticks, which may do so in segments.
+  plan::KernelOp usual;
   bool onDevice;
   Processes processes;
   std::string whyHost = {};
   std::string whyUntiled = {};
+  std::string whyInOrder = {};
   /// The processes whose results it stores for other kernels, by reason.
   llvm::MapVector<llvm::StringRef, Processes> whyStored = {};
 };

@@ -85,6 +85,18 @@ static uint64_t getRounds(plan::LaunchOp launch) {
   return rounds;
 }
 
+static std::string describeSegments(Kernel &kernel) {
+  plan::SegmentsAttr segments = kernel.launch.getSegmentsAttr();
+  if (segments.getPeriod() != 0)
+    return formatv("a scan over the ticks, in runs of {0:N}",
+                   segments.getPeriod());
+  if (!segments.getPending())
+    return "a scan over the ticks, which is exact for integers";
+  return formatv("segments side by side, from guessed states that are "
+                 "verified; in order on the {0} if guessing does not pay",
+                 kernel.op.getDevice() ? "GPU" : "CPU");
+}
+
 static std::string describeTime(Kernel &kernel) {
   plan::KernelOp op = kernel.op;
   std::string time = "all ticks at once";
@@ -92,6 +104,8 @@ static std::string describeTime(Kernel &kernel) {
     time = "one launch a tick, since a tick must end before the next starts";
   else if (op.getSchedule() == plan::Schedule::Serial)
     time = "tick by tick and lane by lane, on one thread";
+  else if (kernel.launch.getSegments())
+    time = describeSegments(kernel);
   else if (op.getSchedule() == plan::Schedule::Lanes)
     time = "each lane takes its ticks in order, and keeps its own state";
   else if (int64_t back = plan::getTickReach(op).back)
@@ -171,8 +185,9 @@ static std::string describeThreads(plan::KernelOp op) {
   std::string threads = "each takes " + countOf(items, "lane or tick",
                                                 "neighbouring lanes or ticks");
   if (op.getSchedule() == plan::Schedule::Lanes)
-    threads = "one a lane, which loads " + countOf(items, "tick", "ticks") +
-              " at a time";
+    threads = formatv("one a lane{0}, which loads {1} at a time",
+                      op.getSegments() ? " and segment" : "",
+                      countOf(items, "tick", "ticks"));
   else if (root.getGroup() && items > root.getGroup()->back())
     threads += formatv(", in {0} rows", items / root.getGroup()->back());
   if (op.getWorkgroup() != 0)
@@ -270,8 +285,10 @@ void Report::writeKernel(Kernel &kernel) {
   if (!kernel.whyUntiled.empty())
     writeLine("not tiled", kernel.whyUntiled);
   writeLine("time", describeTime(kernel));
+  if (!kernel.whyInOrder.empty())
+    writeLine("in order", "since " + kernel.whyInOrder);
   if (kernel.onDevice)
-    writeLine("threads", describeThreads(op));
+    writeLine("threads", describeThreads(kernel.usual));
   writeBuffers("reads", op.getReads());
   writeBuffers("writes", op.getWrites());
   for (auto &[why, processes] : kernel.whyStored)

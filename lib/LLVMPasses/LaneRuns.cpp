@@ -1,7 +1,8 @@
-//===- LaneRuns.cpp - Loads that read a row for each lane -----------------===//
+//===- LaneRuns.cpp - Accesses to a row for each lane ---------------------===//
 
 #include "LaneRuns.h"
 
+#include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Analysis/VectorUtils.h"
@@ -16,31 +17,42 @@ using namespace forsyde;
 /// Shuffles are cheapest within this part of a vector.
 constexpr int64_t kRunBytes = 16;
 
-/// The bytes that `op` loads, or 0 if it cannot be part of a run. Those read
-/// what no store changes, so they may move.
-static int64_t getElementBytes(Instruction &op) {
-  auto *load = dyn_cast<LoadInst>(&op);
-  if (!load)
-    return 0;
-  auto *buffer =
-      dyn_cast<Argument>(getUnderlyingObject(load->getPointerOperand()));
-  int64_t bytes = op.getType()->getScalarSizeInBits() / 8;
-  return buffer && buffer->hasNoAliasAttr() && buffer->onlyReadsMemory() &&
-                 (bytes == 4 || bytes == 8)
-             ? bytes
-             : 0;
+static const Argument *getBuffer(Instruction &op) {
+  Value *pointer = getLoadStorePointerOperand(&op);
+  const auto *buffer =
+      pointer ? dyn_cast<Argument>(getUnderlyingObject(pointer)) : nullptr;
+  return buffer && buffer->hasNoAliasAttr() ? buffer : nullptr;
 }
 
-/// What `value` grows by in each iteration of `loop`, or 0 if that is unknown.
-static int64_t getStep(const SCEV *value, const Loop &loop,
-                       ScalarEvolution &evolution) {
-  const auto *series = dyn_cast<SCEVAddRecExpr>(value);
-  if (!series)
+/// The bytes that `op` accesses, or 0 if it cannot be part of a run. The loads
+/// of a run read what no store changes, so they may move.
+static int64_t getElementBytes(Instruction &op) {
+  const Argument *buffer = getBuffer(op);
+  if (!buffer || (isa<LoadInst>(op) && !buffer->onlyReadsMemory()))
     return 0;
-  if (series->getLoop() != &loop)
-    return getStep(series->getStart(), loop, evolution);
+  int64_t bytes = getLoadStoreType(&op)->getScalarSizeInBits() / 8;
+  return bytes == 2 || bytes == 4 || bytes == 8 ? bytes : 0;
+}
+
+/// What `value` grows by in each iteration of `loop`, or null if unknown.
+static const SCEV *getStep(const SCEV *value, const Loop &loop,
+                           ScalarEvolution &evolution) {
+  const auto *series = dyn_cast<SCEVAddRecExpr>(value);
+  if (!series || !series->isAffine())
+    return nullptr;
+  const SCEV *step = series->getStepRecurrence(evolution);
+  if (!evolution.isLoopInvariant(step, &loop))
+    return nullptr;
+  return series->getLoop() == &loop
+             ? step
+             : getStep(series->getStart(), loop, evolution);
+}
+
+/// The same, or 0 if that is no constant.
+static int64_t getConstantStep(const SCEV *value, const Loop &loop,
+                               ScalarEvolution &evolution) {
   const auto *step =
-      dyn_cast<SCEVConstant>(series->getStepRecurrence(evolution));
+      dyn_cast_if_present<SCEVConstant>(getStep(value, loop, evolution));
   return step ? step->getAPInt().getSExtValue() : 0;
 }
 
@@ -63,11 +75,11 @@ bool forsyde::markRowLoops(Loop &items, ScalarEvolution &evolution) {
       continue;
     for (Instruction &op : *loop->getHeader()) {
       int64_t bytes = getElementBytes(op);
-      if (!bytes)
+      if (bytes < 4 || !isa<LoadInst>(op))
         continue;
       const SCEV *address = evolution.getSCEV(op.getOperand(0));
-      if (getStep(address, *loop, evolution) != bytes ||
-          getStep(address, items, evolution) < kRunBytes)
+      if (getConstantStep(address, *loop, evolution) != bytes ||
+          getConstantStep(address, items, evolution) < kRunBytes)
         continue;
       addStringMetadataToLoop(loop, "llvm.loop.unroll.count",
                               kRunBytes / bytes);
@@ -77,68 +89,112 @@ bool forsyde::markRowLoops(Loop &items, ScalarEvolution &evolution) {
   return hasMarked;
 }
 
-/// Finds the runs among `loads`, which are keyed by their offsets.
-static void addRuns(const std::map<int64_t, LoadInst *> &loads, Runs &runs) {
-  Run run;
+namespace {
+/// The accesses of a block whose addresses differ by constants from `address`.
+struct Row {
+  const SCEV *address, *stride;
+  std::multimap<int64_t, Instruction *> accesses;
+};
+} // namespace
+
+static void addRuns(const Row &row, Runs &runs) {
+  Run run{{}, row.stride};
   int64_t end = 0;
-  for (auto [offset, load] : loads) {
-    if (!run.empty() && (offset != end || load->getType() != run[0]->getType()))
-      run.clear();
-    run.push_back(load);
-    int64_t bytes = getElementBytes(*load);
-    end = offset + bytes;
-    if (static_cast<int64_t>(run.size()) * bytes != kRunBytes)
+  for (auto [offset, op] : row.accesses) {
+    // A second load of the same place stays by itself.
+    if (!run.accesses.empty() && offset < end)
       continue;
-    LoadInst *first = *min_element(
-        run, [](LoadInst *a, LoadInst *b) { return a->comesBefore(b); });
-    runs[first] = std::exchange(run, {});
+    if (!run.accesses.empty() &&
+        (offset != end ||
+         getLoadStoreType(op) != getLoadStoreType(run.accesses.front())))
+      run.accesses.clear();
+    run.accesses.push_back(op);
+    int64_t bytes = getElementBytes(*op);
+    end = offset + bytes;
+    if (static_cast<int64_t>(run.accesses.size()) * bytes != kRunBytes)
+      continue;
+    auto [first, last] = std::minmax_element(
+        run.accesses.begin(), run.accesses.end(),
+        [](Instruction *a, Instruction *b) { return a->comesBefore(b); });
+    runs[run.stores() ? *last : *first] = run;
+    run.accesses.clear();
   }
+}
+
+/// Whether the stores of `row` may wait for each other: they overlap nothing
+/// else that their block does.
+static bool canPostpone(const Row &row, BasicBlock &block) {
+  Instruction &first = *row.accesses.begin()->second;
+  int64_t end = INT64_MIN;
+  for (auto [offset, op] : row.accesses)
+    if (offset < std::exchange(end, offset + getElementBytes(*op)))
+      return false;
+  auto mayTouch = [&](Instruction &op) {
+    Value *pointer = getLoadStorePointerOperand(&op);
+    return pointer && (getBuffer(op) == getBuffer(first) ||
+                       !isIdentifiedObject(getUnderlyingObject(pointer)));
+  };
+  return count_if(block, mayTouch) ==
+         static_cast<ptrdiff_t>(row.accesses.size());
+}
+
+/// The stride of an access that may be part of a run, or else null.
+static const SCEV *getRowStride(const LaneAnalysis &lanes, Instruction &op,
+                                ScalarEvolution &evolution) {
+  int64_t bytes = getElementBytes(op);
+  if (!bytes)
+    return nullptr;
+  Value *pointer = getLoadStorePointerOperand(&op);
+  if (LaneAnalysis::Stride stride = lanes.getStride(pointer))
+    return *stride >= kRunBytes && bytes >= 4 && isa<LoadInst>(op)
+               ? evolution.getConstant(APInt(64, *stride))
+               : nullptr;
+  // Rows whose distance is known only at run time are the segments of a stream.
+  // Only in a counted loop are all lanes at the same place of theirs.
+  for (Loop *loop = lanes.loops.getLoopFor(op.getParent());
+       loop != &lanes.items; loop = loop->getParentLoop())
+    if (!lanes.isCounted(*loop))
+      return nullptr;
+  const SCEV *address = evolution.getSCEV(pointer);
+  bool followsOtherLoop = SCEVExprContains(address, [&](const SCEV *part) {
+    const auto *series = dyn_cast<SCEVAddRecExpr>(part);
+    return series && !series->getLoop()->contains(&op);
+  });
+  return followsOtherLoop ? nullptr : getStep(address, lanes.items, evolution);
 }
 
 Runs forsyde::findRuns(const LaneAnalysis &lanes, ScalarEvolution &evolution) {
   Runs runs;
   for (BasicBlock *block : lanes.blocks) {
-    // The loads whose addresses differ by constants from one of theirs.
-    SmallVector<std::pair<const SCEV *, std::map<int64_t, LoadInst *>>> rows;
+    SmallVector<Row> rows;
     for (Instruction &op : *block) {
-      if (!getElementBytes(op) ||
-          lanes.getStride(op.getOperand(0)).value_or(0) < kRunBytes)
+      const SCEV *stride = getRowStride(lanes, op, evolution);
+      if (!stride)
         continue;
-      const SCEV *address = evolution.getSCEV(op.getOperand(0));
+      const SCEV *address = evolution.getSCEV(getLoadStorePointerOperand(&op));
       std::optional<APInt> offset;
-      auto *row = find_if(rows, [&](auto &known) {
-        offset = evolution.computeConstantDifference(address, known.first);
+      Row *row = find_if(rows, [&](const Row &known) {
+        offset = evolution.computeConstantDifference(address, known.address);
         return offset.has_value();
       });
       if (row == rows.end())
-        rows.push_back({address, {{0, cast<LoadInst>(&op)}}});
+        rows.push_back({address, stride, {{0, &op}}});
       else
-        row->second.emplace(offset->getSExtValue(), cast<LoadInst>(&op));
+        row->accesses.emplace(offset->getSExtValue(), &op);
     }
-    for (auto &loads : make_second_range(rows))
-      addRuns(loads, runs);
+    for (const Row &row : rows)
+      if (isa<LoadInst>(row.accesses.begin()->second) ||
+          canPostpone(row, *block))
+        addRuns(row, runs);
   }
   return runs;
 }
 
-SmallVector<Value *> forsyde::emitRun(IRBuilderBase &b, const Run &run,
-                                      Value *address, uint64_t stride,
-                                      unsigned width) {
-  // Vector k holds the elements of the lanes k, k + length, and so on.
-  auto length = static_cast<unsigned>(run.size());
-  Type *type = FixedVectorType::get(run[0]->getType(), length);
-  SmallVector<Value *> vectors;
-  for (unsigned first = 0; first < length; ++first) {
-    SmallVector<Value *> parts;
-    for (unsigned lane = first; lane < width; lane += length)
-      parts.push_back(b.CreateAlignedLoad(
-          type, b.CreatePtrAdd(address, b.getInt64(lane * stride)),
-          commonAlignment(run[0]->getAlign(), stride)));
-    vectors.push_back(parts.size() == 1 ? parts[0]
-                                        : concatenateVectors(b, parts));
-  }
-
-  // Interleaving the halves, log2(length) times, transposes each square.
+/// Transposes each square of as many elements as there are vectors, by
+/// interleaving halves.
+static SmallVector<Value *>
+transpose(IRBuilderBase &b, SmallVector<Value *> vectors, unsigned width) {
+  auto length = static_cast<unsigned>(vectors.size());
   std::array<SmallVector<int>, 2> halves;
   for (auto [half, mask] : enumerate(halves))
     for (unsigned i = 0; i < width; ++i)
@@ -153,4 +209,38 @@ SmallVector<Value *> forsyde::emitRun(IRBuilderBase &b, const Run &run,
     vectors = std::move(next);
   }
   return vectors;
+}
+
+/// What a later lane's address is known to have in common with the first one's.
+static Align getAlignment(const Run &run) {
+  Instruction &first = *run.accesses.front();
+  return commonAlignment(getLoadStoreAlignment(&first), getElementBytes(first));
+}
+
+SmallVector<Value *> forsyde::loadRun(IRBuilderBase &b, const Run &run,
+                                      ArrayRef<Value *> rows) {
+  // Vector k holds the elements of the lanes k, k + length, and so on.
+  size_t length = run.accesses.size();
+  Type *type = FixedVectorType::get(run.accesses.front()->getType(), length);
+  SmallVector<Value *> vectors;
+  for (size_t first = 0; first < length; ++first) {
+    SmallVector<Value *> parts;
+    for (size_t lane = first; lane < rows.size(); lane += length)
+      parts.push_back(b.CreateAlignedLoad(type, rows[lane], getAlignment(run)));
+    vectors.push_back(parts.size() == 1 ? parts[0]
+                                        : concatenateVectors(b, parts));
+  }
+  return transpose(b, std::move(vectors), rows.size());
+}
+
+void forsyde::storeRun(IRBuilderBase &b, const Run &run, ArrayRef<Value *> rows,
+                       SmallVector<Value *> vectors) {
+  size_t length = run.accesses.size();
+  vectors = transpose(b, std::move(vectors), rows.size());
+  for (auto [lane, row] : enumerate(rows))
+    b.CreateAlignedStore(
+        b.CreateShuffleVector(
+            vectors[lane % length],
+            createSequentialMask(lane / length * length, length, 0)),
+        row, getAlignment(run));
 }

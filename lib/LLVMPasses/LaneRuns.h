@@ -1,4 +1,4 @@
-//===- LaneRuns.h - Loads that read a row for each lane ---------*- C++ -*-===//
+//===- LaneRuns.h - Accesses to a row for each lane -------------*- C++ -*-===//
 //
 // Where each item reads a record or a row of its own, one load needs a gather.
 // But a *run* of loads of neighbouring elements can read 16 bytes for each lane
@@ -9,6 +9,8 @@
 //   lane 2: a2 b2 c2 d2            c0 c1 c2 c3
 //   lane 3: a3 b3 c3 d3            d0 d1 d2 d3
 //
+// A run of stores in an inner loop goes the other way.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef FORSYDE_LIB_LLVMPASSES_LANERUNS_H
@@ -18,13 +20,20 @@
 
 namespace llvm {
 class IRBuilderBase;
+class SCEV;
 } // namespace llvm
 
 namespace forsyde {
 
-/// Loads of one block, in the order of their addresses.
-using Run = llvm::SmallVector<llvm::LoadInst *, 4>;
-/// Each run, under the load of it that comes first in the block.
+struct Run {
+  bool stores() const { return llvm::isa<llvm::StoreInst>(accesses.front()); }
+
+  /// Loads or stores of one block, in the order of their addresses.
+  llvm::SmallVector<llvm::Instruction *, 4> accesses;
+  /// The bytes from one lane's row to the next, which no item changes.
+  const llvm::SCEV *stride = nullptr;
+};
+/// Each run, under the first of its loads or the last of its stores.
 using Runs = llvm::DenseMap<llvm::Instruction *, Run>;
 
 /// Marks for unrolling the inner loops of `items` that go along a row, so that
@@ -33,11 +42,13 @@ bool markRowLoops(llvm::Loop &items, llvm::ScalarEvolution &evolution);
 
 Runs findRuns(const LaneAnalysis &lanes, llvm::ScalarEvolution &evolution);
 
-/// Returns a vector of `width` lanes for each load of `run`. The first lane's
-/// elements begin at `address`, and each further lane's `stride` bytes later.
-llvm::SmallVector<llvm::Value *> emitRun(llvm::IRBuilderBase &b, const Run &run,
-                                         llvm::Value *address, uint64_t stride,
-                                         unsigned width);
+/// Returns a vector for each load of `run`, given the start of each lane's row.
+llvm::SmallVector<llvm::Value *> loadRun(llvm::IRBuilderBase &b, const Run &run,
+                                         llvm::ArrayRef<llvm::Value *> rows);
+/// Stores a vector for each store of `run`.
+void storeRun(llvm::IRBuilderBase &b, const Run &run,
+              llvm::ArrayRef<llvm::Value *> rows,
+              llvm::SmallVector<llvm::Value *> vectors);
 
 } // namespace forsyde
 

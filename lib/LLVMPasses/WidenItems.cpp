@@ -60,11 +60,14 @@ struct Gap {
   Value *done;
 };
 
+/// The value of each run's stride, from before the loop over the items.
+using RowStrides = DenseMap<const SCEV *, Value *>;
+
 /// Builds a vector loop beside the scalar one, and estimates what it costs.
 class Widener {
 public:
   Widener(const LaneAnalysis &lanes, const LaneCosts &costs,
-          LaneCosts::Shape shape);
+          const RowStrides &rowStrides, LaneCosts::Shape shape);
 
   /// Appends the vector loop to `gap` if it is faster than the scalar one, and
   /// returns the gap after it.
@@ -91,11 +94,12 @@ private:
   Value *emitVector(Instruction &op, Value *mask);
   Value *emitDivision(Instruction &op, Value *mask);
   Value *emitAccess(Instruction &op, Value *mask);
-  void emitLoads(const Run &run, Instruction &first);
+  void emitRun(const Run &run, Instruction &own);
   Value *getLocalAddress(Value *address, bool isVector);
 
   const LaneAnalysis &lanes;
   const LaneCosts &costs;
+  const RowStrides &rowStrides;
   Loop &items;
   Function &function;
   IRBuilder<ConstantFolder, IRBuilderCallbackInserter> b;
@@ -117,8 +121,8 @@ private:
 } // namespace
 
 Widener::Widener(const LaneAnalysis &lanes, const LaneCosts &costs,
-                 LaneCosts::Shape shape)
-    : lanes(lanes), costs(costs), items(lanes.items),
+                 const RowStrides &rowStrides, LaneCosts::Shape shape)
+    : lanes(lanes), costs(costs), rowStrides(rowStrides), items(lanes.items),
       function(*items.getHeader()->getParent()),
       b(function.getContext(), ConstantFolder(),
         IRBuilderCallbackInserter([this](Instruction *op) {
@@ -227,16 +231,28 @@ Value *Widener::emitAccess(Instruction &op, Value *mask) {
   return b.CreateMaskedStore(value, address, align, mask);
 }
 
-/// Gives values to all loads of `run`, at the place of `first`.
-void Widener::emitLoads(const Run &run, Instruction &first) {
-  // A lane costs a load and a shuffle. LLVM's tables put it far higher.
+/// Emits all accesses of `run`, at the place of `own`.
+void Widener::emitRun(const Run &run, Instruction &own) {
+  // A lane costs an access and a shuffle. LLVM's tables put it far higher.
   vectorCost += 2 * frequency * width;
   SaveAndRestore free(frequency, 0.0);
-  Value *pointer = first.getOperand(0);
-  Value *address = b.CreateConstGEP1_64(first.getType(), getScalar(pointer),
-                                        run.begin() - find(run, &first));
-  for (auto [load, vector] : zip_equal(
-           run, emitRun(b, run, address, *lanes.getStride(pointer), width)))
+  Value *pointer = getLoadStorePointerOperand(&own);
+  Value *first = lanes.getStride(pointer)
+                     ? getScalar(pointer)
+                     : b.CreateExtractElement(getVector(pointer), uint64_t{0});
+  first = b.CreateConstGEP1_64(getLoadStoreType(&own), first,
+                               run.accesses.begin() - find(run.accesses, &own));
+  Value *stride = rowStrides.at(run.stride);
+  SmallVector<Value *> rows;
+  for (unsigned lane = 0; lane < width; ++lane)
+    rows.push_back(
+        b.CreatePtrAdd(first, b.CreateMul(stride, b.getInt64(lane))));
+  if (run.stores())
+    return storeRun(b, run, rows,
+                    map_to_vector(run.accesses, [&](Instruction *store) {
+                      return getVector(store->getOperand(0));
+                    }));
+  for (auto [load, vector] : zip_equal(run.accesses, loadRun(b, run, rows)))
     values[load] = vector;
 }
 
@@ -404,12 +420,19 @@ void Widener::emitBlock(BasicBlock *block) {
     b.CreateCondBr(any(mask), body, after);
     b.SetInsertPoint(body);
   }
-  for (Instruction &op : ops) {
+  SmallDenseMap<Instruction *, const Run *> runOf;
+  for (Instruction &op : ops)
     if (auto run = costs.runs.find(&op);
-        run != costs.runs.end() && isFull(mask))
-      emitLoads(run->second, op);
-    if (values.contains(&op))
+        run != costs.runs.end() && isFull(mask) &&
+        width % run->second.accesses.size() == 0)
+      for (Instruction *access : run->second.accesses)
+        runOf[access] = &run->second;
+  for (Instruction &op : ops) {
+    if (const Run *run = runOf.lookup(&op)) {
+      if (costs.runs.contains(&op))
+        emitRun(*run, op);
       continue;
+    }
     Value *value = lanes.getStride(&op) ? emitScalar(op) : emitVector(op, mask);
     values[&op] = value;
   }
@@ -597,14 +620,22 @@ static bool widen(const LaneAnalysis &lanes, const LaneCosts &costs,
   BasicBlock *start = BasicBlock::Create(header->getContext(), "items",
                                          header->getParent(), header);
   IRBuilder<> b(start);
-  Value *count = b.CreateAdd(
-      SCEVExpander(evolution, "items")
-          .expandCodeFor(repeats, b.getInt64Ty(), preheader->getTerminator()),
-      b.getInt64(1));
+  SCEVExpander expander(evolution, "items");
+  auto expand = [&](const SCEV *number) {
+    return expander.expandCodeFor(number, b.getInt64Ty(),
+                                  preheader->getTerminator());
+  };
+  Value *count = b.CreateAdd(expand(repeats), b.getInt64(1));
+  // The order of the blocks keeps the result the same from run to run.
+  RowStrides rowStrides;
+  for (BasicBlock *block : lanes.blocks)
+    for (Instruction &op : *block)
+      if (auto run = costs.runs.find(&op); run != costs.runs.end())
+        rowStrides[run->second.stride] = expand(run->second.stride);
   Gap gap{start, count, b.getInt64(0)};
   for (LaneCosts::Shape shape : costs.chooseShapes())
     if (shape.width >= kMinWidth)
-      gap = Widener(lanes, costs, shape).run(gap).value_or(gap);
+      gap = Widener(lanes, costs, rowStrides, shape).run(gap).value_or(gap);
   if (gap.block == start) {
     start->eraseFromParent();
     return false;
@@ -631,9 +662,11 @@ static SmallVector<Loop *> findItemLoops(const LoopInfo &loops) {
 /// Whether LLVM's vectoriser would do as well.
 static bool suitsLLVM(const LaneAnalysis &lanes, const Runs &runs) {
   return lanes.items.isInnermost() &&
-         all_of(make_first_range(runs), [&](Instruction *load) {
-           return *lanes.getStride(load->getOperand(0)) <=
-                  kMaxInterleaved * load->getType()->getScalarSizeInBits() / 8;
+         all_of(make_first_range(runs), [&](Instruction *access) {
+           return lanes.getStride(getLoadStorePointerOperand(access))
+                      .value_or(UINT64_MAX) <=
+                  kMaxInterleaved *
+                      getLoadStoreType(access)->getScalarSizeInBits() / 8;
          });
 }
 

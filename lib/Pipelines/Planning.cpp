@@ -26,9 +26,11 @@ static void addNetworkPasses(OpPassManager &pm) {
 static void addStagePasses(OpPassManager &pm, const PlanningOptions &options) {
   // The state is settled before the targets part, so that they share it.
   pm.addPass(createConvertForSyDeToPlan());
-  if (options.exposeLoops) {
+  if (!options.forSource) {
+    pm.addPass(createSolveFeedbackPass());
     pm.addPass(createExposeLoopsPass());
     pm.addPass(createSummarizeFunctionsPass());
+    pm.addPass(plan::createSegmentFeedback());
   }
   plan::PlaceOptions place;
   place.gpu = options.gpu;

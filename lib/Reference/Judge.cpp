@@ -454,8 +454,10 @@ LogicalResult Judge::judge(Process &process, unsigned output,
   const Signal &signal = *process.outputs[output];
   if (Differences(signal, actual).empty())
     return success();
-  // No trial may repeat an effect, and a loop's body has been judged by itself.
-  bool canRetry = !process.hasEffects && !process.loop;
+  // No trial may repeat an effect or advance a state, and a loop's body has
+  // been judged by itself.
+  bool canRetry =
+      !process.hasEffects && !process.loop && !isa<AccumulateOp>(process.op);
   if (fastMath && !canRetry)
     return success();
   bool isMap = canRetry && isa<MapOp, ParallelMapOp>(process.op);

@@ -224,6 +224,10 @@ void Machine::prepare(Process &process, const std::string &prefix) {
         process.past.push_back(allocate(op.getType()).data);
         fill(process.past.front(), op.getInitial());
       })
+      .Case([&](AccumulateOp op) {
+        process.past = {allocate(op.getType()).data,
+                        allocate(op.getType()).data};
+      })
       .Case([&](IndexOp op) {
         for (auto [axis, output] : llvm::enumerate(process.outputs))
           for (int64_t lane = 0; lane != output->size; ++lane)
@@ -413,6 +417,37 @@ LogicalResult Machine::runRows(Process &fold, int64_t length, bool keepsAll) {
   return success();
 }
 
+LogicalResult Machine::runOverTicks(Process &fold) {
+  constexpr int64_t kSampledTicks = 256, kSampledElements = 8;
+  const Signal &input = *fold.inputs.front();
+  int64_t bytes = input.layout->bytes;
+  bool hasRuns =
+      cast<AccumulateOp>(fold.op).getAssociative() && !fold.hasEffects;
+  int64_t run = hasRuns ? AccumulateOp::kRun : INT64_MAX;
+  if (position.tick == 0)
+    fold.samples.assign(std::min(input.size, kSampledElements), {});
+  for (int64_t k = 0; k != input.size; ++k) {
+    position.lane = k;
+    const char *element = input.data + k * bytes;
+    char *earlier = fold.past[0] + k * bytes, *own = fold.past[1] + k * bytes;
+    char *output = fold.outputs[0]->data + k * bytes;
+    if (k < kSampledElements && position.tick < kSampledTicks)
+      llvm::append_range(fold.samples[k], ArrayRef(element, bytes));
+    if (position.tick % run == 0) {
+      std::memcpy(own, element, bytes);
+    } else if (failed(apply(fold, own, element, own))) {
+      return failure();
+    }
+    if (position.tick < run)
+      std::memcpy(output, own, bytes);
+    else if (failed(apply(fold, earlier, own, output)))
+      return failure();
+    if (position.tick % run == run - 1)
+      std::memcpy(earlier, output, bytes);
+  }
+  return success();
+}
+
 /// The element of the output that value `k` goes to, or -1.
 static int64_t getBin(const Process &scatter, int64_t k) {
   const Signal &indices = *scatter.inputs[1];
@@ -439,6 +474,8 @@ LogicalResult Machine::runScatter(Process &scatter) {
 }
 
 std::vector<Row> Machine::getRows(const Process &fold) {
+  if (isa<AccumulateOp>(fold.op))
+    return fold.samples;
   const Signal &first = *fold.inputs.front();
   int64_t bytes = first.layout->bytes;
   auto length = fold.op->getAttrOfType<IntegerAttr>("length");
@@ -495,6 +532,12 @@ LogicalResult Machine::runProcess(Process &process, Observer &observer) {
       .Case<ReduceOp, PrefixOp>([&](auto op) {
         return runRows(process, static_cast<int64_t>(op.getLength()),
                        isa<PrefixOp>(process.op));
+      })
+      .Case([&](AccumulateOp) { return runOverTicks(process); })
+      .Case([&](TickOp) {
+        std::memcpy(process.outputs.front()->data, &position.tick,
+                    sizeof(position.tick));
+        return success();
       })
       .Case([&](ScatterOp) { return runScatter(process); })
       .Case([&](IterateOp) { return runLoop(process, observer.getInner()); })

@@ -58,8 +58,11 @@ struct Process {
   llvm::ArrayRef<int64_t> shape;
   int64_t numLanes = 1;
   Body body;
-  /// For each input, the tokens that a delay or a history access has kept.
+  /// For each input, the tokens that a delay or a history access has kept. A
+  /// fold over ticks has two: those of its earlier runs and of the present one.
   llvm::SmallVector<char *> past;
+  /// Of a fold over ticks: the first inputs of its first few elements.
+  std::vector<std::vector<char>> samples;
   std::unique_ptr<Graph> loop;
 };
 
@@ -95,7 +98,8 @@ public:
   /// `result` may be either operand.
   mlir::LogicalResult apply(Process &fold, const char *left, const char *right,
                             char *result);
-  /// The rows of a fold's input. A scatter has one for each element.
+  /// The rows of a fold's input. A scatter has one for each element, and a
+  /// fold over ticks has its samples.
   static std::vector<Row> getRows(const Process &fold);
 
   /// Why a function has failed, if that is what the last failure was.
@@ -117,6 +121,7 @@ private:
   mlir::LogicalResult runBody(Body &body);
   mlir::LogicalResult runMap(Process &map);
   mlir::LogicalResult runRows(Process &fold, int64_t length, bool keepsAll);
+  mlir::LogicalResult runOverTicks(Process &fold);
   mlir::LogicalResult runScatter(Process &scatter);
   void gather(Process &map, unsigned input, int64_t lane);
 

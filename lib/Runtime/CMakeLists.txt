@@ -28,9 +28,11 @@ add_library(ForSyDeRuntime STATIC
   Devices/Part.c
   Targets/Choice.c
   Targets/CostModel.c
+  Targets/Forecast.c
   Targets/Launch.c
   Targets/Profile.c
   Targets/Run.c
+  Targets/Segments.c
   Targets/Target.c
   Targets/Transfers.c)
 target_compile_definitions(ForSyDeRuntime PRIVATE _GNU_SOURCE)

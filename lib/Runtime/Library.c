@@ -39,9 +39,10 @@ static bool start(forsyde_instance *core) {
   instance->device.error = &core->error;
   instance->flows = calloc(model->numBuffers + 1, sizeof(Flow));
   instance->paces = calloc(countKernels(model) + 1, sizeof(Pace));
+  instance->forecasts = calloc(countKernels(model) + 1, sizeof(Forecast));
   if (core->options.profile)
     instance->profile = forsydeCreateProfile(model);
-  if (!instance->flows || !instance->paces ||
+  if (!instance->flows || !instance->paces || !instance->forecasts ||
       (core->options.profile && !instance->profile))
     return forsydeFailForMemory(&core->error);
   return createLocals(instance) && forsydeChooseFirstTarget(instance) &&
@@ -63,6 +64,7 @@ static void stop(forsyde_instance *core) {
   free(instance->locals);
   free(instance->flows);
   free(instance->paces);
+  free(instance->forecasts);
   free(instance->profile);
 }
 

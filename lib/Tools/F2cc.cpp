@@ -158,7 +158,7 @@ static LogicalResult makePlan(ModuleOp module, const Options &options) {
     pm.addPass(createCanonicalizerPass());
     pm.addPass(createSplitSectionsPass());
   }
-  buildPlanningPipeline(pm, {/*gpu=*/true, /*exposeLoops=*/false});
+  buildPlanningPipeline(pm, {/*gpu=*/true, /*forSource=*/true});
   return pm.run(module);
 }
 

@@ -28,7 +28,7 @@ static void registerFromPlan(StringRef name, StringRef description,
       [translate, forSource](ModuleOp module, raw_ostream &os) {
         PassManager pm(module.getContext());
         if (module.getOps<plan::ProgramOp>().empty())
-          buildPlanningPipeline(pm, {/*gpu=*/true, /*exposeLoops=*/!forSource});
+          buildPlanningPipeline(pm, {/*gpu=*/true, forSource});
         return failed(pm.run(module)) ? failure() : translate(module, os);
       },
       registerDialects);

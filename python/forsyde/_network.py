@@ -109,6 +109,10 @@ class Network(Model):
         rank = len(split_shape(shape))
         return self._add("indexSY", (), rank, options, shape=spell_shape(shape))
 
+    def tick(self, **options: Unpack[Options]) -> Signal:
+        """The number of the tick, as `int64_t`."""
+        return self._add("tickSY", (), 1, options)
+
     def feedback(self) -> Feedback:
         """A signal to read now, and to `close` once its process exists."""
         return Feedback(self, None)
@@ -168,11 +172,13 @@ class Network(Model):
         function: str,
         signal: Signal,
         *,
+        axis: int | str = -1,
         associative: bool = False,
         **options: Unpack[Options],
     ) -> Signal:
-        """Every partial result of folding the last axis from the left."""
+        """Every partial result of a left fold along the last axis, or `"ticks"`."""
         keys = _describe_fold(function, associative)
+        keys["axis"] = None if axis == -1 else str(axis)
         return self._add("prefixSY", [signal], 1, options, **keys)
 
     def scatterSY(

@@ -39,6 +39,9 @@ def SummarizeFunctionsPass
     is `open` and the count is a guess. That is `unknown-trips` where the loop
     has no bound, and otherwise the geometric mean of that number and the bound.
     Each such loop around it reduces the guess to its square root.
+
+    A function is `total` if its loops have modest bounds, its subscripts are
+    known to lie within their arrays, and it calls only the math library.
   }];
   let options = [
     Option<"unknownTrips", "unknown-trips", "unsigned", "32",
@@ -53,6 +56,40 @@ def SummarizeFunctionsPass
     Statistic<"numOpen", "num-open", "Functions whose work depends on data">,
     Statistic<"numUnknown", "num-unknown", "Functions without a known body">,
     Statistic<"numUpdates", "num-updates", "Functions that are atomic updates">
+  ];
+}
+
+def SolveFeedbackPass : Pass<"forsyde-solve-feedback", "::mlir::ModuleOp"> {
+  let summary = "Find the parts of a feedback's state that need no order";
+  let description = [{
+    Integer arithmetic is exact, so it may be regrouped without changing a bit.
+    The pass looks at each number of a state, in one tick of the whole feedback.
+
+    | The next value is | The number is |
+    |---|---|
+    | its own plus a step that no tick changes, perhaps modulo a constant | a *counter*, whose value at any tick has a closed form |
+    | its own combined with inputs by `+`, `*`, `&`, `\|`, `^`, a minimum or a maximum | a *total*, which a scan over the ticks can compute |
+
+    A feedback of only counters becomes plain maps. One of totals gets its
+    `combine`. In any other, a new map replaces those numbers of the state by
+    values that are computed outside, so they no longer keep two runs apart:
+
+    ```text
+    s = {n, y}                       s = {n0 + t, y}
+    next = {n + 1, f(y, n, x)}  ->   next = {s.n + 1, f(s.y, s.n, x)}
+    ```
+
+    The state's buffers stay as they are. See `test/Analysis/solve-feedback.mlir`.
+  }];
+  let options = [
+    Option<"maxLanes", "max-lanes", "int64_t", "2048",
+           "More lanes fill a GPU by themselves">,
+    Option<"maxStateBytes", "max-state-bytes", "int64_t", "256",
+           "The most state that a lane may have">
+  ];
+  let statistics = [
+    Statistic<"numCounters", "num-counters", "Numbers with a closed form">,
+    Statistic<"numTotals", "num-totals", "Numbers that become scans">
   ];
 }
 

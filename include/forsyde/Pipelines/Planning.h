@@ -14,8 +14,9 @@ namespace forsyde {
 struct PlanningOptions {
   /// Whether to plan for a GPU as well as for the CPU.
   bool gpu = true;
-  /// Emitted source keeps the users' functions whole, and so turns this off.
-  bool exposeLoops = true;
+  /// Emitted source keeps the users' functions whole and has a small runtime.
+  /// So it forgoes nests, and takes feedback in order.
+  bool forSource = false;
 };
 
 /// Turns a module in the forsyde dialect into the plan that every target

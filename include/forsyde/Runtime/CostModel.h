@@ -21,6 +21,12 @@ typedef struct ForSyDeCall {
 /* Seconds on a typical machine. They follow no pointer of a kernel. */
 double forsydeEstimateCpu(const ForSyDeProgram *program, ForSyDeCall call);
 double forsydeEstimateGpu(const ForSyDeProgram *program, ForSyDeCall call);
+/* The same for one launch of a kernel, on the side that it is for. */
+double forsydeEstimateKernel(const ForSyDeKernel *kernel, int64_t ticks,
+                             int32_t threads);
+/* For a kernel that runs `count` segments of so many ticks each. */
+double forsydeEstimateSegments(const ForSyDeKernel *kernel, int64_t count,
+                               int64_t ticks, int32_t threads);
 /* What the first call on the GPU takes more. */
 double forsydeEstimateStart(ForSyDeCall call, bool isCudaRunning);
 

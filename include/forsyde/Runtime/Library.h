@@ -8,6 +8,8 @@
 /* The steps of `runBlock`. After a failure they do nothing. */
 void forsydeLaunch(forsyde_instance *instance, int32_t kernel,
                    int64_t tickBegin, int64_t tickEnd);
+/* The same for all the ticks of the block, in segments where that pays. */
+void forsydeLaunchSegments(forsyde_instance *instance, int32_t kernel);
 void forsydeSwap(forsyde_instance *instance, int32_t first, int32_t second);
 /* Whether a `plan.repeat` goes on. `counter` and `active` are -1 if absent. */
 bool forsydeBeginRound(forsyde_instance *instance, int64_t round,

@@ -16,7 +16,8 @@ typedef enum ForSyDeBufferKind {
   ForSyDeNext,
   ForSyDeConstant,
   ForSyDeParameter,
-  ForSyDeCounter
+  ForSyDeCounter,
+  ForSyDeWork
 } ForSyDeBufferKind;
 
 /* The bits of a `plan.guard`. */
@@ -37,6 +38,8 @@ typedef struct ForSyDeBufferInfo {
   /* Repeated to fill the token, which is zero without it. */
   const void *initial;
   int64_t initialBytes;
+  /* Whether it is the state that counts the ticks. */
+  bool isClock;
 } ForSyDeBufferInfo;
 
 /* How a buffer is divided by lanes. Its memory is rows of `pieces` pieces. A
@@ -76,6 +79,37 @@ typedef struct ForSyDeFootprint {
   /* Whether this is an output that no later launch of the block writes. */
   bool completes;
 } ForSyDeFootprint;
+
+/* Where the kernels for segments stand, after the one that is in order. */
+enum { ForSyDePrepare = 1, ForSyDeLink, ForSyDeRun };
+
+/* A `#plan.segments`: how a kernel's ticks may run in parallel instead. */
+typedef struct ForSyDeSegments {
+  /* The most segments at once, or 0 if the ticks can only run in order. */
+  int64_t capacity;
+  /* Whether their states are guessed, and then the buffer of their flags. */
+  bool guesses;
+  int32_t pending;
+  /* Unless it is 0, their length. They then start at its multiples, by the
+     buffer `clock`. */
+  int64_t period;
+  int32_t clock;
+  /* On the host, they keep so many ticks away from the ends of a block. */
+  int64_t margin;
+  /* For tests, if the first is not 0: a segment's ticks, those of its warm-up,
+     and the most rounds of repair. */
+  int64_t forced[3];
+} ForSyDeSegments;
+
+/* What `prepare` and `run` take after their buffers, in the order here. The
+   ticks from `begin` to `end` are cut into segments of `length`, and `prepare`
+   runs the last `warmUp` of each. Both are multiples of ForSyDeTickGrain. Only
+   on a device may the last segment be short. */
+typedef struct ForSyDeStretch {
+  int64_t begin, end, length, warmUp;
+} ForSyDeStretch;
+
+enum { ForSyDeStretchWords = 4, ForSyDeTickGrain = 32 };
 
 /* A `plan.kernel`. It writes only the tokens of the ticks that it is given. */
 typedef struct ForSyDeKernel {
@@ -118,6 +152,7 @@ typedef struct ForSyDeKernel {
   /* One for each buffer; null unless the program launches the kernel on the
      device, and just once a block. */
   const ForSyDeFootprint *footprints;
+  ForSyDeSegments segments;
 } ForSyDeKernel;
 
 /* A variable of the model's own functions. */

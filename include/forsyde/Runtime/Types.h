@@ -65,9 +65,13 @@ typedef struct forsyde_activity {
   /* The launches or copies, and the bytes that they could not avoid moving. */
   int64_t count, bytes;
   double seconds;
+  /* Since version 4 of the table, and only of a kernel with feedback: the
+     segments that ran again since their guessed state was wrong, and the times
+     that guessing was given up. */
+  int64_t repairs, fallbacks;
 } forsyde_activity;
 
-#define FORSYDE_TABLE_VERSION 3
+#define FORSYDE_TABLE_VERSION 4
 
 typedef struct forsyde_instance forsyde_instance;
 

@@ -4,4 +4,4 @@ forsyde_add_library(ForSyDeToPlan
   ForSyDeToPlan.cpp
   LINK
   ForSyDeIR
-  ForSyDePlanIR)
+  ForSyDePlanTransforms)

@@ -11,6 +11,7 @@
 #include "forsyde/Conversion/ForSyDeToPlan/Passes.h"
 #include "forsyde/Dialect/Plan/IR/Stages.h"
 #include "forsyde/Dialect/Plan/IR/Symbols.h"
+#include "forsyde/Dialect/Plan/Transforms/Costs.h"
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -34,6 +35,7 @@ class Converter {
 public:
   explicit Converter(plan::ProgramOp program)
       : symbols(program->getParentOfType<ModuleOp>()),
+        costs(program->getParentOfType<ModuleOp>()),
         b(program.getLoc(), program.getContext()) {
     b.createBlock(&program.getRegion());
   }
@@ -50,6 +52,8 @@ private:
   void addZip(ZipOp op);
   Value addGather(Value source, ArrayRef<int64_t> offsets, SignalType type);
   void addDelay(DelayOp op);
+  Value addTick();
+  void addAccumulation(AccumulateOp op);
   plan::DelayLineOp addLine(Value source);
   void addLineState(plan::DelayLineOp line, ArrayRef<DenseElementsAttr> tokens);
   FlatSymbolRefAttr addState(StringRef name, Location loc, SignalType type,
@@ -90,7 +94,9 @@ private:
   }
 
   plan::Symbols symbols;
+  plan::CostModel costs;
   ImplicitLocOpBuilder b;
+  plan::BufferOp clock;
   Operation *process = nullptr;
   IRMapping signals;
   /// The initial token of each delay of a line, the youngest first. A history
@@ -185,6 +191,8 @@ void Converter::addProcess(Operation *op) {
       .Case([&](IndexOp index) {
         replace<plan::CoordinatesOp>(index.getLanes());
       })
+      .Case([&](TickOp tick) { signals.map(tick, addTick()); })
+      .Case([&](AccumulateOp fold) { addAccumulation(fold); })
       .Case([&](ReduceOp fold) {
         replace<plan::ReduceOp>(get(fold.getInput()), fold.getLength(),
                                 fold.getLength(), fold.getAssociative());
@@ -314,6 +322,43 @@ FlatSymbolRefAttr Converter::addState(StringRef name, Location loc,
       symbols.addBuffer(loc, name + "_next", BufferKind::Next, type);
   next.setOfAttr(SymbolRefAttr::get(state));
   return SymbolRefAttr::get(next);
+}
+
+Value Converter::addTick() {
+  auto type = SignalType::get(1, b.getI64Type());
+  if (!clock) {
+    clock = symbols.addBuffer(b.getLoc(), "clock", BufferKind::State, type,
+                              getTokenAttr(type));
+    clock.setClock(true);
+  }
+  return create<plan::TickOp>(type, addSource(clock));
+}
+
+void Converter::addAccumulation(AccumulateOp op) {
+  SignalType type = op.getType();
+  if (type.getSize() == 0)
+    return signals.map(op, get(op.getInput()));
+  // No grouping shows in the result of an exact update.
+  bool hasRuns = !plan::hasEffects(op) &&
+                 (op.getAssociative() || costs.getUpdate(op.getRegion()));
+  Value tick = addTick();
+  auto feedback =
+      create<plan::FeedbackOp>(type, type.getSize(), b.getArrayAttr({}));
+  Block *body = b.createBlock(&feedback.getRegion());
+  SmallVector<Attribute> states;
+  for (int count = hasRuns ? 2 : 1; count > 0; --count) {
+    states.push_back(
+        addState(op.getId(), b.getLoc(), type, getTokenAttr(type)));
+    body->addArgument(type, b.getLoc());
+  }
+  feedback.setNextAttr(b.getArrayAttr(states));
+  auto step = create<plan::AccumulateOp>(
+      SmallVector<Type>(states.size() + 1, type), get(op.getInput()), tick,
+      body->getArguments(), hasRuns ? AccumulateOp::kRun : 0);
+  step.getRegion().takeBody(op.getRegion());
+  plan::YieldOp::create(b, step.getResults());
+  signals.map(op, feedback.getResult(0));
+  b.setInsertionPointAfter(feedback);
 }
 
 /// The line gets its state once its depth is final.

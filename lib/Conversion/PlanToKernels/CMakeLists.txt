@@ -10,6 +10,7 @@ forsyde_add_library(ForSyDePlanToKernels
   Patches.cpp
   PlanToCPU.cpp
   PlanToGPU.cpp
+  Segments.cpp
   ThreadBuilder.cpp
   Tokens.cpp
   Vectors.cpp

@@ -3,6 +3,7 @@
 #include "KernelBuilder.h"
 #include "forsyde/Dialect/Plan/IR/Stages.h"
 #include "forsyde/Runtime/Machine.h"
+#include "forsyde/Runtime/Program.h"
 #include "llvm/Support/SaveAndRestore.h"
 #include <numeric>
 
@@ -18,11 +19,15 @@ using namespace forsyde::plan;
 // The function
 //===----------------------------------------------------------------------===//
 
+static size_t countIntegers(KernelOp kernel) {
+  return (kernel.getSegments() ? ForSyDeStretchWords : 0) + kNumRangeArguments;
+}
+
 SmallVector<Type> forsyde::getKernelArgumentTypes(KernelOp kernel) {
   MLIRContext *context = kernel.getContext();
   SmallVector<Type> types(kernel.getBuffers().size(),
                           LLVM::LLVMPointerType::get(context));
-  types.append(kNumRangeArguments, IntegerType::get(context, 64));
+  types.append(countIntegers(kernel), IntegerType::get(context, 64));
   return types;
 }
 
@@ -36,7 +41,7 @@ ArrayAttr forsyde::getKernelArgumentAttrs(KernelOp kernel) {
   SmallVector<Attribute> attrs(kernel.getReads().size(),
                                b.getDictionaryAttr({noAlias, readOnly}));
   attrs.append(kernel.getWrites().size(), b.getDictionaryAttr(noAlias));
-  attrs.append(kNumRangeArguments, b.getDictionaryAttr({}));
+  attrs.append(countIntegers(kernel), b.getDictionaryAttr({}));
   return b.getArrayAttr(attrs);
 }
 
@@ -48,15 +53,24 @@ KernelBuilder::KernelBuilder(KernelOp kernel, Block &entry)
            std::array{&ticks, &tickBegin, &tickEnd, &laneBegin, &laneEnd},
            range))
     *value = castIndex(getIndexType(), argument);
+  if (kernel.getSegments())
+    for (auto [value, argument] : llvm::zip_first(
+             std::array{&stretch.begin, &stretch.end, &stretch.length,
+                        &stretch.warmUp},
+             entry.getArguments().drop_front(kernel.getBuffers().size())))
+      *value = castIndex(getIndexType(), argument);
   indices[kernel.getTicks()] = ticks;
   for (auto [buffer, pointer] :
        llvm::zip_first(kernel.getBufferArguments(), entry.getArguments()))
     values[buffer] = pointer;
   kernel.walk([&](CarryOp op) { carries.insert({op.getNext(), {op, {}}}); });
   for (auto [name, pointer] :
-       llvm::zip_first(kernel.getBuffers(), entry.getArguments()))
+       llvm::zip_first(kernel.getBuffers(), entry.getArguments())) {
     if (name == kernel.getGuardAttr())
       guard = pointer;
+    if (name == kernel.getPendingAttr())
+      pending = pointer;
+  }
 }
 
 void KernelBuilder::build() {
@@ -350,11 +364,13 @@ void KernelBuilder::emitMemoryOp(Operation &op) {
       })
       .Case([&](SharedOp shared) { define(allocateShared(shared.getType())); })
       .Case([&](CarryOp carry) {
-        Value memory = carries[carry.getNext()].second;
-        define(memory ? memory
-                      : getLanePiece(carry.getNext(),
-                                     evaluate(lower(getIndices(carry)[0])),
-                                     carry.getType()));
+        if (Value memory = carries[carry.getNext()].second)
+          return define(memory);
+        Value lane = evaluate(lower(getIndices(carry)[0]));
+        define(openSegment
+                   ? getBorder(carry.getInto(), add(openSegment, 1), lane,
+                               carry.getType())
+                   : getLanePiece(carry.getNext(), lane, carry.getType()));
       })
       .Case([&](CopyOp op) {
         if (op.getWide())

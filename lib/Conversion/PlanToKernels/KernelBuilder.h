@@ -12,7 +12,8 @@ namespace forsyde {
 /// range of ticks and a range of lanes.
 constexpr unsigned kNumRangeArguments = 5;
 
-/// A pointer for each buffer, then the range.
+/// A pointer for each buffer, a ForSyDeStretch if the kernel runs segments, and
+/// then the range.
 llvm::SmallVector<mlir::Type> getKernelArgumentTypes(plan::KernelOp kernel);
 /// What LLVM may assume of those arguments.
 mlir::ArrayAttr getKernelArgumentAttrs(plan::KernelOp kernel);
@@ -74,6 +75,17 @@ protected:
   };
   CarriedLanes countCarriedLanes();
 
+  // Segments; in Segments.cpp.
+  Value getSegmentStart(Value segment);
+  Value getFlag(Value segment, Value lane);
+  /// Brings a lane's carries to where the items of a segment find them: private
+  /// memory, or else the border where the segment ends.
+  void beginSegment(Value segment, Value lane, bool isPrivate);
+  /// Saves the private ones.
+  void endSegment(Value segment, Value lane);
+  /// Does what `plan.carry` has the first or the last segment do besides.
+  void settleSegment(Value segment, Value lane);
+
   // Guards; in Guards.cpp.
   /// The byte of the guard at a tick, and whether that tick has items.
   Value loadGuard(Value tick);
@@ -102,6 +114,16 @@ protected:
   Value ticks, tickBegin, tickEnd, laneBegin, laneEnd;
   /// The guard's buffer, as long as it remains to be tested.
   Value guard;
+  /// The members of a ForSyDeStretch, and the buffer of the segments' flags.
+  struct {
+    Value begin, end, length, warmUp;
+  } stretch;
+  Value pending;
+  /// The segment whose carries lie at its border, while it is being built.
+  Value openSegment;
+  /// One carry for each `next` buffer, and its private memory if it has any.
+  using Carries = llvm::MapVector<Value, std::pair<plan::CarryOp, Value>>;
+  Carries carries;
 
 private:
   void emitGuardedItem(plan::ForallOp root, mlir::Block &block,
@@ -116,6 +138,10 @@ private:
   Value getLanePiece(Value buffer, Value lane, plan::RefType piece) {
     return advance(get(buffer), lane, piece.getBytes());
   }
+
+  // In Segments.cpp.
+  Value getBorder(Value borders, Value border, Value lane, plan::RefType piece);
+  Value getFirstState(plan::CarryOp carry, Value lane);
 
   // In Calls.cpp.
   void emitCall(plan::CallOp call);
@@ -133,8 +159,6 @@ private:
   llvm::DenseMap<Value, Value> values;
   /// The memory of each `plan.local`, however often its region is lowered.
   llvm::DenseMap<mlir::Operation *, Value> locals;
-  /// One carry for each `next` buffer, and its private memory if it has any.
-  llvm::MapVector<Value, std::pair<plan::CarryOp, Value>> carries;
 };
 
 } // namespace forsyde

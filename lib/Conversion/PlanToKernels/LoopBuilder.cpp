@@ -59,6 +59,8 @@ private:
   void emitForall(ForallOp op) override;
   void emitChunks(ChunksOp op) override;
   void emitLanes(ForallOp op);
+  void emitSegments(ForallOp op);
+  void emitSideBySide(ForallOp op, Value segment, Value first, Value count);
   void emitBox(ForallOp op, const Bounds &bounds);
   void emitAxes(Band band, const Bounds &bounds);
   Value countRows(Band &band, size_t axis, Value fits);
@@ -265,9 +267,65 @@ void LoopBuilder::emitLanes(ForallOp op) {
   });
 }
 
+/// Takes all the lanes of a segment through `count` ticks, with their carries
+/// in registers. The loop has no tests, since the runtime keeps to the
+/// interior.
+void LoopBuilder::emitSideBySide(ForallOp op, Value segment, Value first,
+                                 Value count) {
+  SmallVector<Carries> carriesOf;
+  for (int64_t lane = 0; lane < numLanes; ++lane) {
+    beginSegment(segment, constant(lane), /*isPrivate=*/true);
+    carriesOf.push_back(carries);
+  }
+  bool takesMain = op.getLastEdgeAxis() == 0;
+  emitFor(constant(0), count, takesMain ? op.getGroup(0) : 1, [&](Value step) {
+    for (auto [lane, own] : llvm::enumerate(carriesOf)) {
+      Indices item = delinearize(0, int64_t(lane), op.getShape());
+      item.front() = add(first, step);
+      carries = own;
+      emitItem(takesMain ? op.getMainBlock() : op.getGeneral().front(), item);
+    }
+  });
+  for (auto [lane, own] : llvm::enumerate(carriesOf)) {
+    carries = own;
+    endSegment(segment, constant(int64_t(lane)));
+  }
+}
+
+/// A launch's ticks are segments here. Few lanes leave the vectors to those.
+void LoopBuilder::emitSegments(ForallOp op) {
+  Value count = kernel.getWarmsUp() ? stretch.warmUp : stretch.length;
+  auto forEachLane = [&](function_ref<void(Value)> body) {
+    emitFor(constant(0), constant(numLanes), 1, body);
+  };
+  emitFor(tickBegin, tickEnd, 1, [&](Value segment) {
+    Value first = add(getSegmentStart(segment), sub(stretch.length, count));
+    if (kernel.getSegments() > 1)
+      return emitSideBySide(op, segment, first, count);
+    openSegment = segment;
+    forEachLane(
+        [&](Value lane) { beginSegment(segment, lane, /*isPrivate=*/false); });
+    Bounds bounds = {{first}, {add(first, count)}};
+    if (op.getShape().size() > 1) {
+      bounds.begin.push_back(constant(0));
+      bounds.end.push_back(constant(numLanes));
+    }
+    emitBox(op, bounds);
+  });
+  if (kernel.getSegments() > 1)
+    setLoopHints(&*std::prev(getInsertionPoint()), /*isRare=*/false,
+                 LLVM::AccessGroupAttr::get(context));
+  emitFor(tickBegin, tickEnd, 1, [&](Value segment) {
+    forEachLane([&](Value lane) { settleSegment(segment, lane); });
+  });
+  setLoopHints(&*std::prev(getInsertionPoint()), /*isRare=*/true, {});
+}
+
 void LoopBuilder::emitForall(ForallOp op) {
   if (!op.isRoot())
     emitBox(op, getBounds(op));
+  else if (kernel.getSegments())
+    emitSegments(op);
   else if (kernel.getSchedule() == Schedule::Parallel)
     emitBox(op, {{getBegin()}, {getEnd()}});
   else

@@ -75,7 +75,8 @@ static int64_t placeLocals(ImplicitLocOpBuilder &b, LLVM::LLVMFuncOp loops,
 }
 
 /// Defines the function that the runtime calls, which unpacks the array of
-/// buffers for `loops`, and the size of its locals.
+/// buffers for `loops`, and the size of its locals. A stretch of segments lies
+/// in that array too.
 static void createEntryPoint(ImplicitLocOpBuilder &b, const std::string &name,
                              LLVM::LLVMFuncOp loops, int32_t numBuffers) {
   auto pointer = b.getType<LLVM::LLVMPointerType>();
@@ -91,7 +92,9 @@ static void createEntryPoint(ImplicitLocOpBuilder &b, const std::string &name,
   auto getSlot = [&](int32_t index) -> Value {
     Value slot = LLVM::GEPOp::create(b, pointer, pointer, entry->getArgument(0),
                                      ArrayRef<LLVM::GEPArg>(index));
-    return LLVM::LoadOp::create(b, pointer, slot);
+    return LLVM::LoadOp::create(
+        b, index < numBuffers ? loops.getArgument(index).getType() : pointer,
+        slot);
   };
   SmallVector<Value> arguments =
       llvm::map_to_vector(llvm::seq(numBuffers), getSlot);
@@ -117,6 +120,7 @@ static void convertKernel(KernelOp kernel, StringRef model, bool prefetch) {
                                           getKernelArgumentTypes(kernel));
   auto loops = LLVM::LLVMFuncOp::create(b, name + ".loops", type,
                                         LLVM::Linkage::Internal);
+  size_t numBuffers = type.getNumParams() - kNumRangeArguments;
   // The verifier searches a function's location once for each call, and the
   // kernel's may list thousands of processes.
   loops->setLoc(kernel->getParentOp()->getLoc());
@@ -131,11 +135,10 @@ static void convertKernel(KernelOp kernel, StringRef model, bool prefetch) {
     return b.getStrArrayAttr({attribute, std::to_string(count)});
   };
   loops.setPassthroughAttr(
-      b.getArrayAttr({getCount(kNumBuffersAttrName, kernel.getBuffers().size()),
+      b.getArrayAttr({getCount(kNumBuffersAttrName, numBuffers),
                       getCount(kNumSharedAttrName, memory.shared.size())}));
   embedSpecialized(kernel, loops.front());
-  createEntryPoint(b, name, loops,
-                   static_cast<int32_t>(kernel.getBuffers().size()));
+  createEntryPoint(b, name, loops, static_cast<int32_t>(numBuffers));
 }
 
 namespace {

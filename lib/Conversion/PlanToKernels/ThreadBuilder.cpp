@@ -5,6 +5,7 @@
 #include "forsyde/Runtime/Program.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace forsyde;
@@ -74,6 +75,8 @@ void ThreadBuilder::emitSingle(ForallOp op, ArrayRef<Index> item,
 void ThreadBuilder::emitForall(ForallOp op) {
   if (!op.isRoot())
     return emitInTile(op);
+  if (kernel.getSegments())
+    return emitSegment(op);
   if (kernel.getSchedule() == Schedule::Lanes)
     return emitOrdered(op);
   if (op.getGroup())
@@ -123,7 +126,12 @@ void ThreadBuilder::emitLane(ForallOp op, Value lane) {
                    [&](Value tick) { emitTick(general, tick); });
 
   int64_t size = op.getGroup(0);
-  Value first = min(max(tickBegin, constant(op.getBefore(0))), tickEnd);
+  Value first = max(tickBegin, constant(op.getBefore(0)));
+  // The ticks of a single lane lie side by side, and are moved in vectors.
+  bool isAlone = op.getShape().size() == 1;
+  if (isAlone)
+    first = mul(div(add(first, size - 1), size), size);
+  first = min(first, tickEnd);
   Value count = sub(min(tickEnd, add(ticks, -op.getAfter(0))), first);
   item.front() = first;
   count =
@@ -145,7 +153,7 @@ void ThreadBuilder::emitLane(ForallOp op, Value lane) {
   auto emitSingles = [&](Value begin, Value end) {
     emitFor(begin, end, 1, [&](Value tick) { emitTick(general, tick); });
   };
-  if (op.getBefore(0) != 0)
+  if (op.getBefore(0) != 0 || isAlone)
     emitSingles(tickBegin, first);
   emitGroups();
   emitSingles(last, tickEnd);
@@ -168,4 +176,28 @@ void ThreadBuilder::emitOrdered(ForallOp op) {
   emitIf(isLive, [&] { beginCarries(lane, kMaxPrivateCarryBytes); });
   emitLane(op, tile);
   emitIf(isLive, [&] { endCarries(lane); });
+}
+
+/// A thread takes one lane through one segment.
+void ThreadBuilder::emitSegment(ForallOp op) {
+  Value number = add(getBegin(), getThreadNumber());
+  emitIf(less(number, getEnd()), [&] {
+    Value segment = div(number, numLanes), lane = rem(number, numLanes);
+    Value first = getSegmentStart(segment);
+    Value last = min(add(first, stretch.length), stretch.end);
+    Value isPending = constant(getI1Type(), 1);
+    if (kernel.getWarmsUp())
+      first = max(first, sub(last, stretch.warmUp));
+    else if (pending)
+      isPending = equal(load(getI8Type(), getFlag(segment, lane), 1),
+                        constant(getI8Type(), 1));
+    emitIf(isPending, [&] {
+      llvm::SaveAndRestore fromTick(tickBegin, first);
+      llvm::SaveAndRestore toTick(tickEnd, last);
+      beginSegment(segment, lane, /*isPrivate=*/true);
+      emitLane(op, lane);
+      endSegment(segment, lane);
+    });
+    settleSegment(segment, lane);
+  });
 }

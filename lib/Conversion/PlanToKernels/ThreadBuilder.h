@@ -26,6 +26,7 @@ private:
                   Value isAligned);
   void emitLane(plan::ForallOp op, Value lane);
   void emitOrdered(plan::ForallOp op);
+  void emitSegment(plan::ForallOp op);
   Value isOddRound();
   Value getWorkgroupNumber();
   Value getThreadNumber();

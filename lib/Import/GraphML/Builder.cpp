@@ -188,11 +188,17 @@ Operation *NetworkBuilder::buildProcess(const Process &process,
                                process.initialValue);
   case Kind::Index:
     return IndexOp::create(builder, loc, types, id, process.lanes);
+  case Kind::Tick:
+    return TickOp::create(builder, loc, types[0], id);
   case Kind::Reduce:
     return addCall(ReduceOp::create(builder, loc, types[0], id, getRowLength(),
                                     inputs[0], process.isAssociative),
                    process);
   case Kind::Prefix:
+    if (process.isOverTicks)
+      return addCall(AccumulateOp::create(builder, loc, types[0], id, inputs[0],
+                                          process.isAssociative),
+                     process);
     return addCall(PrefixOp::create(builder, loc, types[0], id, getRowLength(),
                                     inputs[0], process.isAssociative),
                    process);

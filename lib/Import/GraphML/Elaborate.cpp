@@ -233,6 +233,12 @@ static LogicalResult readProcess(Process &process, const Graph &graph,
         keys.getChoice("associative", {"false", "true", "0", "1"}).value_or(0) %
         2;
 
+  if (kind == Kind::Prefix)
+    process.isOverTicks = keys.getChoice("axis", {"ticks", "-1"}) == 0;
+  if (process.isOverTicks && graph.loop)
+    keys.refuse("axis", "cannot be 'ticks' inside loop '" + graph.loop->id +
+                            "', which runs within one tick");
+
   if (kind == Kind::ParallelMap ||
       (isMachine(kind) && keys.getText("num_processes")))
     readLanes(keys, "num_processes", process);

@@ -206,7 +206,7 @@ LogicalResult SizeInference::applyKeys(Process &process) {
     if (!isMap(process) && port->arraySize &&
         failed(require(*port, *port->arraySize)))
       return failure();
-    if (process.kind == Kind::Index &&
+    if ((process.kind == Kind::Index || process.kind == Kind::Tick) &&
         failed(require(*port, process.getNumLanes())))
       return failure();
   }

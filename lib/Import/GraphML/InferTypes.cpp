@@ -160,6 +160,8 @@ LogicalResult TypeInference::applyProcess(const Process &process) {
   } else if (process.kind == Kind::Index) {
     for (const Port *port : process.outputs)
       facts.emplace_back(port, frontend.getBuiltinType("int"));
+  } else if (process.kind == Kind::Tick) {
+    facts.emplace_back(process.outputs[0], frontend.getBuiltinType("long"));
   } else if (process.iteration) {
     facts.emplace_back(process.iteration, frontend.getBuiltinType("int"));
   }

@@ -117,6 +117,7 @@ enum class Kind : uint8_t {
   Constant,
   Parameter,
   Index,
+  Tick,
   Reduce,
   Prefix,
   Scatter,
@@ -165,6 +166,8 @@ struct Process {
   int64_t count = 0;
   std::optional<int64_t> stateSize;
   bool isAssociative = false;
+  /// Of a prefix: whether it runs over the ticks, and not along a row.
+  bool isOverTicks = false;
   /// Those of Overrides.h, its own or else those of the node around it.
   mlir::DictionaryAttr overrides;
   const SourceText *functionText = nullptr;

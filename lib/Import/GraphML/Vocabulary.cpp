@@ -62,6 +62,7 @@ static constexpr ProcessType kProcessTypes[] = {
     {"constantSY", Kind::Constant, kNone, kOne},
     {"Parameter", Kind::Parameter, kNone, kOne},
     {"indexSY", Kind::Index, kNone, {1, 3}},
+    {"tickSY", Kind::Tick, kNone, kOne},
     {"reduceSY", Kind::Reduce, kOne, kOne},
     {"prefixSY", Kind::Prefix, kOne, kOne},
     {"scatterSY", Kind::Scatter, {2, 3}, kOne},
@@ -202,6 +203,7 @@ static constexpr KeyInfo kKeys[] = {
      "a delaynSY or an iterateSY", "1"},
     {"associative", "node", isFoldAt, "a reduceSY, a prefixSY or a scatterSY",
      "false"},
+    {"axis", "node", isOneOf<Kind::Prefix>, "a prefixSY"},
     {"state_size", "node", isMachineAt, "a state machine"},
     {"output_function", "node", isOneOf<Kind::Moore, Kind::Mealy>,
      "a mooreSY or a mealySY"},
@@ -306,7 +308,10 @@ static LogicalResult checkKeysAt(const Place &place, Keys &keys,
     // A fold that started from 0 could give another result.
     bool isImplied = value.equals_insensitive(info.implied) &&
                      !(key.name == "initial_value" && isFoldAt(place));
-    if (!key.isDefault && !isImplied && !isToolsShape(key.name, value, sizes))
+    // Away from folds, an `axis` is taken for a key of the user's own.
+    bool isOwn = (key.name == "axis" && !isFoldAt(place)) ||
+                 isToolsShape(key.name, value, sizes);
+    if (!key.isDefault && !isImplied && !isOwn)
       return emitError(key.text->getLoc())
              << (place.port ? place.port->describe() : place.process.describe())
              << ": the key '" << key.name << "' is for " << info.users

@@ -123,7 +123,8 @@ static void forsydeBeginBlock(forsyde_instance *instance, int64_t ticks) {
   instance->mustFinish = !instance->options.stream;
   for (int32_t i = 0; instance->hasDevice && i < model->numBuffers; ++i) {
     ForSyDeBuffer *buffer = &instance->buffers[i];
-    if (forsydeIsPerTick(buffer) || buffer->info->kind == ForSyDeNext)
+    if (forsydeIsPerTick(buffer) || buffer->info->kind == ForSyDeNext ||
+        buffer->info->kind == ForSyDeWork)
       forsydeDiscard(buffer);
     instance->mustFinish |=
         buffer->argument && buffer->argumentSide == ForSyDeHost;
@@ -141,6 +142,9 @@ static bool forsydeEndBlock(forsyde_instance *instance) {
     if (info->kind == ForSyDeNext) {
       forsydeSwap(instance, i, info->state);
       forsydeDiscard(buffer);
+    } else if (info->isClock) {
+      *(int64_t *)buffer->storage.data[ForSyDeHost] += instance->ticks;
+      forsydeMarkReplaced(buffer);
     } else if (i < model->numArguments && buffer->argument) {
       if (info->kind == ForSyDeOutput &&
           !forsydeMigrate(instance, buffer, buffer->argumentSide))

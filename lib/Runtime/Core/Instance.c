@@ -48,7 +48,7 @@ static bool forsydeReadOptions(forsyde_instance *instance,
 /// Allocates what the host needs whatever the number of ticks.
 static bool forsydeCreateBuffers(forsyde_instance *instance) {
   const ForSyDeModel *model = instance->model;
-  size_t room = model->numBuffers + 1;
+  size_t room = model->numBuffers + ForSyDeStretchWords + 1;
   instance->buffers = (ForSyDeBuffer *)calloc(room, sizeof(ForSyDeBuffer));
   instance->pointers = (void **)calloc(room, sizeof(void *));
   if (!instance->buffers || !instance->pointers)
@@ -60,7 +60,7 @@ static bool forsydeCreateBuffers(forsyde_instance *instance) {
       continue;
     if (!forsydeReserve(instance, buffer, ForSyDeHost, info->tokenBytes))
       return false;
-    if (info->kind != ForSyDeNext)
+    if (info->kind != ForSyDeNext && info->kind != ForSyDeWork)
       forsydeInitialize(buffer);
   }
   return true;

@@ -114,7 +114,7 @@ struct forsyde_instance {
   bool hasDevice;
 
   ForSyDeBuffer *buffers;
-  /// Room for the buffers of any kernel, and one more pointer.
+  /// Room for the buffers of any kernel, a stretch, and one more pointer.
   void **pointers;
   ForSyDeStatics statics;
   /// For each program, the most bytes that a block of several ticks may need.

@@ -150,7 +150,8 @@ bool forsydeLoadKernels(Device *device, const ForSyDeModel *model,
   device->timesAll = options->profile != 0;
   device->kernels = calloc(program->numKernels, sizeof(DeviceKernel));
   device->parameters =
-      (void **)calloc(model->numBuffers + RangeParameters, sizeof(void *));
+      (void **)calloc(model->numBuffers + ForSyDeStretchWords + RangeParameters,
+                      sizeof(void *));
   if (!device->kernels || !device->parameters)
     return forsydeFailForMemory(device->error);
   if (!loadModule(device, model->ptx) ||

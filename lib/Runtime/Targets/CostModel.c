@@ -82,13 +82,60 @@ static double estimateCrossing(double bytes, int32_t threads) {
                                          forsydeBus.wakeTime + (bytes / rate));
 }
 
+double forsydeEstimateKernel(const ForSyDeKernel *kernel, int64_t ticks,
+                             int32_t threads) {
+  Load load = getLoad(kernel, ticks);
+  return kernel->isOnDevice ? estimateDeviceKernel(kernel, load)
+                            : estimateHostKernel(kernel, load, threads);
+}
+
+double forsydeEstimateSegments(const ForSyDeKernel *kernel, int64_t count,
+                               int64_t ticks, int32_t threads) {
+  // Each segment is as many further lanes that take their ticks in order.
+  ForSyDeKernel lanes = {.schedule = ForSyDeLanes,
+                         .lanes = count * kernel->lanes,
+                         .isOnDevice = kernel->isOnDevice,
+                         .cost = kernel->cost,
+                         .tickBytes = count * kernel->tickBytes,
+                         .rounds = 1};
+  if (kernel->isOnDevice)
+    return forsydeEstimateKernel(&lanes, ticks, threads);
+  // A thread takes whole batches, and only a batch or the lanes fill vectors.
+  double batches = ceil((double)count / (double)kernel->items);
+  int64_t abreast = kernel->lanes * (count < kernel->items ? 1 : kernel->items);
+  Load load = getLoad(&lanes, ticks);
+  if (abreast < forsydeCpu.vectorLanes)
+    load.work *= forsydeCpu.vectorWorkRate / forsydeCpu.scalarWorkRate;
+  load.width = batches * (double)forsydeCpu.vectorLanes;
+  return estimateHostKernel(&lanes, load, threads);
+}
+
+/// For a kernel of a program, if a typical guess turns out right. It is
+/// infinite if the kernel has no segments.
+static double estimateInSegments(const ForSyDeKernel *kernel,
+                                 ForSyDeCall call) {
+  const int64_t warmUp = 1024;
+  if (kernel->segments.capacity == 0 || call.ticks < 2 * warmUp)
+    return INFINITY;
+  const ForSyDeKernel *prepare = &kernel[ForSyDePrepare];
+  const ForSyDeKernel *run = &kernel[ForSyDeRun];
+  int64_t count = (int64_t)fmin((double)call.ticks / warmUp,
+                                (double)kernel->segments.capacity);
+  int64_t length = call.ticks / count;
+  return forsydeEstimateSegments(prepare, count,
+                                 kernel->segments.guesses ? warmUp : length,
+                                 call.threads) +
+         forsydeEstimateSegments(run, count, length, call.threads);
+}
+
 double forsydeEstimateCpu(const ForSyDeProgram *program, ForSyDeCall call) {
   double seconds =
       estimateCrossing(call.deviceBytes * (double)call.ticks, call.threads);
-  for (int32_t i = 0; i < program->numKernels; ++i)
-    seconds += estimateHostKernel(&program->kernels[i],
-                                  getLoad(&program->kernels[i], call.ticks),
-                                  call.threads);
+  for (int32_t i = 0; i < program->numKernels; ++i) {
+    const ForSyDeKernel *kernel = &program->kernels[i];
+    seconds += fmin(forsydeEstimateKernel(kernel, call.ticks, call.threads),
+                    estimateInSegments(kernel, call));
+  }
   return seconds;
 }
 
@@ -99,12 +146,18 @@ double forsydeEstimateGpu(const ForSyDeProgram *program, ForSyDeCall call) {
   for (int32_t i = 0; i < program->numKernels; ++i) {
     const ForSyDeKernel *kernel = &program->kernels[i];
     Load load = getLoad(kernel, call.ticks);
-    if (kernel->isOnDevice)
-      seconds += estimateDeviceKernel(kernel, load);
-    else if (load.launches > 0)
-      seconds += estimateHostKernel(kernel, load, call.threads) +
-                 (load.launches *
-                  estimateCrossing(load.bytes / load.launches, call.threads));
+    if (load.launches == 0)
+      continue;
+    double crossing =
+        load.launches *
+        estimateCrossing(load.bytes / load.launches, call.threads);
+    double inOrder = forsydeEstimateKernel(kernel, call.ticks, call.threads);
+    double inSegments = estimateInSegments(kernel, call);
+    if (!kernel->isOnDevice)
+      inOrder += crossing;
+    if (isfinite(inSegments) && !kernel[ForSyDeRun].isOnDevice)
+      inSegments += crossing;
+    seconds += fmin(inOrder, inSegments);
   }
   return seconds;
 }

@@ -6,6 +6,7 @@
 #include "Cpu/Slices.h"
 #include "Cuda/Bands.h"
 #include "Targets/Choice.h"
+#include "Targets/Forecast.h"
 
 struct Instance {
   forsyde_instance core;
@@ -21,8 +22,9 @@ struct Instance {
   Device device;
   Choice choice;
 
-  /// One for each kernel of the model.
+  /// One of each for each kernel of the model.
   Pace *paces;
+  Forecast *forecasts;
   /// Room for the locals of any kernel on one thread, and for its flows.
   void *locals;
   Flow *flows;

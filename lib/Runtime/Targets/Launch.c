@@ -1,14 +1,9 @@
 //===- Launch.c - Running a kernel on the side that it belongs to ---------===//
 
-#include "Cpu/HostLaunch.h"
-#include "Targets/Instance.h"
-#include "Targets/Profile.h"
+#include "Targets/Launch.h"
 
-/// The position of the present program's kernel among those of the model.
-static int32_t numberKernel(const Instance *instance, int32_t kernel) {
-  const ForSyDeProgram *cpu = instance->core.model->cpu;
-  return instance->core.program == cpu ? kernel : cpu->numKernels + kernel;
-}
+#include "Cpu/HostLaunch.h"
+#include "Targets/Profile.h"
 
 /// Takes what the present call omits from a kernel's range. Returns whether
 /// anything is left.
@@ -75,11 +70,16 @@ static void launchOverlapped(Instance *instance, int32_t kernel) {
   forsydeStage(device, instance->flows, numFlows, &launch);
 }
 
-static void launchRange(ForSyDeSide side, Instance *instance, int32_t kernel,
-                        ForSyDeRange range) {
-  const ForSyDeKernel *info = &instance->core.program->kernels[kernel];
+static ForSyDeSide getSide(const Instance *instance,
+                           const ForSyDeKernel *kernel) {
+  return instance->core.onGpu && kernel->isOnDevice ? ForSyDeDevice
+                                                    : ForSyDeHost;
+}
+
+static void launchRange(Instance *instance, int32_t kernel,
+                        const ForSyDeKernel *info, ForSyDeRange range) {
   Device *device = &instance->device;
-  if (side == ForSyDeHost) {
+  if (getSide(instance, info) == ForSyDeHost) {
     forsydeLaunchOnHost(info, instance->core.pointers, range,
                         instance->core.options.threads,
                         &instance->paces[numberKernel(instance, kernel)]);
@@ -99,37 +99,45 @@ static void launchRange(ForSyDeSide side, Instance *instance, int32_t kernel,
     forsydeThrottle(device);
 }
 
-/// Runs a kernel, whose buffers are in place, on a rectangle.
-static void launchOn(ForSyDeSide side, Instance *instance, int32_t kernel,
-                     ForSyDeRange range) {
-  const ForSyDeKernel *info = &instance->core.program->kernels[kernel];
+static void launchRectangle(Instance *instance, int32_t kernel,
+                            const ForSyDeKernel *info, ForSyDeRange range) {
   // A `parallel` kernel's items are consecutive.
   if (info->schedule == ForSyDeParallel &&
       range.laneEnd - range.laneBegin < info->lanes)
     for (; range.tickBegin + 1 < range.tickEnd &&
            instance->core.error.status == FORSYDE_OK;
          ++range.tickBegin)
-      launchRange(side, instance, kernel,
+      launchRange(instance, kernel, info,
                   (ForSyDeRange){range.ticks, range.tickBegin,
                                  range.tickBegin + 1, range.laneBegin,
                                  range.laneEnd});
-  launchRange(side, instance, kernel, range);
+  launchRange(instance, kernel, info, range);
 }
 
-static void timeLaunchOn(ForSyDeSide side, Instance *instance, int32_t kernel,
-                         ForSyDeRange range) {
-  const ForSyDeKernel *info = &instance->core.program->kernels[kernel];
+forsyde_activity *forsydeGetActivity(Instance *instance, int32_t kernel,
+                                     ForSyDeSide side) {
+  int32_t row = (numberKernel(instance, kernel) * NumSides) + side;
+  return instance->profile ? &instance->profile[row] : NULL;
+}
+
+void forsydeLaunchAs(Instance *instance, int32_t kernel,
+                     const ForSyDeKernel *info, ForSyDeRange range) {
+  instance->core.pointers[info->numBuffers] = instance->locals;
+  if (!instance->profile) {
+    launchRectangle(instance, kernel, info, range);
+    return;
+  }
+  ForSyDeSide side = getSide(instance, info);
   const Device *device = &instance->device;
   int64_t launches = device->launches;
   double start = side == ForSyDeHost ? forsydeNow() : device->seconds;
-  launchOn(side, instance, kernel, range);
+  launchRectangle(instance, kernel, info, range);
   int64_t bytes =
       ((range.tickEnd - range.tickBegin) * info->tickBytes) + info->launchBytes;
-  addActivity(
-      &instance->profile[(numberKernel(instance, kernel) * NumSides) + side],
-      side == ForSyDeHost ? 1 : device->launches - launches,
-      getShare(bytes, range.laneEnd - range.laneBegin, info->lanes),
-      (side == ForSyDeHost ? forsydeNow() : device->seconds) - start);
+  addActivity(forsydeGetActivity(instance, kernel, side),
+              side == ForSyDeHost ? 1 : device->launches - launches,
+              getShare(bytes, range.laneEnd - range.laneBegin, info->lanes),
+              (side == ForSyDeHost ? forsydeNow() : device->seconds) - start);
 }
 
 void forsydeLaunch(forsyde_instance *core, int32_t kernel, int64_t tickBegin,
@@ -139,17 +147,12 @@ void forsydeLaunch(forsyde_instance *core, int32_t kernel, int64_t tickBegin,
   ForSyDeRange range = {core->ticks, tickBegin, tickEnd, 0, info->lanes};
   if (core->error.status != FORSYDE_OK || !narrowRange(instance, info, &range))
     return;
-  ForSyDeSide side =
-      core->onGpu && info->isOnDevice ? ForSyDeDevice : ForSyDeHost;
-  if (side == ForSyDeDevice && shouldOverlap(instance, info)) {
+  ForSyDeSide side = getSide(instance, info);
+  // Where segments take some of the ticks, no launch may take the whole block.
+  bool isAlone =
+      info->segments.capacity == 0 || tickEnd - tickBegin == core->ticks;
+  if (side == ForSyDeDevice && isAlone && shouldOverlap(instance, info))
     launchOverlapped(instance, kernel);
-    return;
-  }
-  if (!forsydeBeginLaunch(core, info, side, tickBegin, tickEnd))
-    return;
-  core->pointers[info->numBuffers] = instance->locals;
-  if (instance->profile)
-    timeLaunchOn(side, instance, kernel, range);
-  else
-    launchOn(side, instance, kernel, range);
+  else if (forsydeBeginLaunch(core, info, side, tickBegin, tickEnd))
+    forsydeLaunchAs(instance, kernel, info, range);
 }

@@ -27,7 +27,9 @@ void forsydeMoveProfile(const ForSyDeModel *model, forsyde_activity *to,
                         forsyde_activity *from) {
   for (int32_t i = 0; i < countActivities(model); ++i) {
     addActivity(&to[i], from[i].count, from[i].bytes, from[i].seconds);
-    from[i].count = from[i].bytes = 0;
+    to[i].repairs += from[i].repairs;
+    to[i].fallbacks += from[i].fallbacks;
+    from[i].count = from[i].bytes = from[i].repairs = from[i].fallbacks = 0;
     from[i].seconds = 0;
   }
 }

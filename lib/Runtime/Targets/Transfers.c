@@ -68,10 +68,16 @@ static bool copyAcross(Device *device, const ForSyDeBuffer *buffer,
   if (band.rowBytes != 0)
     return forsydeMoveBand(device, flow, band);
   // By value: a copy could wait for the stream, or see a later round.
-  if (buffer->info->kind == ForSyDeCounter && flow.isUpload)
-    return forsydeStoreOnDevice(device, flow.device,
-                                *(const int32_t *)flow.host);
-  return forsydeMove(device, flow);
+  if (!flow.isUpload ||
+      !(buffer->info->kind == ForSyDeCounter || buffer->info->isClock))
+    return forsydeMove(device, flow);
+  for (int64_t at = 0; at < flow.tokenBytes; at += sizeof(int32_t)) {
+    int32_t word = 0;
+    memcpy(&word, flow.host + at, sizeof(word));
+    if (!forsydeStoreOnDevice(device, flow.device + at, word))
+      return false;
+  }
+  return true;
 }
 
 bool forsydeTransfer(forsyde_instance *core, const ForSyDeBuffer *buffer) {

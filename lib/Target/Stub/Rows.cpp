@@ -22,7 +22,31 @@ static KernelRow describeKernel(plan::KernelOp op) {
   row.workgroup = row.isOnDevice ? op.getWorkgroup() : 0;
   if (auto chunks = dyn_cast<plan::ChunksOp>(op.getRoot()))
     row.moreWorkgroups = chunks.getTiles() - 1;
+  if (op.getSegments()) {
+    row.schedule = ForSyDeParallel;
+    row.items = op.getSegments();
+  }
   return row;
+}
+
+/// All but the positions of its buffers.
+static ForSyDeSegments describeSegments(plan::SegmentsAttr attribute,
+                                        const SymbolTable &symbols) {
+  ForSyDeSegments segments{};
+  segments.capacity = attribute.getCapacity();
+  segments.guesses = bool(attribute.getPending());
+  segments.period = attribute.getPeriod();
+  if (attribute.getForced())
+    llvm::copy(attribute.getForced().asArrayRef().take_front(
+                   std::size(segments.forced)),
+               segments.forced);
+  for (FlatSymbolRefAttr name : {attribute.getPrepare(), attribute.getRun()}) {
+    auto root = cast<plan::ForallOp>(
+        symbols.lookup<plan::KernelOp>(name.getAttr()).getRoot());
+    segments.margin =
+        std::max({segments.margin, root.getBefore(0), root.getAfter(0)});
+  }
+  return segments;
 }
 
 ProgramRows::ProgramRows(plan::ProgramOp op)
@@ -34,12 +58,20 @@ ProgramRows::ProgramRows(plan::ProgramOp op)
     for (StringAttr partner : launches.getPartners(buffer.getAttr()))
       (isOnDevice ? uses[partner].onDevice : uses[partner].onHost) = true;
   };
-  op.walk([&](plan::LaunchOp launch) {
-    StringAttr symbol = launch.getKernelAttr().getAttr();
-    KernelRow &row = kernels[symbol] =
-        describeKernel(symbols.lookup<plan::KernelOp>(symbol));
+  auto add = [&](FlatSymbolRefAttr name) -> KernelRow & {
+    KernelRow &row = kernels[name.getAttr()] =
+        describeKernel(symbols.lookup<plan::KernelOp>(name.getAttr()));
     for (FlatSymbolRefAttr buffer : row.op.getBuffers())
       use(buffer, row.isOnDevice);
+    return row;
+  };
+  op.walk([&](plan::LaunchOp launch) {
+    KernelRow &row = add(launch.getKernelAttr());
+    if (plan::SegmentsAttr segments = launch.getSegmentsAttr()) {
+      row.segments = describeSegments(segments, symbols);
+      row.pending = segments.getPending();
+      llvm::for_each(segments.getKernels(), add);
+    }
   });
   op.walk([&](plan::RepeatOp repeat) {
     for (FlatSymbolRefAttr buffer :

@@ -14,6 +14,8 @@ struct KernelRow : ForSyDeKernel {
   plan::KernelOp op;
   std::string label;
   llvm::SmallVector<ForSyDeFootprint> operandFootprints;
+  /// The buffer that `segments` gives by its position.
+  mlir::FlatSymbolRefAttr pending;
 };
 
 /// The contents of a ForSyDeProgram. Kernels and buffers go by their symbols.

@@ -94,6 +94,25 @@ TablePrinter::TablePrinter(const Interface &interface,
     }
 }
 
+std::string TablePrinter::describeSegments(const KernelRow &row) {
+  const ForSyDeSegments &segments = row.segments;
+  if (segments.capacity == 0)
+    return "";
+  auto *clock = llvm::find_if(
+      buffers, [](plan::BufferOp buffer) { return buffer.getClock(); });
+  Initializer text;
+  text.add("capacity", segments.capacity)
+      .add("guesses", segments.guesses)
+      .add("pending", row.pending ? getPosition(row.pending) : 0)
+      .add("period", segments.period)
+      .add("clock", segments.period ? clock - buffers.begin() : 0)
+      .add("margin", segments.margin);
+  if (const int64_t *forced = segments.forced; forced[0] != 0)
+    text.add("forced",
+             formatv("{{{0}, {1}, {2}}", forced[0], forced[1], forced[2]));
+  return text.str();
+}
+
 std::string TablePrinter::describeKernel(KernelRow row, bool isLinked) {
   // C++ has no compound literals, so each array needs a name.
   auto defineArray = [&](StringRef type, ArrayRef<std::string> elements) {
@@ -142,6 +161,7 @@ std::string TablePrinter::describeKernel(KernelRow row, bool isLinked) {
       .add("halo", row.halo)
       .add("firstTick", row.firstTick)
       .add("footprints", defineArray("ForSyDeFootprint", footprints))
+      .add("segments", describeSegments(row))
       .str();
 }
 
@@ -163,6 +183,11 @@ void TablePrinter::printSteps(const ProgramRows &program, Region &steps,
     if (auto launch = dyn_cast<plan::LaunchOp>(step)) {
       const auto *kernel =
           program.kernels.find(launch.getKernelAttr().getAttr());
+      if (launch.getSegments()) {
+        os << formatv("forsydeLaunchSegments(instance, {0} /* {1} */);\n",
+                      kernel - program.kernels.begin(), launch.getKernel());
+        continue;
+      }
       std::string range = ticks.str();
       // An emitted kernel always starts at the block's first tick.
       if (int64_t last = countLastTicks(kernel->second.op);
@@ -251,7 +276,7 @@ void TablePrinter::printModel(
     if (!bytes.empty())
       row.add("initial", spellInitial(buffer, {bytes.data(), bytes.size()}))
           .add("initialBytes", static_cast<int64_t>(bytes.size()));
-    rows.push_back(row.str());
+    rows.push_back(row.add("isClock", buffer.getClock()).str());
   }
   Initializer model;
   model.add("buffers", defineTable("ForSyDeBufferInfo", "forsydeBuffers", rows))

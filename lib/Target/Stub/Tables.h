@@ -56,6 +56,7 @@ public:
 private:
   std::string defineTable(llvm::StringRef type, const llvm::Twine &name,
                           llvm::ArrayRef<std::string> rows);
+  std::string describeSegments(const KernelRow &row);
   std::string describeKernel(KernelRow row, bool isLinked);
   void printSteps(const ProgramRows &program, mlir::Region &steps,
                   llvm::StringRef ticks, unsigned indent, bool isLinked);

@@ -64,8 +64,9 @@ void ProgramRows::addTraffic() {
     for (auto [name, argument] :
          llvm::zip_equal(row.op.getBuffers(), row.op.getBufferArguments())) {
       auto buffer = symbols.lookup<plan::BufferOp>(name.getAttr());
-      (buffer.isPerTick() ? row.tickBytes : row.launchBytes) +=
-          getTouchedBytes(row.op, argument);
+      if (buffer.getKind() != plan::BufferKind::Work)
+        (buffer.isPerTick() ? row.tickBytes : row.launchBytes) +=
+            getTouchedBytes(row.op, argument);
       // Only a kernel that runs once a block overlaps with its copies.
       if (!row.isOnDevice || row.rounds != 1 || row.eachTick)
         continue;

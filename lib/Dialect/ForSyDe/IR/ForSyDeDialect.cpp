@@ -183,6 +183,25 @@ int64_t SignalType::getTokenBytes() const {
   return getSize() * getElementBytes(getElementType());
 }
 
+SmallVector<Number> forsyde::getNumbers(Type element, int64_t count) {
+  SmallVector<Number> one, all;
+  if (auto record = dyn_cast<RecordType>(element)) {
+    for (FieldAttr field : record.getFields()) {
+      auto array = dyn_cast<RankedTensorType>(field.getFieldType());
+      for (auto [type, offset] :
+           array ? getNumbers(array.getElementType(), array.getNumElements())
+                 : getNumbers(field.getFieldType()))
+        one.push_back({type, field.getOffset() + offset});
+    }
+  } else {
+    one.push_back({element, 0});
+  }
+  for (int64_t index = 0; index < count; ++index)
+    for (auto [type, offset] : one)
+      all.push_back({type, (index * getElementBytes(element)) + offset});
+  return all;
+}
+
 SignalType forsyde::getSignalOfToken(Type token) {
   if (auto tensor = dyn_cast<RankedTensorType>(token))
     return SignalType::get(tensor.getNumElements(), tensor.getElementType());

@@ -252,7 +252,7 @@ LogicalResult IterateOp::verifyRegions() {
     return complain(*this) << "needs an output of one integer for 'stop'";
 
   for (Operation &process : getRegion().front()) {
-    if (isa<DelayOp>(process) || hasHistory(&process))
+    if (isa<DelayOp, AccumulateOp>(process) || hasHistory(&process))
       return complain(&process) << "reads earlier ticks, so it cannot be "
                                 << "inside iterateSY '" << getId() << "'";
   }
@@ -533,6 +533,11 @@ LogicalResult IndexOp::verify() {
                      SmallVector<Type>(getLanes().size(), type));
 }
 
+LogicalResult TickOp::verify() {
+  return verifyTypes(*this, "output", (*this)->getResultTypes(),
+                     SignalType::get(1, IntegerType::get(getContext(), 64)));
+}
+
 //===----------------------------------------------------------------------===//
 // Folds
 //===----------------------------------------------------------------------===//
@@ -558,6 +563,11 @@ static LogicalResult verifyRowFold(FoldOp op) {
 LogicalResult ReduceOp::verifyRegions() { return verifyRowFold(*this); }
 
 LogicalResult PrefixOp::verifyRegions() { return verifyRowFold(*this); }
+
+LogicalResult AccumulateOp::verifyRegions() {
+  Type element = getType().getElementType();
+  return verifyCalls(*this, {element, element}, element);
+}
 
 LogicalResult ScatterOp::verifyRegions() {
   SignalType indices = getIndices().getType();

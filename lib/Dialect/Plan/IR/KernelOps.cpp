@@ -207,8 +207,11 @@ LogicalResult ViewOp::verify() {
 
 LogicalResult CarryOp::verify() {
   auto kernel = (*this)->getParentOfType<KernelOp>();
-  if (!kernel || kernel.getSchedule() != Schedule::Lanes)
-    return emitOpError("needs a kernel with the schedule 'lanes'");
+  if (!kernel || kernel.getSchedule() == Schedule::Parallel)
+    return emitOpError("needs a kernel that takes its ticks in order");
+  if (bool(getInto()) != (kernel.getSegments() != 0) ||
+      (!kernel.getWarmsUp() && bool(getFrom()) != bool(getInto())))
+    return emitOpError("needs 'from' and 'into' just if it runs segments");
   if (!isa<BlockArgument>(getState()) || !isa<BlockArgument>(getNext()) ||
       getMap().getNumResults() != 1)
     return emitOpError("needs two of its kernel's buffers, and a lane");

@@ -117,13 +117,17 @@ LogicalResult BufferOp::verify() {
                                 BufferKind::Parameter})) &&
       succeeded(expect("initial", {BufferKind::State, BufferKind::Constant,
                                    BufferKind::Parameter})) &&
-      succeeded(expect("of", {BufferKind::Next})));
+      (getKind() == BufferKind::Work ||
+       succeeded(expect("of", {BufferKind::Next}))) &&
+      (!getClock() || succeeded(expect("clock", {BufferKind::State}))));
 }
 
 LogicalResult BufferOp::verifySymbolUses(SymbolTableCollection &symbols) {
   if (!getOf())
     return success();
-  return lookupBuffer(*this, symbols, getOfAttr(), BufferKind::State,
+  return lookupBuffer(*this, symbols, getOfAttr(),
+                      getKind() == BufferKind::Next ? BufferKind::State
+                                                    : BufferKind::Constant,
                       getType());
 }
 
@@ -170,11 +174,19 @@ LogicalResult KernelOp::verifyRegions() {
     return emitOpError("needs a 'guard' that is one of its 'reads'");
   if (getGuard() && getSchedule() == Schedule::Lanes)
     return emitOpError("with the schedule 'lanes' can leave out no tick");
+  if (getSegments() ? getSchedule() != Schedule::Lanes
+                    : getWarmsUp() || getPending())
+    return emitOpError("needs the schedule 'lanes' for 'segments', and those "
+                       "for 'warms_up' or 'pending'");
+  if (getPending() && !llvm::is_contained(getBuffers(), getPendingAttr()))
+    return emitOpError("needs 'pending' to be one of its buffers");
   auto isLoop = llvm::IsaPred<ForallOp, ChunksOp>;
   if (llvm::count_if(*getBody(), isLoop) != 1 || !isLoop(getRoot()))
     return emitOpError("must end in its one 'plan.forall' or 'plan.chunks'");
   if (isTiled() && getDevice() && getWorkgroup() < 1)
     return emitOpError("with tiles on a device needs a 'workgroup'");
+  if (isTiled() && getSegments())
+    return emitOpError("with tiles can have no 'segments'");
   if (isTiled() && (getSchedule() == Schedule::Serial ||
                     (getItemsAtOnce() > 1 && isa<ForallOp>(getRoot()))))
     return emitOpError("with tiles can be neither serial nor grouped");
@@ -191,9 +203,9 @@ LogicalResult KernelOp::verifySymbolUses(SymbolTableCollection &symbols) {
     if (!seen.insert(name).second)
       return emitOpError("lists ") << name << " twice";
     if (position >= getReads().size() &&
-        !llvm::is_contained(
-            {BufferKind::Output, BufferKind::Scratch, BufferKind::Next},
-            buffer->getKind()))
+        !llvm::is_contained({BufferKind::Output, BufferKind::Scratch,
+                             BufferKind::Next, BufferKind::Work},
+                            buffer->getKind()))
       return emitOpError("cannot write the ")
              << stringifyBufferKind(buffer->getKind()) << " buffer " << name;
     expected.push_back(RefType::get(buffer->getType()));
@@ -208,9 +220,18 @@ LogicalResult KernelOp::verifySymbolUses(SymbolTableCollection &symbols) {
 //===----------------------------------------------------------------------===//
 
 LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
-  if (!symbols.lookupNearestSymbolFrom<KernelOp>(*this, getKernelAttr()))
-    return emitOpError() << getKernelAttr() << " is not a kernel";
-  return success();
+  SmallVector<FlatSymbolRefAttr> kernels = {getKernelAttr()};
+  SegmentsAttr segments = getSegmentsAttr();
+  if (segments)
+    llvm::append_range(kernels, segments.getKernels());
+  for (FlatSymbolRefAttr kernel : kernels)
+    if (!symbols.lookupNearestSymbolFrom<KernelOp>(*this, kernel))
+      return emitOpError() << kernel << " is not a kernel";
+  if (segments && !isa<ProgramOp>((*this)->getParentOp()))
+    return emitOpError("can run segments only directly in a program");
+  if (!segments || !segments.getPending())
+    return success();
+  return lookupBuffer(*this, symbols, segments.getPending(), BufferKind::Work);
 }
 
 LogicalResult RepeatOp::verifySymbolUses(SymbolTableCollection &symbols) {
@@ -252,9 +273,13 @@ LogicalResult DelayLineOp::verifySymbolUses(SymbolTableCollection &symbols) {
 
 LogicalResult FeedbackOp::verifySymbolUses(SymbolTableCollection &symbols) {
   for (auto [next, state] : llvm::zip(getNext().getAsRange<FlatSymbolRefAttr>(),
-                                      getBody()->getArguments()))
-    if (failed(lookupBuffer(*this, symbols, next, BufferKind::Next,
-                            state.getType())))
+                                      getBody()->getArguments())) {
+    FailureOr<BufferOp> buffer =
+        lookupBuffer(*this, symbols, next, {}, state.getType());
+    if (failed(buffer))
       return failure();
+    if (!buffer->getOf())
+      return emitOpError() << next << " is not a next buffer";
+  }
   return success();
 }

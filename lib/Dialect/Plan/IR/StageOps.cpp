@@ -62,6 +62,8 @@ int64_t ConcatOp::getNumLanes() { return getType().getSize(); }
 int64_t SplatOp::getNumLanes() { return getType().getSize(); }
 int64_t FeedbackOp::getNumLanes() { return getLanes(); }
 int64_t GuardOp::getNumLanes() { return 1; }
+int64_t TickOp::getNumLanes() { return 1; }
+int64_t AccumulateOp::getNumLanes() { return getSize(getInput()); }
 
 int64_t ExtractOp::getNumLanes() {
   int64_t size = getType().getSize();
@@ -193,6 +195,13 @@ LogicalResult CoordinatesOp::verify() {
       "an i32 for each lane on each axis");
 }
 
+LogicalResult TickOp::verify() {
+  auto type = SignalType::get(1, IntegerType::get(getContext(), 64));
+  return expect(
+      *this, getType() == type && (!getFirst() || getFirst().getType() == type),
+      "signals of one i64");
+}
+
 LogicalResult GatherOp::verify() {
   return expect(*this,
                 getNumLanes() > 0 && getType().getSize() % getNumLanes() == 0,
@@ -286,6 +295,16 @@ LogicalResult GuardOp::verify() {
       "one byte as its result");
 }
 
+LogicalResult AccumulateOp::verify() {
+  size_t count = getRun() ? 2 : 1;
+  SmallVector<Type> types(count + 1, getInput().getType());
+  return expect(
+      *this,
+      llvm::equal(getResultTypes(), types) &&
+          llvm::equal(getStates().getTypes(), ArrayRef(types).drop_back()),
+      "one state, or two with runs, and results like its input");
+}
+
 /// Verifies that a region yields `first` and then `second`.
 static LogicalResult verifyYield(Operation *op, TypeRange first,
                                  TypeRange second) {
@@ -301,8 +320,14 @@ LogicalResult FeedbackOp::verifyRegions() {
   if (getNext().size() != getBody()->getNumArguments())
     return emitOpError("needs an argument for each state");
   for (Operation &member : getBody()->without_terminator())
-    if (!isa<MapOp>(member) || cast<MapOp>(member).getNumLanes() != getLanes())
+    if (!isa<MapOp, AccumulateOp>(member) ||
+        cast<Stage>(member).getNumLanes() != getLanes())
       return member.emitOpError("must be a map on the lanes of its feedback");
+  for (ArrayAttr names : {getCombineAttr(), getIdentitiesAttr()})
+    if (bool(names) != bool(getCombine()) ||
+        (names && names.size() != getNext().size()))
+      return emitOpError("needs 'combine' and 'identities' for all its states, "
+                         "or for none");
   return verifyYield(*this, getBody()->getArgumentTypes(), getResultTypes());
 }
 

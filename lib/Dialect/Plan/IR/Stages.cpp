@@ -33,6 +33,29 @@ bool plan::hasNest(Operation *stage) {
          });
 }
 
+bool plan::isInvariant(Value signal) {
+  // The bound keeps a long chain of maps from taking quadratic time.
+  constexpr size_t kMaxSignals = 64;
+  SetVector<Value> signals;
+  signals.insert(signal);
+  for (size_t next = 0; next < signals.size(); ++next) {
+    Operation *producer = signals[next].getDefiningOp();
+    if (auto source = dyn_cast_if_present<SourceOp>(producer)) {
+      if (SymbolTable::lookupNearestSymbolFrom<BufferOp>(source,
+                                                         source.getBufferAttr())
+              .isPerTick())
+        return false;
+      continue;
+    }
+    if (!isa_and_present<ConcatOp, CoordinatesOp, ExtractOp, plan::MapOp,
+                         SplatOp>(producer) ||
+        hasEffects(producer) || next == kMaxSignals)
+      return false;
+    signals.insert_range(producer->getOperands());
+  }
+  return true;
+}
+
 bool plan::isSplit(Operation *stage) {
   auto map = dyn_cast<plan::MapOp>(stage);
   return map && map.getSplit();

@@ -1,6 +1,6 @@
 //===- BuildKernels.cpp - From steps of stages to kernels -----------------===//
 
-#include "Items/ItemBuilder.h"
+#include "Items/Segments.h"
 #include "forsyde/Dialect/Plan/IR/Tuning.h"
 #include "forsyde/Dialect/Plan/Transforms/Passes.h"
 #include "forsyde/Runtime/Machine.h"
@@ -104,6 +104,9 @@ static void describe(KernelOp kernel, ArrayRef<Operation *> stages) {
       kernel->setAttr(kWhyUntiledAttrName, why);
     inheritPlacement(kernel, stage);
     wantsDevice |= isPlacedOn(stage, "gpu");
+    if (auto feedback = dyn_cast<FeedbackOp>(stage);
+        feedback && feedback.getWhyInOrder())
+      kernel.setWhyInOrderAttr(feedback.getWhyInOrderAttr());
     if (isSplit(stage))
       kernel.setSplit(true);
     if (auto map = dyn_cast<MapOp>(stage); map && map.getEndsIteration())
@@ -143,6 +146,7 @@ private:
   void buildLoop(LoopOp loop, OpBuilder &b);
   void buildSettling(LoopOp loop, OpBuilder &b);
   KernelOp buildKernel(const Roots &roots);
+  SegmentsAttr buildSegments(const Roots &roots, KernelOp inOrder);
   KernelOp finishKernel(ItemBuilder &item, Stage named, StepAttr step);
   void place(KernelOp kernel, StepAttr step, ArrayRef<Operation *> stages);
 
@@ -212,6 +216,37 @@ KernelOp ProgramBuilder::buildKernel(const Roots &roots) {
   return finishKernel(item, named, step);
 }
 
+/// Adds the kernels that may run the ticks of `inOrder` in parallel.
+SegmentsAttr ProgramBuilder::buildSegments(const Roots &roots,
+                                           KernelOp inOrder) {
+  // Each state adds two buffers to the two that it has.
+  if (!SegmentBuilder::applies(roots, inOrder.getDevice()) ||
+      2 * int64_t(inOrder.getBufferArguments().size()) >= forsydeGpu.buffers)
+    return {};
+  SegmentBuilder segments(roots, inOrder, symbols, costs);
+  auto add = [&](StringRef role, void (SegmentBuilder::*build)(ItemBuilder &)) {
+    ItemBuilder item(inOrder.getLoc(), inOrder.getShape(), symbols, costs);
+    (segments.*build)(item);
+    KernelOp kernel = kernels.emplace_back(item.finish());
+    kernel.setSymName(symbols.claim(inOrder.getSymName() + role));
+    kernel.setLabel((inOrder.getDisplayName() + role).str());
+    kernel.setDevice(inOrder.getDevice());
+    kernel.setSchedule(kernel.getSegments() ? Schedule::Lanes
+                                            : Schedule::Parallel);
+    if (kernel.getSegments()) {
+      kernel.setWorkgroup(inOrder.getWorkgroup());
+      inheritPlacement(kernel, inOrder);
+    }
+    return kernel;
+  };
+  KernelOp prepare = add("_prepare", &SegmentBuilder::buildPrepare);
+  KernelOp link = add("_link", &SegmentBuilder::buildLink);
+  KernelOp run = add("_run", &SegmentBuilder::buildRun);
+  if (segments.isNarrow() && !isPlacedOn(inOrder, "gpu"))
+    inOrder.setDevice(false);
+  return segments.getAttribute(prepare, link, run);
+}
+
 KernelOp ProgramBuilder::finishKernel(ItemBuilder &item, Stage named,
                                       StepAttr step) {
   KernelOp kernel = kernels.emplace_back(item.finish());
@@ -268,7 +303,8 @@ void ProgramBuilder::buildSettling(LoopOp loop, OpBuilder &b) {
     item.copy(source, item.getResult(result, piece));
     KernelOp kernel = finishKernel(
         item, guard, guard->getAttrOfType<StepAttr>(kStepAttrName));
-    LaunchOp::create(b, kernel.getLoc(), kernel.getSymName());
+    LaunchOp::create(b, kernel.getLoc(), kernel.getSymName(),
+                     /*segments=*/nullptr);
   }
 }
 
@@ -284,7 +320,8 @@ void ProgramBuilder::buildSteps(Operation *scope, Region &target) {
       buildSteps(cycle, EachTickOp::create(b, cycle.getLoc()).getRegion());
     } else {
       KernelOp kernel = buildKernel(ops);
-      LaunchOp::create(b, kernel.getLoc(), kernel.getSymName());
+      LaunchOp::create(b, kernel.getLoc(), kernel.getSymName(),
+                       buildSegments(ops, kernel));
     }
   }
 }

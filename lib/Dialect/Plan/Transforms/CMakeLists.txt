@@ -19,6 +19,7 @@ forsyde_add_library(ForSyDePlanTransforms
   Items/OrderedTiles.cpp
   Items/RowTile.cpp
   Items/ScatterTile.cpp
+  Items/Segments.cpp
   Items/Sorter.cpp
   Items/TileFolds.cpp
   Items/Wires.cpp
@@ -35,6 +36,7 @@ forsyde_add_library(ForSyDePlanTransforms
   Reach.cpp
   Replicate.cpp
   ReportDecisions.cpp
+  SegmentFeedback.cpp
   Slabs/Anticipate.cpp
   Slabs/Cut.cpp
   Slabs/Slab.cpp

@@ -28,7 +28,8 @@ SummaryAttr CostModel::getSummary(FlatSymbolRefAttr callee) const {
     return summary;
   MLIRContext *context = callee.getContext();
   return SummaryAttr::get(context, /*work=*/1, /*code=*/1, /*open=*/false,
-                          DenseI64ArrayAttr::get(context, {}), std::nullopt);
+                          DenseI64ArrayAttr::get(context, {}), std::nullopt,
+                          /*total=*/false);
 }
 
 //===----------------------------------------------------------------------===//
@@ -74,6 +75,13 @@ std::optional<Update> CostModel::getUpdate(Region &region) const {
   if (!summary.getUpdate() || summary.getReads()[0] != getElementBytes(token))
     return std::nullopt;
   return summary.getUpdate();
+}
+
+bool CostModel::isTotal(Operation *stage) const {
+  auto check = [&](forsyde::CallOp call) -> WalkResult {
+    return success(getSummary(call.getCalleeAttr()).getTotal());
+  };
+  return !stage->walk(check).wasInterrupted();
 }
 
 /// Whether another axis of lanes than the last one runs along memory.

@@ -61,7 +61,10 @@ bool plan::isWritten(Value ref, Block &block) {
     return TypeSwitch<Operation *, bool>(use.getOwner())
         .Case(
             [&](CallOp op) { return llvm::is_contained(op.getOutputs(), ref); })
-        .Case<CopyOp, PublishOp, AwaitOp, UpdateOp, CarryOp>(
+        .Case([&](CarryOp op) {
+          return ref == op.getNext() || ref == op.getInto();
+        })
+        .Case<CopyOp, PublishOp, AwaitOp, UpdateOp>(
             [&](Operation *) { return use.getOperandNumber() == 1; })
         .Case<ZeroOp, StoreOp>([](Operation *) { return true; })
         .Default([&](Operation *op) {

@@ -75,6 +75,8 @@ struct Draft : Step {
 
   int64_t lanes = 1, workgroup = 0;
   Schedule schedule = Schedule::Parallel;
+  /// That of all its feedback.
+  std::optional<Segmenting> segmenting;
   bool isDevice = false;
   StringAttr whyHost;
   /// The stages that it runs for all lanes, last first.
@@ -141,7 +143,8 @@ private:
   const FuseOptions &options;
   std::deque<Draft> drafts;
   /// The kernels that take more roots.
-  std::map<std::tuple<Operation *, int64_t, int64_t, Schedule, bool, void *>,
+  std::map<std::tuple<Operation *, int64_t, int64_t, Schedule,
+                      std::optional<Segmenting>, bool, void *>,
            Draft *>
       openDrafts;
   /// The level of each loop and cycle.
@@ -302,6 +305,8 @@ bool Fuser::run() {
 
 constexpr Objection kSplit = "the model is split into sections here";
 constexpr Objection kOtherTarget = "its reader runs on the other target";
+constexpr Objection kMayFault =
+    "a guessed state might make a function of the joint kernel fault";
 constexpr Objection kRepeats =
     "computing it again for each read would cost more than storing it";
 
@@ -348,6 +353,8 @@ Objection Fuser::checkRead(Stage stage, const Read &read) {
     return "a lane's result is too large to keep in a thread";
   if (isa<FeedbackOp>(stage))
     return {};
+  if (draft.segmenting == Segmenting::Guess && !costs.isTotal(stage))
+    return kMayFault;
   Span own = {};
   if (hasNest(stage) && draft.lanes == stage.getNumLanes())
     own = Span::getPiece(read.signal, {0, draft.item->lane});
@@ -405,6 +412,15 @@ Objection Fuser::adoptFeedback(Stage stage, const Evaluations &evaluations) {
     return "its reader's loops are tiled over several items";
   if (!isOwnLane(stage, evaluations))
     return "its state is also read from other lanes, ticks or kernels";
+  std::optional<Segmenting> segmenting =
+      cast<FeedbackOp>(*stage).getSegmenting();
+  if (draft->schedule == Schedule::Lanes &&
+      (segmenting != draft->segmenting || segmenting == Segmenting::Scan))
+    return "its reader's feedback gets through time in another way";
+  if (segmenting == Segmenting::Guess &&
+      !llvm::all_of(item.stages,
+                    [&](Operation *reader) { return costs.isTotal(reader); }))
+    return kMayFault;
   // Only a narrow cycle is worth taking its readers to the CPU for.
   bool moves = draft->isDevice != isOnDevice(stage);
   if (moves && (isOnDevice(stage) || draft->lanes >= options.minLanes ||
@@ -416,6 +432,7 @@ Objection Fuser::adoptFeedback(Stage stage, const Evaluations &evaluations) {
       costs.getWork(item.root.getMainBlock()) > double(options.cheapWork))
     return "its reader would have to take its ticks in order too";
   draft->schedule = Schedule::Lanes;
+  draft->segmenting = segmenting;
   if (moves) {
     draft->isDevice = false;
     draft->whyHost = getWhyHost(stage);
@@ -602,9 +619,14 @@ Draft &Fuser::getDraft(Stage stage, Step step, StringAttr whyHost) {
                       : isa<FeedbackOp>(stage) ? Schedule::Lanes
                                                : Schedule::Parallel;
   Value guard = getKernelGuard(stage);
-  Draft *&open = openDrafts[{step.scope, step.level, stage.getNumLanes(),
-                             schedule, isDevice, guard.getAsOpaquePointer()}];
-  bool isAlone = isSplit(stage) || getWorkgroup(stage) != 0;
+  auto feedback = dyn_cast<FeedbackOp>(*stage);
+  std::optional<Segmenting> segmenting =
+      feedback ? feedback.getSegmenting() : std::nullopt;
+  Draft *&open =
+      openDrafts[{step.scope, step.level, stage.getNumLanes(), schedule,
+                  segmenting, isDevice, guard.getAsOpaquePointer()}];
+  bool isAlone = isSplit(stage) || getWorkgroup(stage) != 0 ||
+                 segmenting == Segmenting::Scan;
   // A kernel that adopted a feedback may differ from its key.
   if (open && !isAlone && open->schedule == schedule &&
       open->isDevice == isDevice && open->admits(stage) &&
@@ -615,6 +637,7 @@ Draft &Fuser::getDraft(Stage stage, Step step, StringAttr whyHost) {
   draft.lanes = stage.getNumLanes();
   draft.workgroup = getWorkgroup(stage);
   draft.schedule = schedule;
+  draft.segmenting = segmenting;
   draft.isDevice = isDevice;
   draft.whyHost = whyHost;
   draft.split = isSplit(stage);

@@ -59,6 +59,7 @@ private:
   Group chooseForRoot();
   Group chooseForTile();
   int64_t chooseTicksOnDevice();
+  int64_t chooseTicksSideBySide();
   int64_t chooseTicksOnHost();
 
   ForallOp forall;
@@ -202,6 +203,9 @@ int64_t Chooser::chooseTicksOnDevice() {
   while (words != 0 && 2 * ticks * words <= kMaxWords && canUnroll(2 * ticks))
     ticks *= 2;
 
+  // The threads of a warp have different segments, and so never keep in step.
+  if (kernel.getSegments())
+    return ticks;
   // Warps that meet within a sector each move all of it, unless they keep in
   // step. Only those of one workgroup can, so that grows if enough remain.
   for (int64_t threads : {256, 128})
@@ -211,6 +215,20 @@ int64_t Chooser::chooseTicksOnDevice() {
   kernel.setInStep(ticks > 1 && sharesSectors && kernel.getWorkgroup() != 0 &&
                    forall.getLastEdgeAxis() == 0);
   return ticks;
+}
+
+/// Segments that run side by side read rows that lie far apart. A vector gets
+/// its elements by transposing 16 bytes of each row, so a group fills those.
+int64_t Chooser::chooseTicksSideBySide() {
+  constexpr int64_t kRowBytes = 16, kMaxTicks = 8;
+  int64_t ticks = 1;
+  for (const Footprint &one : footprints) {
+    int64_t token = one.base.getFactor(forall.getMainBlock().getArgument(0));
+    int64_t needed = kRowBytes / std::gcd(one.getBytes(token), kRowBytes);
+    if (needed <= kMaxTicks && canUnroll(needed * kernel.getNumLanes()))
+      ticks = std::max(ticks, needed);
+  }
+  return forall.getLastEdgeAxis() == 0 ? ticks : 1;
 }
 
 /// A cheap lane keeps its state and its parameters in registers for a few
@@ -252,7 +270,9 @@ Group Chooser::choose() {
         std::min<size_t>(forall.getShape().size(),
                          std::max<size_t>(forall.getLastEdgeAxis(), 1) + 1),
         1);
-    group[0] = kernel.getDevice() ? chooseTicksOnDevice() : chooseTicksOnHost();
+    group[0] = kernel.getDevice()         ? chooseTicksOnDevice()
+               : kernel.getSegments() > 1 ? chooseTicksSideBySide()
+                                          : chooseTicksOnHost();
     return group;
   }
   // On a CPU, LLVM's vectoriser groups the items of a row.

@@ -54,7 +54,8 @@ static void jam(ForallOp root, int64_t count) {
           CarryOp::create(b,
                           RefType::get(count * carry.getType().getSize(),
                                        carry.getType().getElementType()),
-                          carry.getState(), carry.getNext(), map, operands);
+                          carry.getState(), carry.getNext(), /*into=*/Value(),
+                          /*from=*/Value(), map, operands);
   }
   for (int64_t lane = 0; lane < count; ++lane) {
     IRMapping mapping;
@@ -83,8 +84,9 @@ struct JamLanes : plan::impl::JamLanesBase<JamLanes> {
     CostModel costs(getOperation());
     for (KernelOp kernel : getOperation().getOps<KernelOp>()) {
       if (!kernel.getDevice() || kernel.getSchedule() != Schedule::Lanes ||
-          kernel.isTiled() || kernel.getShape().empty() ||
-          !Tuning(kernel).empty() || costs.hasOpenLoop(kernel))
+          kernel.isTiled() || kernel.getSegments() ||
+          kernel.getShape().empty() || !Tuning(kernel).empty() ||
+          costs.hasOpenLoop(kernel))
         continue;
       auto root = cast<ForallOp>(kernel.getRoot());
       if (int64_t count = chooseCount(root, costs); count > 1) {

@@ -46,6 +46,13 @@ struct Division {
 
 static void divideByTicks(ProgramOp program, const SymbolTable &symbols,
                           Division &division) {
+  auto buffers = program->getParentOfType<ModuleOp>().getOps<BufferOp>();
+  if (llvm::any_of(buffers, [](BufferOp buffer) {
+        return buffer.getClock() || buffer.getRecurrent();
+      })) {
+    division.whyNotByTicks = "the model counts its ticks";
+    return;
+  }
   if (!program.getOps<EachTickOp>().empty() ||
       llvm::any_of(getKernels(program, symbols), [](KernelOp kernel) {
         return kernel.getSchedule() == Schedule::Lanes;

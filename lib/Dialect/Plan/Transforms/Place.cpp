@@ -113,8 +113,14 @@ StringRef Place::placeAlone(Stage stage, const CostModel &costs) {
 
 /// Whether one tick of a cycle is too little for a GPU.
 bool Place::isNarrow(Operation *op, const CostModel &costs) {
-  if (auto feedback = dyn_cast<FeedbackOp>(op))
-    return feedback.getLanes() < minLanes && !isPlacedOn(op, "gpu");
+  if (auto feedback = dyn_cast<FeedbackOp>(op)) {
+    // A cycle around it is judged as a whole.
+    bool hasFewLanes = feedback.getLanes() < minLanes &&
+                       !isPlacedOn(op, "gpu") &&
+                       isa<ProgramOp>(op->getParentOp());
+    feedback.setNarrow(hasFewLanes && feedback.getSegmenting());
+    return hasFewLanes && !feedback.getSegmenting();
+  }
   if (isa<LoopOp>(op))
     return false;
   double work = 0;

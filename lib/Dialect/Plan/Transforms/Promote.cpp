@@ -264,8 +264,10 @@ Alignment::Alignment(ForallOp forall, const Footprint &footprint) {
   size_t row = forall.isRoot()  ? 0
                : bounds.empty() ? item.size() - 1
                                 : (bounds.size() / 2) - 1;
-  note(footprint.step *
-       (isOrdered || !forall.getGroup() ? 1 : forall.getGroup()->back()));
+  // If it takes its ticks in order, that holds only where it has one lane.
+  note(footprint.step * ((isOrdered && item.size() > 1) || !forall.getGroup()
+                             ? 1
+                             : forall.getGroup()->back()));
   Index rest = footprint.base -
                linearize(ArrayRef(item).drop_front(row), forall.getShape()) *
                    footprint.step;

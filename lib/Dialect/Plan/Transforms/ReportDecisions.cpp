@@ -32,6 +32,8 @@ struct ReportDecisions : plan::impl::ReportDecisionsBase<ReportDecisions> {
       if (auto why =
               kernel->getAttrOfType<StringAttr>(plan::kWhyUntiledAttrName))
         report(kNotTiledRemark, kernel.getLoc(), why);
+      if (std::optional<StringRef> why = kernel.getWhyInOrder())
+        report(kInOrderRemark, kernel.getLoc(), *why);
       if (ArrayAttr reasons = kernel.getWhyStoredAttr())
         for (auto reason : reasons.getAsRange<NameLoc>())
           report(kNotFusedRemark, reason.getChildLoc(), reason.getName());

@@ -325,8 +325,10 @@ void TileKernels::tile(TileChain chain, SymbolTable &symbols,
   if (kernel.isTiled() || kernel.getSchedule() == Schedule::Serial)
     return;
   int64_t threads = workgroup;
-  std::optional<Tile> tile =
-      chain.grow(costs, {maxProducers, byteWork, maxTimeRatio});
+  std::optional<Tile> tile;
+  // The kernels of its segments need the producers' results too.
+  if (!chain.members.front().launch.getSegments())
+    tile = chain.grow(costs, {maxProducers, byteWork, maxTimeRatio});
   if (!tile)
     tile = chooseForStaging(kernel, costs, threads);
   if (!tile)

@@ -292,6 +292,20 @@ def ForSyDe_IndexOp : ForSyDe_ProcessOp<"indexSY", [Pure]> {
   let assemblyFormat = "$id $lanes attr-dict `:` type($outputs)";
 }
 
+def ForSyDe_TickOp : ForSyDe_ProcessOp<"tickSY", [Pure]> {
+  let summary = "emit the number of the tick";
+  let description = [{
+    `output[t] = t`, as `i64`. The first tick after a reset is 0.
+
+    ```mlir
+    %now = forsyde.tickSY "now" : !forsyde.signal<i64>
+    ```
+  }];
+  let arguments = (ins StrAttr:$id);
+  let results = (outs ForSyDe_SignalType:$output);
+  let assemblyFormat = "$id attr-dict `:` qualified(type($output))";
+}
+
 //===----------------------------------------------------------------------===//
 // Folds and loops
 //===----------------------------------------------------------------------===//
@@ -339,6 +353,39 @@ def ForSyDe_PrefixOp : ForSyDe_RowFoldOp<"prefixSY"> {
       forsyde.yield %c : i32
     }
     ```
+  }];
+}
+
+def ForSyDe_AccumulateOp : ForSyDe_ComputeOp<"accumulateSY", [
+    AllTypesMatch<["input", "output"]>]> {
+  let summary = "scan each element over the ticks";
+  let description = [{
+    `output[0] = input[0]` and `output[t] = f(output[t - 1], input[t])`, for
+    each element. This is a `prefixSY` whose `axis` is `ticks`.
+
+    If it is `associative` and `f` has no effects, the ticks are cut into runs
+    at the multiples of 2,048. With `c` the left fold of the present run so far,
+    `output[t]` is `c` in the first run. In any other it is `f(p, c)`, where `p`
+    is the output at the end of the run before.
+
+    ```mlir
+    %y = forsyde.accumulateSY "total" associative (%x)
+        : (!forsyde.signal<f32>) -> !forsyde.signal<f32> {
+    ^bb0(%a: f32, %b: f32):
+      %c = forsyde.call @add(%a, %b) : (f32, f32) -> f32
+      forsyde.yield %c : f32
+    }
+    ```
+  }];
+  let arguments = (ins StrAttr:$id, ForSyDe_SignalType:$input,
+                       UnitAttr:$associative);
+  let results = (outs ForSyDe_SignalType:$output);
+  let assemblyFormat = [{
+    $id (`associative` $associative^)? ` ` `(` $input `)` attr-dict
+    `:` functional-type($input, $output) $region
+  }];
+  let extraClassDeclaration = [{
+    static constexpr int64_t kRun = 2048;
   }];
 }
 

@@ -23,6 +23,14 @@ bool isElementType(mlir::Type type);
 int64_t getElementBytes(mlir::Type element);
 int64_t getElementAlignment(mlir::Type element);
 
+/// A number in a token, and its place there in bytes.
+struct Number {
+  mlir::Type type;
+  int64_t offset;
+};
+/// All the numbers of `count` elements. They leave out a record's padding.
+llvm::SmallVector<Number> getNumbers(mlir::Type element, int64_t count = 1);
+
 /// The signal whose tokens have the type `token` inside a process.
 SignalType getSignalOfToken(mlir::Type token);
 

@@ -60,6 +60,8 @@ def Plan_RefType : TypeDef<PlanDialect, "Ref"> {
 def Plan_BufferKindAttr : EnumAttr<PlanDialect, Plan_BufferKind, "kind">;
 def Plan_ScheduleAttr : EnumAttr<PlanDialect, Plan_Schedule, "schedule">;
 def Plan_UpdateAttr : EnumAttr<PlanDialect, Plan_Update, "update">;
+def Plan_SegmentingAttr
+    : EnumAttr<PlanDialect, Plan_Segmenting, "segmenting">;
 def Plan_TargetAttr : EnumAttr<PlanDialect, Plan_Target, "target">;
 def Plan_BorderAttr : EnumAttr<PlanDialect, ForSyDe_Border, "border"> {
   let cppNamespace = "::forsyde::plan";
@@ -154,6 +156,43 @@ def Plan_DivisionAttr : AttrDef<PlanDialect, "Division"> {
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
+def Plan_SegmentsAttr : AttrDef<PlanDialect, "Segments"> {
+  let mnemonic = "segments";
+  let summary = "the kernels that run a feedback in parallel over time";
+  let description = [{
+    The runtime cuts a stretch of ticks into at most `capacity` *segments*, which
+    run side by side. Two buffers hold a state for each border between them: the
+    *entries*, from which segments start, and the *exits*, where they ended.
+
+    | Kernel | To guess | To scan |
+    |---|---|---|
+    | `prepare` | runs the last ticks of each segment from the stretch's first state, and takes the result for the next one's entry | runs each segment from an identity, which gives its total |
+    | `link` | replaces each entry that differs from the exit there, and marks its segment as `pending` | folds the totals into entries |
+    | `run` | runs each pending segment from its entry | runs each segment from its entry |
+
+    To guess, the runtime repeats `run` and `link` until no segment is pending.
+    A scan has no `pending`, and needs each kernel once. With a `period`, its
+    segments are the runs of a `plan.accumulate`.
+
+    ```mlir
+    #plan.segments<prepare = @y_prepare, link = @y_link, run = @y_run,
+                   capacity = 4096, pending = @y_pending>
+    ```
+  }];
+  let parameters = (ins "::mlir::FlatSymbolRefAttr":$prepare,
+                        "::mlir::FlatSymbolRefAttr":$link,
+                        "::mlir::FlatSymbolRefAttr":$run, "int64_t":$capacity,
+                        OptionalParameter<"::mlir::FlatSymbolRefAttr">:$pending,
+                        DefaultValuedParameter<"int64_t", "0">:$period,
+                        OptionalParameter<"::mlir::DenseI64ArrayAttr">:$forced);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let extraClassDeclaration = [{
+    ::std::array<::mlir::FlatSymbolRefAttr, 3> getKernels() const {
+      return {getPrepare(), getLink(), getRun()};
+    }
+  }];
+}
+
 def Plan_SummaryAttr : AttrDef<PlanDialect, "Summary"> {
   let mnemonic = "summary";
   let summary = "what the planner knows of a function";
@@ -164,7 +203,8 @@ def Plan_SummaryAttr : AttrDef<PlanDialect, "Summary"> {
     calls may take very different times. `reads` bounds the bytes that a call
     reads through each argument, or is -1 where no bound is known. `update` is
     present if the function only applies that operation to two integers of 32
-    or 64 bits.
+    or 64 bits. A function that is `total` returns, and keeps within its tokens
+    and variables, whatever its arguments hold.
 
     ```mlir
     #plan.summary<work = 1, code = 1, open = false, reads = [4, 4, 0],
@@ -173,7 +213,8 @@ def Plan_SummaryAttr : AttrDef<PlanDialect, "Summary"> {
   }];
   let parameters = (ins "int64_t":$work, "int64_t":$code, "bool":$open,
                         "::mlir::DenseI64ArrayAttr":$reads,
-                        OptionalParameter<"std::optional<Update>">:$update);
+                        OptionalParameter<"std::optional<Update>">:$update,
+                        DefaultValuedParameter<"bool", "false">:$total);
   let assemblyFormat = "`<` struct(params) `>`";
   let extraClassDeclaration = [{
     /// The name under which a function carries its summary.

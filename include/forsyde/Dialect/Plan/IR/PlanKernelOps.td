@@ -346,19 +346,30 @@ def Plan_SharedOp : Plan_Op<"shared", [HasParent<"KernelOp">]> {
 }
 
 def Plan_CarryOp : Plan_IndexedOp<"carry", [
-    AllTypesMatch<["state", "next"]>,
+    AllTypesMatch<["state", "next"]>, AttrSizedOperandSegments,
     Plan_SameElements<["state", "result"], "RefType">]> {
   let summary = "private memory that a lane keeps from tick to tick";
   let description = [{
     The index is the item's own lane. The memory starts the block as that lane's
     piece of `state`, and ends in its piece of `next`. Only in a kernel that
     takes its ticks in order.
+
+    In a kernel with `segments`, `from` and `into` hold a token for each border,
+    and segment `s` ends in token `s + 1` of `into`.
+
+    | Kernel | A segment starts from | Besides |
+    |---|---|---|
+    | That `warms_up` | the one piece in `from`, if there is any, or else the state before the first segment | that state becomes token 0 of `into` |
+    | Any other | token `s` of `from` | the last segment also ends in `next` |
   }];
-  let arguments = !con((ins Plan_RefType:$state, Plan_RefType:$next),
-                       Plan_Indices);
+  let arguments = !con((ins Plan_RefType:$state, Plan_RefType:$next,
+                            Optional<Plan_RefType>:$into,
+                            Optional<Plan_RefType>:$from), Plan_Indices);
   let results = (outs Plan_RefType:$result);
   let assemblyFormat = [{
-    $state `to` $next `` custom<Indices>($map, $mapOperands) attr-dict
+    $state `to` $next `` custom<Indices>($map, $mapOperands)
+    (`from` `(` $from^ `:` type($from) `)`)?
+    (`into` `(` $into^ `:` type($into) `)`)? attr-dict
     `:` type($state) `->` type($result)
   }];
 }

@@ -58,8 +58,14 @@ def Plan_BufferOp : Plan_UserOp<"buffer", [Symbol]> {
     | `constant` | one token, `initial` |
     | `parameter` | the same, until the caller sets another |
     | `counter` | one `i32`, which `plan.repeat` sets |
+    | `work` | one token, which does not outlast the block |
 
-    Every block writes a `next` buffer in full.
+    Every block writes a `next` buffer in full. A `work` buffer `of` a constant
+    serves a feedback as `next`, if that starts each block from the constant.
+
+    The state that is the `clock` has no `next`: it is the number of the block's
+    first tick, which the runtime advances. A `recurrent` state depends on all
+    the ticks before it, although no feedback computes it.
 
     Inputs, outputs and parameters have a `port`, and stand in the order of the
     C API. Symbols are C identifiers.
@@ -72,7 +78,8 @@ def Plan_BufferOp : Plan_UserOp<"buffer", [Symbol]> {
                        TypeAttrOf<ForSyDe_SignalType>:$type,
                        OptionalAttr<ForSyDe_PortAttr>:$port,
                        OptionalAttr<ForSyDe_TokenAttr>:$initial,
-                       OptionalAttr<FlatSymbolRefAttr>:$of);
+                       OptionalAttr<FlatSymbolRefAttr>:$of, UnitAttr:$clock,
+                       UnitAttr:$recurrent);
   let assemblyFormat = "$sym_name `` $kind (`of` $of^)? `:` $type attr-dict";
   let hasVerifier = 1;
   let extraClassDeclaration = [{
@@ -112,7 +119,14 @@ def Plan_KernelOp : Plan_UserOp<"kernel", [
     | `in_step` | a workgroup's warps meet before each group of ticks |
     | `iterations` | the iterations of a loop that one launch completes |
     | `embedded` | the constants that it reads from the GPU's constant memory |
-    | `why_host`, `why_stored` | the reasons behind its remarks |
+    | `segments` | it runs segments of the ticks, so many side by side on a thread |
+    | `warms_up` | it runs only the last ticks of each segment |
+    | `pending` | one of its buffers, with a flag for each segment and lane |
+    | `why_host`, `why_stored`, `why_in_order` | the reasons behind its remarks |
+
+    A kernel with `segments` is launched as if it were `parallel` and segments
+    were ticks; see `#plan.segments`. If it `warms_up`, it sets all the `pending`
+    flags. Otherwise it may leave out the items whose flag is clear.
 
     ```mlir
     plan.kernel @copy parallel reads [@x] writes [@y] {
@@ -137,7 +151,10 @@ def Plan_KernelOp : Plan_UserOp<"kernel", [
                        UnitAttr:$split, UnitAttr:$in_step,
                        Plan_CountAttr<0>:$iterations,
                        OptionalAttr<FlatSymbolRefArrayAttr>:$embedded,
+                       Plan_CountAttr<0>:$segments, UnitAttr:$warms_up,
+                       OptionalAttr<FlatSymbolRefAttr>:$pending,
                        OptionalAttr<StrAttr>:$why_host,
+                       OptionalAttr<StrAttr>:$why_in_order,
                        OptionalAttr<Plan_ReasonsAttr>:$why_stored);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
@@ -194,9 +211,12 @@ def Plan_LaunchOp : Plan_UserOp<"launch", [Plan_InProgram]> {
   let summary = "run a kernel on all its lanes";
   let description = [{
     Covers the block's ticks or, inside `plan.each_tick`, the present one.
+    The runtime may run any of those ticks by the kernels of `segments` instead,
+    which gives the same result.
   }];
-  let arguments = (ins FlatSymbolRefAttr:$kernel);
-  let assemblyFormat = "$kernel attr-dict";
+  let arguments = (ins FlatSymbolRefAttr:$kernel,
+                       OptionalAttr<Plan_SegmentsAttr>:$segments);
+  let assemblyFormat = "$kernel (`or` $segments^)? attr-dict";
 }
 
 def Plan_EachTickOp : Plan_Op<"each_tick",

@@ -20,7 +20,7 @@ class Plan_StageOp<string mnemonic, list<Trait> traits = [Plan_InScope]>
 //===----------------------------------------------------------------------===//
 
 def Plan_SourceOp : Plan_UserOp<"source", [Plan_InScope]> {
-  let summary = "the signal in an input, a constant or a parameter";
+  let summary = "the signal in an input, a constant, a parameter or a state";
   let arguments = (ins FlatSymbolRefAttr:$buffer);
   let results = (outs ForSyDe_SignalType:$output);
   let assemblyFormat = "$buffer attr-dict `:` type($output)";
@@ -83,6 +83,18 @@ def Plan_CoordinatesOp : Plan_StageOp<"coordinates"> {
   let arguments = (ins StrAttr:$id, DenseI64ArrayAttr:$shape);
   let results = (outs Plan_Signals:$outputs);
   let assemblyFormat = "$id $shape attr-dict `:` type($outputs)";
+}
+
+def Plan_TickOp : Plan_StageOp<"tick"> {
+  let summary = "the number of the tick in its block, as `i64`";
+  let description = [{
+    With the `first` tick of the block, it is the number since the reset.
+  }];
+  let arguments = (ins StrAttr:$id, Optional<ForSyDe_SignalType>:$first);
+  let results = (outs ForSyDe_SignalType:$output);
+  let assemblyFormat = [{
+    $id (`from` $first^)? attr-dict `:` functional-type(operands, $output)
+  }];
 }
 
 def Plan_GatherOp : Plan_StageOp<"gather", [
@@ -323,16 +335,55 @@ def Plan_FeedbackOp : Plan_StageOp<"feedback", [
     The region holds maps, and its arguments are the states, one for each buffer
     in `next`. It yields their values for the next tick, and then the results.
     Its kernel takes the ticks in order, and keeps the states in the thread.
+    Instead of maps, it may hold one `plan.accumulate`.
+
+    | Attribute | Meaning |
+    |---|---|
+    | `combine`, `identities` | For each state a function and a constant: ticks take any state `s` to `combine(s, e)`, if they take the identity to `e` |
+    | `segmenting` | How it runs in parallel over time, as in `#plan.segments` |
+    | `why_in_order` | Why it does not |
+    | `narrow` | The ticks that it takes in order after all are faster on the CPU |
+    | `forced` | For tests: a segment's ticks, its warm-up and the most repairs |
   }];
   let arguments = (ins StrAttr:$id, Plan_CountAttr<1>:$lanes,
-                       FlatSymbolRefArrayAttr:$next);
+                       FlatSymbolRefArrayAttr:$next,
+                       OptionalAttr<FlatSymbolRefArrayAttr>:$combine,
+                       OptionalAttr<FlatSymbolRefArrayAttr>:$identities,
+                       OptionalAttr<Plan_SegmentingAttr>:$segmenting,
+                       OptionalAttr<StrAttr>:$why_in_order, UnitAttr:$narrow,
+                       OptionalAttr<DenseI64ArrayAttr>:$forced);
   let results = (outs Plan_Signals:$outputs);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
     $id `to` $next (`:` type($outputs)^)? attr-dict-with-keyword $region
   }];
+  let builders = [OpBuilder<(ins "::mlir::TypeRange":$outputs,
+      "::llvm::StringRef":$id, "int64_t":$lanes, "::mlir::ArrayAttr":$next), [{
+    build($_builder, $_state, outputs, id, lanes, next, {}, {}, {}, {},
+          /*narrow=*/false, {});
+  }]>];
   let hasVerifier = 0;
   let hasRegionVerifier = 1;
+}
+
+def Plan_AccumulateOp : Plan_StageOp<"accumulate", [
+    HasParent<"FeedbackOp">, IsolatedFromAbove]> {
+  let summary = "one tick of a fold over the ticks";
+  let description = [{
+    The region is that of a `forsyde.accumulateSY`, and each element is a lane.
+    The results are the next `states` and then the output. The last state is the
+    fold of the present `run`, or of all ticks if there are no runs. With runs,
+    the one before it is the output at the end of the last run.
+  }];
+  let arguments = (ins StrAttr:$id, ForSyDe_SignalType:$input,
+                       ForSyDe_SignalType:$tick, Plan_Signals:$states,
+                       Plan_CountAttr<0>:$run);
+  let results = (outs Plan_Signals:$outputs);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $id ` ` `(` operands `)` attr-dict `:` functional-type(operands, $outputs)
+    $region
+  }];
 }
 
 def Plan_CycleOp : Plan_Op<"cycle", [

@@ -62,6 +62,8 @@ inline mlir::StringAttr getWhyHost(mlir::Operation *stage) {
 }
 /// Whether the stage calls a function whose loops are exposed.
 bool hasNest(mlir::Operation *stage);
+/// Whether the signal is known to be the same at all the ticks of a block.
+bool isInvariant(mlir::Value signal);
 /// Whether the stage shares its kernel with no other process.
 bool isSplit(mlir::Operation *stage);
 /// Whether the stage is part of a program for the GPU, and runs there.

@@ -32,6 +32,8 @@ public:
   /// The operation on two integers that is all a fold's region does, if a
   /// target can apply it atomically. No grouping can change such a fold.
   std::optional<Update> getUpdate(mlir::Region &region) const;
+  /// Whether no input can make a function that the stage calls fault or hang.
+  bool isTotal(mlir::Operation *stage) const;
 
   /// The operations of a block of a kernel, for an item away from the edges.
   double getWork(mlir::Block &block) const;

@@ -22,13 +22,45 @@ defvar Plan_ByteWork = Count<"byteWork", "byte-work", 8,
 // On stages
 //===----------------------------------------------------------------------===//
 
+def SegmentFeedback : Plan_Pass<"segment-feedback"> {
+  let summary = "Choose the feedback that runs in parallel over time";
+  let description = [{
+    A feedback of few lanes leaves most of a machine idle, so its ticks are cut
+    into segments that run side by side. One with `combine`, and a fold over
+    ticks that has runs, finds the first state of each segment by a `scan`. Any
+    other has to `guess` it. That needs a small state, an input that can make
+    two runs meet, and functions that no state can make fault.
+
+    The options that `force` overrule the runtime, which tests use to reach
+    repairs and fallbacks within a few ticks.
+
+    See `test/Dialect/Plan/segment-feedback.mlir`.
+  }];
+  let options = [
+    Count<"maxLanes", "max-lanes", 2048, "More lanes fill a GPU by themselves">,
+    Count<"maxStateBytes", "max-state-bytes", 256,
+          "The most state that a lane may have">,
+    Count<"forceTicks", "force-ticks", 0,
+          "The ticks of each segment, as a multiple of 32; or 0">,
+    Count<"forceWarmUp", "force-warm-up", 32,
+          "With `force-ticks`, the ticks of each warm-up">,
+    Count<"forceRepairs", "force-repairs", 2,
+          "With `force-ticks`, the rounds of repair before a fallback">
+  ];
+  let statistics = [
+    Statistic<"numGuessed", "num-guessed", "Feedbacks whose states are guessed">,
+    Statistic<"numScanned", "num-scanned", "Feedbacks that are scans">
+  ];
+}
+
 def Place : Plan_Pass<"place"> {
   let summary = "Add a program for the GPU, and say what stays on the CPU";
   let description = [{
     The new program starts as a copy of the CPU's, and all later passes decide
     for each by itself. A stage stays on the CPU if its function needs that, if
     the model says so, or if a few threads would each have much to do. The
-    stages of a cycle or a loop go together, and a wire follows its data.
+    stages of a cycle or a loop go together, and a wire follows its data. A
+    feedback of few lanes goes to the GPU only if it runs in segments.
 
     See `test/Dialect/Plan/place.mlir`.
   }];
@@ -141,7 +173,8 @@ def BuildKernels : Plan_Pass<"build-kernels"> {
     Each step becomes a kernel with one loop over its items, or with loops over
     a tile if it is a fold with a workgroup. Accesses become views with affine
     indices. A kernel that needs more private memory or buffers than a GPU
-    grants runs on the CPU.
+    grants runs on the CPU. A step whose feedback runs in segments also gets the
+    three kernels of `#plan.segments`.
 
     See `test/Dialect/Plan/build-kernels.mlir`.
   }];

@@ -22,6 +22,8 @@ constexpr llvm::StringLiteral kNotFusedRemark = "NotFused";
 constexpr llvm::StringLiteral kOnHostRemark = "OnHost";
 /// Why the kernel's items do not share their loads in tiles.
 constexpr llvm::StringLiteral kNotTiledRemark = "NotTiled";
+/// Why the kernel's feedback does not run in parallel over time.
+constexpr llvm::StringLiteral kInOrderRemark = "InOrder";
 
 } // namespace forsyde
 

@@ -127,6 +127,10 @@ Refs ItemBuilder::evaluate(Operation *stage, const Site &site) {
     return TypeSwitch<Operation *, Refs>(stage)
         .Case([&](plan::MapOp op) { return evaluateMap(op, site); })
         .Case([&](CoordinatesOp op) { return evaluateCoordinates(op, site); })
+        .Case([&](plan::TickOp op) { return evaluateTick(op, site); })
+        .Case([&](plan::AccumulateOp op) {
+          return evaluateAccumulation(op, site);
+        })
         .Case([&](GatherOp op) { return evaluateGather(op, site); })
         .Case([&](GuardOp op) { return evaluateGuard(op); })
         .Case([&](DelayLineOp op) { return saveLine(op, site); })
@@ -183,7 +187,7 @@ Value ItemBuilder::readLanes(Value signal, const Span &span) {
 }
 
 Value ItemBuilder::getResult(Value signal, const Span &span, bool filled) {
-  HomeAttr home = observer ? HomeAttr() : getHome(signal);
+  HomeAttr home = observer || onlyAdvancesState ? HomeAttr() : getHome(signal);
   if (!home || span.count == 0)
     return allocate(signal, span.count);
   ViewOp result = viewHome(home, signal, span, /*isWritten=*/true);

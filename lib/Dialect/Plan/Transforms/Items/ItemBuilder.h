@@ -104,6 +104,8 @@ public:
 
   // Memory.
 
+  /// The kernel's argument for a buffer.
+  Value getBuffer(mlir::Attribute name, bool isWritten = false);
   Value allocate(Value like, int64_t count);
   Value share(Value like, int64_t count);
   Value shareIntegers(unsigned bits, int64_t count);
@@ -128,11 +130,16 @@ public:
   Point lane;
   /// The stages whose code it holds, readers first.
   llvm::SetVector<mlir::Operation *> stages;
+  /// The carry for each `next` buffer of its feedback.
+  llvm::SmallVector<std::pair<mlir::Attribute, CarryOp>> carries;
+  /// Whether it writes nothing but its carries.
+  bool onlyAdvancesState = false;
 
 private:
   // In Maps.cpp.
   Refs evaluateMap(MapOp op, const Site &site);
   Refs evaluateCoordinates(CoordinatesOp op, const Site &site);
+  Refs evaluateTick(TickOp op, const Site &site);
   Refs evaluateGather(GatherOp op, const Site &site);
   Refs evaluateGuard(GuardOp op);
   Indices reshape(const Point &point, llvm::ArrayRef<int64_t> shape);
@@ -161,13 +168,13 @@ private:
   Value readPast(DelayLineOp line, const Span &span, const Index &age);
   Refs saveLine(DelayLineOp line, const Site &site);
   Refs evaluateFeedback(FeedbackOp op, const Site &site);
+  Refs evaluateAccumulation(AccumulateOp op, const Site &site);
 
-  Index loadFlag(Value signal) {
+  Index loadScalar(Value signal) {
     return load(read(signal, Span::get(signal, 0)));
   }
   Value readLanes(Value signal, const Span &span);
   Value allocate(RefType type);
-  Value getBuffer(mlir::Attribute name, bool isWritten = false);
   ViewOp viewBuffer(Value buffer, const Index &row, const Point &first,
                     int64_t count);
   ViewOp viewHome(HomeAttr home, Value signal, const Span &span,

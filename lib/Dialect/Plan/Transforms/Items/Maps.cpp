@@ -152,6 +152,15 @@ Refs ItemBuilder::evaluateCoordinates(CoordinatesOp op, const Site &site) {
   return results;
 }
 
+Refs ItemBuilder::evaluateTick(TickOp op, const Site &site) {
+  Refs results = getResults(op, site);
+  Index number = getTick(site.back);
+  if (Value first = op.getFirst())
+    number = number + loadScalar(first);
+  store(number, results.front());
+  return results;
+}
+
 Refs ItemBuilder::evaluateGather(GatherOp op, const Site &site) {
   Value input = op.getInput();
   int64_t count = getSize(op) / op.getNumLanes();
@@ -175,7 +184,8 @@ Refs ItemBuilder::evaluateGuard(GuardOp op) {
   }
   store(running + (Index(1) - bits.quotient) * ForSyDeOddRound, flag);
   ifThen(isLess(0, running), [&] {
-    ifThen(isBelow(loadFlag(op.getStop()), 1), [] {}, [&] { store(0, flag); });
+    ifThen(
+        isBelow(loadScalar(op.getStop()), 1), [] {}, [&] { store(0, flag); });
   });
   return {flag};
 }

@@ -125,10 +125,13 @@ Refs ItemBuilder::evaluateFeedback(FeedbackOp op, const Site &site) {
     Value old = states[signal] =
         allocate(signal, getSize(signal) / op.getLanes());
     auto [map, operands] = getMapAndOperands(getContext(), lane.getNumber());
-    targets.push_back(CarryOp::create(*this, old.getType(), state,
-                                      getBuffer(name, /*isWritten=*/true), map,
-                                      operands));
-    copy(targets.back(), old);
+    auto carry = CarryOp::create(
+        *this, old.getType(), state,
+        getBuffer(name, /*isWritten=*/!onlyAdvancesState), /*into=*/Value(),
+        /*from=*/Value(), map, operands);
+    carries.emplace_back(name, carry);
+    targets.push_back(carry);
+    copy(carry, old);
   }
   // In order, so that no read recurses far.
   for (Operation &member : op.getBody()->without_terminator())
@@ -138,5 +141,40 @@ Refs ItemBuilder::evaluateFeedback(FeedbackOp op, const Site &site) {
   for (auto [signal, target] :
        llvm::zip_equal(op.getBody()->getTerminator()->getOperands(), targets))
     copy(read(signal, Span::getPiece(signal, site)), target);
+  return results;
+}
+
+Refs ItemBuilder::evaluateAccumulation(AccumulateOp op, const Site &site) {
+  auto readPiece = [&](Value signal) {
+    return read(signal, Span::getPiece(signal, site));
+  };
+  Refs results = getResults(op, site);
+  Value own = results[op.getStates().size() - 1], output = results.back();
+  Value element = allocate(op.getInput(), 1);
+  copy(readPiece(op.getInput()), element);
+  Value tick = read(op.getTick(), Span::get(op.getTick(), 0));
+  Index number = load(tick, kMaxIndex);
+  int64_t run = op.getRun();
+  Index place = run ? divide(number, run).remainder : number;
+  Value old = readPiece(op.getStates().back());
+  ifLess(
+      0, place, [&] { call(op.getRegion(), {old, element}, own); },
+      [&] { copy(element, own); });
+  if (!run) {
+    copy(own, output);
+    return results;
+  }
+
+  // A segment is a whole run, whose total needs nothing of the earlier ones.
+  Value earlier = readPiece(op.getStates().front());
+  if (onlyAdvancesState)
+    copy(own, output);
+  else
+    ifLess(
+        number, run, [&] { copy(own, output); },
+        [&] { call(op.getRegion(), {earlier, own}, output); });
+  ifLess(
+      place, run - 1, [&] { copy(earlier, results.front()); },
+      [&] { copy(output, results.front()); });
   return results;
 }
