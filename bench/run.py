@@ -32,6 +32,7 @@ import peers
 import pulse_doppler
 import sweep.on_cpu
 from common import BENCH, Tools, call
+from feedback import feedback
 from functions import functions
 from host import host
 from paper import paper
@@ -76,6 +77,14 @@ OTHERS = {
         partial(functions.measure, on_gpu=False),
         needs_gpu=False,
     ),
+    "feedback": Part(
+        partial(feedback.build, on_gpu=True), partial(feedback.measure, on_gpu=True)
+    ),
+    "feedback-cpu": Part(
+        partial(feedback.build, on_gpu=False),
+        partial(feedback.measure, on_gpu=False),
+        needs_gpu=False,
+    ),
     "ranks": Part(ranks.build, ranks.measure, needs_gpu=False),
     "startup": Part(
         lambda tools, folder: startup.build(tools.forsyde, folder),
@@ -107,7 +116,10 @@ SUITES = {
 }
 PARTS = ["gpu", "peers", *VARIATIONS, *OTHERS, *SUITES]
 ON_CPU = [name for name, part in (OTHERS | SUITES).items() if not part.needs_gpu]
-ON_REQUEST = ["source", "ranks", "compile", "natural-cpu", "sweep", "sweep-cpu"]
+ON_REQUEST = [
+    *("source", "ranks", "compile", "natural-cpu", "sweep", "sweep-cpu"),
+    *("feedback", "feedback-cpu"),
+]
 USUAL = [part for part in PARTS if part not in ON_REQUEST]
 # Each peer's package, and the processes among which it shares the compiling.
 PEER_PROCESSES = {"JAX": ("jax", 1), "torch.compile": ("torch", 4)}

@@ -172,15 +172,17 @@ Runs forsyde::findRuns(const LaneAnalysis &lanes, ScalarEvolution &evolution) {
       if (!stride)
         continue;
       const SCEV *address = evolution.getSCEV(getLoadStorePointerOperand(&op));
-      std::optional<APInt> offset;
+      const SCEVConstant *offset = nullptr;
       Row *row = find_if(rows, [&](const Row &known) {
-        offset = evolution.computeConstantDifference(address, known.address);
-        return offset.has_value();
+        if (known.stride == stride)
+          offset = dyn_cast<SCEVConstant>(
+              evolution.getMinusSCEV(address, known.address));
+        return offset != nullptr;
       });
       if (row == rows.end())
         rows.push_back({address, stride, {{0, &op}}});
       else
-        row->accesses.emplace(offset->getSExtValue(), &op);
+        row->accesses.emplace(offset->getAPInt().getSExtValue(), &op);
     }
     for (const Row &row : rows)
       if (isa<LoadInst>(row.accesses.begin()->second) ||

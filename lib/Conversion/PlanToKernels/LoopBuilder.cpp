@@ -16,6 +16,7 @@
 #include "forsyde/Dialect/Plan/IR/LoopHints.h"
 #include "forsyde/Dialect/Plan/Transforms/Footprint.h"
 #include "forsyde/Runtime/Machine.h"
+#include "forsyde/Runtime/Program.h"
 
 using namespace mlir;
 using namespace forsyde;
@@ -294,7 +295,9 @@ void LoopBuilder::emitSideBySide(ForallOp op, Value segment, Value first,
 
 /// A launch's ticks are segments here. Few lanes leave the vectors to those.
 void LoopBuilder::emitSegments(ForallOp op) {
-  Value count = kernel.getWarmsUp() ? stretch.warmUp : stretch.length;
+  // The bound changes nothing, but shows that no segment skips its loop.
+  Value count = max(kernel.getWarmsUp() ? stretch.warmUp : stretch.length,
+                    constant(ForSyDeTickGrain));
   auto forEachLane = [&](function_ref<void(Value)> body) {
     emitFor(constant(0), constant(numLanes), 1, body);
   };

@@ -131,7 +131,7 @@ std::string TablePrinter::describeKernel(KernelRow row, bool isLinked) {
         formatv("{{{0}, {1}, {2}, {3}}", isKnown, ahead, behind, completes));
   Initializer text;
   text.add("name", quote(row.label))
-      .add("schedule", spellCase(row.op.getSchedule()))
+      .add("schedule", spellCase(static_cast<plan::Schedule>(row.schedule)))
       .add("lanes", row.lanes)
       .add("items", row.items)
       .add("workgroup", row.workgroup)

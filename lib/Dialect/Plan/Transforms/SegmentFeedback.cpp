@@ -57,7 +57,7 @@ StringRef SegmentFeedback::findObstacle(FeedbackOp op, const CostModel &costs) {
 
 void SegmentFeedback::runOnOperation() {
   if (forceTicks % ForSyDeTickGrain != 0 || forceTicks < 0 ||
-      forceWarmUp % ForSyDeTickGrain != 0 || forceWarmUp < 0) {
+      forceWarmUp % ForSyDeTickGrain != 0 || forceWarmUp < 1) {
     emitError(getOperation().getLoc())
         << "forced ticks must be a multiple of " << int(ForSyDeTickGrain);
     return signalPassFailure();

@@ -1,0 +1,1 @@
+"""Feedback on one stream or a few, which runs in parallel over time."""
