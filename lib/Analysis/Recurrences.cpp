@@ -188,6 +188,7 @@ struct Evaluator {
             sum.offset + (sum.varies ? high : 0)};
   }
   std::optional<Sum> evaluate(Value *value, unsigned depth = 0) const;
+  std::optional<int64_t> getConstant(Value *value, unsigned depth) const;
   std::optional<Sum> apply(Instruction &op, Sum lhs, int64_t rhs) const;
 
   Argument &own;
@@ -223,32 +224,40 @@ std::optional<Evaluator::Sum> Evaluator::apply(Instruction &op, Sum lhs,
   return std::nullopt;
 }
 
+/// A constant of either sign, or the one of two that the whole range selects.
+std::optional<int64_t> Evaluator::getConstant(Value *value,
+                                              unsigned depth) const {
+  if (auto *select = dyn_cast<SelectInst>(value))
+    if (std::optional<Sum> test = evaluate(select->getCondition(), depth + 1))
+      value = select->getOperand(test->offset ? 1 : 2);
+  auto *constant = dyn_cast<ConstantInt>(value);
+  if (!constant || !constant->getValue().isSignedIntN(33))
+    return std::nullopt;
+  return constant->getSExtValue();
+}
+
 /// Gives nothing for a number that would be negative if it were signed, so that
 /// signs and widths make no difference.
 std::optional<Evaluator::Sum> Evaluator::evaluate(Value *value,
                                                   unsigned depth) const {
-  auto getConstant = [](Value *operand) -> std::optional<int64_t> {
-    auto *constant = dyn_cast<ConstantInt>(operand);
-    return constant && constant->getValue().isSignedIntN(33)
-               ? std::optional(constant->getSExtValue())
-               : std::nullopt;
-  };
   auto *op = dyn_cast<Instruction>(value);
   std::optional<Sum> result;
   if (value == &own) {
     result = {true, 0};
-  } else if (std::optional<int64_t> constant = getConstant(value)) {
+  } else if (std::optional<int64_t> constant = getConstant(value, depth)) {
     result = {false, *constant};
   } else if (depth < kMaxDepth &&
              isa_and_present<BinaryOperator, ICmpInst, SelectInst, SExtInst,
                              TruncInst, ZExtInst>(op)) {
-    std::optional<Sum> first = evaluate(op->getOperand(0), depth + 1);
+    unsigned side = op->isCommutative() && isa<SelectInst>(op->getOperand(0));
+    std::optional<Sum> first = evaluate(op->getOperand(side), depth + 1);
     if (!first || isa<CastInst>(op))
       result =
           op->getOperand(0)->getType()->isIntegerTy(1) ? std::nullopt : first;
     else if (isa<SelectInst>(op))
       result = evaluate(op->getOperand(first->offset ? 1 : 2), depth + 1);
-    else if (std::optional<int64_t> second = getConstant(op->getOperand(1)))
+    else if (std::optional<int64_t> second =
+                 getConstant(op->getOperand(1 - side), depth))
       result = apply(*op, *first, *second);
   }
   if (!result || isa<ICmpInst>(value))

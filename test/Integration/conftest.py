@@ -29,6 +29,7 @@ QUICK_TO_EMULATE = [
     "Examples/",
     "Random/",
     "test_batched_divisions.py::(?!test_every_significand)",
+    "test_feedback.py",
     "test_inner_loops.py",
     "test_fold_shapes.py",
     "test_kernels.py",

@@ -133,7 +133,8 @@ double forsydeEstimateCpu(const ForSyDeProgram *program, ForSyDeCall call) {
       estimateCrossing(call.deviceBytes * (double)call.ticks, call.threads);
   for (int32_t i = 0; i < program->numKernels; ++i) {
     const ForSyDeKernel *kernel = &program->kernels[i];
-    seconds += fmin(forsydeEstimateKernel(kernel, call.ticks, call.threads),
+    Load load = getLoad(kernel, call.ticks);
+    seconds += fmin(estimateHostKernel(kernel, load, call.threads),
                     estimateInSegments(kernel, call));
   }
   return seconds;

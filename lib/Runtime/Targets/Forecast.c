@@ -13,6 +13,8 @@ enum {
   ProbeSegments = 32,
   /// Probes may lose one part in so many of the time in order.
   Thrift = 32,
+  /// Most feedback is stable, so the very first probe may take more.
+  FirstThrift = 8,
   /// Each further rest is twice as long for its debt, up to so many times.
   MaxDoublings = 4,
   /// The stretches without a repair after which a shorter warm-up gets a try.
@@ -31,15 +33,17 @@ enum {
 /// The share of the time in order that segments may take.
 static const double maxShare = 0.7;
 
-/// The estimate for a tick in order. A core overlaps the operations of a tick,
-/// as a GPU's thread hardly does. That matters only when comparing the two.
+/// The estimate for a tick in order. Beyond the few operations that wait for
+/// each other, a core overlaps those of a tick. That matters only beside a GPU.
 static double estimateTick(Feedback feedback) {
   const int64_t ticks = 1 << 20;
+  const double chainSeconds = 3 / forsydeCpu.scalarWorkRate;
   const ForSyDeKernel *inOrder = feedback.kernels;
   double seconds =
       forsydeEstimateKernel(inOrder, ticks, feedback.threads) / (double)ticks;
-  return inOrder->isOnDevice == inOrder[ForSyDeRun].isOnDevice ? seconds
-                                                               : seconds / 4;
+  if (inOrder->isOnDevice == inOrder[ForSyDeRun].isOnDevice)
+    return seconds;
+  return fmax(seconds / 4, fmin(seconds, chainSeconds));
 }
 
 double forsydeGetSegmentCost(Feedback feedback, int32_t kernel,
@@ -128,7 +132,8 @@ bool forsydeChooseStretch(Feedback feedback, int64_t begin, int64_t end,
                    forecast->warmUp, forecast->warmUp);
     risk = getCost(feedback, *stretch);
   }
-  if (pays && Thrift * (forecast->debt + risk) <=
+  int thrift = forecast->setbacks == 0 ? FirstThrift : Thrift;
+  if (pays && thrift * (forecast->debt + risk) <=
                   (double)(end - begin + forecast->lastRest))
     return true;
   if (forecast->debt > 0 && (pays || !forecast->isProven))

@@ -17,7 +17,8 @@ def summarize(label, model):
     )
     assert result.returncode == 0 and not result.stderr, result.stderr
     (summary,) = re.findall("#plan.summary(<.*?>)", result.stdout)
-    print(f"{label}: {summary}")
+    figures, is_total = re.subn(", total = true", "", summary)
+    print(f"{label}: {figures} {'total' if is_total else 'partial'}")
 
 
 def in_c(label, function, inputs=1, prelude=""):

@@ -15,6 +15,7 @@ typedef struct { Maybe first; int64_t stamp; } Nested;
 typedef struct { float v[5]; } Five;
 typedef struct { int64_t v[5]; } Forty;
 typedef struct { uint64_t v[6]; } Large;
+typedef struct { float y; uint32_t n; int16_t total; double z; uint8_t k; } Loop;
 """
 
 
@@ -57,13 +58,15 @@ class Element:
         return elements
 
     def find_differences(self, a, b):
-        """Where the values or the signs of zeros differ; padding may."""
+        """Where the values or the signs of zeros differ; padding and NaNs may."""
         differs = np.zeros(a.shape, bool)
         for scalar in self.scalars:
             x, y = scalar.view(a), scalar.view(b)
-            differs |= x != y
+            is_other = x != y
             if scalar.is_float:
-                differs |= np.signbit(x) != np.signbit(y)
+                is_other |= np.signbit(x) != np.signbit(y)
+                is_other &= ~(np.isnan(x) & np.isnan(y))
+            differs |= is_other
         return differs
 
 
@@ -123,6 +126,7 @@ DOUBLE = _number("double", np.float64)
 COMPLEX = _complex(FLOAT, np.complex64)
 POINT = _struct("Point", x=FLOAT, y=FLOAT, z=FLOAT)
 MAYBE = _struct("Maybe", present=BOOL, value=I32)
+LOOP = _struct("Loop", y=FLOAT, n=U32, total=I16, z=DOUBLE, k=U8)
 
 COMMON = [*INTEGERS, U8, I32, U32, BOOL, FLOAT, FLOAT, FLOAT, DOUBLE]
 RARE = [

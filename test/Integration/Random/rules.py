@@ -8,6 +8,7 @@ import accesses
 import numpy as np
 from accesses import spell
 from elements import BOOL, COMPLEX, DOUBLE, FLOAT, I8, I16, I32, POINT, U8, U32, U64
+from feedback import FeedbackGenerator
 from functions import Argument, Combiner, Mixer
 from nests import pick_nests
 from network import Token, connect
@@ -393,6 +394,7 @@ class Rule:
     ticks: list
     # Whether its folds add floats.
     has_sums: bool = False
+    generator: type = RuleGenerator
 
 
 RULES = {
@@ -410,11 +412,16 @@ RULES = {
     ),
     "solvers": Rule([RuleGenerator.add_solver], [1, 4]),
     "machines": Rule([RuleGenerator.add_watcher], [3, 11]),
+    "feedback": Rule(
+        [FeedbackGenerator.add_chain],
+        [150, 700, 700, 1500, 8500],
+        generator=FeedbackGenerator,
+    ),
 }
 
 
 def generate_for_rule(seed, rule, is_exact):
-    generator = RuleGenerator(seed, is_exact)
+    generator = RULES[rule].generator(seed, is_exact)
     generator.pick(*RULES[rule].moves)(generator)
     return connect(
         generator.processes, [t for t in generator.tokens if generator.chance(0.05)]

@@ -42,6 +42,7 @@ def choose_ways(options, seeds):
     is_forced = turn % 4 == 3 or is_for_tiles(seeds)
     if rule := choose_rule(options, seeds):
         ways = ["reference", "forced" if seeds[0] // GROUP % 2 else "library"]
+        ways += ["segmented"] * (rule == "feedback")
         return ways + ["across"] * (RULES[rule].has_sums and options.target == "gpu")
     if options.cut:
         return ["forced_divided" if is_forced else "divided"]

@@ -106,6 +106,7 @@ GRIDS = [
 # These have the planner store what is read twice, and then tile, unroll and group
 # wherever that is legal.
 FORCING_OPTIONS = [
+    "plan-segment-feedback:force-ticks=32",
     "plan-place:min-lanes=1",
     "plan-unroll-loops:max-time-ratio=100",
     "plan-unroll-loops:max-iterations=3",

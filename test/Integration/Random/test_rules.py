@@ -27,6 +27,13 @@ def test_targets_group_sums_alike(forsyde, target, rule):
     assert runner.find_fault(trial, "across", forsyde.folder) is None
 
 
+@pytest.mark.parametrize("first", [0, GROUP, 2 * GROUP])
+def test_segments_agree(forsyde, target, first):
+    trial = make_trial_for_rule(range(first, first + 3), "feedback", "segmented")
+    runner = Runner(forsyde.program, target)
+    assert runner.find_fault(trial, "segmented", forsyde.folder) is None
+
+
 def list_processes(rule):
     networks = (generate_for_rule(seed, rule, True) for seed in range(200))
     return [process for network in networks for process in network.processes]

@@ -26,6 +26,7 @@ WAYS = [
     "unfused",
     "source",
     "forced",
+    "segmented",
     "divided",
     "forced_divided",
     "across",
@@ -161,6 +162,14 @@ class Runner:
 
     def forced(self, trial, folder):
         self.forsyde(folder, "compile", "model.graphml", *FORCING)
+        self.compare(trial, folder)
+
+    def segmented(self, trial, folder):
+        """Short segments, of which a few are repaired before a fallback."""
+        draw = random.Random(str(trial.calls))
+        ticks, repairs = draw.choice([32, 64, 96]), draw.choice([0, 1, 3, 50])
+        option = f"plan-segment-feedback:force-ticks={ticks} force-repairs={repairs}"
+        self.forsyde(folder, "compile", "model.graphml", f"--pass-option={option}")
         self.compare(trial, folder)
 
     def across(self, trial, folder):
