@@ -27,7 +27,7 @@ llvm.func internal @wait(%unused: !llvm.ptr) {
 }
 
 // Nothing has simplified this function before.
-// CHECK: llvm.func @least{{.*}}<work = 1, code = 1, open = false, reads = [4, 4, 0], update = umin>
+// CHECK: llvm.func @least{{.*}}<work = 1, code = 1, open = false, reads = [4, 4, 0], update = umin, total = true>
 llvm.func @least(%pa: !llvm.ptr, %pb: !llvm.ptr, %result: !llvm.ptr) {
   %a = llvm.load %pa : !llvm.ptr -> i32
   %b = llvm.load %pb : !llvm.ptr -> i32
@@ -51,7 +51,7 @@ forsyde.network @top(%x: !forsyde.signal<i32>) {
 // -----
 
 // The copy has all that C++ refers to, even a function that is only invoked.
-// CHECK: llvm.func @guarded{{.*}}<work = 1, code = 1, open = false, reads = [4]>
+// CHECK: llvm.func @guarded{{.*}}<work = 1, code = 1, open = false, reads = [4], total = true>
 llvm.comdat @groups {
   llvm.comdat_selector @twice any
 }

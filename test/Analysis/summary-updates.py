@@ -56,7 +56,7 @@ for kind, prefix in [("int", "s"), ("unsigned", "u")]:
         show_arith(label, compare + choice)
 
 # CHECK-NOT: update
-# CHECK-COUNT-18: near: <{{.*}}]>{{$}}
+# CHECK-COUNT-18: near: <{{.*}}]> {{total|partial}}
 # CHECK-NOT: near
 show("near", "return a - b;")
 show("near", "return a * b;")

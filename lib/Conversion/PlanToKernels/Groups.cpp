@@ -21,7 +21,6 @@
 
 #include "forsyde/Runtime/Machine.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include <numeric>
 
 using namespace mlir;
@@ -199,11 +198,7 @@ void ThreadBuilder::emitGroups(ForallOp op) {
       hasGroup =
           both(hasGroup, hasItems(min(div(start, numLanes), add(ticks, -1))));
     Value inWarp = rem(thread, forsydeGpu.warpSize);
-    neighbours = {LLVM::CallIntrinsicOp::create(
-                      *this, getI32Type(),
-                      getStringAttr("llvm.nvvm.vote.ballot.sync"),
-                      ValueRange{constant(getI32Type(), -1), hasGroup})
-                      .getResult(0),
+    neighbours = {vote(constant(getI32Type(), -1), hasGroup),
                   both(less(constant(0), inWarp), less(constant(0), group)),
                   both(less(inWarp, constant(forsydeGpu.warpSize - 1)),
                        less(group, constant(groups - 1)))};

@@ -2,9 +2,11 @@
 
 #include "ThreadBuilder.h"
 
+#include "forsyde/Runtime/Machine.h"
 #include "forsyde/Runtime/Program.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -56,6 +58,13 @@ Value ThreadBuilder::countThreads() {
   return arith::MulIOp::create(
       *this, gpu::GridDimOp::create(*this, gpu::Dimension::x),
       gpu::BlockDimOp::create(*this, gpu::Dimension::x));
+}
+
+Value ThreadBuilder::vote(Value threads, Value yes) {
+  return LLVM::CallIntrinsicOp::create(
+             *this, getI32Type(), getStringAttr("llvm.nvvm.vote.ballot.sync"),
+             ValueRange{threads, yes})
+      .getResult(0);
 }
 
 /// Runs any one item of a loop without groups.
@@ -112,9 +121,26 @@ void ThreadBuilder::emitChunks(ChunksOp op) {
 // Ticks in order
 //===----------------------------------------------------------------------===//
 
+/// All segments have the same number of groups, except near a block's ends.
+ThreadBuilder::Pairs
+ThreadBuilder::findPairs(Value running, Value ticksInGroups, int64_t size) {
+  Value usual =
+      add(stretch.length, select(equal(rem(stretch.begin, size), constant(0)),
+                                 constant(0), constant(-size)));
+  Value threads = vote(running, equal(ticksInGroups, usual));
+  Type i32 = getI32Type();
+  Value inWarp =
+      arith::IndexCastOp::create(*this, i32, rem(thread, forsydeGpu.warpSize));
+  Value pair = arith::ShLIOp::create(*this, constant(i32, 3),
+                                     both(inWarp, constant(i32, -2)));
+  Value isPaired = equal(both(threads, pair), pair);
+  return {vote(running, isPaired), isPaired};
+}
+
 /// Takes a lane through the ticks: in groups as far as `main` allows, and one
-/// by one before and after.
-void ThreadBuilder::emitLane(ForallOp op, Value lane) {
+/// by one before and after. `running` are the threads of the warp that have a
+/// segment, if this one has.
+void ThreadBuilder::emitLane(ForallOp op, Value lane, Value running) {
   Indices item = delinearize(0, lane, op.getShape());
   auto emitTick = [&](Block &block, Value tick) {
     item.front() = tick;
@@ -155,7 +181,10 @@ void ThreadBuilder::emitLane(ForallOp op, Value lane) {
   };
   if (op.getBefore(0) != 0 || isAlone)
     emitSingles(tickBegin, first);
+  if (running && isAlone)
+    pairs = findPairs(running, sub(last, first), size);
   emitGroups();
+  pairs.reset();
   emitSingles(last, tickEnd);
 }
 
@@ -181,23 +210,25 @@ void ThreadBuilder::emitOrdered(ForallOp op) {
 /// A thread takes one lane through one segment.
 void ThreadBuilder::emitSegment(ForallOp op) {
   Value number = add(getBegin(), getThreadNumber());
-  emitIf(less(number, getEnd()), [&] {
-    Value segment = div(number, numLanes), lane = rem(number, numLanes);
-    Value first = getSegmentStart(segment);
-    Value last = min(add(first, stretch.length), stretch.end);
-    Value isPending = constant(getI1Type(), 1);
-    if (kernel.getWarmsUp())
-      first = max(first, sub(last, stretch.warmUp));
-    else if (pending)
-      isPending = equal(load(getI8Type(), getFlag(segment, lane), 1),
-                        constant(getI8Type(), 1));
-    emitIf(isPending, [&] {
-      llvm::SaveAndRestore fromTick(tickBegin, first);
-      llvm::SaveAndRestore toTick(tickEnd, last);
-      beginSegment(segment, lane, /*isPrivate=*/true);
-      emitLane(op, lane);
-      endSegment(segment, lane);
-    });
-    settleSegment(segment, lane);
+  Value exists = less(number, getEnd()), isPending = exists;
+  number = min(number, add(getEnd(), -1));
+  Value segment = div(number, numLanes), lane = rem(number, numLanes);
+  Value first = getSegmentStart(segment);
+  Value last = min(add(first, stretch.length), stretch.end);
+  if (kernel.getWarmsUp())
+    first = max(first, sub(last, stretch.warmUp));
+  else if (pending)
+    isPending = both(exists, equal(load(getI8Type(), getFlag(segment, lane), 1),
+                                   constant(getI8Type(), 1)));
+  Value running;
+  if (!kernel.getWarmsUp() && numLanes == 1)
+    running = vote(constant(getI32Type(), -1), isPending);
+  emitIf(isPending, [&] {
+    llvm::SaveAndRestore fromTick(tickBegin, first);
+    llvm::SaveAndRestore toTick(tickEnd, last);
+    beginSegment(segment, lane, /*isPrivate=*/true);
+    emitLane(op, lane, running);
+    endSegment(segment, lane);
   });
+  emitIf(exists, [&] { settleSegment(segment, lane); });
 }

@@ -19,18 +19,27 @@ private:
     Value threads, hasPrevious, hasNext;
   };
 
+  /// The threads whose even and odd neighbours take as many groups of ticks as
+  /// they do, and whether this is one of them.
+  struct Pairs {
+    Value threads, isPaired;
+  };
+
   // Roots; in ThreadBuilder.cpp.
   void emitForall(plan::ForallOp op) override;
   void emitChunks(plan::ChunksOp op) override;
   void emitSingle(plan::ForallOp op, llvm::ArrayRef<Index> item,
                   Value isAligned);
-  void emitLane(plan::ForallOp op, Value lane);
+  void emitLane(plan::ForallOp op, Value lane, Value running = {});
+  Pairs findPairs(Value running, Value ticksInGroups, int64_t size);
   void emitOrdered(plan::ForallOp op);
   void emitSegment(plan::ForallOp op);
   Value isOddRound();
   Value getWorkgroupNumber();
   Value getThreadNumber();
   Value countThreads();
+  /// Those of the warp's `threads`, which must all come here, that say yes.
+  Value vote(Value threads, Value yes);
 
   // The loops of a tile; in Patches.cpp.
   using Body = llvm::function_ref<void(llvm::ArrayRef<Index>)>;
@@ -53,6 +62,7 @@ private:
   Value isAligned(plan::ForallOp op, llvm::ArrayRef<Index> first);
   void emitWideCopy(plan::CopyOp op) override;
   void moveVector(plan::CopyOp op, int64_t at, int64_t bytes);
+  void storeInPairs(plan::CopyOp op);
   Value allocateShared(plan::RefType type) override;
   mlir::StringAttr getSyncScope() override { return getStringAttr("device"); }
 
@@ -60,6 +70,8 @@ private:
   Value thread;
   /// Set while a region is lowered whose stores may be unaligned.
   std::optional<Neighbours> neighbours;
+  /// Set while the groups of a segment of one lane are lowered.
+  std::optional<Pairs> pairs;
   unsigned numShared = 0;
   bool splitVectors;
 };

@@ -83,6 +83,50 @@ void ThreadBuilder::moveVector(CopyOp op, int64_t at, int64_t bytes) {
     store(vector, global, bytes);
 }
 
+/// Segments lie far apart, so a warp's vectors would each fill half a sector,
+/// which costs the cache more than a whole one. Instead two threads exchange
+/// vectors, and together store first a sector of one and then one of the other.
+///
+///     even: a b    stores a, then c
+///     odd:  c d    stores b, then d
+void ThreadBuilder::storeInPairs(CopyOp op) {
+  Type i32 = getI32Type();
+  auto exchange = [&](Value word) {
+    return LLVM::CallIntrinsicOp::create(
+               *this, i32, getStringAttr("llvm.nvvm.shfl.sync.bfly.i32"),
+               ValueRange{pairs->threads, word, constant(i32, 1),
+                          constant(i32, forsydeGpu.warpSize - 1)})
+        .getResult(0);
+  };
+  int64_t width = forsydeGpu.vectorBytes;
+  Value isOdd = equal(rem(thread, 2), constant(1));
+  int64_t tickBytes =
+      getOffset(op.getView()).getFactor(op->getBlock()->getArgument(0)) *
+      getElementBytes(op.getSource().getType().getElementType());
+  Value own = get(op.getView()), local = get(op.getLocal());
+  Value apart = mul(stretch.length, tickBytes);
+  Value targets[] = {
+      advance(own, select(isOdd, sub(constant(width), apart), constant(0)), 1),
+      advance(own, select(isOdd, constant(width), apart), 1)};
+  auto type = VectorType::get(width / 4, i32);
+  for (int64_t at = 0; at < op.getSource().getType().getBytes();
+       at += 2 * width) {
+    Value poison = LLVM::PoisonOp::create(*this, type);
+    Value vectors[] = {poison, poison};
+    for (int64_t i = 0; i < type.getNumElements(); ++i) {
+      Value low = load(i32, advance(local, at + (4 * i)), 4);
+      Value high = load(i32, advance(local, at + width + (4 * i)), 4);
+      Value other = exchange(select(isOdd, low, high));
+      Value words[] = {select(isOdd, other, low), select(isOdd, high, other)};
+      for (auto [vector, word] : llvm::zip_equal(vectors, words))
+        vector = LLVM::InsertElementOp::create(*this, vector, word,
+                                               constant(i32, i));
+    }
+    for (auto [vector, target] : llvm::zip_equal(vectors, targets))
+      store(vector, advance(target, at), width);
+  }
+}
+
 void ThreadBuilder::emitWideCopy(CopyOp op) {
   int64_t width = op.getLocal().getWidth(), begin = op.getLocal().getPhase();
   int64_t end = begin + op.getSource().getType().getBytes();
@@ -109,6 +153,11 @@ void ThreadBuilder::emitWideCopy(CopyOp op) {
     split(from, to, width,
           [&](int64_t at, int64_t bytes) { moveVector(op, at, bytes); });
   };
+  if (pairs && begin == 0 && width == forsydeGpu.vectorBytes &&
+      end % forsydeGpu.sectorBytes == 0)
+    return emitIf(
+        pairs->isPaired, [&] { storeInPairs(op); },
+        [&] { storeRange(begin, end); });
   if (begin == 0 || !neighbours)
     return storeRange(begin, end);
 

@@ -713,3 +713,24 @@ forsyde.network @cycle_in_loop() {
   }
   forsyde.output
 }
+
+// -----
+
+forsyde.network @tick() {
+  // expected-error @below {{tickSY 'now' has '!forsyde.signal<i32>' as output 0, but needs '!forsyde.signal<i64>'}}
+  %now = forsyde.tickSY "now" : !forsyde.signal<i32>
+  forsyde.output
+}
+
+// -----
+
+!s6 = !forsyde.signal<6xi32>
+
+forsyde.network @total(%x: !s6) {
+  // expected-error @below {{accumulateSY 'p' has 1 region argument, but needs 2}}
+  %p = forsyde.accumulateSY "p" (%x) : (!s6) -> !s6 {
+  ^bb0(%a: i32):
+    forsyde.yield %a : i32
+  }
+  forsyde.output
+}

@@ -105,6 +105,14 @@ forsyde.network private @folds(%x: !forsyde.signal<8xi32>) {
   ^bb0(%a: i32, %b: i32):
     forsyde.yield %a : i32
   }
+  // CHECK: forsyde.accumulateSY "total" associative (%in0)
+  %total = forsyde.accumulateSY "total" associative (%x)
+      : (!forsyde.signal<8xi32>) -> !forsyde.signal<8xi32> {
+  ^bb0(%a: i32, %b: i32):
+    forsyde.yield %a : i32
+  }
+  // CHECK: forsyde.tickSY "now" : !forsyde.signal<i64>
+  %now = forsyde.tickSY "now" : !forsyde.signal<i64>
   // CHECK: forsyde.scatterSY "s" (%[[R]], %in0, %[[P]])
   %s = forsyde.scatterSY "s" (%r, %x, %p)
       : (!forsyde.signal<2xi32>, !forsyde.signal<8xi32>, !forsyde.signal<8xi32>)

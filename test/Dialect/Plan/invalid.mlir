@@ -691,7 +691,7 @@ plan.kernel @k parallel reads [] writes [] {
   plan.forall ?x4 {
   ^bb0(%tick: index, %i: index):
     %x = plan.local : <f32>
-    // expected-error @below {{needs a kernel with the schedule 'lanes'}}
+    // expected-error @below {{needs a kernel that takes its ticks in order}}
     %0 = plan.carry %x to %x[%i] : <f32> -> <f32>
   }
 }
@@ -790,4 +790,27 @@ plan.kernel @k parallel reads [] writes [] attributes {guard = @active} {
   plan.forall ?x4 {
   ^bb0(%t: index, %i: index):
   }
+}
+
+// -----
+
+// expected-error @below {{needs the schedule 'lanes' for 'segments'}}
+plan.kernel @k parallel reads [] writes [] attributes {segments = 1} {
+^bb0(%ticks: index):
+  plan.forall ?x4 {
+  ^bb0(%tick: index, %i: index):
+  }
+}
+
+// -----
+
+plan.kernel @k lanes reads [] writes [] {
+^bb0(%ticks: index):
+  plan.forall ?x4 {
+  ^bb0(%tick: index, %i: index):
+  }
+}
+plan.program "m" on cpu {
+  // expected-error @below {{@run is not a kernel}}
+  plan.launch @k or <prepare = @k, link = @k, run = @run, capacity = 4>
 }

@@ -76,6 +76,31 @@ def test_lanes_and_folds():
     )
 
 
+def test_ticks():
+    net = fs.Network()
+    x = net.input("x", "int", 2)
+    net.output("now", net.tick())
+    net.output("sums", net.prefixSY(ADD, x, axis="ticks"))
+    body = fs.Network("body")
+    more = "int64_t more(int64_t n, int64_t t) { return n + t; }"
+    body.output("n", body.mapSY(more, body.input("n"), body.tick()))
+    net.output("thrice", net.iterateSY(body, 2, net.tick()))
+    model = net.compile(target="cpu")
+    assert_outputs(
+        model([[1, 2], [3, 4]]), now=[0, 1], sums=[[1, 2], [4, 6]], thrice=[0, 3]
+    )
+    assert_outputs(model([[5, 6]]), now=[2], sums=[[9, 12]], thrice=[6])
+
+
+def test_a_loop_cannot_fold_over_ticks():
+    body = fs.Network("body")
+    body.output("n", body.prefixSY(ADD, body.input("n"), axis="ticks"))
+    net = fs.Network()
+    net.output("y", net.iterateSY(body, 2, net.input("x", "int", 2)))
+    with pytest.raises(fs.ModelError, match="cannot be 'ticks' inside loop"):
+        net.compile(target="cpu")([[1, 2]])
+
+
 def test_hierarchy():
     delay = fs.Network("difference", sizes="GAP=1", prelude=SUBTRACT)
     x = delay.input("x")

@@ -24,11 +24,11 @@ FLOATS = [
     ("s * s - x * s + 1", lambda s, x, o: s * s - x * s + 1),
     ("x > 3.875 ? x : s", lambda s, x, o: np.where(x > 3.875, x, s)),
     (
-        "x > 3.984375 ? NAN : s / 2",
+        "x > 3.984375 ? 0.0f / 0.0f : s / 2",
         lambda s, x, o: np.where(x > 3.984375, np.nan, s / 2),
     ),
     (
-        "x > 3 ? NAN : x < -3 ? -0.0f : s * x",
+        "x > 3 ? 0.0f / 0.0f : x < -3 ? -0.0f : s * x",
         lambda s, x, o: np.where(x > 3, np.nan, np.where(x < -3, -0.0, s * x)),
     ),
     ("x", lambda s, x, o: x),
@@ -85,7 +85,7 @@ class FeedbackGenerator(Generator):
 
     def add_formula(self, function, tokens, apply, **keys):
         def start():
-            return lambda *rows: [apply(*rows).astype(np.float32)]
+            return np.errstate(all="ignore")(lambda *r: [apply(*r).astype(np.float32)])
 
         return self.add_on_lanes(
             "ParallelMapSY", function, tokens, FLOAT, start, **keys

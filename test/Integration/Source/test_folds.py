@@ -49,3 +49,16 @@ def test_values(forsyde, target):
 def test_cuda_builds(forsyde):
     _, command = emitted.emit(forsyde, make_model(), "cuda")
     emitted.build(forsyde, *command, "-o", "model.o")
+
+
+def test_a_prefix_over_ticks_has_the_grouping_of_a_library(forsyde, target):
+    g = Graph()
+    add = "float add(float a, float b) { return a + b; }"
+    x = g.input("x", "float", 2)
+    g.output("sums", g.apply("prefixSY", add, x, axis="ticks", associative="true"))
+    g.output("now", g.node("tickSY"))
+    x = make_noise((3000, 2))
+    result = emitted.run(forsyde, g, {"x": x}, target)
+    first, second = np.cumsum(x[:2048], 0), np.cumsum(x[2048:], 0)
+    assert_array_equal(result["sums"], np.vstack([first, first[-1] + second]))
+    assert_array_equal(result["now"].ravel(), np.arange(3000))

@@ -370,10 +370,10 @@ def ForSyDe_AccumulateOp : ForSyDe_ComputeOp<"accumulateSY", [
 
     ```mlir
     %y = forsyde.accumulateSY "total" associative (%x)
-        : (!forsyde.signal<f32>) -> !forsyde.signal<f32> {
-    ^bb0(%a: f32, %b: f32):
-      %c = forsyde.call @add(%a, %b) : (f32, f32) -> f32
-      forsyde.yield %c : f32
+        : (!forsyde.signal<i32>) -> !forsyde.signal<i32> {
+    ^bb0(%a: i32, %b: i32):
+      %c = forsyde.call @add(%a, %b) : (i32, i32) -> i32
+      forsyde.yield %c : i32
     }
     ```
   }];
