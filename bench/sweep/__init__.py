@@ -52,15 +52,12 @@ def format_series(name: str, results: Results) -> tuple[str, list[str]] | None:
 
 
 def format_steps(results: Results) -> str:
+    """Prints each size's time, and returns the summary that the manual keeps."""
     series = list(filter(None, (format_series(name, results) for name in SERIES)))
+    print(*(table for table, _ in series), sep="\n")
     columns = ["Series", f"Steps of {LIMIT:.0%} or more", "Largest step"]
-    return "\n".join(
-        [
-            f"{describe_device(results)}. A step is the change in the time of an "
-            "operation from the size before. A fall is in brackets, and is not "
-            f"counted, where that size took less than {NEAR_COPY} times as long as a "
-            "copy of its data.\n",
-            format_table(columns, (summary for _, summary in series)),
-            *(table for table, _ in series),
-        ]
+    return (
+        f"{describe_device(results)}. A fall is not counted after a size that took "
+        f"less than {NEAR_COPY} times as long as a copy of its data.\n\n"
+        + format_table(columns, (summary for _, summary in series))
     )

@@ -83,7 +83,7 @@ def test_ticks():
     net.output("sums", net.prefixSY(ADD, x, axis="ticks"))
     body = fs.Network("body")
     more = "int64_t more(int64_t n, int64_t t) { return n + t; }"
-    body.output("n", body.mapSY(more, body.input("n"), body.tick()))
+    body.output("next", body.mapSY(more, body.input("n"), body.tick()), feeds="n")
     net.output("thrice", net.iterateSY(body, 2, net.tick()))
     model = net.compile(target="cpu")
     assert_outputs(
@@ -94,7 +94,7 @@ def test_ticks():
 
 def test_a_loop_cannot_fold_over_ticks():
     body = fs.Network("body")
-    body.output("n", body.prefixSY(ADD, body.input("n"), axis="ticks"))
+    body.output("next", body.prefixSY(ADD, body.input("n"), axis="ticks"))
     net = fs.Network()
     net.output("y", net.iterateSY(body, 2, net.input("x", "int", 2)))
     with pytest.raises(fs.ModelError, match="cannot be 'ticks' inside loop"):
