@@ -20,4 +20,4 @@ def test_flaws(run):
 
 
 def test_kernels_assemble(forsyde):
-    assert forsyde.assemble(MODEL, W=512) == 1
+    assert forsyde.assemble(MODEL, W=4096) == 1

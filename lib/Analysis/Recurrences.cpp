@@ -176,6 +176,7 @@ static std::optional<RecurKind> matchFold(Value *next, Argument &own,
 
 namespace {
 /// Evaluates code for all the values of `own` from `low` to `high` at once.
+/// Every number is taken to be unsigned.
 struct Evaluator {
   /// `offset`, plus `own` if it `varies`.
   struct Sum {
@@ -187,9 +188,13 @@ struct Evaluator {
     return {sum.offset + (sum.varies ? low : 0),
             sum.offset + (sum.varies ? high : 0)};
   }
+  /// Gives nothing unless all the sum's values fit their type.
   std::optional<Sum> evaluate(Value *value, unsigned depth = 0) const;
-  std::optional<int64_t> getConstant(Value *value, unsigned depth) const;
-  std::optional<Sum> apply(Instruction &op, Sum lhs, int64_t rhs) const;
+  ConstantInt *getConstant(Value *value, unsigned depth) const;
+  std::optional<Sum> apply(Instruction &op, Sum lhs, const APInt &rhs) const;
+  std::optional<Sum> apply(Instruction &op, unsigned depth) const;
+  /// The remainder, if all the sum's values have the same quotient.
+  std::optional<Sum> reduce(Sum sum, int64_t divisor) const;
 
   Argument &own;
   int64_t low, high;
@@ -197,74 +202,95 @@ struct Evaluator {
 } // namespace
 
 constexpr unsigned kMaxDepth = 8;
-/// Below this, the product of two numbers fits in 64 bits.
-constexpr int64_t kMaxModulus = INT32_MAX;
+/// Sums of a few such numbers fit in 64 bits.
+constexpr unsigned kMaxBits = 60;
+
+std::optional<Evaluator::Sum> Evaluator::reduce(Sum sum,
+                                                int64_t divisor) const {
+  auto [least, most] = getRange(sum);
+  if (divisor == 0 ||
+      divideFloorSigned(least, divisor) != divideFloorSigned(most, divisor))
+    return std::nullopt;
+  return Sum{sum.varies, sum.offset - least + mod(least, divisor)};
+}
 
 std::optional<Evaluator::Sum> Evaluator::apply(Instruction &op, Sum lhs,
-                                               int64_t rhs) const {
+                                               const APInt &rhs) const {
   auto [least, most] = getRange(lhs);
-  if (op.getOpcode() == Instruction::Add)
-    return Sum{lhs.varies, lhs.offset + rhs};
-  if (rhs < 0)
-    return std::nullopt;
+  unsigned bits = rhs.getBitWidth();
   if (auto *test = dyn_cast<ICmpInst>(&op)) {
-    ConstantRange range(APInt(64, least), APInt(64, most + 1));
+    auto range =
+        ConstantRange::getNonEmpty(APInt(bits, least), APInt(bits, most) + 1);
     for (bool holds : {false, true})
       if (range.icmp(holds ? test->getPredicate() : test->getInversePredicate(),
-                     APInt(64, rhs)))
+                     rhs))
         return Sum{false, holds};
     return std::nullopt;
   }
-  bool isMask = op.getOpcode() == Instruction::And && isMask_64(rhs);
-  int64_t divisor = rhs + isMask;
-  if ((isMask || op.getOpcode() == Instruction::SRem ||
-       op.getOpcode() == Instruction::URem) &&
-      divisor != 0 && least / divisor == most / divisor)
-    return Sum{lhs.varies, lhs.offset - (least / divisor * divisor)};
+  if (op.getOpcode() == Instruction::Add && rhs.isSignedIntN(kMaxBits))
+    return Sum{lhs.varies, lhs.offset + rhs.getSExtValue()};
+  bool isMask = op.getOpcode() == Instruction::And && rhs.isMask();
+  bool isRemainder = op.getOpcode() == Instruction::URem ||
+                     (op.getOpcode() == Instruction::SRem &&
+                      isIntN(bits, most) && !rhs.isNegative());
+  if ((isMask || isRemainder) && rhs.isIntN(kMaxBits))
+    return reduce(lhs, int64_t(rhs.getZExtValue()) + isMask);
   return std::nullopt;
 }
 
-/// A constant of either sign, or the one of two that the whole range selects.
-std::optional<int64_t> Evaluator::getConstant(Value *value,
-                                              unsigned depth) const {
+/// A constant, or the one of two that the whole range selects.
+ConstantInt *Evaluator::getConstant(Value *value, unsigned depth) const {
   if (auto *select = dyn_cast<SelectInst>(value))
     if (std::optional<Sum> test = evaluate(select->getCondition(), depth + 1))
       value = select->getOperand(test->offset ? 1 : 2);
-  auto *constant = dyn_cast<ConstantInt>(value);
-  if (!constant || !constant->getValue().isSignedIntN(33))
-    return std::nullopt;
-  return constant->getSExtValue();
+  return dyn_cast<ConstantInt>(value);
 }
 
-/// Gives nothing for a number that would be negative if it were signed, so that
-/// signs and widths make no difference.
+std::optional<Evaluator::Sum> Evaluator::apply(Instruction &op,
+                                               unsigned depth) const {
+  unsigned side = op.isCommutative() && isa<SelectInst>(op.getOperand(0));
+  Value *operand = op.getOperand(side);
+  std::optional<Sum> first = evaluate(operand, depth + 1);
+  if (!first || isa<TruncInst, ZExtInst>(op))
+    return first;
+  if (isa<SExtInst>(op))
+    return isIntN(operand->getType()->getIntegerBitWidth(),
+                  getRange(*first).second)
+               ? first
+               : std::nullopt;
+  if (isa<SelectInst>(op))
+    return evaluate(op.getOperand(first->offset ? 1 : 2), depth + 1);
+  ConstantInt *second = getConstant(op.getOperand(1 - side), depth);
+  return second ? apply(op, *first, second->getValue()) : std::nullopt;
+}
+
 std::optional<Evaluator::Sum> Evaluator::evaluate(Value *value,
                                                   unsigned depth) const {
+  if (!value->getType()->isIntegerTy())
+    return std::nullopt;
   auto *op = dyn_cast<Instruction>(value);
   std::optional<Sum> result;
   if (value == &own) {
     result = {true, 0};
-  } else if (std::optional<int64_t> constant = getConstant(value, depth)) {
-    result = {false, *constant};
+  } else if (ConstantInt *constant = getConstant(value, depth)) {
+    result = {false, int64_t(constant->getLimitedValue(INT64_MAX))};
   } else if (depth < kMaxDepth &&
              isa_and_present<BinaryOperator, ICmpInst, SelectInst, SExtInst,
                              TruncInst, ZExtInst>(op)) {
-    unsigned side = op->isCommutative() && isa<SelectInst>(op->getOperand(0));
-    std::optional<Sum> first = evaluate(op->getOperand(side), depth + 1);
-    if (!first || isa<CastInst>(op))
-      result =
-          op->getOperand(0)->getType()->isIntegerTy(1) ? std::nullopt : first;
-    else if (isa<SelectInst>(op))
-      result = evaluate(op->getOperand(first->offset ? 1 : 2), depth + 1);
-    else if (std::optional<int64_t> second =
-                 getConstant(op->getOperand(1 - side), depth))
-      result = apply(*op, *first, *second);
+    result = apply(*op, depth);
   }
-  if (!result || isa<ICmpInst>(value))
+  if (!result)
+    return result;
+  unsigned bits = value->getType()->getIntegerBitWidth();
+  if (bits <= kMaxBits)
+    result = reduce(*result, int64_t(1) << bits);
+  if (!result)
     return result;
   auto [least, most] = getRange(*result);
-  unsigned bits = value->getType()->getIntegerBitWidth();
-  return least >= 0 && bits > 1 && isIntN(bits, most) ? result : std::nullopt;
+  // A truth value has to be the same for the whole range.
+  if (bits == 1)
+    return least == most ? std::optional(Sum{false, least}) : std::nullopt;
+  return least >= 0 && isUIntN(kMaxBits, most) ? result : std::nullopt;
 }
 
 /// Whether `next` is `own + offset` for all of `own` from `low` to `high`.
@@ -282,18 +308,20 @@ static void matchModular(Value *next, Argument &own, Recurrence &recurrence) {
   if (!first || first->offset == 0)
     return;
   int64_t step = first->offset;
-  // The modulus is near one of the code's constants.
+  // The modulus is near one of the code's constants. A larger one than 32 bits
+  // hold would make the closed form overflow.
   SmallSetVector<Value *, 8> values;
   values.insert(next);
   for (size_t at = 0; at < std::min(values.size(), kMaxValues); ++at) {
     if (auto *op = dyn_cast<Instruction>(values[at]))
       values.insert_range(op->operands());
     auto *constant = dyn_cast<ConstantInt>(values[at]);
-    if (!constant || !constant->getValue().isSignedIntN(33))
+    if (!constant || !constant->getValue().isIntN(kMaxBits))
       continue;
-    int64_t near = constant->getSExtValue();
+    auto near = int64_t(constant->getZExtValue());
     for (int64_t modulus : {near, near + 1, near + step, near + step + 1})
-      if (step < modulus && modulus <= kMaxModulus &&
+      if (step < modulus && (modulus <= UINT32_MAX || isPowerOf2_64(modulus)) &&
+          isUIntN(own.getType()->getIntegerBitWidth(), modulus - 1) &&
           adds(next, own, 0, modulus - step - 1, step) &&
           adds(next, own, modulus - step, modulus - 1, step - modulus)) {
         recurrence.kind = Recurrence::Kind::Modular;

@@ -215,12 +215,18 @@ llvm::Value *Solver::advance(const Field &field, llvm::Value *first,
   if (field.kind != Kind::Modular)
     return code.CreateAdd(
         first, code.CreateMul(code.CreateTrunc(ticks, field.type), step));
-  llvm::Value *modulus = code.getInt64(field.modulus);
-  llvm::Value *steps = code.CreateMul(code.CreateURem(ticks, modulus),
-                                      code.getInt64(field.step));
-  llvm::Value *sum =
-      code.CreateAdd(code.CreateZExt(first, code.getInt64Ty()), steps);
-  return code.CreateTrunc(code.CreateURem(sum, modulus), field.type);
+  // A block has at most ForSyDeMaxRecurrentTicks, so nothing overflows unless
+  // the modulus is a power of two. Remainders of 32 bits can be vectorised.
+  bool isNarrow = field.modulus <= UINT32_MAX / (field.step + 1);
+  llvm::IntegerType *type = code.getIntNTy(isNarrow ? 32 : 64);
+  llvm::Value *modulus = llvm::ConstantInt::get(type, field.modulus);
+  ticks = code.CreateTrunc(ticks, type);
+  if (isNarrow && field.step != 1)
+    ticks = code.CreateURem(ticks, modulus);
+  llvm::Value *sum = code.CreateAdd(
+      code.CreateZExtOrTrunc(first, type),
+      code.CreateMul(ticks, llvm::ConstantInt::get(type, field.step)));
+  return code.CreateZExtOrTrunc(code.CreateURem(sum, modulus), field.type);
 }
 
 Solver::Patch Solver::addPatch(unsigned state, bool dissolves) {
@@ -325,11 +331,9 @@ void Solver::dissolve() {
   for (Operation &member :
        llvm::make_early_inc_range(body.without_terminator()))
     member.moveBefore(feedback);
-  for (auto [number, next] : llvm::enumerate(
-           feedback.getNext().getAsValueRange<FlatSymbolRefAttr>())) {
+  for (auto [number, next] :
+       llvm::enumerate(feedback.getNext().getAsValueRange<FlatSymbolRefAttr>()))
     create<plan::DelayLineOp>(yielded[number].getType(), yielded[number], next);
-    getState(number).setRecurrent(true);
-  }
   feedback.replaceAllUsesWith(yielded.drop_front(body.getNumArguments()));
   feedback.erase();
 }
@@ -353,6 +357,7 @@ FailureOr<SmallVector<FeedbackOp>> Solver::split(bool dissolves) {
   for (auto [state, patch] : llvm::zip_equal(body.getArguments(), patches)) {
     if (patch.callee.empty())
       continue;
+    getState(state.getArgNumber()).setRecurrent(true);
     b.setInsertionPoint(feedback);
     SmallVector<Input> first;
     if (!dissolves)
@@ -438,6 +443,12 @@ void SolveFeedback::solve(FeedbackOp feedback, plan::Symbols &symbols,
   }
   bool dissolves = counters + held == tick->fields.size();
   if (!dissolves && ((counters + totals == 0 && !awaitsHeld) || rounds == 0))
+    return;
+  // A CPU runs a loop of integers faster than it would run several scans.
+  if (totals != 0 &&
+      feedback->getParentOfType<plan::ProgramOp>().getTarget() ==
+          plan::Target::CPU &&
+      llvm::all_of(tick->fields, [](Field &field) { return field.isInteger; }))
     return;
   FailureOr<SmallVector<FeedbackOp>> scans = solver.split(dissolves);
   if (failed(scans))

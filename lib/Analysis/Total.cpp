@@ -67,6 +67,7 @@ private:
   bool isInBounds(Value *pointer, uint64_t length, Instruction &user) {
     return isInBounds(pointer, APInt(64, 0), length, user, 0);
   }
+  bool hasCase(SwitchInst &choice, Value *value, unsigned depth);
   bool isSafe(CallBase &call);
   bool isSafe(Instruction &op);
 
@@ -151,6 +152,20 @@ bool Checker::isInBounds(Value *pointer, ConstantRange offsets, uint64_t length,
   return check(step->getPointerOperand());
 }
 
+/// Whether `choice` has a case for everything that `value` may be.
+bool Checker::hasCase(SwitchInst &choice, Value *value, unsigned depth) {
+  auto check = [&](Value *one) {
+    return depth < kMaxDepth && hasCase(choice, one, depth + 1);
+  };
+  if (auto *phi = dyn_cast<PHINode>(value);
+      phi && all_of(phi->incoming_values(), check))
+    return true;
+  ConstantRange range = getRanges().get(value, choice);
+  return !range.isSizeLargerThan(count_if(choice.cases(), [&](auto one) {
+    return range.contains(one.getCaseValue()->getValue());
+  }));
+}
+
 bool Checker::isSafe(CallBase &call) {
   if (auto *fill = dyn_cast<MemIntrinsic>(&call)) {
     auto *length = dyn_cast<ConstantInt>(fill->getLength());
@@ -181,8 +196,17 @@ bool Checker::isSafe(Instruction &op) {
         function.getDataLayout().getTypeStoreSize(getLoadStoreType(&op)), op);
   if (auto *variable = dyn_cast<AllocaInst>(&op))
     return variable->isStaticAlloca();
-  return !isa<UnreachableInst, IndirectBrInst>(op) &&
-         !op.mayReadOrWriteMemory();
+  // That is the default of a `switch` with every case, or by which Clang leaves
+  // a scope.
+  if (isa<UnreachableInst>(op))
+    return all_of(op.getParent()->uses(),
+                  [&](Use &use) {
+                    auto *choice = dyn_cast<SwitchInst>(use.getUser());
+                    return choice && use.getOperandNo() == 1 &&
+                           hasCase(*choice, choice->getCondition(), 0);
+                  }) &&
+           !op.getParent()->isEntryBlock();
+  return !isa<IndirectBrInst>(op) && !op.mayReadOrWriteMemory();
 }
 
 bool Checker::run(const Instruction *ignored) {

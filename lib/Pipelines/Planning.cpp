@@ -26,15 +26,15 @@ static void addNetworkPasses(OpPassManager &pm) {
 static void addStagePasses(OpPassManager &pm, const PlanningOptions &options) {
   // The state is settled before the targets part, so that they share it.
   pm.addPass(createConvertForSyDeToPlan());
+  if (options.gpu)
+    pm.addPass(plan::createAddGPUProgram());
   if (!options.forSource) {
     pm.addPass(createSolveFeedbackPass());
     pm.addPass(createExposeLoopsPass());
     pm.addPass(createSummarizeFunctionsPass());
     pm.addPass(plan::createSegmentFeedback());
   }
-  plan::PlaceOptions place;
-  place.gpu = options.gpu;
-  pm.addPass(plan::createPlace(place));
+  pm.addPass(plan::createPlace());
   pm.addPass(plan::createExpandFolds());
   pm.addPass(plan::createUnrollLoops());
   pm.addPass(plan::createFuse());

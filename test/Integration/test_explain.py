@@ -84,18 +84,32 @@ def test_a_process_between_effects(forsyde):
     ]
 
 
+IN_ORDER = "each lane takes its ticks in order, and keeps its own state"
+GUESSED = "segments side by side, from guessed states that are verified; in order on"
+
+
 @pytest.mark.parametrize(
-    ("lanes", "place"),
-    [(1, "CPU, since its feedback is too narrow for a GPU"), (500, "GPU")],
+    ("lanes", "step", "place", "time"),
+    [
+        (1, "s / 2 + x", "GPU", f"{GUESSED} the CPU if guessing does not pay"),
+        (500, "s / 2 + x", "GPU", f"{GUESSED} the GPU if guessing does not pay"),
+        (5000, "s / 2 + x", "GPU", IN_ORDER),
+        (
+            1,
+            "t[(int)s] + x",
+            "CPU, since its feedback is too narrow for a GPU",
+            IN_ORDER,
+        ),
+    ],
 )
-def test_feedback(forsyde, lanes, place):
-    g = Graph()
-    add = "float f(float s, float x) { return s + x; }"
+def test_feedback(forsyde, lanes, step, place, time):
+    g = Graph(c_prelude="static const float t[3] = {2, 0, 1};")
+    function = f"float f(float s, float x) {{ return {step}; }}"
     keys = {"initial_value": 0, "num_processes": lanes}
-    g.output("y", g.apply("scanlSY", add, g.input("x"), **keys))
+    g.output("y", g.apply("scanlSY", function, g.input("x"), **keys))
     _, (kernel,) = explain(forsyde, g)
     assert f" place {place}" in kernel
-    assert " time each lane takes its ticks in order, and keeps its own state" in kernel
+    assert f" time {time}" in kernel
 
 
 def test_estimate(forsyde):

@@ -140,6 +140,32 @@ TICKS = np.arange(5003)
         ("uint32_t", 7, "s + 4000000007u", (7 + TICKS * 4000000007).astype("u4")),
         ("int8_t", 0, "s - 3", (-3 * TICKS).astype("i1")),
         ("int", 5, "(s + 1) % 12", ((5 + TICKS) % 12).astype("i4")),
+        ("uint8_t", 150, "(s + 1) % 200", ((150 + TICKS) % 200).astype("u1")),
+        ("uint16_t", 0, "(s + 4001) % 48000", (TICKS * 4001 % 48000).astype("u2")),
+        (
+            "uint16_t",
+            47000,
+            "++s == 48000 ? 0 : s",
+            ((47000 + TICKS) % 48000).astype("u2"),
+        ),
+        (
+            "int",
+            0,
+            "(s + 1000003) % 999999937",
+            (TICKS * 1000003 % 999999937).astype("i4"),
+        ),
+        (
+            "uint32_t",
+            0,
+            "(s + 1234567) & 0x7fffffff",
+            (TICKS * 1234567 % 2**31).astype("u4"),
+        ),
+        (
+            "uint64_t",
+            0,
+            "(s + 0x123456789ab) & 0xffffffffffff",
+            (TICKS * 0x123456789AB % 2**48).astype("u8"),
+        ),
         ("int64_t", 0, "s == 999 ? 0 : s + 1", TICKS % 1000),
         (
             "uint16_t",
@@ -193,6 +219,19 @@ def test_integers_are_scanned(build, lanes, step, operation):
     library = build(Case(g, {"x": x}, {"y": y}), force())
     assert re.search(r"or <prepare(?!.*pending)", library.plan)
     library.run_in_every_way(1, 1200, 1299)
+
+
+def test_integrators_in_a_row_are_scans_on_a_gpu_only(build, target):
+    g = Graph(c_prelude="typedef struct { int a, b, c; } S;")
+    step = "S f(S s, int x) { s.a += x; s.b += s.a; s.c += s.b; return s; }"
+    s = g.apply("scanlSY", step, g.input("x"), initial_value=0)
+    g.output("y", g.map("int last(S s) { return s.c; }", s))
+    y = x = make_noise(2500, np.int32)
+    for _ in range(3):
+        y = np.cumsum(y, dtype=np.int32)
+    library = build(Case(g, {"x": x}, {"y": y}), force())
+    assert len(library.get_kernels("cpu")) == 1 < len(library.get_kernels("gpu"))
+    library.run(1200, 7, 1293, target=f"{target},cpu")
 
 
 def test_a_long_scan(run):

@@ -392,7 +392,8 @@ PASSES = {
     "registers": "plan-promote{to=registers}",
 }
 BEFORE = """forsyde-wrap-functions,forsyde-summarize-functions,convert-forsyde-to-plan,
-    plan-place,plan-fuse{max-waste=0},plan-assign-buffers,plan-build-kernels,cse"""
+    plan-add-gpu-program,plan-place,
+    plan-fuse{max-waste=0},plan-assign-buffers,plan-build-kernels,cse"""
 
 
 def translate(forsyde, kind):

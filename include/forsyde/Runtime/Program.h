@@ -40,7 +40,11 @@ typedef struct ForSyDeBufferInfo {
   int64_t initialBytes;
   /* Whether it is the state that counts the ticks. */
   bool isClock;
+  /* Whether closed forms compute it, which limit the ticks of a block. */
+  bool isRecurrent;
 } ForSyDeBufferInfo;
+
+enum { ForSyDeMaxRecurrentTicks = 1 << 30 };
 
 /* How a buffer is divided by lanes. Its memory is rows of `pieces` pieces. A
    part owns the same stretch of each row, and reads `halo` more pieces on both

@@ -86,6 +86,9 @@ FORSYDE_CORE int64_t forsydeReserveBlock(forsyde_instance *instance,
   int64_t *budget =
       &instance->budgets[instance->program == instance->model->gpu];
   int64_t limit = forsydeMin(forsydeMaxCount / lanes, instance->maxTicks);
+  for (const ForSyDeBuffer *it = begin; it != end; ++it)
+    if (it->info->isRecurrent)
+      limit = forsydeMin(limit, ForSyDeMaxRecurrentTicks);
   limit = forsydeMin(limit, bytes ? *budget / bytes : limit);
   limit = forsydeMin(limit, (2 * forsydeMin(ticks, limit)) - 1);
   int64_t length = forsydeFloorPowerOfTwo(forsydeMax(limit, 1));

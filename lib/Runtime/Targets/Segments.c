@@ -272,7 +272,8 @@ void forsydeLaunchSegments(forsyde_instance *core, int32_t kernel) {
       runInOrder(&job, tick, start);
     forecast->rest = max(forecast->rest - (start - tick), 0);
     tick = hasStretch ? runStretch(&job, stretch) : start;
-    if (!wasResting && (rests || forecast->rest > 0) && getActivity(&job))
+    if (kernels->segments.guesses && !wasResting &&
+        (rests || forecast->rest > 0) && getActivity(&job))
       ++getActivity(&job)->fallbacks;
   }
 }

@@ -276,7 +276,9 @@ void TablePrinter::printModel(
     if (!bytes.empty())
       row.add("initial", spellInitial(buffer, {bytes.data(), bytes.size()}))
           .add("initialBytes", static_cast<int64_t>(bytes.size()));
-    rows.push_back(row.add("isClock", buffer.getClock()).str());
+    row.add("isClock", buffer.getClock())
+        .add("isRecurrent", buffer.getRecurrent());
+    rows.push_back(row.str());
   }
   Initializer model;
   model.add("buffers", defineTable("ForSyDeBufferInfo", "forsydeBuffers", rows))

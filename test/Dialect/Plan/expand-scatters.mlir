@@ -1,4 +1,4 @@
-// RUN: forsyde-opt %s --plan-place --plan-expand-folds | FileCheck %s
+// RUN: forsyde-opt %s --plan-add-gpu-program --plan-place --plan-expand-folds | FileCheck %s
 
 !at = !forsyde.signal<16777216xi32>
 !few = !forsyde.signal<256xi32>

@@ -1,9 +1,9 @@
-// RUN: forsyde-opt %s --plan-place | FileCheck %s
-// RUN: forsyde-opt %s --plan-place=gpu=false | FileCheck %s --check-prefix=CPU
-// RUN: forsyde-opt %s --plan-place=min-lanes=1 | FileCheck %s --check-prefix=LANES
-// RUN: forsyde-opt %s --plan-place=max-narrow-work=1000000 \
+// RUN: forsyde-opt %s --plan-add-gpu-program --plan-place | FileCheck %s
+// RUN: forsyde-opt %s --plan-place | FileCheck %s --check-prefix=CPU
+// RUN: forsyde-opt %s --plan-add-gpu-program --plan-place=min-lanes=1 | FileCheck %s --check-prefix=LANES
+// RUN: forsyde-opt %s --plan-add-gpu-program --plan-place=max-narrow-work=1000000 \
 // RUN:   | FileCheck %s --check-prefix=NARROW
-// RUN: forsyde-opt %s --plan-place=min-tick-work=1000000 \
+// RUN: forsyde-opt %s --plan-add-gpu-program --plan-place=min-tick-work=1000000 \
 // RUN:   | FileCheck %s --check-prefix=TICK
 
 !s = !forsyde.signal<10000xf32>

@@ -7,7 +7,7 @@
 // RUN:   | FileCheck %s --check-prefix=FORCED
 // RUN: not forsyde-opt %s --plan-segment-feedback=force-ticks=50 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=ODD
-// RUN: forsyde-opt %s --plan-segment-feedback --plan-place \
+// RUN: forsyde-opt %s --plan-segment-feedback --plan-add-gpu-program --plan-place \
 // RUN:   | FileCheck %s --check-prefix=PLACE
 
 // WIDE-NOT: {{segmenting|why_in_order}}

@@ -39,6 +39,7 @@ INTEGERS = [
     ("s - 1", lambda s, x, o: s - 1),
     ("(s + 1) % 7", lambda s, x, o: np.fmod(s + 1, 7)),
     ("(s + 5) & 63", lambda s, x, o: (s + 5) & 63),
+    ("(s + 9) % 200", lambda s, x, o: np.fmod(s + 9, 200)),
     ("s == 11 ? 0 : s + 1", lambda s, x, o: np.where(s == 11, 0, s + 1)),
     (
         "s + 3 >= 100 ? s - 97 : s + 3",

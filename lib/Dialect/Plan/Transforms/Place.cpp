@@ -6,6 +6,7 @@
 #include "forsyde/Dialect/Plan/Transforms/Passes.h"
 
 namespace forsyde::plan {
+#define GEN_PASS_DEF_ADDGPUPROGRAM
 #define GEN_PASS_DEF_PLACE
 #include "forsyde/Dialect/Plan/Transforms/Passes.h.inc"
 } // namespace forsyde::plan
@@ -44,19 +45,27 @@ static SmallVector<Stage> getMembers(Operation *op) {
 }
 
 namespace {
-struct Place : plan::impl::PlaceBase<Place> {
-  using Base::Base;
-
+struct AddGPUProgram : plan::impl::AddGPUProgramBase<AddGPUProgram> {
   void runOnOperation() override {
     ProgramOp cpu = getProgram(getOperation(), Target::CPU);
     if (!cpu || getProgram(getOperation(), Target::GPU))
       return markAllAnalysesPreserved();
-    if (!gpu)
-      return cpu.setCpuOnly(true);
     OpBuilder b(&getContext());
     b.setInsertionPointAfter(cpu);
-    auto program = cast<ProgramOp>(b.clone(*cpu));
-    program.setTarget(Target::GPU);
+    cast<ProgramOp>(b.clone(*cpu)).setTarget(Target::GPU);
+  }
+};
+
+struct Place : plan::impl::PlaceBase<Place> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    ProgramOp program = getProgram(getOperation(), Target::GPU);
+    if (!program) {
+      if (ProgramOp cpu = getProgram(getOperation(), Target::CPU))
+        cpu.setCpuOnly(true);
+      return;
+    }
     CostModel costs(getOperation());
     // What lies in a loop comes before the loop.
     program.walk([&](Operation *op) {

@@ -22,6 +22,16 @@ defvar Plan_ByteWork = Count<"byteWork", "byte-work", 8,
 // On stages
 //===----------------------------------------------------------------------===//
 
+def AddGPUProgram : Plan_Pass<"add-gpu-program"> {
+  let summary = "Add a program for the GPU";
+  let description = [{
+    The new program starts as a copy of the CPU's, and all later passes decide
+    for each by itself.
+
+    See `test/Dialect/Plan/place.mlir`.
+  }];
+}
+
 def SegmentFeedback : Plan_Pass<"segment-feedback"> {
   let summary = "Choose the feedback that runs in parallel over time";
   let description = [{
@@ -54,18 +64,17 @@ def SegmentFeedback : Plan_Pass<"segment-feedback"> {
 }
 
 def Place : Plan_Pass<"place"> {
-  let summary = "Add a program for the GPU, and say what stays on the CPU";
+  let summary = "Say which stages of the GPU's program stay on the CPU";
   let description = [{
-    The new program starts as a copy of the CPU's, and all later passes decide
-    for each by itself. A stage stays on the CPU if its function needs that, if
-    the model says so, or if a few threads would each have much to do. The
-    stages of a cycle or a loop go together, and a wire follows its data. A
-    feedback of few lanes goes to the GPU only if it runs in segments.
+    A stage stays on the CPU if its function needs that, if the model says so,
+    or if a few threads would each have much to do. The stages of a cycle or a
+    loop go together, and a wire follows its data. A feedback of few lanes goes
+    to the GPU only if it runs in segments. Without a program for the GPU, the
+    CPU's becomes `cpu_only`.
 
     See `test/Dialect/Plan/place.mlir`.
   }];
   let options = [
-    Option<"gpu", "gpu", "bool", "true", "Plan for a GPU at all">,
     Plan_MinLanes,
     Count<"maxNarrowWork", "max-narrow-work", 65536,
           "With few lanes, a lane that does more is faster on the CPU">,
