@@ -27,11 +27,9 @@ def build(model: Model, forsyde: Path, target: str, folder: Path) -> None:
     folder.mkdir()
     model.network.save(folder / "model.graphml")
     for name, flags in ("ours", []), ("in_order", IN_ORDER):
-        call(
-            *(forsyde, "compile", folder / "model.graphml", *flags),
-            *(["--target=cpu"] if target == "cpu" else []),
-            *("-o", folder / f"{name}.so"),
-        )
+        flags = [*flags, "--target=cpu"] if target == "cpu" else flags
+        library = folder / f"{name}.so"
+        call(forsyde, "compile", folder / "model.graphml", *flags, "-o", library)
     if model.loop:
         macros = (f"-D{key}={value}" for key, value in model.macros.items())
         call(*GCC, *macros, HERE / "loops.c", "-o", folder / "loops.so")

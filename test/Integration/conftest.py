@@ -41,7 +41,7 @@ QUICK_TO_EMULATE = [
     "test_resampling.py",
     "test_shared_memory.py",
     "test_slabs.py",
-    "test_tiles.py::(?!test_grouping.gpu-double)",
+    "test_tiles.py",
     "test_transformations.py",
 ]
 # Those that it cannot take. They need nvcc, more of CUDA than the runtime does, a

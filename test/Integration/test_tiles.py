@@ -52,6 +52,7 @@ def add_folds(g, function, rows):
         ("float", np.float32, 3, 301),
         ("float", np.float32, 2, 1001),
         ("float", np.float32, 2, 33 * 4096 + 7),
+        ("double", np.float64, 1, 33 * 4096 + 1),
         ("double", np.float64, 1, 1025 * 4096 + 1),
         ("uint8_t", np.uint8, 2, 2 * 16384 + 33),
     ],

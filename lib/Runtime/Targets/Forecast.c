@@ -10,8 +10,6 @@
 
 enum {
   FirstWarmUp = 256,
-  /// From this length on, a warm-up that is too long costs more than a probe.
-  LongWarmUp = 4096,
   ProbeSegments = 32,
   /// Probes may lose one part in so many of the time in order.
   Thrift = 32,
@@ -177,7 +175,7 @@ void forsydeRecordStretch(Feedback feedback, ForSyDeStretch stretch,
   // A few wrong segments in a stretch that was given up are more likely due to
   // a pause in the input. The next stretch then guesses the state within it.
   if (outcome.wrong > (isFinished ? count / 1024 : count / 8)) {
-    forecast->warmUp *= isFinished || forecast->warmUp >= LongWarmUp ? 2 : 4;
+    forecast->warmUp *= isFinished ? 2 : 4;
     forecast->cleanStretches = 0;
     ++forecast->setbacks;
   } else if (outcome.wrong == 0 &&

@@ -814,3 +814,16 @@ plan.program "m" on cpu {
   // expected-error @below {{@run is not a kernel}}
   plan.launch @k or <prepare = @k, link = @k, run = @run, capacity = 4>
 }
+
+// -----
+
+plan.kernel @k parallel reads [] writes [] attributes {look_back} {
+^bb0(%ticks: index):
+  plan.forall ?x4 {
+  ^bb0(%tick: index, %i: index):
+    %slot = plan.local : <i64>
+    %x = plan.local : <f32>
+    // expected-error @below {{needs its slot in a buffer, which all tiles see}}
+    plan.await %slot to %x : <i64>, <f32>
+  }
+}

@@ -110,7 +110,8 @@ class FeedbackGenerator(Generator):
               o = {other.place.format("old")}; (void)s, (void)x, (void)o;
               {scalar.place.format("next")} = {text}; }}"""
         name = element.name
-        function = f"{name} f({name} old, float real, int32_t whole) {{ {name} next; {code} return next; }}"
+        function = f"""{name} f({name} old, float real, int32_t whole) {{
+          {name} next; {code} return next; }}"""
         initial = np.zeros(1, element.dtype)
         for scalar in element.scalars:
             scalar.view(initial)[...] = self.pick(0, 0, 1, 5, 120)

@@ -252,20 +252,24 @@ LogicalResult CallOp::verifySymbolUses(SymbolTableCollection &symbols) {
 // Between tiles
 //===----------------------------------------------------------------------===//
 
-static LogicalResult verifySlot(Operation *op, RefType slot, RefType value) {
+static LogicalResult verifySlot(Operation *op, TypedValue<RefType> slot,
+                                RefType value) {
   auto kernel = op->getParentOfType<KernelOp>();
   if (!kernel || !kernel.getLookBack())
     return op->emitOpError("needs a 'look_back' kernel");
-  if (!slot.getElementType().isInteger(64) ||
-      slot.getSize() != llvm::divideCeilSigned(value.getBytes(), 4))
+  if (!slot.getType().getElementType().isInteger(64) ||
+      slot.getType().getSize() != llvm::divideCeilSigned(value.getBytes(), 4))
     return op->emitOpError("needs an i64 for every four bytes of the value");
+  auto view = slot.getDefiningOp<ViewOp>();
+  if (!isa<BlockArgument>(view ? view.getSource() : slot))
+    return op->emitOpError("needs its slot in a buffer, which all tiles see");
   return success();
 }
 
 LogicalResult PublishOp::verify() {
-  return verifySlot(*this, getSlot().getType(), getValue().getType());
+  return verifySlot(*this, getSlot(), getValue().getType());
 }
 
 LogicalResult AwaitOp::verify() {
-  return verifySlot(*this, getSlot().getType(), getValue().getType());
+  return verifySlot(*this, getSlot(), getValue().getType());
 }

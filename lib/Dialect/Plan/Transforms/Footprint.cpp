@@ -85,6 +85,15 @@ static bool alwaysRuns(Operation *op, Block &block) {
   return true;
 }
 
+/// Whether other threads touch the view's memory while this one does.
+static bool isAtomic(ViewOp view) {
+  return llvm::any_of(view->getUses(), [](OpOperand &use) {
+    return use.getOperandNumber() == 0
+               ? isa<AwaitOp>(use.getOwner())
+               : isa<PublishOp, UpdateOp>(use.getOwner());
+  });
+}
+
 /// The footprint of one view, if a copy of it could be made at any time.
 static std::optional<Footprint> getFootprint(ViewOp view, Block &block,
                                              bool isWritten) {
@@ -100,7 +109,7 @@ static std::optional<Footprint> getFootprint(ViewOp view, Block &block,
                       base.getFactor(block.getArguments().back()), isWritten};
   int64_t end = last + view.getType().getSize();
   footprint.spans.push_back({begin, end, {view}});
-  if (footprint.step <= 0 ||
+  if (footprint.step <= 0 || isAtomic(view) ||
       llvm::any_of(view->getUsers(), llvm::IsaPred<arith::SelectOp>) ||
       view.getType().getAlignment() > forsydeGpu.vectorBytes)
     return std::nullopt;
