@@ -121,20 +121,26 @@ bool forsydeChooseStretch(Feedback feedback, int64_t begin, int64_t end,
     return countSegments(*stretch) > 1;
   }
   forecast->warmUp = max(forecast->warmUp, FirstWarmUp);
-  *stretch = cutEvenly(feedback, begin, end);
+  bool probes = segments->guesses && !forecast->isProven;
+  int64_t horizon = end + (probes ? feedback.ticksToCome : 0);
+  *stretch = cutEvenly(feedback, begin, horizon);
   bool pays =
       countSegments(*stretch) > 1 &&
       forecast->warmUp * feedback.kernels[ForSyDeRun].cost <= MaxOperations &&
       getCost(feedback, *stretch) < maxShare * (double)(stretch->end - begin);
   double risk = 0;
-  if (pays && segments->guesses && !forecast->isProven) {
-    *stretch = cut(feedback, begin, stretch->end, ProbeSegments,
+  if (pays && probes) {
+    *stretch = cut(feedback, begin, min(stretch->end, end), ProbeSegments,
                    forecast->warmUp, forecast->warmUp);
+    // The next block may have room for a probe that this one lacks.
+    pays = countSegments(*stretch) > 1;
+    if (!pays && begin > 0 && horizon > end)
+      return false;
     risk = getCost(feedback, *stretch);
   }
   int thrift = forecast->setbacks == 0 ? FirstThrift : Thrift;
   if (pays && thrift * (forecast->debt + risk) <=
-                  (double)(end - begin + forecast->lastRest))
+                  (double)(horizon - begin + forecast->lastRest))
     return true;
   if (forecast->debt > 0 && (pays || !forecast->isProven))
     startRest(forecast);

@@ -37,6 +37,8 @@ typedef struct Feedback {
   const ForSyDeKernel *kernels;
   int32_t threads;
   Forecast *forecast;
+  /// The call's ticks after a block that is short while guesses are on trial.
+  int64_t ticksToCome;
 } Feedback;
 
 /// What came of a stretch.

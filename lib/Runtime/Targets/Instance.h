@@ -25,6 +25,8 @@ struct Instance {
   /// One of each for each kernel of the model.
   Pace *paces;
   Forecast *forecasts;
+  /// The `ticksToCome` of each `Feedback`.
+  int64_t ticksAfterTrial;
   /// Room for the locals of any kernel on one thread, and for its flows.
   void *locals;
   Flow *flows;

@@ -1,6 +1,7 @@
 //===- Run.c - Running a call on the targets that suit it -----------------===//
 
 #include "Targets/Instance.h"
+#include "Targets/Segments.h"
 
 /// Whether the buffer's tokens are on both sides during a block.
 static bool crossesBus(const ForSyDeBuffer *buffer) {
@@ -24,6 +25,17 @@ static int64_t reserveBlock(Instance *instance, int64_t ticks) {
              : 0;
 }
 
+/// As the core's, with shorter blocks for a feedback that is on trial.
+static int64_t runBlocks(Instance *instance, int64_t ticks, int64_t length) {
+  int64_t done = 0;
+  while (done < ticks && instance->core.error.status == FORSYDE_OK) {
+    int64_t share = min(ticks - done, forsydeGetTrialTicks(instance));
+    instance->ticksAfterTrial = ticks - done - share;
+    done += forsydeRunBlocks(&instance->core, share, length);
+  }
+  return done;
+}
+
 /// Chooses a target and runs as many ticks as that choice holds for.
 static int64_t runOnOneTarget(Instance *instance, int64_t ticks) {
   if (!forsydeChooseTarget(instance, ticks))
@@ -35,7 +47,7 @@ static int64_t runOnOneTarget(Instance *instance, int64_t ticks) {
     return 0;
   Choice *choice = &instance->choice;
   double start = choice->pending ? forsydeNow() : 0;
-  int64_t done = forsydeRunBlocks(&instance->core, choice->ticks, length);
+  int64_t done = runBlocks(instance, choice->ticks, length);
   // A launch has run out of memory. The next target repeats its block.
   if (instance->core.error.status == FORSYDE_OUT_OF_MEMORY &&
       instance->core.onGpu)

@@ -6,6 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Targets/Segments.h"
+
 #include "Cpu/ThreadPool.h"
 #include "Targets/Launch.h"
 #include "forsyde/Runtime/CostModel.h"
@@ -16,6 +18,8 @@
 enum {
   /// Fewer ticks than these never pay for segments, nor for reading the clock.
   MinTicks = 1024,
+  /// A block of so many has room for a probe.
+  MinTrialTicks = 16384,
 };
 
 typedef struct Job {
@@ -243,7 +247,7 @@ void forsydeLaunchSegments(forsyde_instance *core, int32_t kernel) {
   Forecast *forecast = &instance->forecasts[numberKernel(instance, kernel)];
   Job job = {instance,
              kernel,
-             {kernels, 1, forecast},
+             {kernels, 1, forecast, instance->ticksAfterTrial},
              core->onGpu && kernels[ForSyDeRun].isOnDevice ? ForSyDeDevice
                                                            : ForSyDeHost};
   if (instance->part.isByLanes) {
@@ -276,4 +280,20 @@ void forsydeLaunchSegments(forsyde_instance *core, int32_t kernel) {
         (rests || forecast->rest > 0) && getActivity(&job))
       ++getActivity(&job)->fallbacks;
   }
+}
+
+int64_t forsydeGetTrialTicks(const Instance *instance) {
+  const forsyde_instance *core = &instance->core;
+  int64_t bytes = 0;
+  for (int32_t k = 0; k < core->program->numKernels; ++k) {
+    const ForSyDeKernel *kernel = &core->program->kernels[k];
+    if (kernel->segments.guesses && !kernel->segments.forced[0] &&
+        !kernel->isOnDevice && kernel[ForSyDeRun].isOnDevice &&
+        !instance->forecasts[numberKernel(instance, k)].isProven)
+      bytes += kernel->tickBytes;
+  }
+  if (bytes == 0 || instance->part.isByLanes)
+    return INT64_MAX;
+  return forsydeFloorPowerOfTwo(
+      max(core->budgets[ForSyDeHost] / bytes, MinTrialTicks));
 }
