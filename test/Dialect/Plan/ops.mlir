@@ -28,6 +28,7 @@ plan.buffer @table constant : !forsyde.signal<4xi32>
 plan.buffer @round counter : !forsyde.signal<i32>
 plan.buffer @active scratch : !forsyde.signal<i8>
 plan.buffer @bins scratch : !forsyde.signal<4xi32>
+plan.buffer @slot scratch : !forsyde.signal<i64>
 plan.buffer @other scratch : !forsyde.signal<4xi32>
 
 // CHECK-LABEL: plan.program "stages" on cpu attributes {cpu_only}
@@ -151,13 +152,12 @@ plan.kernel @bank device lanes reads [@x, @state] writes [@y, @next] {
   }
 }
 
-// CHECK-LABEL: plan.kernel @tiles device parallel reads [] writes [@bins] attributes {look_back, workgroup = 64 : i64}
-plan.kernel @tiles device parallel reads [] writes [@bins]
+// CHECK-LABEL: plan.kernel @tiles device parallel reads [] writes [@bins, @slot] attributes {look_back, workgroup = 64 : i64}
+plan.kernel @tiles device parallel reads [] writes [@bins, @slot]
     attributes {look_back, workgroup = 64} {
-^bb0(%ticks: index, %bins: !plan.ref<4xi32>):
+^bb0(%ticks: index, %bins: !plan.ref<4xi32>, %slot: !plan.ref<i64>):
   // CHECK: plan.shared : <i32>
   %value = plan.shared : <i32>
-  %slot = plan.shared : <i64>
   // CHECK: plan.chunks ?x4 attributes {size = 64 : i64}
   plan.chunks ?x4 attributes {size = 64} {
   ^bb0(%begin: index, %end: index):
