@@ -63,28 +63,25 @@ class Suite:
     needs_gpu: bool = True
 
 
+def make_part(module: ModuleType, on_gpu: bool) -> Part:
+    """For a module that measures on either target."""
+    return Part(
+        partial(module.build, on_gpu=on_gpu),
+        partial(module.measure, on_gpu=on_gpu),
+        needs_gpu=on_gpu,
+    )
+
+
 OTHERS = {
     "host": Part(host.build, host.measure),
     "paper": Part(paper.build, paper.measure),
     "radar": Part(pulse_doppler.build, pulse_doppler.measure),
     "specialize": Part(specialize.build, specialize.measure),
     "systemc": Part(systemc.build, systemc.measure),
-    "math-gpu": Part(
-        partial(functions.build, on_gpu=True), partial(functions.measure, on_gpu=True)
-    ),
-    "math-cpu": Part(
-        partial(functions.build, on_gpu=False),
-        partial(functions.measure, on_gpu=False),
-        needs_gpu=False,
-    ),
-    "feedback": Part(
-        partial(feedback.build, on_gpu=True), partial(feedback.measure, on_gpu=True)
-    ),
-    "feedback-cpu": Part(
-        partial(feedback.build, on_gpu=False),
-        partial(feedback.measure, on_gpu=False),
-        needs_gpu=False,
-    ),
+    "math-gpu": make_part(functions, on_gpu=True),
+    "math-cpu": make_part(functions, on_gpu=False),
+    "feedback": make_part(feedback, on_gpu=True),
+    "feedback-cpu": make_part(feedback, on_gpu=False),
     "ranks": Part(ranks.build, ranks.measure, needs_gpu=False),
     "startup": Part(
         lambda tools, folder: startup.build(tools.forsyde, folder),

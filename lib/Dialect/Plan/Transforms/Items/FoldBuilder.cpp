@@ -133,10 +133,10 @@ Refs FoldBuilder::build(ScatterOp op) {
     ZeroOp::create(item, results.back());
 
   auto add = [&](const Index &bin, Value value) {
-    Value total = item.view(results.front(), bin, {}, 1);
+    Value total = item.at(results.front(), bin);
     if (op.getBase())
       return accumulate(total, value);
-    accumulate(total, item.view(results.back(), bin, {}, 1), value);
+    accumulate(total, item.at(results.back(), bin), value);
   };
   Run run = getRun(getSize(op.getValues()), op.getRun());
   item.forRange(0, run.count, [&](const Index &step) {

@@ -7,12 +7,12 @@ using namespace mlir;
 using namespace forsyde;
 using namespace forsyde::plan;
 
-// The padding puts the segments in different banks.
+// The padding puts the portions in different banks.
 Sorter::Sorter(ItemBuilder &item, int64_t stretch, int64_t span)
     : owners(std::min(span, SortOp::kMaxParts)), item(item),
-      segment(stretch / kSegments), span(span), pitch(owners + 2),
-      keys(item.shareIntegers(32, kSegments * (segment + 1))),
-      counts(item.shareIntegers(16, kSegments * pitch)),
+      portion(stretch / kPortions), span(span), pitch(owners + 2),
+      keys(item.shareIntegers(32, kPortions * (portion + 1))),
+      counts(item.shareIntegers(16, kPortions * pitch)),
       sizes(item.shareIntegers(16, owners)),
       lists(item.shareIntegers(16, stretch)) {}
 
@@ -24,21 +24,21 @@ Index Sorter::add(const Index &amount, Value sum) {
 }
 
 Index Sorter::getKey(const Index &place) {
-  return item.load(item.at(keys, place + item.divide(place, segment).quotient),
+  return item.load(item.at(keys, place + item.divide(place, portion).quotient),
                    span);
 }
 
-/// Counts each segment's values, from where its counts stand.
+/// Counts each portion's values, from where its counts stand.
 void Sorter::tally(bool fillsLists) {
-  item.spreadEach(kSegments, [&](const Index &own) {
-    item.forRange(0, segment, [&](const Index &step) {
+  item.spreadEach(kPortions, [&](const Index &own) {
+    item.forRange(0, portion, [&](const Index &step) {
       Index key =
-          item.load(item.at(keys, own * (segment + 1) + step), span + 1);
+          item.load(item.at(keys, own * (portion + 1) + step), span + 1);
       item.ifLess(key, span, [&] {
         Index owner = item.divide(key, owners).remainder;
         Index old = add(1, item.at(counts, own * pitch + owner));
         if (fillsLists)
-          item.store(own * segment + step, getEntry(old));
+          item.store(own * portion + step, getEntry(old));
       });
     });
   });
@@ -52,7 +52,7 @@ void Sorter::findPlaces() {
   };
   item.spreadEach(owners, [&](const Index &owner) {
     Value sum = startSum();
-    item.forRange(0, kSegments, [&](const Index &own) {
+    item.forRange(0, kPortions, [&](const Index &own) {
       add(load(item.at(counts, own * pitch + owner)), sum);
     });
     item.copy(sum, item.at(sizes, owner));
@@ -62,7 +62,7 @@ void Sorter::findPlaces() {
     item.forRange(0, owner, [&](const Index &other) {
       add(load(item.at(sizes, other)), sum);
     });
-    item.forRange(0, kSegments, [&](const Index &own) {
+    item.forRange(0, kPortions, [&](const Index &own) {
       Value counter = item.at(counts, own * pitch + owner);
       item.store(add(load(counter), sum), counter);
     });
@@ -70,11 +70,11 @@ void Sorter::findPlaces() {
 }
 
 void Sorter::sort(bool unroll, function_ref<Index(const Index &)> getKey) {
-  item.spread({kSegments, segment}, unroll, [&](ArrayRef<Index> at) {
-    Index key = getKey(at[0] * segment + at[1]);
-    item.store(key, item.at(keys, at[0] * (segment + 1) + at[1]));
+  item.spread({kPortions, portion}, unroll, [&](ArrayRef<Index> at) {
+    Index key = getKey(at[0] * portion + at[1]);
+    item.store(key, item.at(keys, at[0] * (portion + 1) + at[1]));
   });
-  item.spreadEach(kSegments * pitch, [&](const Index &place) {
+  item.spreadEach(kPortions * pitch, [&](const Index &place) {
     item.store(0, item.at(counts, place));
   });
   tally(/*fillsLists=*/false);
@@ -83,9 +83,9 @@ void Sorter::sort(bool unroll, function_ref<Index(const Index &)> getKey) {
 }
 
 Sorter::List Sorter::getList(const Index &owner) {
-  // The last segment has left its count at the end of the list.
+  // The last portion has left its count at the end of the list.
   Index length = load(item.at(sizes, owner));
-  return {load(item.at(counts, owner + (kSegments - 1) * pitch)) - length,
+  return {load(item.at(counts, owner + (kPortions - 1) * pitch)) - length,
           length};
 }
 

@@ -2,12 +2,12 @@
 //
 // Each value of a *stretch* has a key, and each key has an *owner*. The sort
 // gives each owner a list of the places of its values, in their order. With
-// segments of three, and one owner for the even keys and one for the odd:
+// portions of three, and one owner for the even keys and one for the odd:
 //
-//   keys          4 7 2   5 6 3      a thread counts a segment
-//   counts        2   1   1   2      for each segment and owner
-//   places        0   3   2   4      sums, first along segments
-//   lists         4 2 6   7 5 3      a thread places a segment
+//   keys          4 7 2   5 6 3      a thread counts a portion
+//   counts        2   1   1   2      for each portion and owner
+//   places        0   3   2   4      sums, first along portions
+//   lists         4 2 6   7 5 3      a thread places a portion
 //
 //===----------------------------------------------------------------------===//
 
@@ -37,17 +37,17 @@ public:
   int64_t owners;
 
 private:
-  static constexpr int64_t kSegments = 64;
+  static constexpr int64_t kPortions = 64;
 
   Index load(mlir::Value ref) {
-    return item.load(ref, (kSegments * segment) + 1);
+    return item.load(ref, (kPortions * portion) + 1);
   }
   Index add(const Index &amount, mlir::Value sum);
   void tally(bool fillsLists);
   void findPlaces();
 
   ItemBuilder &item;
-  int64_t segment, span, pitch;
+  int64_t portion, span, pitch;
   mlir::Value keys, counts, sizes, lists;
 };
 

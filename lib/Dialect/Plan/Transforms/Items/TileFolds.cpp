@@ -43,7 +43,7 @@ private:
   };
 
   void alone(IndexBuilder::Body body) {
-    item.spread(1, /*unroll=*/false, [&](ArrayRef<Index>) { body(); });
+    item.spreadEach(1, [&](const Index &) { body(); });
   }
   void allocateLevels();
   void forLeaves(int64_t count,
@@ -55,9 +55,8 @@ private:
   }
   /// A function that views one element of `array`.
   auto elementsOf(Value array) {
-    return [this, array](const Index &at) -> Value {
-      return item.view(array, at, {}, 1);
-    };
+    return
+        [this, array](const Index &at) -> Value { return item.at(array, at); };
   }
   auto elementsOf(const Array &array, const Index &row) {
     return [this, array, row](const Index &at) -> Value {
@@ -243,9 +242,9 @@ void TreeTile::publishRuns(const Slots &slots, Value total, Value earlier) {
   for (size_t level = 1; level < slots.levels.size(); ++level, span *= kRun) {
     IndexBuilder::Division run = item.divide(number, span);
     item.ifLess(span - 2, run.remainder, [&] {
-      item.spread(kRun - 1, /*unroll=*/false, [&](ArrayRef<Index> step) {
-        Value slot = getSlot(slots, level - 1, run.quotient * kRun + step[0]);
-        AwaitOp::create(item, slot, getEarlier(step[0]));
+      item.spreadEach(kRun - 1, [&](const Index &step) {
+        Value slot = getSlot(slots, level - 1, run.quotient * kRun + step);
+        AwaitOp::create(item, slot, getEarlier(step));
       });
       alone([&] {
         Value sum = foldRun(kRun - 1, getEarlier);
@@ -272,7 +271,7 @@ Index TreeTile::awaitEarlier(const Slots &slots, Value earlier) {
       Value isOwn = item.isBelow(at[0] - int64_t(level), 1);
       item.ifThen(item.both(isOwn, item.isLess(at[1], place.remainder)), [&] {
         Value slot = getSlot(slots, level, place.quotient * kRun + at[1]);
-        AwaitOp::create(item, slot, item.view(earlier, count + at[1], {}, 1));
+        AwaitOp::create(item, slot, item.at(earlier, count + at[1]));
       });
       count = count + place.remainder;
     }
