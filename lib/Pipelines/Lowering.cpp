@@ -4,7 +4,6 @@
 #include "forsyde/Conversion/Functions/Passes.h"
 #include "forsyde/Conversion/PlanToKernels/Passes.h"
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
-#include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Pass/PassManager.h"
 
@@ -16,8 +15,6 @@ using namespace forsyde;
 static void addUserFunctionPasses(OpPassManager &pm) {
   pm.addPass(createCallMathLibraryPass());
   pm.addPass(createDefineDivisionPass());
-  // Integer powers become loops, which give the same bits on every target.
-  pm.addPass(createConvertMathToFuncs());
   pm.addPass(createLowerFunctionsPass());
   pm.addPass(createReconcileUnrealizedCastsPass());
   pm.addPass(createPinOperationsPass());

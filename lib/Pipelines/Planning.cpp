@@ -17,7 +17,9 @@ static void addNetworkPasses(OpPassManager &pm) {
   pm.addPass(createCallMathLibraryPass());
   // Flatten first, so that lanes roll and chains coalesce across instances.
   pm.addPass(createFlattenInstancesPass());
-  pm.addPass(createCanonicalizerPass());
+  // The functions from C are simplified already, and may be thousands.
+  pm.nest("forsyde.network").addPass(createCanonicalizerPass());
+  pm.nest("func.func").addPass(createCanonicalizerPass());
   pm.addPass(createWrapFunctionsPass());
   pm.addPass(createSummarizeFunctionsPass());
 }

@@ -3,12 +3,15 @@
 #include "forsyde/Conversion/Functions/Passes.h"
 #include "mlir/Conversion/ConvertToLLVM/ToLLVMInterface.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
+#include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/DialectConversion.h"
 
 namespace forsyde {
@@ -34,10 +37,41 @@ static bool isLowered(Operation *root) {
   return !root->walk(check).wasInterrupted();
 }
 
+static bool hasIntegerPower(Operation *root) {
+  auto check = [](Operation *op) -> WalkResult {
+    return failure(isa<math::IPowIOp, math::FPowIOp>(op));
+  };
+  return root->walk(check).wasInterrupted();
+}
+
 namespace {
 
 struct LowerFunctions : forsyde::impl::LowerFunctionsPassBase<LowerFunctions> {
+  void getDependentDialects(DialectRegistry &registry) const override {
+    LowerFunctionsPassBase::getDependentDialects(registry);
+    createConvertMathToFuncs()->getDependentDialects(registry);
+  }
+
+  SmallVector<Operation *> findUnlowered() {
+    SmallVector<Operation *> ops;
+    for (Operation &op : getOperation()->getRegion(0).getOps())
+      if (!isInDialects(&op, {"forsyde", "plan"}) && !isLowered(&op))
+        ops.push_back(&op);
+    return ops;
+  }
+
   void runOnOperation() override {
+    SmallVector<Operation *> ops = findUnlowered();
+    // Integer powers become loops, which give the same bits on every target.
+    // That pass converts the whole module, so it runs only where it is needed.
+    if (isa<ModuleOp>(getOperation()) && llvm::any_of(ops, hasIntegerPower)) {
+      OpPassManager powers(ModuleOp::getOperationName());
+      powers.addPass(createConvertMathToFuncs());
+      if (failed(runPipeline(powers, getOperation())))
+        return signalPassFailure();
+      ops = findUnlowered();
+    }
+
     MLIRContext *context = &getContext();
     LLVMTypeConverter converter(context);
     ConversionTarget target(*context);
@@ -53,10 +87,6 @@ struct LowerFunctions : forsyde::impl::LowerFunctionsPassBase<LowerFunctions> {
         toLLVM->populateConvertToLLVMConversionPatterns(target, converter,
                                                         patterns);
 
-    SmallVector<Operation *> ops;
-    for (Operation &op : getOperation()->getRegion(0).getOps())
-      if (!isInDialects(&op, {"forsyde", "plan"}) && !isLowered(&op))
-        ops.push_back(&op);
     if (failed(applyPartialConversion(ops, target, std::move(patterns))))
       signalPassFailure();
   }
