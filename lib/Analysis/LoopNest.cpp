@@ -275,6 +275,12 @@ void LoopNest::detachReads() {
       cast<BranchInst>(loop->getLoopLatch()->getTerminator())
           ->setCondition(b.getTrue());
   eraseDeadCode(function);
+  // A new variable may get the address of a placeholder that was dead.
+  DenseMap<Value *, Read> all;
+  all.swap(placeholders);
+  for (Instruction &op : function.getEntryBlock())
+    if (auto found = all.find(&op); found != all.end())
+      placeholders.insert(*found);
 }
 
 /// What follows the loop finds the last value in the same variable.
