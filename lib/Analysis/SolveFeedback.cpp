@@ -333,7 +333,8 @@ void Solver::dissolve() {
     member.moveBefore(feedback);
   for (auto [number, next] :
        llvm::enumerate(feedback.getNext().getAsValueRange<FlatSymbolRefAttr>()))
-    create<plan::DelayLineOp>(yielded[number].getType(), yielded[number], next);
+    create<plan::DelayLineOp>(yielded[number].getType(), yielded[number], next,
+                              /*clock=*/nullptr);
   feedback.replaceAllUsesWith(yielded.drop_front(body.getNumArguments()));
   feedback.erase();
 }
@@ -350,7 +351,7 @@ FailureOr<SmallVector<FeedbackOp>> Solver::split(bool dissolves) {
   auto whole = AccessAttr::get(
       b.getContext(),
       AffineMap::get(1 + shape.size(), 0, b.getAffineDimExpr(0)), {}, {},
-      std::nullopt);
+      std::nullopt, {});
   Input ticks{create<plan::TickOp>(scalar, /*first=*/Value()), whole,
               scalar.getTokenType()};
   SmallVector<FeedbackOp> totals;

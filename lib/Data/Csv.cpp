@@ -20,12 +20,17 @@ using llvm::Twine;
 // Numbers
 //===----------------------------------------------------------------------===//
 
-/// Calls `action` with a value of the C++ type of a scalar.
+static bool isHalf(const Element &scalar) {
+  return scalar.kind == Element::Float && scalar.bytes == 2;
+}
+
+/// Calls `action` with a value of the C++ type of a scalar, or with a `float`
+/// for a half.
 template <typename Action>
 static auto withType(const Element &scalar, Action action) {
   int64_t bytes = scalar.bytes;
   if (scalar.kind == Element::Float)
-    return bytes == 4 ? action(0.0F) : bytes == 8 ? action(0.0) : action(0.0L);
+    return bytes <= 4 ? action(0.0F) : bytes == 8 ? action(0.0) : action(0.0L);
   if (scalar.kind == Element::Signed)
     return bytes == 1   ? action(int8_t{})
            : bytes == 2 ? action(int16_t{})
@@ -80,6 +85,13 @@ static std::string parseScalar(StringRef text, const Element &scalar,
     if (!isWord && (!parseNumber(text, number).empty() || number > 1))
       problem = "is not 0, 1, false or true";
     *to = static_cast<char>(number);
+  } else if (isHalf(scalar)) {
+    double wide = 0;
+    problem = parseNumber(text, wide);
+    auto half = static_cast<_Float16>(wide);
+    if (std::isfinite(wide) && std::isinf(float(half)))
+      problem = "is out of range";
+    std::memcpy(to, &half, sizeof(half));
   } else {
     problem = withType(scalar, [&](auto value) {
       StringRef result = parseNumber(text, value);
@@ -108,8 +120,13 @@ static void printScalars(llvm::raw_ostream &os, const Port &port,
       // The shortest text that reads back as the same number.
       std::array<char, 64> text{};
       char *end = withType(scalar.element, [&](auto value) {
-        std::memcpy(&value, token + i * port.element.bytes + scalar.offset,
-                    sizeof(value));
+        const char *at = token + (i * port.element.bytes) + scalar.offset;
+        if (_Float16 half = 0; isHalf(scalar.element)) {
+          std::memcpy(&half, at, sizeof(half));
+          value = static_cast<decltype(value)>(half);
+        } else {
+          std::memcpy(&value, at, sizeof(value));
+        }
         return std::to_chars(text.begin(), text.end(), value).ptr;
       });
       os << comma << StringRef(text.data(), end - text.data());
@@ -135,14 +152,15 @@ Expected<std::vector<char>> forsyde::data::parseToken(StringRef text,
   text.split(values, ',');
   std::vector<Scalar> scalars = getScalars(port.element);
   size_t count = scalars.size() * getNumElements(port.shape);
-  if (values.size() != count)
+  // One element stands for all.
+  if (values.size() != count && values.size() != scalars.size())
     return fail("a token has " + countValues(count) + ", but '" + text +
                 "' has " + Twine(values.size()));
   std::vector<char> token(port.getTokenBytes());
-  for (auto [i, value] : llvm::enumerate(values)) {
+  for (size_t i = 0; i != count; ++i) {
     const Scalar &scalar = scalars[i % scalars.size()];
     std::string problem = parseScalar(
-        value.trim(), scalar.element,
+        values[i % values.size()].trim(), scalar.element,
         &token[i / scalars.size() * port.element.bytes + scalar.offset]);
     if (!problem.empty())
       return fail(problem);

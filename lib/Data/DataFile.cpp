@@ -171,6 +171,15 @@ Expected<std::vector<char>> forsyde::data::readToken(StringRef path,
   if (!file)
     return file.takeError();
   Port piece = port;
+  // One element stands for all.
+  if (file->kind == FileShape::Array && file->shape.empty() &&
+      getNumElements(port.shape) > 1) {
+    piece.shape.clear();
+    Expected<std::vector<char>> token = readToken(path, piece);
+    for (int64_t at = 0; token && int64_t(token->size()) < port.getTokenBytes();)
+      token->push_back((*token)[at++]);
+    return token;
+  }
   int64_t numPieces = 1;
   if (file->kind == FileShape::Table && file->shape.size() == 2 &&
       !port.shape.empty()) {

@@ -15,6 +15,7 @@
 #include "forsyde/Data/DataFile.h"
 #include "forsyde/Data/StagedFiles.h"
 #include "forsyde/Dialect/ForSyDe/IR/ForSyDeOps.h"
+#include "forsyde/Dialect/ForSyDe/Transforms/Rates.h"
 #include "forsyde/Reference/Reference.h"
 #include "llvm/Support/WithColor.h"
 
@@ -47,7 +48,9 @@ static void drawScalar(const data::Element &type, Random &random, char *to) {
   uint64_t bits = random();
   if (type.kind == data::Element::Float) {
     double value = static_cast<double>(static_cast<int64_t>(bits)) * 0x1p-63;
-    if (type.bytes == sizeof(float))
+    if (type.bytes == sizeof(_Float16))
+      store(to, static_cast<_Float16>(value));
+    else if (type.bytes == sizeof(float))
       store(to, static_cast<float>(value));
     else if (type.bytes == sizeof(double))
       store(to, value);
@@ -102,7 +105,7 @@ namespace {
 
 struct Library {
   std::string path;
-  /// The bytes of a token of each output.
+  /// The bytes of a tick of each output.
   std::vector<int64_t> outputBytes;
 };
 
@@ -168,8 +171,11 @@ private:
 Expected<Library> Check::build(mlir::OwningOpRef<mlir::ModuleOp> variant,
                                data::StagedFiles &staged) {
   Library library;
-  for (mlir::Type type : getTopNetwork(*variant)->getResultTypes())
-    library.outputBytes.push_back(llvm::cast<SignalType>(type).getTokenBytes());
+  mlir::FailureOr<Ports> ports = getPorts(*variant);
+  if (failed(ports))
+    return llvm::make_error<ReportedError>();
+  for (auto [port, type] : ports->outputs)
+    library.outputBytes.push_back(port.getRate() * type.getTokenBytes());
   model.setModule(std::move(variant));
   if (Error error = buildLibrary(model, modelOptions.target, staged)
                         .moveInto(library.path))
@@ -189,12 +195,12 @@ Error Check::prepareInputs() {
   Random random; // NOLINT(bugprone-random-generator-seed): the same each run.
   for (auto [port, reader] :
        llvm::zip_equal(model.getInputs(), given->readers)) {
-    if (Error error = memory.allocate(ticks, port.getTokenBytes())
+    if (Error error = memory.allocate(ticks, port.getTickBytes())
                           .moveInto(inputs.emplace_back()))
       return error;
     if (!reader)
-      drawTokens(port, ticks, random, inputs.back());
-    else if (Error error = reader->read(inputs.back(), ticks))
+      drawTokens(port, ticks * port.rate, random, inputs.back());
+    else if (Error error = reader->read(inputs.back(), ticks * port.rate))
       return error;
   }
   if (model.getLength())
@@ -280,7 +286,7 @@ Error Check::stream(Instance &instance, const Library &library,
   for (int64_t length : cuts) {
     std::vector<void *> arguments;
     for (auto [tokens, port] : llvm::zip_equal(inputs, model.getInputs()))
-      arguments.push_back(tokens + done * port.getTokenBytes());
+      arguments.push_back(tokens + done * port.getTickBytes());
     for (auto [tokens, bytes] :
          llvm::zip_equal(trace.outputs, library.outputBytes))
       arguments.push_back(tokens + done * bytes);

@@ -48,10 +48,7 @@ bool DataShapes::countRecords(const NamedPort &port) {
 /// Whether a tick's results may depend on the ticks before it.
 static bool hasState(ModuleOp module) {
   auto findState = [](Operation *op) {
-    auto map = dyn_cast<ParallelMapOp>(op);
-    bool hasHistory = map && llvm::any_of(map.getAccesses(),
-                                          llvm::IsaPred<HistoryAccessAttr>);
-    return hasHistory || isa<DelayOp, AccumulateOp, TickOp>(op)
+    return hasHistory(op) || isa<ActorOp, DelayOp, AccumulateOp, TickOp>(op)
                ? WalkResult::interrupt()
                : WalkResult::advance();
   };

@@ -246,6 +246,7 @@ Error forsyde::driver::printOutline(StringRef path) {
   llvm::outs() << llvm::json::Value(
                       llvm::json::Object{{"sizes", outline->sizes},
                                          {"inputs", outline->inputs},
+                                         {"outputs", outline->outputs},
                                          {"parameters", outline->parameters}})
                << '\n';
   return flushStandardOutput();

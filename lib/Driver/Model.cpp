@@ -6,6 +6,7 @@
 #include "Tracer.h"
 #include "forsyde/Data/DataFile.h"
 #include "forsyde/Dialect/ForSyDe/IR/ForSyDeOps.h"
+#include "forsyde/Dialect/ForSyDe/Transforms/Rates.h"
 #include "forsyde/Explain/Explain.h"
 #include "forsyde/Import/DataElement.h"
 #include "forsyde/Import/GraphML/ImportGraphML.h"
@@ -127,6 +128,7 @@ Error Model::loadGraphML(const Bindings *inputFiles, bool needsAll) {
   import.includeDirs = options.includeDirs;
   import.macros = options.macros;
   import.filesRead = options.filesRead;
+  blockFolders = outline->folders;
   for (const auto &[name, value] : options.settings) {
     if (llvm::is_contained(sizes, name)) {
       if (StringRef(value).getAsInteger(10, import.sizes[name]))
@@ -222,18 +224,22 @@ static NamedPort getPort(StringRef kind, PortAttr port, Type type) {
     shape = {signal.getSize()};
   return {{describe(kind, port.getName()),
            getDataElement(signal.getElementType()), shape},
-          port.getName().str()};
+          port.getName().str(),
+          port.getRate()};
 }
 
 Error Model::findPorts() {
   FailureOr<NetworkOp> network = getTopNetwork(*compiler->module);
   if (failed(network))
     return reported();
+  FailureOr<Ports> ports = getPorts(*compiler->module);
+  if (failed(ports))
+    return reported();
   inputs = outputs = parameterPorts = {};
-  for (auto [i, type] : llvm::enumerate(network->getArgumentTypes()))
-    inputs.push_back(getPort("input", network->getInputPort(i), type));
-  for (auto [i, type] : llvm::enumerate(network->getResultTypes()))
-    outputs.push_back(getPort("output", network->getOutputPort(i), type));
+  for (auto [port, type] : ports->inputs)
+    inputs.push_back(getPort("input", port, type));
+  for (auto [port, type] : ports->outputs)
+    outputs.push_back(getPort("output", port, type));
   for (auto op : network->getOps<ParameterOp>())
     parameterPorts.push_back(getPort("parameter", op.getPort(), op.getType()));
   return Error::success();
@@ -409,6 +415,7 @@ Expected<std::string> Model::emitSource(bool asCUDA, llvm::StringRef path) {
                           options.includeDirs,
                           /*macros=*/{},
                           path.str()};
+  llvm::append_range(source.includeDirs, blockFolders);
   // The importer has put them in the prelude, but a saved model may lack them.
   if (isMLIR(options.path, compiler->sources))
     source.macros = options.macros;

@@ -24,7 +24,11 @@ namespace forsyde::driver {
 class Tracer;
 
 struct NamedPort : data::Port {
+  int64_t getTickBytes() const { return rate * getTokenBytes(); }
+
   std::string name;
+  /// Its tokens at each tick, which is a period of a dataflow model.
+  int64_t rate = 1;
 };
 
 /// Prints MLIR's diagnostics as they arise, and then fails with ReportedError.
@@ -93,6 +97,8 @@ private:
   const ModelOptions &options;
   std::unique_ptr<Compiler> compiler;
   std::vector<std::string> sizes;
+  /// The folders of the blocks that come from other files.
+  std::vector<std::string> blockFolders;
   std::vector<NamedPort> inputs, outputs, parameterPorts;
   std::map<std::string, std::vector<char>> parameters;
 };

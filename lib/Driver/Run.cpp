@@ -71,6 +71,7 @@ Error Run::instantiate() {
 void Run::report() {
   llvm::errs() << "forsyde: ran " << countTicks(streams.getNumTicks()) << " on "
                << instance.getPlace() << '\n';
+  streams.reportLeftovers();
   if (options.profile)
     instance.printProfile(llvm::errs());
 }
@@ -79,8 +80,9 @@ Error Run::runAlone() {
   if (Error error = open())
     return error;
   if (Error error = streams.openWriters(
-          [&](StringRef path, const data::Port &port, size_t) {
-            return data::openWriter(path, port, streams.getNumTicks(), files);
+          [&](StringRef path, const NamedPort &port, size_t) {
+            return data::openWriter(path, port,
+                                    streams.getNumTicks() * port.rate, files);
           }))
     return error;
   settings.devices = options.devices.data();
@@ -126,7 +128,7 @@ Error Run::prepareRank(const MpiJob &job) {
 /// The first rank stages the files, and tells the others their names.
 Error Run::openSharedOutputs(MpiJob &job, const ForSyDePart &part) {
   return streams.openWriters(
-      [&](StringRef path, const data::Port &port,
+      [&](StringRef path, const NamedPort &port,
           size_t argument) -> Expected<std::unique_ptr<data::Writer>> {
         std::string staged;
         if (job.rank == 0)
@@ -138,10 +140,10 @@ Error Run::openSharedOutputs(MpiJob &job, const ForSyDePart &part) {
         if (part.count > 1)
           if (Error error = job.checkShareable(path, staged))
             return error;
-        return data::openSharedWriter(path, port, streams.getNumTicks(),
-                                      {staged, part.tickBegin,
-                                       instance.getBand(argument),
-                                       /*writesHeader=*/job.rank == 0});
+        return data::openSharedWriter(
+            path, port, streams.getNumTicks() * port.rate,
+            {staged, part.tickBegin * port.rate, instance.getBand(argument),
+             /*writesHeader=*/job.rank == 0});
       });
 }
 

@@ -9,6 +9,7 @@
 
 #include <chrono>
 #include <cstdio>
+#include <numeric>
 
 using namespace forsyde;
 using namespace forsyde::driver;
@@ -34,8 +35,10 @@ Expected<InputFiles> forsyde::driver::openInputs(const Model &model,
     const std::string &path = file->second;
     if (Error error = data::openReader(path, port).moveInto(reader))
       return error;
-    int64_t ticks = reader->getNumTicks();
+    int64_t ticks = reader->getNumTicks() / port.rate;
     std::string has = port.description + " has " + countTicks(ticks);
+    if (port.rate != 1)
+      has += " of " + llvm::itostr(port.rate) + " tokens";
     if (first && ticks != files.ticks)
       return data::makeFileError(path,
                                  has + ", but " + first->description + " has " +
@@ -102,7 +105,7 @@ Error Streams::openReaders() {
 
 Error Streams::openWriters(
     llvm::function_ref<Expected<std::unique_ptr<data::Writer>>(
-        llvm::StringRef, const data::Port &, size_t)>
+        llvm::StringRef, const NamedPort &, size_t)>
         open) {
   for (auto [i, port] : llvm::enumerate(outputs)) {
     std::unique_ptr<data::Writer> &writer = writers.emplace_back();
@@ -119,7 +122,7 @@ Expected<int64_t> Streams::allocate(int64_t minTicks) {
   constexpr int64_t kBlockBytes = 16 << 20;
   int64_t tickBytes = 1;
   for (const NamedPort &port : llvm::concat<const NamedPort>(inputs, outputs))
-    tickBytes += port.getTokenBytes();
+    tickBytes += port.getTickBytes();
   int64_t ticks = kBlockBytes / tickBytes;
   // Each device needs a block of its own, of a few ticks to divide by.
   if (auto devices = static_cast<int64_t>(options.devices.size());
@@ -129,7 +132,7 @@ Expected<int64_t> Streams::allocate(int64_t minTicks) {
   buffers.clear();
   arguments.clear();
   for (const NamedPort &port : llvm::concat<const NamedPort>(inputs, outputs)) {
-    int64_t bytes = std::max<int64_t>(ticks * port.getTokenBytes(), 1);
+    int64_t bytes = std::max<int64_t>(ticks * port.getTickBytes(), 1);
     buffers.emplace_back(std::calloc(bytes, 1));
     arguments.push_back(buffers.back().get());
     if (!arguments.back())
@@ -142,11 +145,17 @@ Expected<int64_t> Streams::allocate(int64_t minTicks) {
 Error Streams::printBlock(int64_t ticks) {
   // What the model's own functions have printed comes first.
   std::fflush(stdout);
-  for (int64_t tick = 0; tick < ticks; ++tick) {
+  // A line has a token of each output, or as few as their rates allow.
+  int64_t lines = 0;
+  for (const NamedPort &port : outputs)
+    lines = std::gcd(lines, port.rate);
+  for (int64_t line = 0; line < ticks * lines; ++line) {
     llvm::ListSeparator comma(",");
     for (auto [i, port] : llvm::enumerate(outputs))
-      data::printToken(llvm::outs() << comma, port,
-                       getOutputBuffer(i) + tick * port.getTokenBytes());
+      for (int64_t count = port.rate / lines, token = line * count;
+           token < (line + 1) * count; ++token)
+        data::printToken(llvm::outs() << comma, port,
+                         getOutputBuffer(i) + (token * port.getTokenBytes()));
     llvm::outs() << '\n';
   }
   return flushStandardOutput();
@@ -154,7 +163,8 @@ Error Streams::printBlock(int64_t ticks) {
 
 Error Streams::readBlock(int64_t ticks) {
   for (auto [i, reader] : llvm::enumerate(readers))
-    if (Error error = reader->read(static_cast<char *>(arguments[i]), ticks))
+    if (Error error = reader->read(static_cast<char *>(arguments[i]),
+                                   ticks * inputs[i].rate))
       return error;
   return Error::success();
 }
@@ -165,7 +175,8 @@ Error Streams::enterPart(Instance &instance, const ForSyDePart &part) {
     return Error::success();
   for (auto [i, reader] : llvm::enumerate(readers)) {
     reader->narrow(instance.getBand(i));
-    if (Error error = reader->skip(part.tickBegin - part.overlap))
+    if (Error error =
+            reader->skip((part.tickBegin - part.overlap) * inputs[i].rate))
       return error;
   }
   if (part.overlap == 0)
@@ -189,7 +200,8 @@ Expected<int64_t> Streams::runBlock(Instance &instance, int64_t ticks) {
     return error;
   for (auto [i, writer] : llvm::enumerate(writers))
     if (writer)
-      if (Error error = writer->write(getOutputBuffer(i), done))
+      if (Error error =
+              writer->write(getOutputBuffer(i), done * outputs[i].rate))
         return error;
   return done;
 }
@@ -226,6 +238,15 @@ Error Streams::pump(Instance &instance, bool showsProgress) {
     progress.update(done += ticks);
   }
   return Error::success();
+}
+
+void Streams::reportLeftovers() const {
+  for (auto [port, reader] : llvm::zip_equal(inputs, readers))
+    if (int64_t left = reader->getNumTicks() % port.rate;
+        left && !options.ticks)
+      llvm::errs() << "forsyde: " << port.description << " has " << left
+                   << (left == 1 ? " token" : " tokens")
+                   << " left, short of a period's " << port.rate << '\n';
 }
 
 Error Streams::finishWriters() {

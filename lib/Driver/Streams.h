@@ -21,16 +21,18 @@ public:
   /// Opens the inputs, which settles the number of ticks.
   llvm::Error openReaders();
   /// Opens each output that has a file.
-  llvm::Error openWriters(
-      llvm::function_ref<llvm::Expected<std::unique_ptr<data::Writer>>(
-          llvm::StringRef path, const data::Port &port, size_t argument)>
-          open);
+  llvm::Error
+  openWriters(llvm::function_ref<llvm::Expected<std::unique_ptr<data::Writer>>(
+                  llvm::StringRef path, const NamedPort &port, size_t argument)>
+                  open);
 
   /// Moves the readers to a part of the run, and gives the instance its state.
   llvm::Error enterPart(Instance &instance, const ForSyDePart &part);
   /// Runs all the ticks, or those of that part.
   llvm::Error pump(Instance &instance, bool showsProgress = true);
   llvm::Error finishWriters();
+  /// Says how many tokens of each input were too few for another period.
+  void reportLeftovers() const;
 
   /// After `pump`, fewer if the model has ended.
   int64_t getNumTicks() const { return numTicks; }

@@ -145,8 +145,11 @@ FailureOr<Explanation> forsyde::explain(ModuleOp module, PassManager &planner,
   FailureOr<NetworkOp> network = getTopNetwork(module);
   if (failed(network))
     return failure();
-  findings.period = (*network)->getAttrOfType<DictionaryAttr>(kPeriodAttrName);
   recordProcesses(*network, findings.processes);
+  if (failed(run(createBalanceRatesPass())) ||
+      failed(run(createScheduleActorsPass())))
+    return failure();
+  findings.period = (*network)->getAttrOfType<DictionaryAttr>(kPeriodAttrName);
   if (failed(run(createCanonicalizerPass())))
     return failure();
   network->walk([&](Operation *op) {

@@ -100,7 +100,11 @@ static std::string describeSegments(Kernel &kernel) {
 static std::string describeTime(Kernel &kernel) {
   plan::KernelOp op = kernel.op;
   std::string time = "all ticks at once";
-  if (kernel.launch->getParentOfType<plan::EachTickOp>())
+  auto cycle = kernel.launch->getParentOfType<plan::EachTickOp>();
+  if (cycle && cycle.getStep() > 1)
+    time = formatv("{0:N} ticks a launch, the length of its cycle's delay",
+                   cycle.getStep());
+  else if (cycle)
     time = "one launch a tick, since a tick must end before the next starts";
   else if (op.getSchedule() == plan::Schedule::Serial)
     time = "tick by tick and lane by lane, on one thread";

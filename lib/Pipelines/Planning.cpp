@@ -17,6 +17,8 @@ static void addNetworkPasses(OpPassManager &pm) {
   pm.addPass(createCallMathLibraryPass());
   // Flatten first, so that lanes roll and chains coalesce across instances.
   pm.addPass(createFlattenInstancesPass());
+  pm.addPass(createBalanceRatesPass());
+  pm.addPass(createScheduleActorsPass());
   // The functions from C are simplified already, and may be thousands.
   pm.nest("forsyde.network").addPass(createCanonicalizerPass());
   pm.nest("func.func").addPass(createCanonicalizerPass());

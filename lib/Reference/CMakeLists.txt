@@ -1,5 +1,7 @@
 forsyde_add_library(ForSyDeReference
   ExposeSignals.cpp
+  Firings.cpp
+  Folds.cpp
   Functions.cpp
   Instrument.cpp
   Judge.cpp
@@ -7,6 +9,7 @@ forsyde_add_library(ForSyDeReference
   Monitor.cpp
   Perturbations.cpp
   LINK
+  ForSyDeDataflow
   ForSyDeData
   ForSyDeIR
   ForSyDeImportGraphML

@@ -199,12 +199,16 @@ std::unique_ptr<Simulator> Simulator::create(ModuleOp module, bool fastMath,
 double Judge::getWork(const Graph &graph) {
   double work = 0;
   for (const Signal *input : graph.inputs)
-    work += static_cast<double>(input->size);
+    work += double(input->firings) * double(input->size);
   for (const Process *process : graph.processes) {
     for (const Signal *output : process->outputs)
-      work += static_cast<double>(output->size);
+      work += double(output->firings) * double(output->size);
+    // A limit from random data stays below this.
+    constexpr uint64_t kUsualLimit = 1000;
     if (auto loop = dyn_cast<IterateOp>(process->op))
-      work += static_cast<double>(loop.getCount()) * getWork(*process->loop);
+      work += double(loop.getLimit() ? std::min(loop.getCount(), kUsualLimit)
+                                     : loop.getCount()) *
+              getWork(*process->loop);
   }
   return work;
 }
@@ -236,13 +240,15 @@ InFlightDiagnostic Judge::complain(std::optional<Location> loc) {
   InFlightDiagnostic error =
       emitError(loc && !isa<UnknownLoc>(*loc) ? *loc : process.op->getLoc());
   error << "process '" << process.name << "', tick " << position.tick;
+  if (position.firing >= 0)
+    error << ", firing " << position.firing;
   if (position.iteration >= 0)
     error << ", iteration " << position.iteration;
   if (position.lane >= 0)
     error << ", lane " << position.lane;
   if (position.lane >= 0 && process.shape.size() > 1) {
-    auto at = getCoordinates(process.shape, position.lane);
-    error << " (" << ArrayRef(at).take_front(process.shape.size()) << ")";
+    Coordinates at = getCoordinates(process.shape, position.lane);
+    error << " (" << ArrayRef(at) << ")";
   }
   error << ": ";
   return error;
@@ -261,7 +267,7 @@ InFlightDiagnostic Judge::reportDifference(const Signal &signal,
                                            StringRef name) {
   const Process &process = *signal.producer;
   // Each element of a token that no map has made counts as a lane.
-  bool isMap = isa<MapOp, ParallelMapOp>(process.op);
+  bool isMap = isa<ActorOp, MapOp, ParallelMapOp>(process.op);
   int64_t piece = isMap ? signal.size / process.numLanes : 1;
   bool hasLanes = isMap ? !process.shape.empty() : signal.size != 1;
   position.process = process.number;
@@ -460,7 +466,7 @@ LogicalResult Judge::judge(Process &process, unsigned output,
       !process.hasEffects && !process.loop && !isa<AccumulateOp>(process.op);
   if (fastMath && !canRetry)
     return success();
-  bool isMap = canRetry && isa<MapOp, ParallelMapOp>(process.op);
+  bool isMap = canRetry && isa<ActorOp, MapOp, ParallelMapOp>(process.op);
   bool isFold = canRetry && isa<ReduceOp, PrefixOp, ScatterOp>(process.op);
   std::vector<Row> rows;
   if (isFold)
@@ -471,8 +477,19 @@ LogicalResult Judge::judge(Process &process, unsigned output,
 
   int64_t size = signal.size / numPieces;
   for (int64_t piece = 0; piece != numPieces; ++piece) {
-    Token expected = slice(signal, piece * size, size);
-    const char *given = actual + piece * expected.getBytes();
+    // The elements of a fold's row may lie apart.
+    auto locate = [&](int64_t k) {
+      return locateInRow(process, size, piece, k);
+    };
+    Row wanted, found;
+    int64_t bytes = signal.layout->bytes;
+    for (int64_t k = 0; k != size; ++k) {
+      llvm::append_range(wanted,
+                         ArrayRef(signal.data + (locate(k) * bytes), bytes));
+      llvm::append_range(found, ArrayRef(actual + (locate(k) * bytes), bytes));
+    }
+    Token expected{wanted.data(), size, signal.layout};
+    const char *given = found.data();
     FailureOr<Differences> left =
         isMap    ? judgeLane(process, output, piece, expected, given)
         : isFold ? judgeRow(process, rows[piece], expected, given)
@@ -481,8 +498,8 @@ LogicalResult Judge::judge(Process &process, unsigned output,
       return failure();
     if (!left->empty())
       return reportDifference(signal, signal.data, actual,
-                              piece * size + left->getElement(),
-                              left->getScalar(), name);
+                              locate(left->getElement()), left->getScalar(),
+                              name);
   }
   return success();
 }
@@ -495,9 +512,7 @@ struct Judge::Follower : Machine::Observer {
   LogicalResult start(Graph &graph) override {
     tokens.clear();
     if (!loop) {
-      for (auto [signal, stream] :
-           llvm::zip_equal(graph.signals, witness.signals))
-        tokens.push_back(stream + judge.position.tick * signal->getBytes());
+      llvm::append_range(tokens, witness.signals);
       return success();
     }
     std::vector<char *> arguments;
@@ -513,9 +528,12 @@ struct Judge::Follower : Machine::Observer {
   }
 
   LogicalResult finish(Process &process) override {
-    auto given =
-        ArrayRef(tokens).slice(process.firstSignal, process.outputs.size());
+    SmallVector<char *> given(
+        ArrayRef(tokens).slice(process.firstSignal, process.outputs.size()));
     auto pairs = llvm::zip_equal(process.outputs, given);
+    if (!loop)
+      for (auto [signal, token] : pairs)
+        token += process.fired * signal->getBytes();
     // The witness shows only the end of a loop, so its body needs another.
     if (process.loop && !process.hasEffects &&
         llvm::any_of(pairs, [](auto pair) {
@@ -540,7 +558,7 @@ struct Judge::Follower : Machine::Observer {
   Process *loop;
   Machine::Observer blind;
   llvm::BumpPtrAllocator memory;
-  /// The witness's token of each signal.
+  /// The witness's stream of each signal; in a loop, its one token.
   std::vector<char *> tokens;
 };
 
@@ -557,7 +575,7 @@ LogicalResult Judge::follow(int64_t ticks, Streams inputs, Streams outputs,
 bool Judge::agree(int64_t ticks, Streams expected, Streams actual) {
   for (auto [signal, wanted, given] :
        llvm::zip_equal(machine->getTop().outputs, expected, actual))
-    for (int64_t at = 0; at != ticks * signal->getBytes();
+    for (int64_t at = 0; at != ticks * signal->firings * signal->getBytes();
          at += signal->getBytes())
       if (!Differences({wanted + at, signal->size, signal->layout}, given + at)
                .empty())
@@ -571,18 +589,23 @@ LogicalResult Judge::compare(int64_t ticks, Streams expected, Streams actual,
   position = {};
   for (; position.tick != ticks; ++position.tick) {
     for (auto [i, signal] : llvm::enumerate(machine->getTop().outputs)) {
-      char *wanted = expected[i] + position.tick * signal->getBytes();
-      const char *given = actual[i] + position.tick * signal->getBytes();
-      Differences found({wanted, signal->size, signal->layout}, given);
+      int64_t start = position.tick * signal->firings * signal->getBytes();
+      Differences found(
+          {expected[i] + start, signal->firings * signal->size, signal->layout},
+          actual[i] + start);
       if (found.empty())
         continue;
+      int64_t firing = found.getElement() / signal->size;
+      position.firing = signal->firings > 1 ? firing : -1;
+      start += firing * signal->getBytes();
       StringRef port = network.getOutputPort(i).getName();
       if (!signal->producer)
         return emitError(network.getLoc())
                << "output '" << port << "', tick " << position.tick << ", lane "
                << found.getElement() << ": " << name
                << " does not give a copy of the input";
-      return reportDifference(*signal, wanted, given, found.getElement(),
+      return reportDifference(*signal, expected[i] + start, actual[i] + start,
+                              found.getElement() % signal->size,
                               found.getScalar(), name)
              << "; this is output '" << port
              << "', and it is right when no signal is fused away";

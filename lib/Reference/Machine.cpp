@@ -10,13 +10,14 @@
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <cstring>
+#include <numeric>
 
 using namespace mlir;
 using namespace forsyde;
 using namespace forsyde::reference;
 
 template <typename T>
-static long double read(const char *address) {
+static T read(const char *address) {
   T value;
   std::memcpy(&value, address, sizeof(T));
   return value;
@@ -27,7 +28,8 @@ long double reference::readScalar(const data::Scalar &scalar,
   const char *at = element + scalar.offset;
   int64_t bytes = scalar.element.bytes;
   if (scalar.element.kind == data::Element::Float)
-    return bytes == 4   ? read<float>(at)
+    return bytes == 2   ? float(read<_Float16>(at))
+           : bytes == 4 ? read<float>(at)
            : bytes == 8 ? read<double>(at)
                         : read<long double>(at);
   uint64_t bits = 0;
@@ -47,11 +49,10 @@ static void fillToken(char *token, int64_t bytes, DenseElementsAttr value) {
     llvm::copy(image, token + at);
 }
 
-std::array<int64_t, 3> reference::getCoordinates(ArrayRef<int64_t> shape,
-                                                 int64_t lane) {
-  std::array<int64_t, 3> coordinates = {};
+Coordinates reference::getCoordinates(ArrayRef<int64_t> shape, int64_t lane) {
+  Coordinates coordinates(shape.size());
   for (size_t axis = shape.size(); axis-- != 0; lane /= shape[axis])
-    coordinates.at(axis) = lane % shape[axis];
+    coordinates[axis] = lane % shape[axis];
   return coordinates;
 }
 
@@ -87,8 +88,10 @@ struct Machine::Scope {
 Machine::Machine(ModuleOp module, Functions functions, Monitor &monitor,
                  Position &position)
     : symbols(module), functions(std::move(functions)), monitor(monitor),
-      position(position) {
+      position(position), hasRates(isDataflow(module)) {
   top = build(getTopNetwork(module)->getBody().front(), "");
+  if (hasRates)
+    addQueues();
 }
 
 Token Machine::allocate(SignalType type, int64_t copies) {
@@ -103,8 +106,14 @@ Token Machine::allocate(SignalType type, int64_t copies) {
 }
 
 Signal *Machine::addSignal(Value value, Process *producer) {
-  return &signals.emplace_back(
-      Signal{allocate(getSignalType(value)), producer});
+  SignalType type = getSignalType(value);
+  int64_t tokens =
+      producer
+          ? getProduced(producer->op, cast<OpResult>(value).getResultNumber())
+          : 1;
+  return &signals.emplace_back(Signal{
+      allocate(SignalType::get(tokens * type.getSize(), type.getElementType())),
+      producer});
 }
 
 void Machine::addProcesses(Scope &scope, const std::string &prefix,
@@ -197,6 +206,17 @@ Body Machine::buildBody(Block &block) {
   return body;
 }
 
+/// The ticks whose tokens an access keeps, the present one among them.
+static int64_t getDepth(Attribute access, ArrayRef<int64_t> lanes) {
+  if (auto history = dyn_cast<HistoryAccessAttr>(access))
+    return history.getTicks();
+  auto window = dyn_cast<WindowAccessAttr>(access);
+  if (!window || window.getBorder() != Border::Past)
+    return 0;
+  return 2 + (std::abs(window.getFirst()[0]) /
+              std::max<int64_t>(window.getShape(lanes)[0], 1));
+}
+
 /// Gives a process its state, and a source the token that it always has.
 void Machine::prepare(Process &process, const std::string &prefix) {
   Operation *op = process.op;
@@ -221,8 +241,7 @@ void Machine::prepare(Process &process, const std::string &prefix) {
         fill(process.outputs[0]->data, op.getInitial());
       })
       .Case([&](DelayOp op) {
-        process.past.push_back(allocate(op.getType()).data);
-        fill(process.past.front(), op.getInitial());
+        process.queues.emplace_back().tokenBytes = op.getType().getTokenBytes();
       })
       .Case([&](AccumulateOp op) {
         process.past = {allocate(op.getType()).data,
@@ -232,18 +251,16 @@ void Machine::prepare(Process &process, const std::string &prefix) {
         for (auto [axis, output] : llvm::enumerate(process.outputs))
           for (int64_t lane = 0; lane != output->size; ++lane)
             reinterpret_cast<int32_t *>(output->data)[lane] =
-                static_cast<int32_t>(
-                    getCoordinates(op.getLanes(), lane).at(axis));
+                static_cast<int32_t>(getCoordinates(op.getLanes(), lane)[axis]);
       })
       .Case([&](ParallelMapOp op) {
         process.shape = op.getLanes();
         process.numLanes = op.getNumLanes();
         for (auto [input, access] :
              llvm::zip_equal(op.getInputs(), op.getAccesses())) {
-          auto history = dyn_cast<HistoryAccessAttr>(access);
+          int64_t depth = getDepth(access, op.getLanes());
           process.past.push_back(
-              history ? allocate(getSignalType(input), history.getTicks()).data
-                      : nullptr);
+              depth ? allocate(getSignalType(input), depth).data : nullptr);
         }
       });
 }
@@ -258,6 +275,7 @@ static int64_t applyBorder(Border border, int64_t at, int64_t extent) {
     return at;
   switch (border) {
   case Border::Clamp:
+  case Border::Past:
     return at < 0 ? 0 : extent - 1;
   case Border::Zero:
     return -1;
@@ -271,35 +289,48 @@ static int64_t applyBorder(Border border, int64_t at, int64_t extent) {
   llvm_unreachable("unknown border");
 }
 
-static void gatherWindow(WindowAccessAttr window, ArrayRef<int64_t> shape,
-                         int64_t lane, const char *from, int64_t piece,
-                         char *to) {
+static void gatherWindow(WindowAccessAttr window, const Process &map,
+                         unsigned input, int64_t lane, char *to) {
+  const Signal &from = *map.inputs[input];
   ArrayRef<int64_t> first = window.getFirst();
-  SmallVector<int64_t, 3> sizes;
+  ArrayRef<int64_t> shape = window.getShape(map.shape);
+  int64_t piece = from.getBytes() / llvm::product_of(shape);
+  Coordinates sizes, own = getCoordinates(map.shape, lane);
   for (auto [low, high] : llvm::zip_equal(first, window.getLast()))
     sizes.push_back(high - low + 1);
-  std::array<int64_t, 3> centre = getCoordinates(shape, lane);
   for (int64_t point = 0, end = window.getNumPoints(); point != end; ++point) {
-    std::array<int64_t, 3> offset = getCoordinates(sizes, point);
+    Coordinates offset = getCoordinates(sizes, point);
+    const char *token = from.data;
     int64_t neighbour = 0;
-    bool isZero = false;
+    bool isFilled = false;
     for (size_t axis = 0; axis != shape.size(); ++axis) {
-      int64_t at = applyBorder(window.getBorder(),
-                               centre.at(axis) + first[axis] + offset.at(axis),
-                               shape[axis]);
-      isZero |= at < 0;
-      neighbour = neighbour * shape[axis] + at;
+      int64_t at =
+          (own[axis] * window.getStride(axis)) + first[axis] + offset[axis];
+      if (axis == 0 && window.getBorder() == Border::Past) {
+        int64_t tick = map.fired + llvm::divideFloorSigned(at, shape[0]);
+        token =
+            map.past[input] +
+            (llvm::mod(tick, getDepth(window, map.shape)) * from.getBytes());
+        at = tick < 0 ? -1 : llvm::mod(at, shape[0]);
+      } else {
+        at = applyBorder(window.getBorder(), at, shape[axis]);
+      }
+      isFilled |= at < 0;
+      neighbour = (neighbour * shape[axis]) + at;
     }
-    if (isZero)
-      std::memset(to + point * piece, 0, piece);
+    char *target = to + (point * piece);
+    if (!isFilled)
+      std::memcpy(target, token + (neighbour * piece), piece);
+    else if (window.getFill())
+      fillToken(target, piece, window.getFill());
     else
-      std::memcpy(to + point * piece, from + neighbour * piece, piece);
+      std::memset(target, 0, piece);
   }
 }
 
 static void gatherAxes(AxesAccessAttr access, ArrayRef<int64_t> shape,
                        int64_t lane, const char *from, const Token &to) {
-  std::array<int64_t, 3> coordinates = getCoordinates(shape, lane);
+  Coordinates coordinates = getCoordinates(shape, lane);
   ArrayRef<int64_t> axes = access.getAxes();
   ArrayRef<int64_t> extents = access.getShape();
   int64_t bytes = to.layout->bytes;
@@ -309,7 +340,7 @@ static void gatherAxes(AxesAccessAttr access, ArrayRef<int64_t> shape,
     int64_t rest = element;
     for (size_t axis = axes.size(); axis-- != 0; stride *= extents[axis]) {
       if (axes[axis] >= 0) {
-        index += coordinates.at(axes[axis]) * stride;
+        index += coordinates[axes[axis]] * stride;
       } else {
         index += rest % extents[axis] * stride;
         rest /= extents[axis];
@@ -330,14 +361,14 @@ void Machine::gather(Process &map, unsigned input, int64_t lane) {
   } else if (isa<LaneAccessAttr>(access)) {
     std::memcpy(to.data, from.data + lane * piece, piece);
   } else if (auto window = dyn_cast<WindowAccessAttr>(access)) {
-    gatherWindow(window, map.shape, lane, from.data, piece, to.data);
+    gatherWindow(window, map, input, lane, to.data);
   } else if (auto axes = dyn_cast<AxesAccessAttr>(access)) {
     gatherAxes(axes, map.shape, lane, from.data, to);
   } else {
     // The past is a ring, in which the oldest token follows the present one.
     int64_t depth = cast<HistoryAccessAttr>(access).getTicks();
     for (int64_t age = 0; age != depth; ++age) {
-      int64_t slot = (position.tick + 1 + age) % depth;
+      int64_t slot = (map.fired + 1 + age) % depth;
       std::memcpy(to.data + age * piece,
                   map.past[input] + slot * from.getBytes() + lane * piece,
                   piece);
@@ -371,7 +402,7 @@ LogicalResult Machine::runMap(Process &map) {
     if (!ring)
       continue;
     Attribute access = cast<ParallelMapOp>(map.op).getAccesses()[i];
-    int64_t slot = position.tick % cast<HistoryAccessAttr>(access).getTicks();
+    int64_t slot = map.fired % getDepth(access, map.shape);
     copyToken(*map.inputs[i], ring + slot * map.inputs[i]->getBytes());
   }
   for (int64_t lane = 0; lane != map.numLanes; ++lane) {
@@ -386,113 +417,6 @@ LogicalResult Machine::runMap(Process &map) {
 }
 
 //===----------------------------------------------------------------------===//
-// Folds
-//===----------------------------------------------------------------------===//
-
-LogicalResult Machine::apply(Process &fold, const char *left, const char *right,
-                             char *result) {
-  Body &body = fold.body;
-  std::memcpy(body.tokens[0].data, left, body.tokens[0].getBytes());
-  std::memcpy(body.tokens[1].data, right, body.tokens[1].getBytes());
-  if (failed(runBody(body)))
-    return failure();
-  copyToken(body.getResult(0), result);
-  return success();
-}
-
-LogicalResult Machine::runRows(Process &fold, int64_t length, bool keepsAll) {
-  const Signal &input = *fold.inputs.front();
-  int64_t bytes = input.layout->bytes;
-  const char *total = nullptr;
-  for (int64_t k = 0; k != input.size; ++k) {
-    position.lane = k;
-    const char *element = input.data + k * bytes;
-    char *next = fold.outputs[0]->data + (keepsAll ? k : k / length) * bytes;
-    if (k % length == 0)
-      std::memcpy(next, element, bytes);
-    else if (failed(apply(fold, total, element, next)))
-      return failure();
-    total = next;
-  }
-  return success();
-}
-
-LogicalResult Machine::runOverTicks(Process &fold) {
-  constexpr int64_t kSampledTicks = 256, kSampledElements = 8;
-  const Signal &input = *fold.inputs.front();
-  int64_t bytes = input.layout->bytes;
-  bool hasRuns =
-      cast<AccumulateOp>(fold.op).getAssociative() && !fold.hasEffects;
-  int64_t run = hasRuns ? AccumulateOp::kRun : INT64_MAX;
-  if (position.tick == 0)
-    fold.samples.assign(std::min(input.size, kSampledElements), {});
-  for (int64_t k = 0; k != input.size; ++k) {
-    position.lane = k;
-    const char *element = input.data + k * bytes;
-    char *earlier = fold.past[0] + k * bytes, *own = fold.past[1] + k * bytes;
-    char *output = fold.outputs[0]->data + k * bytes;
-    if (k < kSampledElements && position.tick < kSampledTicks)
-      llvm::append_range(fold.samples[k], ArrayRef(element, bytes));
-    if (position.tick % run == 0) {
-      std::memcpy(own, element, bytes);
-    } else if (failed(apply(fold, own, element, own))) {
-      return failure();
-    }
-    if (position.tick < run)
-      std::memcpy(output, own, bytes);
-    else if (failed(apply(fold, earlier, own, output)))
-      return failure();
-    if (position.tick % run == run - 1)
-      std::memcpy(earlier, output, bytes);
-  }
-  return success();
-}
-
-/// The element of the output that value `k` goes to, or -1.
-static int64_t getBin(const Process &scatter, int64_t k) {
-  const Signal &indices = *scatter.inputs[1];
-  long double index = readScalar(indices.layout->scalars.front(),
-                                 indices.data + k * indices.layout->bytes);
-  bool isInside = index >= 0 && index < scatter.outputs.front()->size;
-  return isInside ? static_cast<int64_t>(index) : -1;
-}
-
-LogicalResult Machine::runScatter(Process &scatter) {
-  const Signal &values = *scatter.inputs[2];
-  char *output = scatter.outputs.front()->data;
-  int64_t bytes = values.layout->bytes;
-  copyToken(*scatter.inputs[0], output);
-  for (int64_t k = 0; k != values.size; ++k) {
-    position.lane = k;
-    int64_t bin = getBin(scatter, k);
-    if (bin >= 0 &&
-        failed(apply(scatter, output + bin * bytes, values.data + k * bytes,
-                     output + bin * bytes)))
-      return failure();
-  }
-  return success();
-}
-
-std::vector<Row> Machine::getRows(const Process &fold) {
-  if (isa<AccumulateOp>(fold.op))
-    return fold.samples;
-  const Signal &first = *fold.inputs.front();
-  int64_t bytes = first.layout->bytes;
-  auto length = fold.op->getAttrOfType<IntegerAttr>("length");
-  int64_t step = (length ? length.getInt() : 1) * bytes;
-  std::vector<Row> rows;
-  for (int64_t at = 0; at != first.getBytes(); at += step)
-    rows.emplace_back(first.data + at, first.data + at + step);
-  if (!isa<ScatterOp>(fold.op))
-    return rows;
-  const Signal &values = *fold.inputs[2];
-  for (int64_t k = 0; k != values.size; ++k)
-    if (int64_t bin = getBin(fold, k); bin >= 0)
-      llvm::append_range(rows[bin], ArrayRef(values.data + k * bytes, bytes));
-  return rows;
-}
-
-//===----------------------------------------------------------------------===//
 // Graphs
 //===----------------------------------------------------------------------===//
 
@@ -503,9 +427,21 @@ LogicalResult Machine::runLoop(Process &loop, Observer &inner) {
        llvm::zip_equal(loop.inputs, llvm::drop_begin(body.inputs)))
     copyToken(*input, argument->data);
 
+  auto count = static_cast<long double>(op.getCount());
+  if (std::optional<uint64_t> limit = op.getLimit()) {
+    const Signal &number = *loop.inputs[*limit];
+    count = std::min(count,
+                     readScalar(number.layout->scalars.front(), number.data));
+    for (auto [input, output] : llvm::zip_equal(op.getFeeds(), loop.outputs))
+      if (input >= 0)
+        copyToken(*loop.inputs[input], output->data);
+      else
+        std::memset(output->data, 0, output->getBytes());
+  }
+
   int64_t outer = position.iteration;
-  for (uint64_t iteration = 0; iteration != op.getCount(); ++iteration) {
-    position.iteration = static_cast<int64_t>(iteration);
+  for (int64_t iteration = 0; iteration < count; ++iteration) {
+    position.iteration = iteration;
     *reinterpret_cast<int32_t *>(body.inputs.front()->data) =
         static_cast<int32_t>(iteration);
     if (failed(runGraph(body, inner)))
@@ -528,22 +464,25 @@ LogicalResult Machine::runLoop(Process &loop, Observer &inner) {
 
 LogicalResult Machine::runProcess(Process &process, Observer &observer) {
   return TypeSwitch<Operation *, LogicalResult>(process.op)
-      .Case<MapOp, ParallelMapOp>([&](auto) { return runMap(process); })
-      .Case<ReduceOp, PrefixOp>([&](auto op) {
-        return runRows(process, static_cast<int64_t>(op.getLength()),
-                       isa<PrefixOp>(process.op));
-      })
+      .Case<ActorOp, MapOp, ParallelMapOp>(
+          [&](auto) { return runMap(process); })
+      .Case<ReduceOp, PrefixOp>([&](auto) { return runRows(process); })
       .Case([&](AccumulateOp) { return runOverTicks(process); })
       .Case([&](TickOp) {
-        std::memcpy(process.outputs.front()->data, &position.tick,
-                    sizeof(position.tick));
+        Signal &output = *process.outputs.front();
+        std::iota(reinterpret_cast<int64_t *>(output.data),
+                  reinterpret_cast<int64_t *>(output.data) + output.size,
+                  process.fired * output.size);
         return success();
       })
       .Case([&](ScatterOp) { return runScatter(process); })
       .Case([&](IterateOp) { return runLoop(process, observer.getInner()); })
-      .Case([&](DelayOp) {
+      .Case([&](DelayOp op) {
         Signal &output = *process.outputs.front();
-        std::memcpy(output.data, process.past.front(), output.getBytes());
+        if (process.fired < getInitialTokens(op))
+          fillToken(output.data, output.getBytes(), op.getInitial());
+        else
+          process.queues.front().pop(output.data);
         return success();
       })
       .Case([&](ZipOp) {
@@ -564,21 +503,31 @@ LogicalResult Machine::runProcess(Process &process, Observer &observer) {
       .DefaultUnreachable("unknown process");
 }
 
+LogicalResult Machine::fire(Process &process, Observer &observer) {
+  position.process = process.number;
+  position.lane = -1;
+  if (process.firings != 1)
+    position.firing = process.fired % process.firings;
+  if (failed(runProcess(process, observer)))
+    return failure();
+  position.lane = -1;
+  if (failed(observer.finish(process)))
+    return failure();
+  if (process.firings != 1)
+    position.firing = -1;
+  ++process.fired;
+  return success();
+}
+
 LogicalResult Machine::runGraph(Graph &graph, Observer &observer) {
   if (failed(observer.start(graph)))
     return failure();
-  for (Process *process : graph.processes) {
-    position.process = process->number;
-    position.lane = -1;
-    if (failed(runProcess(*process, observer)))
+  for (Process *process : graph.processes)
+    if (failed(fire(*process, observer)))
       return failure();
-    position.lane = -1;
-    if (failed(observer.finish(*process)))
-      return failure();
-  }
   for (Process *process : graph.processes)
     if (isa<DelayOp>(process->op))
-      copyToken(*process->inputs.front(), process->past.front());
+      process->queues.front().push(process->inputs.front()->data, 1);
   return success();
 }
 
@@ -590,6 +539,11 @@ LogicalResult Machine::run(int64_t ticks, Streams inputs, Streams outputs,
     return failure();
   for (int64_t tick = 0; tick != ticks; ++tick) {
     position.tick = tick;
+    if (hasRates) {
+      if (failed(runPeriod(inputs, outputs, observer)))
+        return failure();
+      continue;
+    }
     for (auto [signal, stream] : llvm::zip_equal(top.inputs, inputs))
       std::copy_n(stream + tick * signal->getBytes(), signal->getBytes(),
                   signal->data);

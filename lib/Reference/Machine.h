@@ -12,10 +12,22 @@ namespace forsyde::reference {
 
 struct Process;
 
-/// A signal, with its token of the present tick.
+/// The tokens that wait for a process.
+struct Queue {
+  void push(const char *tokens, int64_t count);
+  void pop(char *token);
+
+  int64_t tokenBytes = 0, size = 0;
+  std::deque<char> bytes;
+};
+
+/// A signal, with what its producer's last firing has given it.
 struct Signal : Token {
   /// Null for an input of the network or of a loop's body.
   Process *producer = nullptr;
+  /// In dataflow: how often it is written in a period, and who waits for it.
+  int64_t firings = 1;
+  llvm::SmallVector<Queue *, 0> readers = {};
 };
 
 /// A network or a loop's body, with a process for each one in each instance.
@@ -53,12 +65,22 @@ struct Process {
   size_t firstSignal = 0;
   bool hasEffects = false;
   llvm::SmallVector<Signal *> inputs, outputs;
+  /// How often it has fired so far.
+  int64_t fired = 0;
+
+  /// In dataflow, `inputs` are its own, and are filled from a queue for each of
+  /// the `sources`. Otherwise only a delay has a queue.
+  llvm::SmallVector<Signal *, 0> sources;
+  std::vector<Queue> queues;
+  /// As in dataflow::Actor.
+  int64_t firings = 1;
+  bool isConstant = false;
 
   /// A map's lanes, if it has several.
   llvm::ArrayRef<int64_t> shape;
   int64_t numLanes = 1;
   Body body;
-  /// For each input, the tokens that a delay or a history access has kept. A
+  /// For each input, the tokens that an access to earlier ticks has kept. A
   /// fold over ticks has two: those of its earlier runs and of the present one.
   llvm::SmallVector<char *> past;
   /// Of a fold over ticks: the first inputs of its first few elements.
@@ -117,13 +139,21 @@ private:
   Body buildBody(mlir::Block &block);
 
   mlir::LogicalResult runGraph(Graph &graph, Observer &observer);
+  mlir::LogicalResult fire(Process &process, Observer &observer);
   mlir::LogicalResult runProcess(Process &process, Observer &observer);
   mlir::LogicalResult runBody(Body &body);
   mlir::LogicalResult runMap(Process &map);
-  mlir::LogicalResult runRows(Process &fold, int64_t length, bool keepsAll);
+  static void gather(Process &map, unsigned input, int64_t lane);
+
+  // In Folds.cpp.
+  mlir::LogicalResult runRows(Process &fold);
   mlir::LogicalResult runOverTicks(Process &fold);
   mlir::LogicalResult runScatter(Process &scatter);
-  void gather(Process &map, unsigned input, int64_t lane);
+
+  // In Firings.cpp.
+  void addQueues();
+  mlir::LogicalResult runPeriod(Streams inputs, Streams outputs,
+                                Observer &observer);
 
   mlir::SymbolTable symbols;
   Functions functions;
@@ -136,11 +166,17 @@ private:
   std::deque<Signal> signals;
   std::deque<Process> processes;
   Graph top;
+  bool hasRates;
 };
 
+using Coordinates = llvm::SmallVector<int64_t, 4>;
 /// The row-major coordinates of `lane`.
-std::array<int64_t, 3> getCoordinates(llvm::ArrayRef<int64_t> shape,
-                                      int64_t lane);
+Coordinates getCoordinates(llvm::ArrayRef<int64_t> shape, int64_t lane);
+
+/// The number in its token of element `k` of a row, if rows have `length`
+/// elements that lie as far apart as those of `fold`.
+int64_t locateInRow(const Process &fold, int64_t length, int64_t row,
+                    int64_t k);
 
 /// The value of a number, which a `long double` holds exactly.
 long double readScalar(const data::Scalar &scalar, const char *element);

@@ -15,7 +15,14 @@ import numpy as np
 import numpy.typing as npt
 
 from ._arrays import to_host
-from ._errors import Error, ModelError, forward_warnings, relocate, rephrase
+from ._errors import (
+    Error,
+    ModelError,
+    forward_warnings,
+    relocate,
+    rephrase,
+    use_python_names,
+)
 from ._graphml import Line, encode
 
 StrPath: TypeAlias = str | os.PathLike[str]
@@ -27,6 +34,7 @@ class Outline:
     sizes: list[str]
     inputs: list[str]
     parameters: list[str]
+    outputs: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -46,7 +54,17 @@ class Source:
         except ModelError:
             # Only GraphML has named sizes. Compiling will report a broken file.
             return Outline([], [], [])
-        return Outline(names["sizes"], names["inputs"], names["parameters"])
+        return Outline(**names)
+
+    def read_block(self) -> tuple[Path, Outline]:
+        """The file and its ports, for a network that is to hold it."""
+        if not isinstance(self.model, Path) or self.flags:
+            raise TypeError("a block is a Network, or a file loaded without options")
+        with Command("outline", self) as command:
+            outline = Outline(**json.loads(command.run().stdout))
+        if not (outline.inputs or outline.outputs):
+            raise TypeError(f"{self.model} is not GraphML, so it cannot be a block")
+        return self.model, outline
 
 
 @dataclass(frozen=True)
@@ -181,7 +199,7 @@ class Command:
 
         def translate(text: str) -> str:
             if isinstance(model, list):
-                text = relocate(text, str(path), model)
+                text = use_python_names(relocate(text, str(path), model))
             return rephrase(text, str(self.folder))
 
         result.stdout, result.stderr = (

@@ -59,6 +59,47 @@ def relocate(text: str, model: str, lines: Sequence[Line]) -> str:
     return "\n".join(result).replace(model, str(lines[0].origin))
 
 
+# The words of GraphML, and what a Network has in their place. Phrases come first.
+_PYTHON_NAMES = {
+    "give the port an 'array_size' or a 'shape'": "state it with reshape()",
+    "give the ports an 'array_size'": "give the pieces' shapes",
+    "give the port a 'type'": "give it an 'element'",
+    "give the in port the 'shape'": "reshape() the input to the shape",
+    "give the port the 'shape'": "reshape() the input to the shape",
+    "give this port the 'shape'": "reshape() the signal to",
+    "give the node 'sizes'": "give it 'sizes'",
+    "the access 'whole'": "whole()",
+    "the graph's 'sizes'": "the network's 'sizes'",
+    "an in port": "an input",
+    "an out port": "an output",
+    "an OutPort": "an output",
+    "the key '": "the argument '",
+    ", key '": ", argument '",
+    "'num_processes'": "'lanes'",
+    "'procfun_arg'": "'function'",
+    "'output_function'": "'output'",
+    "'initial_value'": "'initial'",
+    "'array_size'": "'shape'",
+    "'type'": "'element'",
+    "c_prelude": "the prelude",
+    "ParallelMapSY": "parallelmapSY",
+    "delaynSY": "delaySY",
+    "a Parameter": "a parameter",
+}
+# The names that users have given stand in quotes after these words.
+_OWN_NAME = r"(?:process|port|size|parameter|function|identifier) '[^']*'"
+
+
+def use_python_names(text: str) -> str:
+    """Leaves the lines that quote the user's code as they are."""
+    words = re.compile("|".join([_OWN_NAME, *map(re.escape, _PYTHON_NAMES)]))
+    return re.sub(
+        r"(?<=error: ).*|(?<=warning: ).*",
+        lambda line: words.sub(lambda w: _PYTHON_NAMES.get(w[0], w[0]), line[0]),
+        text,
+    )
+
+
 def rephrase(text: str, folder: str) -> str:
     """Leaves out the command line, and the files in `folder` that stood for arrays."""
     text = re.sub(

@@ -4,7 +4,7 @@ import itertools
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -132,6 +132,27 @@ def _write_port(writer: _Writer, name: str, keys: Keys, origin: Origin) -> None:
         writer.add_empty("port", origin, name=name)
 
 
+def _spell_path(file: Path, folder: Path | None) -> str:
+    return os.path.relpath(file, folder.resolve()) if folder else str(file)
+
+
+def _spell_sizes(sizes: Mapping[str, str | None]) -> str:
+    items = (name if x is None else f"{name}={x}" for name, x in sizes.items())
+    return " ".join(items)
+
+
+def _write_scope(writer: _Writer, network: "Network") -> None:
+    """Nested networks leave their sizes and preludes to the graph of this one."""
+    preludes: dict[str, Origin] = {}
+    for each in network._walk(into_blocks=False):
+        if each._prelude:
+            preludes.setdefault(each._prelude, each._origin)
+    sizes = _spell_sizes(network._gather_sizes())
+    _write_keys(writer, {"sizes": sizes}, network._origin)
+    if preludes:
+        writer.add_data("c_prelude", list(preludes.items()))
+
+
 def _write_processes(
     writer: _Writer,
     network: "Network",
@@ -155,8 +176,10 @@ def _write_processes(
         value = keys.get("initial_value") or ""
         if value.startswith("@") and not os.path.isabs(value[1:]):
             file = network._folder.resolve() / value[1:]
-            place = os.path.relpath(file, folder.resolve()) if folder else file
-            keys["initial_value"] = f"@{place}"
+            keys["initial_value"] = f"@{_spell_path(file, folder)}"
+        if process.file:
+            keys["file"] = _spell_path(process.file.resolve(), folder)
+        keys["sizes"] = _spell_sizes(process.sizes or {})
         # A loop need not expose what it only hands to itself.
         inner = process.body._processes if process.body else []
         optional = [p.name for p in inner if p.keys.get("feeds")]
@@ -170,6 +193,8 @@ def _write_processes(
                     _write_port(writer, port, keys, origin)
             if process.body:
                 with writer.add_element("graph", origin, edgedefault="directed"):
+                    if process.sizes is not None:
+                        _write_scope(writer, process.body)
                     inside = f"{ids[process]}::"
                     _write_processes(writer, process.body, folder, inside, taken)
     for (process, port), (source, source_port, _) in edges.items():
@@ -181,21 +206,9 @@ def _write_processes(
 
 def write_network(network: "Network", folder: Path | None = None) -> list[Line]:
     """The paths of data files start from `folder`, or else are absolute."""
-    # Nested networks leave their sizes and preludes to the outermost graph.
-    sizes = [
-        name if default is None else f"{name}={default}"
-        for name, default in network._gather_sizes().items()
-    ]
-    preludes: dict[str, Origin] = {}
-    for each in network._walk():
-        if each._prelude:
-            preludes.setdefault(each._prelude, each._origin)
-
     writer, origin = _Writer(), network._origin
     with writer.add_element("graph", origin, id=network._name, edgedefault="directed"):
-        _write_keys(writer, {"sizes": " ".join(sizes)}, origin)
-        if preludes:
-            writer.add_data("c_prelude", list(preludes.items()))
+        _write_scope(writer, network)
         _write_processes(writer, network, folder, "", set())
     return writer.finish(origin)
 

@@ -12,10 +12,13 @@ from ._arrays import Array, choose_leader, to_host
 from ._compiler import Command, Settings, Source, Target
 from ._errors import ModelError, warn
 from ._library import Handle, Library, Options
+from ._periods import Backlog, count_bytes, count_periods, cut_periods
 from ._port import Port
 
 # For each input that settles sizes: its shape, and whether that counts structs.
 _Shapes: TypeAlias = dict[str, tuple[tuple[int, ...], bool]]
+# How many libraries of other sizes an instance keeps loaded.
+_MAX_EARLIER_SIZES = 16
 
 
 def _check_names(given: Iterable[str], known: Iterable[str], kind: str) -> None:
@@ -39,7 +42,12 @@ def _set_parameters(
     tokens = {name: ports[name]._convert_token(settings.values[name]) for name in names}
     for name, token in tokens.items():
         handle.set(name, token.get_address())
-    values = {name: token.value for name, token in tokens.items()}
+    # One value for all says nothing of the sizes, and must not come to.
+    values = {
+        name: token.value
+        for name, token in tokens.items()
+        if not ports[name]._is_one_for_all(settings.values[name])
+    }
     return dataclasses.replace(settings, values=settings.values | values)
 
 
@@ -61,6 +69,26 @@ def _count_ticks(library: Library, shapes: _Shapes) -> dict[str, int | None]:
         port._label: port._count_ticks(shapes[name][0])
         for name, port in library.inputs.items()
     }
+
+
+def _keeps_sizes(library: Library, shapes: _Shapes, settled: _Shapes) -> bool:
+    """Whether inputs of `shapes` have the sizes that the `settled` ones gave it."""
+    return all(
+        port._keeps_sizes(shapes[name][0], settled.get(name, ((),))[0])
+        for name, port in library.inputs.items()
+    )
+
+
+def _wrap_result(port: Port, value: Any) -> Array:
+    array = Array.wrap(value)
+    port._count_ticks(port._count_elements(array))
+    is_view = isinstance(value, type(array.value))
+    if not (is_view and array.is_writable() and port._is_layout_of(array)):
+        raise ValueError(
+            f"{port._label} needs an array that is writable, contiguous, "
+            f"aligned and laid out as {port.dtype}"
+        )
+    return array
 
 
 def _agree_on_ticks(counts: dict[str, int | None]) -> int | None:
@@ -91,6 +119,9 @@ class Instance:
         self._parameter_ports: dict[str, Port] = {}
         self._handle: Handle | None = None
         self._has_run = False
+        self._backlog = Backlog()
+        # The libraries that earlier inputs needed, the last used last.
+        self._earlier: list[tuple[Library, Source, _Shapes]] = []
         self._division = ""
         self._lock = threading.RLock()
         _instances.add(self)
@@ -142,6 +173,7 @@ class Instance:
 
         An array's first axis counts ticks; one that is shaped like a token is one tick.
         `ticks` is for a model without inputs. `out` gives arrays to write outputs to.
+        A dataflow model takes any number of tokens, and keeps an unfinished period.
         """
         if not all(isinstance(arrays, Mapping | None) for arrays in (inputs, out)):
             raise TypeError("inputs and out must map the names of ports to arrays")
@@ -152,16 +184,12 @@ class Instance:
             _check_inputs(inputs, self._get_input_names())
             library, arrays, counts = self._fit(inputs)
             _check_names(out, library.outputs, "output")
-            results = {name: Array.wrap(value) for name, value in out.items()}
+            results = {n: _wrap_result(library.outputs[n], x) for n, x in out.items()}
             for name, array in results.items():
                 port = library.outputs[name]
                 counts[port._label] = port._count_ticks(port._count_elements(array))
-                is_view = isinstance(out[name], type(array.value))
-                if not (is_view and array.is_writable() and port._is_layout_of(array)):
-                    raise ValueError(
-                        f"{port._label} needs an array that is writable, contiguous, "
-                        f"aligned and laid out as {port.dtype}"
-                    )
+            if library.has_rates:
+                return self._run_periods(arrays, counts, ticks, results) | dict(out)
             if ticks is not None:
                 counts["ticks="] = ticks
             ticks = _agree_on_ticks(counts)
@@ -174,7 +202,8 @@ class Instance:
             for array in results.values():
                 array.mark_overwritten()
             handle = self._follow(leader)
-            done = self._execute(handle, wanted, arguments, leader)
+            addresses = [array.get_address() for array in arguments]
+            done = self._execute(handle, wanted, addresses, leader)
 
             outputs = {}
             for name, array in zip(
@@ -214,7 +243,58 @@ class Instance:
         with self._lock:
             if self._handle:
                 self._handle.reset()
-            self._has_run = False
+            self._has_run, self._backlog = False, Backlog()
+
+    def _run_periods(
+        self,
+        arrays: dict[str, Array],
+        counts: dict[str, int | None],
+        periods: int | None,
+        given: dict[str, Array],
+    ) -> dict[str, Any]:
+        """`counts` has the tokens of each array, by the label of its port."""
+        library = self._get_handle().library
+        inputs, outputs = library.inputs, library.outputs
+        lengths = {label: 1 if n is None else n for label, n in counts.items()}
+        tokens = {name: lengths[port._label] for name, port in inputs.items()}
+        if inputs:
+            ready = count_periods(inputs, tokens, self._backlog)
+            if periods not in (None, ready):
+                raise ValueError(f"the inputs complete {ready} periods, not {periods}")
+            periods = ready
+        elif periods is None:
+            ports = (outputs[name] for name in given)
+            periods = min((lengths[p._label] // p.rate for p in ports), default=1)
+        for port in (outputs[name] for name in given):
+            if lengths[port._label] != periods * port.rate:
+                raise ValueError(
+                    f"{port._label} gets {periods * port.rate} tokens, but its array "
+                    f"has {lengths[port._label]}"
+                )
+
+        leader = choose_leader([*arrays.values(), *given.values()])
+        packed = [port._pack(arrays[name]) for name, port in inputs.items()]
+        results = {
+            name: given.get(name) or port._allocate(leader, periods * port.rate)
+            for name, port in outputs.items()
+        }
+        calls, backlog = cut_periods(inputs, packed, tokens, self._backlog, periods)
+        for array in given.values():
+            array.mark_overwritten()
+        handle, done = self._follow(leader), 0
+        for call in calls:
+            starts = zip(call.arrays, call.offsets, strict=True)
+            addresses = [array.get_address() + offset for array, offset in starts]
+            for name, port in outputs.items():
+                skipped = count_bytes(port, done * port.rate)
+                addresses.append(results[name].get_address() + skipped)
+            if done:
+                handle.mark_delivered()
+            done += self._execute(handle, call.periods, addresses, leader)
+        self._backlog = backlog
+        values = {name: array.finish() for name, array in results.items()}
+        handle.mark_delivered()
+        return values
 
     def _has_open_sizes(self) -> bool:
         return any(name not in self._settings.values for name in self._outline.sizes)
@@ -235,7 +315,8 @@ class Instance:
             port = self._parameter_ports[name]
             array = port._adopt(copies[name])
             port._count_elements(array)
-            copies[name] = array.value
+            if not port._is_one_for_all(copies[name]):
+                copies[name] = array.value
         return dataclasses.replace(
             self._settings,
             values=self._settings.values | copies,
@@ -276,6 +357,7 @@ class Instance:
             _check_names(settings.values, self._outline.sizes + known, "setting")
             self._settings = settings
             return
+        self._earlier.clear()
         parameters = self._handle.library.parameters.keys() | self._settings.specialized
         if parameters.issuperset(names) and not self._may_resize(settings, names):
             values = {k: v for k, v in settings.values.items() if k in parameters}
@@ -308,7 +390,7 @@ class Instance:
     ) -> Handle:
         """Moves to a library that was compiled from the user's files."""
         # Two states of equal size may still be laid out differently.
-        if self._has_state():
+        if self._has_state() or any(self._backlog.counts.values()):
             raise ValueError(
                 "this changes the model's sizes, so its state cannot carry over; "
                 "call reset() first"
@@ -351,18 +433,31 @@ class Instance:
             name: (port._count_elements(arrays[name]), port.dtype.kind in "Vc")
             for name, port in ports.items()
         }
-        if not self._has_open_sizes() or all(
-            port._keeps_sizes(shapes[name][0], self._shapes.get(name, ((),))[0])
-            for name, port in ports.items()
-        ):
+        if not self._has_open_sizes() or _keeps_sizes(library, shapes, self._shapes):
             return library, arrays, _count_ticks(library, shapes)
-        resized, imported = _build(self._source, self._settings, shapes)
+        known = (old[:2] for old in self._earlier if self._serves(old, shapes))
+        resized, imported = next(known, None) or _build(
+            self._source, self._settings, shapes
+        )
         counts = _count_ticks(resized, shapes)
         if resized.inputs == ports:
             self._shapes = shapes
             return library, arrays, counts
+        present = library, self._imported, self._shapes
         self._resize(resized, imported, self._settings, shapes)
+        others = [old for old in self._earlier if old[0] is not resized]
+        self._earlier = [*others, present][-_MAX_EARLIER_SIZES:]
         return resized, arrays, counts
+
+    def _serves(self, old: tuple[Library, Source, _Shapes], shapes: _Shapes) -> bool:
+        """Whether an earlier library takes these inputs, and today's parameters."""
+        library, _, settled = old
+        values = self._settings.values
+        return _keeps_sizes(library, shapes, settled) and all(
+            port._is_token(values[name])
+            for name, port in library.parameters.items()
+            if name in values
+        )
 
     def _follow(self, leader: Array) -> Handle:
         """Unless the caller has named devices, the model goes where the data is."""
@@ -374,9 +469,8 @@ class Instance:
         return handle
 
     def _execute(
-        self, handle: Handle, ticks: int, arguments: list[Array], leader: Array
+        self, handle: Handle, ticks: int, addresses: list[int], leader: Array
     ) -> int:
-        addresses = [array.get_address() for array in arguments]
         had_run, self._has_run = self._has_run, True
         try:
             done = handle.run(ticks, addresses, leader.get_stream())

@@ -109,6 +109,8 @@ class Library:
             {entry["name"]: Port._read(kind, entry) for entry in ports[f"{kind}s"]}
             for kind in ("input", "output", "parameter")
         )
+        streams = [*self.inputs.values(), *self.outputs.values()]
+        self.has_rates = any(port.rate != 1 for port in streams)
 
     def destroy(self, instance: c_void_p) -> None:
         self.table.destroy(instance)

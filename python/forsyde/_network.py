@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, TypedDict, Unpack
 
@@ -160,11 +160,12 @@ class Network(Model):
         function: str,
         signal: Signal,
         *,
+        axis: int = -1,
         associative: bool = False,
         **options: Unpack[Options],
     ) -> Signal:
-        """Folds the last axis from the left."""
-        keys = _describe_fold(function, associative)
+        """Folds an axis from the left."""
+        keys = _describe_fold(function, associative, axis)
         return self._add("reduceSY", [signal], 1, options, **keys)
 
     def prefixSY(
@@ -176,9 +177,8 @@ class Network(Model):
         associative: bool = False,
         **options: Unpack[Options],
     ) -> Signal:
-        """Every partial result of a left fold along the last axis, or `"ticks"`."""
-        keys = _describe_fold(function, associative)
-        keys["axis"] = None if axis == -1 else str(axis)
+        """Every partial result of a left fold along an axis, or along `"ticks"`."""
+        keys = _describe_fold(function, associative, axis)
         return self._add("prefixSY", [signal], 1, options, **keys)
 
     def scatterSY(
@@ -288,23 +288,81 @@ class Network(Model):
         keys = _describe_machine(next_state, initial, lanes, state_size, output)
         return self._add("mealySY", inputs, outputs, options, **keys)
 
+    # Dataflow
+
+    def actorSDF(
+        self,
+        function: str,
+        *inputs: Signal,
+        consumes: Shape = 1,
+        produces: Shape = 1,
+        outputs: int | None = None,
+        **options: Unpack[Options],
+    ) -> Signal:
+        """Applies the function to so many tokens of each input, for so many results.
+
+        A rate is one for each signal, or one for all. One for all leaves out the inputs
+        that are constants, parameters or `whole()`: a firing takes one token of those.
+        """
+        outputs = len(split_shape(produces)) if outputs is None else outputs
+        signals = [check_signal(signal, self) for signal in inputs]
+        taken = _list_rates(consumes, len(signals), "consumes")
+        if len(split_shape(consumes)) < len(signals):
+            taken = ["1" if x._is_rate_free() else taken[0] for x in signals]
+        given = _list_rates(produces, outputs, "produces")
+        pairs = zip(signals, taken, strict=True)
+        return self._add(
+            "actorSDF",
+            [signal._read(consumes=rate, access=None) for signal, rate in pairs],
+            [{"produces": rate} for rate in given],
+            options,
+            procfun_arg=function,
+        )
+
+    def delaySDF(
+        self,
+        initial: Token,
+        signal: Signal,
+        *,
+        count: int | str = 1,
+        **options: Unpack[Options],
+    ) -> Signal:
+        """The stream after `count` initial tokens, each of which is `initial`."""
+        value, port = self._describe_token(initial)
+        keys = {"initial_value": value, "count": str(count)}
+        return self._add("delaySDF", [signal], [port], options, **keys)
+
     # Hierarchy
 
     def composite(
-        self, network: "Network", *inputs: Signal, **options: Unpack[Options]
+        self,
+        network: Model,
+        *inputs: Signal,
+        sizes: Mapping[str, int | str] | None = None,
+        **options: Unpack[Options],
     ) -> Signal:
-        """A copy of another network, with its ports in the order of their making."""
-        return self._nest("Composite", network, inputs, options)
+        """A copy of another network, or of a GraphML file that `load` has found.
+
+        With `sizes`, even empty, it has sizes and a prelude of its own. A file always
+        has. A network's ports count in the order of their making, and a file's by name.
+        """
+        return self._nest("Composite", network, inputs, sizes, options)
 
     def iterateSY(
         self,
-        body: "Network",
-        count: int | str,
+        body: Model,
+        count: int | str | Signal,
         *inputs: Signal,
+        sizes: Mapping[str, int | str] | None = None,
         **options: Unpack[Options],
     ) -> Signal:
-        """Runs `body` on its own result, up to `count` times within each tick."""
-        return self._nest("iterateSY", body, inputs, options, count=str(count))
+        """Runs `body` on its own result, up to `count` times within each tick.
+
+        A signal as the count is also the body's input `count`, if it has one.
+        """
+        if isinstance(count, Signal):
+            return self._nest("iterateSY", body, inputs, sizes, options, count)
+        return self._nest("iterateSY", body, inputs, sizes, options, count=str(count))
 
     def save(self, path: StrPath) -> None:
         """Writes the network as GraphML."""
@@ -339,16 +397,24 @@ class Network(Model):
     def _gather_sizes(self) -> dict[str, str | None]:
         """The defaults of the sizes, which nested networks share by name."""
         sizes: dict[str, str | None] = {}
-        for network in self._walk():
+        networks = list(self._walk(into_blocks=False))
+        for network in networks:
             for item in network._sizes:
                 name, mark, default = (part.strip() for part in item.partition("="))
                 known = sizes.setdefault(name, None)
                 if mark and known not in (None, default):
                     raise ValueError(
                         f"{network._origin}: size '{name}' has the defaults {known} "
-                        f"and {default}; nested networks share their sizes by name"
+                        f"and {default}; nested networks share their sizes by name, "
+                        "unless composite is given sizes"
                     )
                 sizes[name] = default if mark else known
+        # A block takes from here the sizes that have no other value.
+        for process in (p for network in networks for p in network._processes):
+            if process.body and process.sizes is not None:
+                for name, value in process.body._gather_sizes().items():
+                    if value is None and name not in process.sizes:
+                        sizes.setdefault(name, None)
         return sizes
 
     def _describe_token(
@@ -373,11 +439,13 @@ class Network(Model):
     def _get_names(self, kind: str) -> list[str]:
         return [process.name for process in self._processes if process.kind == kind]
 
-    def _walk(self) -> Iterator["Network"]:
+    def _walk(self, into_blocks: bool = True) -> Iterator["Network"]:
+        """This network and those in it. Blocks are those with sizes of their own."""
         yield self
-        for body in dict.fromkeys(process.body for process in self._processes):
+        nested = (p.body for p in self._processes if into_blocks or p.sizes is None)
+        for body in dict.fromkeys(nested):
             if body:
-                yield from body._walk()
+                yield from body._walk(into_blocks)
 
     def _add(
         self,
@@ -417,37 +485,60 @@ class Network(Model):
     def _nest(
         self,
         kind: str,
-        body: "Network",
+        body: Model,
         inputs: Sequence[Signal],
+        sizes: Mapping[str, int | str] | None,
         options: Options,
+        limit: Signal | None = None,
         /,
         **keys: str | None,
     ) -> Signal:
-        if not isinstance(body, Network):
+        if not isinstance(body, Model):
             raise TypeError(f"{kind} needs a Network, not {type(body).__name__}")
-        if self in body._walk():
-            raise ValueError("a network cannot contain itself")
-        names = body._get_names("InPort")
-        if kind == "iterateSY" and "iteration" in names:
-            names.remove("iteration")
+        file = None
+        if isinstance(body, Network):
+            if self in body._walk():
+                raise ValueError("a network cannot contain itself")
+            name = body._name
+            names, results = body._get_names("InPort"), body._get_names("OutPort")
+        else:
+            file, outline = body._get_source().read_block()
+            name, names, results = file.stem, outline.inputs, list(outline.outputs)
+        implied = ["iteration"] * (kind == "iterateSY") + ["count"] * bool(limit)
+        names = [each for each in names if each not in implied]
         if len(names) != len(inputs):
             raise TypeError(
-                f"network '{body._name}' has the inputs {names}, "
-                f"but is given {len(inputs)}"
+                f"network '{name}' has the inputs {names}, but is given {len(inputs)}"
             )
+        if limit:
+            names, inputs = [*names, "count"], [*inputs, limit]
         result = self._add(kind, inputs, 0, options, **keys)
         process = self._processes[-1]
-        process.name = options.get("name") or body._name
+        process.name = options.get("name") or name
         process.inputs = dict(zip(names, inputs, strict=True))
-        process.outputs = {name: {} for name in body._get_names("OutPort")}
-        process.body = body
+        process.outputs = {port: {} for port in results}
+        process.body, process.file = body if isinstance(body, Network) else None, file
+        if sizes is not None:
+            process.sizes = {size: str(value) for size, value in sizes.items()}
         return result
 
 
-def _describe_fold(function: str, associative: bool) -> Keys:
+def _describe_fold(function: str, associative: bool, axis: int | str = -1) -> Keys:
     if isinstance(associative, str):
         raise TypeError(f"associative is True or False, not the text {associative!r}")
-    return {"procfun_arg": function, "associative": "true" if associative else None}
+    return {
+        "procfun_arg": function,
+        "associative": "true" if associative else None,
+        "axis": None if axis == -1 else str(axis),
+    }
+
+
+def _list_rates(rates: Shape, count: int, name: str) -> list[str]:
+    """One rate stands for those of all `count` ports."""
+    items = split_shape(rates)
+    if len(items) not in (1, count):
+        raise TypeError(f"{name} needs one rate, or one for each of {count} signals")
+    return items if len(items) == count else items * count
 
 
 def _describe_machine(

@@ -136,17 +136,22 @@ def _count_tokens(array: tuple[int, ...], token: tuple[int, ...]) -> int | None:
 
 @dataclass(frozen=True)
 class Port:
-    """An input, output or parameter. `shape` is that of one token."""
+    """An input, output or parameter. `shape` is that of one token.
+
+    `rate` counts its tokens in a period of a dataflow model, and is otherwise 1.
+    """
 
     dtype: DType
     shape: tuple[int, ...]
     _label: str = field(repr=False)
     _alignment: int = field(repr=False)
+    rate: int = field(default=1, repr=False)
 
     @classmethod
     def _read(cls, kind: str, entry: dict[str, Any]) -> Self:
         dtype, label = _read_dtype(entry["dtype"]), f"{kind} '{entry['name']}'"
-        return cls(dtype, tuple(entry["shape"]), label, entry["alignment"])
+        shape, rate = tuple(entry["shape"]), entry.get("rate", 1)
+        return cls(dtype, shape, label, entry["alignment"], rate)
 
     def _get_plain_row(self) -> tuple[DType, int]:
         """A struct for libraries that have none: its numbers, or else its bytes."""
@@ -191,9 +196,9 @@ class Port:
         )
 
     def _is_token(self, value: Any) -> bool:
-        """Whether a parameter's value has just the port's axes."""
+        """Whether a parameter's value has just the port's axes, or is one for all."""
         shape = self._count_elements(self._adopt(value))
-        return shape == self.shape or (self.shape, shape) == ((), (1,))
+        return shape in (self.shape, ()) or (self.shape, shape) == ((), (1,))
 
     def _count_ticks(self, shape: tuple[int, ...]) -> int | None:
         """None for a single token, which has no axis of ticks."""
@@ -239,10 +244,24 @@ class Port:
             shape += (count,)
         return like.create(shape, dtype, self._alignment)
 
+    def _hold_bytes(self, data: bytes) -> Array:
+        """A copy in host memory that is aligned for this port."""
+        array = Array(np.frombuffer(data, np.uint8))
+        copy = array.create(array.shape, array.dtype, self._alignment)
+        copy.value[...] = array.value
+        return copy
+
+    def _is_one_for_all(self, value: Any) -> bool:
+        shape = self._count_elements(self._adopt(value))
+        return shape == () and math.prod(self.shape) != 1
+
     def _convert_token(self, value: Any) -> Array:
         """A parameter's value in host memory, with the port's own dtype and shape."""
         array = self._adopt(value)
         shape = self._count_elements(array)
+        if self._is_one_for_all(value):
+            one = np.ndarray((), self.dtype, self._pack(array).value)
+            return self._pack(Array(np.broadcast_to(one, self.shape)))
         if _count_tokens(shape, self.shape) != 1:
             raise ValueError(
                 f"{self._label} needs the shape {self.shape}, and is given {shape}"

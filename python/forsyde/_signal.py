@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ._origin import Origin
-from ._spelling import Shape, spell_shape
+from ._spelling import Shape, Token, spell_shape, spell_slice, spell_token
 
 if TYPE_CHECKING:
     from ._network import Network
@@ -26,6 +27,10 @@ class Process:
     inputs: dict[str, "Signal"]
     outputs: dict[str, Keys]
     body: "Network | None" = None
+    # Of a block with sizes and a prelude of its own: the sizes that it is given.
+    sizes: dict[str, str] | None = None
+    # Of a block from a file.
+    file: Path | None = None
     origin: Origin = field(default_factory=Origin.capture)
 
     def get_results(self) -> list[str]:
@@ -67,15 +72,25 @@ class Signal:
         return self._read(axes=spell_shape(axes))
 
     def window(
-        self,
-        sizes: Shape,
-        border: Literal["clamp", "zero", "wrap", "mirror"] | None = None,
+        self, sizes: Shape, border: "Token | None" = None, stride: Shape | None = None
     ) -> "Signal":
-        """A lane gets its neighbours' pieces: centred ("3 3") or offsets ("-7:0")."""
-        return self._read(window=spell_shape(sizes), border=border)
+        """A lane gets its neighbours' pieces: centred ("3 3") or offsets ("-7:0").
+
+        `border` is "clamp", "zero", "wrap", "mirror" or the value beyond the edge.
+        With a `stride`, lane i is centred on the piece `stride * i`.
+        """
+        return self._read(
+            window=spell_shape(sizes),
+            border=spell_token(border)[0],
+            stride=spell_shape(stride),
+        )
+
+    def repeat(self, counts: Shape) -> "Signal":
+        """Each element so many times along each of the first axes."""
+        return self._network._add("repeatSY", [self], 1, {}, repeat=spell_shape(counts))
 
     def history(self, ticks: int | str) -> "Signal":
-        """A lane gets its pieces of that many ticks, ending with the present one."""
+        """A lane gets its pieces of that many ticks, and an actor that many tokens."""
         return self._read(history=str(ticks))
 
     def __iter__(self) -> Iterator["Signal"]:
@@ -83,13 +98,10 @@ class Signal:
             return iter([self])
         return map(self.__getitem__, self._source.get_results())
 
-    def __getitem__(self, name: str) -> "Signal":
-        """The output of that name, of a nested network."""
+    def __getitem__(self, name: Any) -> "Signal":
+        """A slice of the token, as in NumPy, or a nested network's output by name."""
         if not isinstance(name, str):
-            raise TypeError(
-                "a signal has no index: unpack a process's outputs, and cut a token "
-                "with unzipSY"
-            )
+            return self._network._add("sliceSY", [self], 1, {}, slice=spell_slice(name))
         source = self._source
         if not isinstance(source, Process) or name not in source.outputs:
             raise KeyError(f"the process has no output {name!r}")
@@ -102,6 +114,15 @@ class Signal:
             if key in _ACCESSES and not (text or "").strip():
                 raise ValueError(f"{key} needs at least one entry")
         return Signal(self._network, self, keys=keys)
+
+    def _is_rate_free(self) -> bool:
+        """Whether it is a constant, a parameter or whole(), as far as is known."""
+        link: Process | Signal | None = self
+        while isinstance(link, Signal):
+            if link._keys.get("access") == "whole":
+                return True
+            link = link._source
+        return link is not None and link.kind in ("constantSY", "Parameter", "indexSY")
 
     def _check(self, network: "Network") -> None:
         if self._network is not network:

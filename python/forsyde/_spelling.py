@@ -14,7 +14,7 @@ Shape: TypeAlias = str | int | Sequence[str | int]
 Element: TypeAlias = "npt.DTypeLike"
 Token: TypeAlias = "str | npt.ArrayLike"
 
-_REALS = {"f": "float", "d": "double", "g": "long double"}
+_REALS = {"e": "_Float16", "f": "float", "d": "double", "g": "long double"}
 
 
 def split_shape(shape: Shape) -> list[str]:
@@ -28,6 +28,29 @@ def spell_shape(shape: Shape | None) -> str | None:
     if shape is None or isinstance(shape, str):
         return shape
     return " ".join(split_shape(shape))
+
+
+def spell_slice(index: object) -> str:
+    """NumPy's basic indices. A bound may also be an expression of sizes."""
+
+    def spell_bound(bound: object) -> str:
+        if bound is None or isinstance(bound, str):
+            return bound or ""
+        if isinstance(bound, bool) or not isinstance(bound, int | np.integer):
+            raise TypeError(
+                f"a signal takes integers and slices as its index, not "
+                f"{type(bound).__name__}"
+            )
+        return str(bound)
+
+    def spell(item: object) -> str:
+        if isinstance(item, slice):
+            return ":".join(map(spell_bound, (item.start, item.stop, item.step)))
+        return "..." if item is ... else "None" if item is None else spell_bound(item)
+
+    return (
+        ", ".join(map(spell, index if isinstance(index, tuple) else [index])) or "..."
+    )
 
 
 def spell_element(element: "Element | None") -> str | None:

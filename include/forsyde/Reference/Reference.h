@@ -23,6 +23,7 @@ struct Position {
   int64_t process = 0;
   int64_t tick = 0;
   /// Each is negative where there is none.
+  int64_t firing = -1;
   int64_t iteration = -1;
   int64_t lane = -1;
   /// The last instruction that could crash.

@@ -144,10 +144,9 @@ typedef struct ForSyDeKernel {
   /* The operations of an item, and the bytes that the kernel has to read and
      write for each tick, and besides those in each launch. */
   int64_t cost, tickBytes, launchBytes;
-  /* About how often the program launches it on a tick, and whether it takes
-     the ticks one by one. */
-  int64_t rounds;
-  bool eachTick;
+  /* About how often the program launches it on a tick, and in a cycle the
+     ticks that each launch takes. */
+  int64_t rounds, step;
   /* Whether a part runs only its own lanes, and `halo` more on both sides. */
   bool isDivided;
   int64_t halo;

@@ -13,6 +13,7 @@ AccessAttr forsyde::convertAccess(Attribute access, ArrayRef<int64_t> lanes) {
           .getResults());
   SmallVector<int64_t> shape(lanes), window;
   std::optional<Border> border;
+  DenseElementsAttr fill;
   auto slide = [&](size_t result, int64_t first, int64_t last) {
     results[result] = results[result] + first;
     if (first == last)
@@ -23,9 +24,17 @@ AccessAttr forsyde::convertAccess(Attribute access, ArrayRef<int64_t> lanes) {
   };
 
   if (auto neighbours = dyn_cast<WindowAccessAttr>(access)) {
-    border = neighbours.getBorder();
-    for (size_t axis = 0; axis < lanes.size(); ++axis)
+    SmallVector<AffineExpr> own = results;
+    shape.assign(neighbours.getShape(lanes));
+    for (size_t axis = 0; axis < lanes.size(); ++axis) {
+      results[1 + axis] = own[1 + axis] * neighbours.getStride(axis);
       slide(1 + axis, neighbours.getFirst()[axis], neighbours.getLast()[axis]);
+    }
+    if (results != own || ArrayRef(shape) != lanes)
+      border = neighbours.getBorder();
+    // The fill of the past is the initial value of a delay line.
+    if (border == Border::Zero)
+      fill = neighbours.getFill();
   } else if (auto history = dyn_cast<HistoryAccessAttr>(access)) {
     slide(0, 1 - history.getTicks(), 0);
   } else if (!isa<LaneAccessAttr>(access)) {
@@ -43,7 +52,7 @@ AccessAttr forsyde::convertAccess(Attribute access, ArrayRef<int64_t> lanes) {
   return AccessAttr::get(
       context,
       AffineMap::get(1 + lanes.size(), window.size(), results, context), shape,
-      window, border);
+      window, border, fill);
 }
 
 std::optional<Transposition> forsyde::makeConsecutive(AxesAccessAttr access) {

@@ -85,7 +85,8 @@ forsyde::getIndependentLanes(const Component &component) {
     if (getPurity(process) == Purity::Effects || !tuning.agreesWith(own))
       return std::nullopt;
     tuning.add(own);
-    if (auto delay = dyn_cast<DelayOp>(process)) {
+    if (auto delay = dyn_cast<DelayOp>(process);
+        delay && delay.getCount() == 1) {
       stateBytes += getSignalType(delay).getTokenBytes();
     } else if (auto map = dyn_cast<MapOp>(process); map && !map.getSplit()) {
       laneCounts.push_back(1);
@@ -110,4 +111,15 @@ forsyde::getIndependentLanes(const Component &component) {
       stateBytes / lanes > plan::kMaxPieceBytes)
     return std::nullopt;
   return lanes;
+}
+
+int64_t forsyde::getIndependentTicks(const Component &component) {
+  int64_t ticks = INT64_MAX;
+  for (Operation *process : component.processes) {
+    if (getPurity(process) == Purity::Effects || isa<AccumulateOp>(process))
+      return 1;
+    if (isa<DelayOp>(process))
+      ticks = std::min(ticks, getInitialTokens(process));
+  }
+  return ticks;
 }

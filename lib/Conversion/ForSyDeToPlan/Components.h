@@ -23,6 +23,9 @@ std::vector<Component> findComponents(mlir::Block &body);
 /// can keep that in private memory.
 std::optional<int64_t> getIndependentLanes(const Component &component);
 
+/// How many ticks of a cycle can run together, since none reads another's.
+int64_t getIndependentTicks(const Component &component);
+
 } // namespace forsyde
 
 #endif // FORSYDE_LIB_CONVERSION_FORSYDETOPLAN_COMPONENTS_H

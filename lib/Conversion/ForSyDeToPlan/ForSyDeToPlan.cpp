@@ -52,7 +52,9 @@ private:
   void addZip(ZipOp op);
   Value addGather(Value source, ArrayRef<int64_t> offsets, SignalType type);
   void addDelay(DelayOp op);
-  Value addTick();
+  plan::BufferOp getClock();
+  Value addTick(int64_t size = 1);
+  void addRing(DelayOp op);
   void addAccumulation(AccumulateOp op);
   plan::DelayLineOp addLine(Value source);
   void addLineState(plan::DelayLineOp line, ArrayRef<DenseElementsAttr> tokens);
@@ -191,17 +193,19 @@ void Converter::addProcess(Operation *op) {
       .Case([&](IndexOp index) {
         replace<plan::CoordinatesOp>(index.getLanes());
       })
-      .Case([&](TickOp tick) { signals.map(tick, addTick()); })
+      .Case([&](TickOp tick) { signals.map(tick, addTick(getSize(tick))); })
       .Case([&](AccumulateOp fold) { addAccumulation(fold); })
       .Case([&](ReduceOp fold) {
         replace<plan::ReduceOp>(get(fold.getInput()), fold.getLength(),
-                                fold.getLength(), fold.getAssociative());
+                                fold.getLength(), fold.getAssociative())
+            .setInner(int64_t(fold.getInner()));
       })
       .Case([&](PrefixOp fold) {
         if (getSize(fold) == 0)
           return signals.map(fold, get(fold.getInput()));
         replace<plan::ScanOp>(get(fold.getInput()), Value(), fold.getLength(),
-                              fold.getLength(), fold.getAssociative());
+                              fold.getLength(), fold.getAssociative())
+            .setInner(int64_t(fold.getInner()));
       })
       .Case([&](ScatterOp fold) {
         if (getSize(fold) == 0 || getSize(fold.getValues()) == 0)
@@ -218,14 +222,30 @@ void Converter::addProcess(Operation *op) {
 /// Adds the stages that an access needs, and returns the signal to read.
 Value Converter::prepareInput(Value signal, Attribute &access) {
   auto history = dyn_cast<HistoryAccessAttr>(access);
+  auto window = dyn_cast<WindowAccessAttr>(access);
   auto axes = dyn_cast<AxesAccessAttr>(access);
   std::optional<Transposition> transposition =
       axes ? makeConsecutive(axes) : std::nullopt;
-  if (getSize(signal) == 0) {
+  auto wide = dyn_cast<ParallelMapOp>(process);
+  if (getSize(signal) == 0 || (wide && wide.getNumLanes() == 0)) {
     access = WholeAccessAttr::get(b.getContext());
   } else if (history && history.getTicks() > 1) {
     plan::DelayLineOp line = addLine(signal);
     line.setDepth(history.getTicks() - 1);
+    return line;
+  } else if (window && window.getBorder() == Border::Past) {
+    int64_t depth = llvm::divideCeilSigned(-window.getFirst()[0],
+                                           window.getShape(wide.getLanes())[0]);
+    if (depth <= 0) {
+      access = WindowAccessAttr::get(b.getContext(), window.getFirst(),
+                                     window.getLast(), Border::Clamp,
+                                     window.getStride(), window.getShape(), {});
+      return signal;
+    }
+    plan::DelayLineOp line = addLine(signal);
+    line.setDepth(depth);
+    if (window.getFill())
+      lines[line].push_back(window.getFill());
     return line;
   } else if (transposition) {
     // Fusion chooses between this one transposition and many gathers.
@@ -324,14 +344,19 @@ FlatSymbolRefAttr Converter::addState(StringRef name, Location loc,
   return SymbolRefAttr::get(next);
 }
 
-Value Converter::addTick() {
+plan::BufferOp Converter::getClock() {
   auto type = SignalType::get(1, b.getI64Type());
   if (!clock) {
     clock = symbols.addBuffer(b.getLoc(), "clock", BufferKind::State, type,
                               getTokenAttr(type));
     clock.setClock(true);
   }
-  return create<plan::TickOp>(type, addSource(clock));
+  return clock;
+}
+
+Value Converter::addTick(int64_t size) {
+  Value first = addSource(getClock());
+  return create<plan::TickOp>(plan::getTypeOfSize(first, size), first);
 }
 
 void Converter::addAccumulation(AccumulateOp op) {
@@ -363,7 +388,8 @@ void Converter::addAccumulation(AccumulateOp op) {
 
 /// The line gets its state once its depth is final.
 plan::DelayLineOp Converter::addLine(Value source) {
-  auto line = create<plan::DelayLineOp>(source.getType(), source, "");
+  auto line = create<plan::DelayLineOp>(source.getType(), source, "",
+                                        /*clock=*/nullptr);
   lines[line];
   return line;
 }
@@ -374,17 +400,31 @@ void Converter::addDelay(DelayOp op) {
     replace<plan::ConcatOp>(ValueRange());
     return;
   }
+  if (op.getCount() > 1)
+    return addRing(op);
   // In a cycle, the input may be still to come.
   Value source = signals.lookupOrDefault(op.getInput());
   auto tap = source.getDefiningOp<plan::ExtractOp>();
   auto line = tap ? tap.getInput().getDefiningOp<plan::DelayLineOp>() : nullptr;
-  if (line && tap.getAge() == line.getDepth() &&
+  if (line && !line.getClock() && tap.getAge() == line.getDepth() &&
       tap->getBlock() == b.getBlock())
     line.setDepth(line.getDepth() + 1);
   else
     line = addLine(source);
   lines[line].push_back(op.getInitial());
   replace<plan::ExtractOp>(line.getOutput(), /*offset=*/0, line.getDepth());
+}
+
+void Converter::addRing(DelayOp op) {
+  auto depth = int64_t(op.getCount());
+  plan::BufferOp ring = symbols.addBuffer(
+      b.getLoc(), op.getId() + "_state", BufferKind::State,
+      plan::getTypeOfSize(op, depth * getSize(op)), op.getInitial());
+  ring.setRing(true);
+  Value line = create<plan::DelayLineOp>(
+      op.getType(), signals.lookupOrDefault(op.getInput()), ring.getSymName(),
+      SymbolRefAttr::get(getClock()), depth);
+  replace<plan::ExtractOp>(line, /*offset=*/0, depth);
 }
 
 void Converter::addLineState(plan::DelayLineOp line,
@@ -458,7 +498,8 @@ void Converter::addFeedback(const Component &component, int64_t lanes) {
 void Converter::addCycle(const Component &component) {
   SmallVector<Value> exposed = getExposed(component);
   enter(component.processes.front());
-  auto cycle = plan::CycleOp::create(b, ValueRange(exposed).getTypes());
+  auto cycle = plan::CycleOp::create(b, ValueRange(exposed).getTypes(),
+                                     getIndependentTicks(component));
   b.createBlock(&cycle.getRegion());
   // Delays come first, each chain from its head, so that it makes one line.
   for (Operation *member : component.processes) {
@@ -482,6 +523,8 @@ void Converter::addCycle(const Component &component) {
 void Converter::addLoop(IterateOp op) {
   Block &source = op.getRegion().front();
   std::optional<uint64_t> stop = op.getStop();
+  Value limit = op.getLimit() ? get(op.getInputs()[*op.getLimit()]) : Value();
+  bool stops = stop || limit;
   SignalType flag = SignalType::get(1, b.getI8Type());
   // Leaving out a result that nothing reads lets the guard compute its `stop`.
   SmallVector<OpResult> results;
@@ -490,23 +533,31 @@ void Converter::addLoop(IterateOp op) {
   for (auto [result, input] : llvm::zip_equal(op.getResults(), op.getFeeds())) {
     if (input < 0 && result.use_empty())
       continue;
+    if (input < 0 && limit && getSize(result) == 0) {
+      signals.map(result,
+                  create<plan::ConcatOp>(result.getType(), ValueRange()));
+      continue;
+    }
     results.push_back(result);
-    feeds.push_back(input < 0 ? -1 : int64_t(inits.size()));
+    feeds.push_back(input < 0 && !limit ? -1 : int64_t(inits.size()));
     if (input >= 0)
       inits.push_back(copy(get(op.getInputs()[input])));
+    // A loop may have no round to write it.
+    else if (limit)
+      inits.push_back(copy(create<plan::SplatOp>(
+          result.getType(), getTokenAttr(getSignalType(result)))));
   }
   auto types = llvm::map_to_vector(
       results, [](OpResult result) { return result.getType(); });
-  if (stop) {
-    auto guard = create<plan::GuardOp>(flag, Value(), Value());
+  if (stops) {
+    auto guard = create<plan::GuardOp>(flag, Value(), Value(), limit, Value());
     if (Value outer = plan::getEnclosingGuard(guard))
       guard.getOuterMutable().assign(outer);
     types.push_back(flag);
     feeds.push_back(int64_t(inits.size()));
     inits.push_back(guard);
   }
-  auto loop = create<plan::LoopOp>(types, op.getCount(), inits, feeds,
-                                   stop.has_value());
+  auto loop = create<plan::LoopOp>(types, op.getCount(), inits, feeds, stops);
 
   Block *body = b.createBlock(&loop.getRegion());
   Value round = source.getArgument(0);
@@ -515,7 +566,7 @@ void Converter::addLoop(IterateOp op) {
     body->addArgument(init.getType(), b.getLoc());
   signals.map(source.getArguments().drop_front(), getAll(op.getInputs()));
   for (auto [result, fed] : llvm::zip(results, feeds))
-    if (fed >= 0)
+    if (op.getFeeds()[result.getResultNumber()] >= 0)
       signals.map(
           source.getArgument(1 + op.getFeeds()[result.getResultNumber()]),
           loop.getCarried()[fed]);
@@ -527,14 +578,15 @@ void Converter::addLoop(IterateOp op) {
   for (auto [result, fed] : llvm::zip(results, feeds)) {
     // A guard can follow a signal between two buffers, but no more.
     Value output = outputs[result.getResultNumber()];
-    bool passesOn = !stop && fed >= 0 &&
+    bool passesOn = !stops && fed >= 0 &&
                     llvm::is_contained(loop.getCarried(), output) &&
                     !llvm::is_contained(yielded, output);
     yielded.push_back(passesOn ? output : copy(output));
   }
-  if (stop)
-    yielded.push_back(
-        create<plan::GuardOp>(flag, loop.getCarried().back(), outputs[*stop]));
+  if (stops)
+    yielded.push_back(create<plan::GuardOp>(
+        flag, loop.getCarried().back(), stop ? outputs[*stop] : Value(), limit,
+        limit ? loop.getRound() : Value()));
   plan::YieldOp::create(b, yielded);
 
   b.setInsertionPointAfter(loop);
@@ -552,8 +604,12 @@ struct ConvertForSyDeToPlan
     FailureOr<NetworkOp> network = getTopNetwork(getOperation());
     if (failed(network))
       return signalPassFailure();
-    WalkResult walk = network->walk([](InstanceOp instance) -> WalkResult {
-      return instance.emitOpError("must be flattened before planning");
+    WalkResult walk = network->walk([](Operation *op) -> WalkResult {
+      if (isa<InstanceOp>(op))
+        return op->emitOpError("must be flattened before planning");
+      if (isa<ActorOp>(op))
+        return op->emitOpError("must be scheduled before planning");
+      return success();
     });
     if (walk.wasInterrupted())
       return signalPassFailure();

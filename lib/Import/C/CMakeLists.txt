@@ -1,4 +1,5 @@
 forsyde_add_library(ForSyDeImportC
+  Blocks.cpp
   CodeAnalysis.cpp
   ConstantDivisions.cpp
   Elements.cpp

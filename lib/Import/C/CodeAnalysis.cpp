@@ -103,7 +103,11 @@ const FunctionDecl *c::findProcessFunction(ArrayRef<const Decl *> decls,
     const auto *function = dyn_cast<FunctionDecl>(decl);
     if (!function || !getCode(function))
       continue;
-    std::tuple rank = {symbol.starts_with(function->getName()),
+    // A symbol that was taken has got a number.
+    StringRef rest = symbol;
+    bool isNamesake = rest.consume_front(function->getName()) &&
+                      rest.ltrim("_0123456789").empty();
+    std::tuple rank = {isNamesake,
                        !called.contains(function->getCanonicalDecl()),
                        !function->isStatic()};
     if (!best || rank > bestRank)

@@ -1,6 +1,7 @@
 //===- Elements.cpp - C types and values on signals -----------------------===//
 
 #include "Elements.h"
+#include "Blocks.h"
 #include "CodeAnalysis.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/Diagnostics.h"
@@ -62,7 +63,8 @@ mlir::Type TypeConverter::convertNumber(QualType type) {
   if (type->isRealFloatingType()) {
     const llvm::fltSemantics *semantics = &ast.getFloatTypeSemantics(type);
     for (mlir::FloatType candidate :
-         {builder.getF32Type(), builder.getF64Type(), builder.getF80Type()})
+         {builder.getF16Type(), builder.getF32Type(), builder.getF64Type(),
+          builder.getF80Type()})
       if (semantics == &candidate.getFloatSemantics())
         return candidate;
   }
@@ -110,14 +112,17 @@ mlir::Type TypeConverter::convertStruct(QualType type, StringRef name) {
     name = decl->getName();
   else if (const TypedefNameDecl *alias = decl->getTypedefNameForAnonDecl())
     name = alias->getName();
+  name.consume_back(c::kOwnSuffix);
 
   SmallVector<FieldAttr> fields;
   for (const FieldDecl *field : decl->fields()) {
     mlir::Type fieldType = convertField(field, name);
     if (!fieldType)
       return nullptr;
-    fields.push_back(FieldAttr::get(builder.getContext(), field->getName(),
-                                    fieldType, getOffset(field, ast)));
+    StringRef own = field->getName();
+    own.consume_back(c::kOwnSuffix);
+    fields.push_back(FieldAttr::get(builder.getContext(), own, fieldType,
+                                    getOffset(field, ast)));
   }
   return getRecord(type, name, fields);
 }

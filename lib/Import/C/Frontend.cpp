@@ -9,6 +9,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "forsyde/Import/C/Frontend.h"
+#include "Blocks.h"
 #include "Elements.h"
 #include "Headers.h"
 #include "Lowering.h"
@@ -24,6 +25,7 @@
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/SaveAndRestore.h"
 #include <deque>
 
 using namespace clang;
@@ -45,6 +47,7 @@ public:
   LogicalResult addConstant(StringRef name, int64_t value,
                             mlir::FileLineColLoc loc) override;
   LogicalResult addPrelude(const SourceText &text) override;
+  void enter(const Block *next) override { block = next; }
   LogicalResult planHeaders(ArrayRef<const SourceText *> texts) override;
   const Function *addFunction(const SourceText &text, unsigned numInputs,
                               unsigned numOutputs, StringRef subject) override;
@@ -59,7 +62,16 @@ public:
 private:
   LogicalResult addShared(const Snippet &snippet);
   /// Parses a snippet that declares `name`, which nothing will refer to.
-  VarDecl *parseVariable(const Snippet &snippet, StringRef name);
+  VarDecl *parseVariable(Snippet snippet, StringRef name);
+  /// What a text of the present block needs before it: its head, and with that
+  /// its prelude.
+  std::string getHead(StringRef text) {
+    return block ? modelNames.getHead(*block, text, *unit) : "";
+  }
+  std::string getContext(StringRef text) {
+    return getHead(text) +
+           (block && block->prelude ? block->prelude->str().str() + "\n" : "");
+  }
   std::string makeName(StringRef kind) {
     return llvm::formatv("__forsyde_{0}_{1}", kind, numNames++);
   }
@@ -85,6 +97,8 @@ private:
   std::unique_ptr<TranslationUnit> unit;
   unsigned numNames = 0;
   std::string prelude;
+  ModelNames modelNames;
+  const Block *block = nullptr;
   UnsetValueFinder unsetValues;
 
   std::deque<Function> functions;
@@ -135,6 +149,7 @@ LogicalResult ClangFrontend::addShared(const Snippet &snippet) {
   FailureOr<TranslationUnit::Decls> decls = unit->parse(snippet);
   if (failed(decls))
     return mlir::failure();
+  modelNames.add(*decls);
   unit->generateCode(*decls);
   prelude += snippet.prefix + snippet.text.trimmed().str() + "\n";
   return mlir::success();
@@ -174,13 +189,22 @@ const Element *ClangFrontend::getElement(QualType type,
   return elementOfType[type] = &elements.emplace_back(*element);
 }
 
-VarDecl *ClangFrontend::parseVariable(const Snippet &snippet, StringRef name) {
-  FailureOr<TranslationUnit::Decls> decls = unit->parse(snippet);
+VarDecl *ClangFrontend::parseVariable(Snippet snippet, StringRef name) {
+  snippet.prefix.insert(0, getContext(snippet.text.str()));
+  FailureOr<TranslationUnit::Decls> decls =
+      block ? unit->parseInScope(snippet) : unit->parse(snippet);
   if (failed(decls))
     return nullptr;
-  auto *variable =
-      decls->size() == 1 ? dyn_cast<VarDecl>(decls->front()) : nullptr;
-  if (variable && variable->getName() == name)
+  auto *variable = decls->size() == 1 || (block && !decls->empty())
+                       ? dyn_cast<VarDecl>(decls->back())
+                       : nullptr;
+  bool isFound = variable && variable->getName() == name;
+  if (block) {
+    unit->closeScope();
+    // What a header has defined stays visible, and is not read again.
+    unit->generateCode(*decls);
+  }
+  if (isFound)
     return variable;
   mlir::emitError(snippet.text.getLoc())
       << snippet.subject.str() << ": expected a single type or value";
@@ -189,7 +213,8 @@ VarDecl *ClangFrontend::parseVariable(const Snippet &snippet, StringRef name) {
 
 const Element *ClangFrontend::parseType(const SourceText &text,
                                         StringRef subject) {
-  const Element *&element = elementOfText[text.trimmed()];
+  const Element *&element =
+      elementOfText[getContext(text.str()) + text.trimmed().str()];
   if (element)
     return element;
   std::string name = makeName("typed");
@@ -205,6 +230,7 @@ const Element *ClangFrontend::parseType(const SourceText &text,
 const Element *ClangFrontend::getBuiltinType(StringRef spelling) {
   SourceText text = noText;
   text.append(spelling, 1, 1);
+  llvm::SaveAndRestore outside(block, static_cast<const Block *>(nullptr));
   return parseType(text, "");
 }
 
@@ -221,8 +247,8 @@ const Initializer *ClangFrontend::evaluate(const SourceText &text,
       axes += llvm::formatv("[{0}]", size);
   StringRef typeName = unit->getTypeName(type);
 
-  auto [entry, isNew] =
-      initializers.try_emplace((typeName + axes + "=" + text.trimmed()).str());
+  auto [entry, isNew] = initializers.try_emplace(
+      (getContext(text.str()) + typeName + axes + "=" + text.trimmed()).str());
   Initializer &result = entry->second;
   // Zero needs no braces, even for a struct.
   if (!isNew || text.trimmed() == "0")
@@ -422,14 +448,20 @@ const Function *ClangFrontend::addFunction(const SourceText &text,
                                            unsigned numInputs,
                                            unsigned numOutputs,
                                            StringRef subject) {
-  std::string key =
-      llvm::formatv("{0} {1} {2}", numInputs, numOutputs, text.trimmed());
+  std::string before = getContext(text.str());
+  std::string key = llvm::formatv("{0} {1} {2}{3}", numInputs, numOutputs,
+                                  before, text.trimmed());
   if (const Function *known = functionOfText.lookup(key))
     return known;
 
   bool isName = isValidAsciiIdentifier(text.trimmed());
+  SourceText all(cast<mlir::FileLineColLoc>(text.getLoc()));
+  if (block && block->prelude)
+    all.append(*block->prelude);
+  if (!isName)
+    all.append(text);
   FailureOr<TranslationUnit::Decls> decls =
-      unit->parseInScope({isName ? noText : text, subject});
+      unit->parseInScope({all, subject, getHead(text.str())});
   if (failed(decls))
     return nullptr;
   TextSummary summary;
@@ -443,11 +475,21 @@ const Function *ClangFrontend::addFunction(const SourceText &text,
           << decl->getNameAsString() << "'; choose another name";
       return nullptr;
     }
+  const SourceManager &sources = unit->getASTContext().getSourceManager();
+  llvm::erase_if(summary.functions, [&](FunctionDecl *decl) {
+    auto [file, offset] =
+        sources.getDecomposedExpansionLoc(decl->getLocation());
+    return isName ||
+           (!sources.getFileEntryRefForID(file) && offset < before.size());
+  });
   SmallVector<FunctionDecl *> candidates = getCandidates(summary);
-  if (isName)
-    if (auto *named =
-            dyn_cast_if_present<FunctionDecl>(unit->lookup(text.trimmed())))
+  if (isName) {
+    std::string name = text.trimmed().str();
+    if (StringRef(before).contains(" " + name + kOwnSuffix.str()))
+      name += kOwnSuffix;
+    if (auto *named = dyn_cast_if_present<FunctionDecl>(unit->lookup(name)))
       candidates.push_back(named->isDefined() ? named->getDefinition() : named);
+  }
   if (candidates.empty()) {
     mlir::emitError(text.getLoc())
         << subject.str() << ": "
@@ -460,7 +502,9 @@ const Function *ClangFrontend::addFunction(const SourceText &text,
   Function &function = functions.emplace_back();
   function.name = decl->getNameAsString();
   function.loc = isName ? text.getLoc() : unit->locate(decl->getLocation());
-  function.source = text.trimmed().str();
+  function.source = !isName                   ? before + text.trimmed().str()
+                    : unit->isInSnippet(decl) ? before
+                                              : function.name;
   function.symbol = makeName("wrapper");
   for (const FunctionDecl *other : llvm::drop_begin(candidates))
     if (other->getNumParams() ==

@@ -10,10 +10,12 @@
 //===----------------------------------------------------------------------===//
 
 #include "TranslationUnit.h"
+#include "Blocks.h"
 #include "CodeRecorder.h"
 #include "ConstantDivisions.h"
 #include "MathDeclarations.h"
 #include "ScopeRecorder.h"
+#include "forsyde/Import/C/Words.h"
 #include "mlir/IR/Diagnostics.h"
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"
@@ -367,6 +369,23 @@ void ClangUnit::HandleDiagnostic(DiagnosticsEngine::Level level,
                "'; use 'if'"};
   } else {
     info.FormatDiagnostic(message);
+  }
+  message = llvm::join(llvm::split(message, kOwnSuffix), "");
+  // Without its header, `complex` is just a name, and the error says little.
+  if (level >= DiagnosticsEngine::Error && getNumErrors() == 0 && parser &&
+      lastFile.isValid() && !getPreprocessor().isMacroDefined("complex") &&
+      !compiler->getLangOpts().CPlusPlus) {
+    std::vector<StringRef> words =
+        getWords(compiler->getSourceManager().getBufferData(lastFile));
+    auto isType = [](StringRef a, StringRef b) {
+      auto isReal = [](StringRef word) {
+        return word == "float" || word == "double";
+      };
+      return (isReal(a) && b == "complex") || (a == "complex" && isReal(b));
+    };
+    if (llvm::adjacent_find(words, isType) != words.end() ||
+        message.ends_with("identifier 'I'"))
+      message += "; 'complex' and 'I' need #include <complex.h>";
   }
   DiagnosticConsumer::HandleDiagnostic(level, info);
   mlir::Location loc = locate(info.getLocation());

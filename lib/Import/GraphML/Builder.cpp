@@ -1,6 +1,7 @@
 //===- Builder.cpp - The ops of a model -----------------------------------===//
 
 #include "Model.h"
+#include "Views.h"
 #include "forsyde/Dialect/ForSyDe/IR/ForSyDeOps.h"
 #include "forsyde/Import/GraphML/ImportGraphML.h"
 #include "mlir/IR/Builders.h"
@@ -53,8 +54,9 @@ static Attribute getAccessAttr(const Port *port) {
   case Access::Whole:
     return WholeAccessAttr::get(context);
   case Access::Window:
-    return WindowAccessAttr::get(context, access.first, access.last,
-                                 access.border);
+    return WindowAccessAttr::get(
+        context, access.first, access.last, access.border, access.stride,
+        ArrayRef(*port->shape).take_front(access.stride.size()), access.fill);
   case Access::History:
     return HistoryAccessAttr::get(context, access.pieces);
   }
@@ -76,6 +78,11 @@ private:
   /// Adds the graph's inputs as arguments of `body`, and its processes as ops.
   void buildBody(const Graph &graph, Block &body);
   Operation *buildProcess(const Process &process, ValueRange inputs);
+  Operation *buildMap(const Process &process, ValueRange inputs);
+  Operation *buildActor(const Process &process, ValueRange inputs);
+  template <typename Op>
+  Operation *buildRowFold(const Process &process, Value input);
+  Operation *buildScatter(const Process &process, ValueRange inputs);
   Operation *buildLoop(const Process &process, ValueRange inputs);
   /// Fills the region of `op` with a call of the process's function.
   Operation *addCall(Operation *op, const Process &process);
@@ -111,7 +118,7 @@ void NetworkBuilder::define(const Port &port, Value signal) {
 Operation *NetworkBuilder::addCall(Operation *op, const Process &process) {
   SmallVector<Type> arguments;
   SmallVector<Type> results;
-  if (isa<MapOp, ParallelMapOp>(op)) {
+  if (isa<ActorOp, MapOp, ParallelMapOp>(op)) {
     arguments = getCallTypes(process.inputs);
     results = getCallTypes(process.outputs);
   } else {
@@ -129,6 +136,67 @@ Operation *NetworkBuilder::addCall(Operation *op, const Process &process) {
   return op;
 }
 
+Operation *NetworkBuilder::buildMap(const Process &process, ValueRange inputs) {
+  SmallVector<Type> types = getTypes(process.outputs);
+  SmallVector<Attribute> accesses =
+      llvm::map_to_vector(process.inputs, getAccessAttr);
+  if (process.lanes.empty() &&
+      llvm::all_of(accesses, llvm::IsaPred<LaneAccessAttr>))
+    return addCall(
+        MapOp::create(builder, process.loc, types, process.id, inputs),
+        process);
+  return addCall(
+      ParallelMapOp::create(builder, process.loc, types, process.id,
+                            process.lanes.empty() ? Shape{1} : process.lanes,
+                            inputs, builder.getArrayAttr(accesses)),
+      process);
+}
+
+Operation *NetworkBuilder::buildActor(const Process &process,
+                                      ValueRange inputs) {
+  auto getRates = [](ArrayRef<Port *> ports) {
+    return llvm::map_to_vector(ports, std::mem_fn(&Port::rate));
+  };
+  auto seen = llvm::map_to_vector(
+      process.inputs, [](const Port *port) { return port->access.pieces; });
+  SmallVector<int64_t> taken = getRates(process.inputs);
+  return addCall(
+      ActorOp::create(builder, process.loc, getTypes(process.outputs),
+                      process.id, inputs, taken, getRates(process.outputs),
+                      seen == taken ? nullptr
+                                    : builder.getDenseI64ArrayAttr(seen)),
+      process);
+}
+
+template <typename Op>
+Operation *NetworkBuilder::buildRowFold(const Process &process, Value input) {
+  Shape shape = *process.inputs[0]->shape;
+  shape.resize(std::max<size_t>(shape.size(), 1), 1);
+  int64_t axis = llvm::mod(process.axis, int64_t(shape.size()));
+  int64_t inner = getNumElements(ArrayRef(shape).drop_front(axis + 1));
+  return addCall(Op::create(builder, process.loc, process.outputs[0]->getType(),
+                            process.id, shape[axis], input,
+                            process.isAssociative, std::max<int64_t>(inner, 1)),
+                 process);
+}
+
+Operation *NetworkBuilder::buildScatter(const Process &process,
+                                        ValueRange inputs) {
+  Value values = inputs[2];
+  if (int64_t count = process.inputs[1]->size;
+      count != process.inputs[2]->size) {
+    values =
+        createRearrangement(builder, process.loc, process.id + ".values", count,
+                            values, builder.getAttr<WholeAccessAttr>(), 1);
+    values.getDefiningOp()->setDiscardableAttrs(process.overrides);
+  }
+  return addCall(ScatterOp::create(builder, process.loc,
+                                   process.outputs[0]->getType(), process.id,
+                                   inputs[0], inputs[1], values,
+                                   process.isAssociative),
+                 process);
+}
+
 Operation *NetworkBuilder::buildLoop(const Process &process,
                                      ValueRange inputs) {
   DenseMap<const Port *, int64_t> positions;
@@ -144,12 +212,16 @@ Operation *NetworkBuilder::buildLoop(const Process &process,
       builder, process.loc, getTypes(process.outputs), process.id,
       process.count, inputs, feeds,
       process.stop ? builder.getI64IntegerAttr(positions[process.stop])
-                   : nullptr);
+                   : nullptr,
+      process.limit ? builder.getI64IntegerAttr(positions[process.limit])
+                    : nullptr);
   Value iteration = loop.getRegion().emplaceBlock().addArgument(
       SignalType::get(1, builder.getI32Type()), process.loc);
   if (process.iteration)
     define(*process.iteration, iteration);
   buildBody(*process.body, loop.getRegion().front());
+  if (process.limit && !process.limit->inner)
+    loop.getRegion().addArgument(process.limit->getType(), process.loc);
   return loop;
 }
 
@@ -158,19 +230,19 @@ Operation *NetworkBuilder::buildProcess(const Process &process,
   Location loc = process.loc;
   StringRef id = process.id;
   SmallVector<Type> types = getTypes(process.outputs);
-  auto getRowLength = [&] {
-    const Shape &shape = *process.inputs[0]->shape;
-    return shape.empty() ? 1 : shape.back();
-  };
   switch (process.kind) {
   case Kind::Map:
-    return addCall(MapOp::create(builder, loc, types, id, inputs), process);
   case Kind::ParallelMap:
-    return addCall(
-        ParallelMapOp::create(builder, loc, types, id, process.lanes, inputs,
-                              builder.getArrayAttr(llvm::map_to_vector(
-                                  process.inputs, getAccessAttr))),
-        process);
+    return buildMap(process, inputs);
+  case Kind::Actor:
+    return buildActor(process, inputs);
+  case Kind::Slice:
+  case Kind::Repeat: {
+    FailureOr<View> view = getView(process, *process.inputs[0]->shape);
+    return createRearrangement(builder, loc, id, view->lanes, inputs[0],
+                               view->access, 1)
+        .getDefiningOp();
+  }
   // As an op, a copy can be named in a cycle. Canonicalization removes it.
   case Kind::Copy:
   case Kind::Zip:
@@ -179,7 +251,7 @@ Operation *NetworkBuilder::buildProcess(const Process &process,
     return UnzipOp::create(builder, loc, types, id, inputs[0]);
   case Kind::Delay:
     return DelayOp::create(builder, loc, types[0], id, inputs[0],
-                           process.initialValue);
+                           process.initialValue, process.count);
   case Kind::Constant:
     return ConstantOp::create(builder, loc, types[0], id, process.initialValue);
   case Kind::Parameter:
@@ -191,22 +263,15 @@ Operation *NetworkBuilder::buildProcess(const Process &process,
   case Kind::Tick:
     return TickOp::create(builder, loc, types[0], id);
   case Kind::Reduce:
-    return addCall(ReduceOp::create(builder, loc, types[0], id, getRowLength(),
-                                    inputs[0], process.isAssociative),
-                   process);
+    return buildRowFold<ReduceOp>(process, inputs[0]);
   case Kind::Prefix:
     if (process.isOverTicks)
       return addCall(AccumulateOp::create(builder, loc, types[0], id, inputs[0],
                                           process.isAssociative),
                      process);
-    return addCall(PrefixOp::create(builder, loc, types[0], id, getRowLength(),
-                                    inputs[0], process.isAssociative),
-                   process);
+    return buildRowFold<PrefixOp>(process, inputs[0]);
   case Kind::Scatter:
-    return addCall(ScatterOp::create(builder, loc, types[0], id, inputs[0],
-                                     inputs[1], inputs[2],
-                                     process.isAssociative),
-                   process);
+    return buildScatter(process, inputs);
   case Kind::Composite: {
     NetworkOp network = buildNetwork(*process.body, toIdentifier(id));
     network.setPrivate();

@@ -12,6 +12,7 @@ forsyde_add_library(ForSyDeImportGraphML
   Shapes.cpp
   Sizes.cpp
   Tokens.cpp
+  Views.cpp
   Vocabulary.cpp
   Xml.cpp
   LINK

@@ -1,6 +1,7 @@
 //===- Elaborate.cpp - From keys to the processes of the dialect ----------===//
 
 #include "Model.h"
+#include "forsyde/Dialect/ForSyDe/IR/ForSyDeOps.h"
 #include "forsyde/Dialect/ForSyDe/IR/Overrides.h"
 #include "mlir/IR/Builders.h"
 #include "llvm/ADT/StringExtras.h"
@@ -10,9 +11,6 @@
 using namespace mlir;
 using namespace forsyde;
 using namespace forsyde::graphml;
-
-/// Each is an op. A longer delay line is better written as a history.
-static constexpr int64_t kMaxDelays = 65536;
 
 //===----------------------------------------------------------------------===//
 // Keys
@@ -51,6 +49,15 @@ public:
     if (const SourceText *text = require("window"))
       isValid = succeeded(
           sizes.evaluateWindow(*text, describe("window"), first, last));
+  }
+  SmallVector<Subscript> getSlice() {
+    require("slice");
+    return get("slice", &Sizes::evaluateSlice)
+        .value_or(SmallVector<Subscript>());
+  }
+  /// The same as `getCount`, for a key that may be left out.
+  int64_t getCountOr(StringRef key, int64_t fallback) {
+    return getText(key) ? getCount(key, INT32_MAX) : fallback;
   }
   /// A number of times, from 1 to `limit`.
   int64_t getCount(StringRef key, int64_t limit) {
@@ -132,9 +139,26 @@ static void readWindow(KeyReader &keys, size_t rank, Access &access) {
   for (auto [first, last] : llvm::zip(access.first, access.last))
     extents.push_back(last - first + 1);
   access.pieces = getNumElements(extents);
-  access.border = static_cast<Border>(
-      keys.getChoice("border", {"clamp", "zero", "wrap", "mirror"})
-          .value_or(0));
+  access.stride = keys.getShape("stride").value_or(Shape());
+  if (access.stride.size() == 1)
+    access.stride.resize(rank, access.stride.front());
+  if (keys.getText("stride") &&
+      (access.stride.size() != rank || llvm::is_contained(access.stride, 0)))
+    keys.refuse("stride", "needs a positive number, or one for each of the " +
+                              Twine(rank) + " lane axes");
+
+  // Any word but a macro such as INFINITY is meant as a kind of border.
+  static constexpr StringRef kBorders[] = {"clamp", "zero", "wrap", "mirror"};
+  const SourceText *text = keys.getText("border");
+  StringRef word = text ? text->trimmed() : "clamp";
+  if (llvm::is_contained(kBorders, word.lower()) ||
+      (llvm::all_of(word, llvm::isAlpha) && word.upper() != word &&
+       word != "true" && word != "false")) {
+    access.border = Border(keys.getChoice("border", kBorders).value_or(0));
+  } else {
+    access.border = Border::Zero;
+    access.fillText = text;
+  }
 }
 
 static void readAccess(KeyReader &keys, size_t rank, Access &access) {
@@ -147,6 +171,8 @@ static void readAccess(KeyReader &keys, size_t rank, Access &access) {
     access.kind = Access::Window;
   else if (keys.getText("history"))
     access.kind = Access::History;
+
+  access.isDefault = !keys.isStated("access");
 
   auto allowOnly = [&](StringRef key, Access::Kind kind, StringRef name) {
     if (keys.isStated(key) && access.kind != kind)
@@ -174,8 +200,13 @@ static LogicalResult readPort(Port &port, const Graph &graph,
   port.isShapeStated = port.shape.has_value();
   port.arraySize = keys.getSize("array_size");
   size_t rank = port.process->lanes.size();
-  if (port.isInput && rank > 0)
+  if (port.isInput && (rank > 0 || keys.getText("history")))
     readAccess(keys, rank, port.access);
+  if (port.process->kind == Kind::Actor) {
+    port.rate = keys.getCountOr(port.isInput ? "consumes" : "produces", 1);
+    port.access.pieces = keys.getCountOr("history", port.rate);
+    port.access.kind = Access::History;
+  }
   if (port.access.kind == Access::History && graph.loop)
     keys.refuse("history", "cannot be used inside loop '" + graph.loop->id +
                                "', which runs within one tick");
@@ -185,8 +216,8 @@ static LogicalResult readPort(Port &port, const Graph &graph,
 static void readLanes(KeyReader &keys, StringRef key, Process &process) {
   if (keys.require(key))
     process.lanes = keys.getShape(key).value_or(Shape());
-  if (process.lanes.size() > 3)
-    keys.refuse(key, "takes one to three sizes");
+  if (process.lanes.size() > 4)
+    keys.refuse(key, "takes one to four sizes");
 }
 
 static void readOverrides(KeyReader &keys, const Graph &graph,
@@ -207,20 +238,40 @@ static void readOverrides(KeyReader &keys, const Graph &graph,
   process.overrides = overrides.getDictionary(builder.getContext());
 }
 
+static void readAxis(KeyReader &keys, const Graph &graph, Process &fold) {
+  const SourceText *text = keys.getText("axis");
+  if (!text)
+    return;
+  bool isPrefix = fold.kind == Kind::Prefix;
+  fold.isOverTicks = isPrefix && text->trimmed().equals_insensitive("ticks");
+  if (!fold.isOverTicks && text->trimmed().getAsInteger(10, fold.axis))
+    keys.refuse("axis", Twine("must be ") + (isPrefix ? "ticks or " : "") +
+                            "the number of an axis, not '" + text->trimmed() +
+                            "'");
+  if (fold.isOverTicks && graph.loop)
+    keys.refuse("axis", "cannot be 'ticks' inside loop '" + graph.loop->id +
+                            "', which runs within one tick");
+}
+
 static LogicalResult readProcess(Process &process, const Graph &graph,
                                  const Sizes &sizes) {
   Kind kind = process.kind;
   auto isOneOf = [&](std::initializer_list<Kind> kinds) {
     return llvm::is_contained(kinds, kind);
   };
-  bool hasState = isMachine(kind) || isOneOf({Kind::Delay, Kind::DelayN});
+  bool hasState =
+      isMachine(kind) || isOneOf({Kind::Delay, Kind::DelayN, Kind::DelaySDF});
   if (hasState && graph.loop)
     return process.emitError()
            << "a delay or state machine cannot be inside loop '"
            << graph.loop->id << "', which runs within one tick";
+  if (kind == Kind::Actor && graph.loop)
+    return process.emitError()
+           << "an actor cannot be inside loop '" << graph.loop->id
+           << "', which runs within one tick";
 
   KeyReader keys(process, sizes);
-  if (isOneOf({Kind::Map, Kind::ParallelMap}) || isFold(kind) ||
+  if (isOneOf({Kind::Map, Kind::ParallelMap, Kind::Actor}) || isFold(kind) ||
       isMachine(kind))
     process.functionText = keys.require("procfun_arg");
   if (isOneOf({Kind::Moore, Kind::Mealy}))
@@ -233,11 +284,11 @@ static LogicalResult readProcess(Process &process, const Graph &graph,
         keys.getChoice("associative", {"false", "true", "0", "1"}).value_or(0) %
         2;
 
-  if (kind == Kind::Prefix)
-    process.isOverTicks = keys.getChoice("axis", {"ticks", "-1"}) == 0;
-  if (process.isOverTicks && graph.loop)
-    keys.refuse("axis", "cannot be 'ticks' inside loop '" + graph.loop->id +
-                            "', which runs within one tick");
+  readAxis(keys, graph, process);
+  if (kind == Kind::Slice)
+    process.subscripts = keys.getSlice();
+  if (kind == Kind::Repeat && keys.require("repeat"))
+    process.repeats = keys.getShape("repeat").value_or(Shape());
 
   if (kind == Kind::ParallelMap ||
       (isMachine(kind) && keys.getText("num_processes")))
@@ -249,10 +300,11 @@ static LogicalResult readProcess(Process &process, const Graph &graph,
     if (llvm::any_of(process.lanes, [](int64_t n) { return n > INT32_MAX; }))
       keys.refuse("shape", "has an axis whose coordinates do not fit an int");
   }
-  if (kind == Kind::DelayN)
-    process.count = keys.getCount("count", kMaxDelays);
-  if (kind == Kind::Iterate)
-    process.count = keys.getCount("count", INT32_MAX);
+  if (kind == Kind::DelayN || (kind == Kind::Iterate && !process.limit))
+    keys.require("count");
+  process.count = keys.getCountOr("count", process.limit ? INT32_MAX : 1);
+  if (isOneOf({Kind::DelayN, Kind::DelaySDF}))
+    process.kind = Kind::Delay;
   if (isMachine(kind))
     process.stateSize = keys.getSize("state_size");
   readOverrides(keys, graph, process);
@@ -287,7 +339,6 @@ namespace {
 /// so that their readers stay connected.
 struct Expander {
   void expandMachine(Process &machine);
-  void expandDelays(Process &last);
   void addScatterBase(Process &scatter);
 
   /// A process that is part of `whole`, with its initial value.
@@ -371,16 +422,6 @@ void Expander::expandMachine(Process &machine) {
   }
 }
 
-void Expander::expandDelays(Process &last) {
-  last.kind = Kind::Delay;
-  Port &input = *last.inputs[0];
-  for (int64_t number = 1; number < last.count; ++number) {
-    Process &delay = addPart(last, Kind::Delay, Twine(number));
-    prependInput(delay, "in", *input.source);
-    input.source = &addOutput(delay, "out");
-  }
-}
-
 void Expander::addScatterBase(Process &scatter) {
   if (scatter.inputs.size() == 2)
     prependInput(scatter, "base",
@@ -425,18 +466,39 @@ static void sortTopologically(std::vector<Process *> &processes) {
   processes = std::move(sorted);
 }
 
+/// Gives the block that `node` holds the values of its sizes, and its prelude.
+static LogicalResult enterBlock(const Process &node, Scope &scope) {
+  const Key *bindings = node.keys.find("sizes");
+  if (failed(scope.sizes.enter(
+          scope.outer->sizes, !scope.isOfFile, scope.keys.lookup("sizes"),
+          bindings && !bindings->isDefault ? bindings->text : nullptr,
+          node.describe())))
+    return failure();
+  const SourceText *prelude = scope.keys.lookup("c_prelude");
+  scope.block = prelude || scope.isOfFile
+                    ? c::Block{{}, prelude, /*hidesModel=*/true}
+                    : scope.outer->block;
+  for (const auto &[name, size] : scope.sizes.getAll())
+    scope.block.sizes[name] = *size.value;
+  return success();
+}
+
 LogicalResult graphml::elaborate(Model &model) {
   int64_t numProcesses = 0;
   for (const Graph &graph : model.graphs)
     for (Process *process : graph.processes) {
-      if (failed(readProcess(*process, graph, model.sizes)))
+      Scope *inner = process->body ? process->body->scope : graph.scope;
+      if (failed(readProcess(*process, graph, graph.scope->sizes)) ||
+          (inner != graph.scope && failed(enterBlock(*process, *inner))))
         return failure();
-      numProcesses += process->kind == Kind::DelayN ? process->count : 1;
+      // A short delay will become a chain of single ones.
+      bool isChain = process->kind == Kind::Delay &&
+                     uint64_t(process->count) <= DelayOp::kMaxChain;
+      numProcesses += isChain ? process->count : 1;
       if (numProcesses > kMaxFlatProcesses)
         return process->emitError()
                << "the model has more than " << kMaxFlatProcesses
-               << " processes; write equal ones as a ParallelMapSY, and a "
-                  "long delay line as a history";
+               << " processes; write equal ones as a ParallelMapSY";
     }
 
   for (Graph &graph : model.graphs) {
@@ -445,8 +507,6 @@ LogicalResult graphml::elaborate(Model &model) {
       graph.processes.push_back(process);
       if (isMachine(process->kind))
         expander.expandMachine(*process);
-      else if (process->kind == Kind::DelayN)
-        expander.expandDelays(*process);
       else if (process->kind == Kind::Scatter)
         expander.addScatterBase(*process);
     }

@@ -29,15 +29,24 @@ static SmallVector<Port *> getParameters(const Model &model) {
   return ports;
 }
 
+static std::vector<std::string> getFolders(const Model &model) {
+  std::set<std::string> folders;
+  for (StringRef file : model.blockFiles)
+    folders.insert(llvm::sys::path::has_parent_path(file)
+                       ? llvm::sys::path::parent_path(file).str()
+                       : ".");
+  return {folders.begin(), folders.end()};
+}
+
 static LogicalResult bindSizes(Model &model, const ImportOptions &options) {
   const Graph &graph = model.graphs.front();
   for (const auto &[name, value] : options.sizes)
-    if (!model.sizes.bind(name, value))
+    if (!model.getSizes().bind(name, value))
       return emitError(graph.loc) << "the model has no size '" << name << "'";
 
   SmallVector<Port *> ports = getParameters(model);
   for (const Port *port : ports)
-    if (model.sizes.getAll().contains(port->process->id))
+    if (model.getSizes().getAll().contains(port->process->id))
       return port->process->emitError()
              << "a size has the same name, so --set could mean either";
   ports.insert(ports.begin(), graph.inputs.begin(), graph.inputs.end());
@@ -48,12 +57,13 @@ static LogicalResult bindSizes(Model &model, const ImportOptions &options) {
       shape = port->keys.lookup("array_size");
     if (!shape || data == options.dataShapes.end())
       continue;
-    if (failed(model.sizes.addData(*shape, data->second, port->describe())))
+    if (failed(
+            model.getSizes().addData(*shape, data->second, port->describe())))
       return failure();
     if (options.portAxes)
-      (*options.portAxes)[data->first()] = model.sizes.getAxes(*shape);
+      (*options.portAxes)[data->first()] = model.getSizes().getAxes(*shape);
   }
-  return model.sizes.solve();
+  return model.getSizes().solve();
 }
 
 FailureOr<ModelOutline> forsyde::readGraphMLOutline(llvm::SourceMgr &sourceMgr,
@@ -66,12 +76,15 @@ FailureOr<ModelOutline> forsyde::readGraphMLOutline(llvm::SourceMgr &sourceMgr,
   if (failed(read(sourceMgr, context, model)))
     return failure();
   ModelOutline outline;
-  for (const auto &[name, size] : model.sizes.getAll())
+  for (const auto &[name, size] : model.getSizes().getAll())
     outline.sizes.push_back(name.str());
   for (const Port *port : getParameters(model))
     outline.parameters.push_back(port->getOuterName());
   for (const Port *port : model.graphs.front().inputs)
     outline.inputs.push_back(port->getOuterName());
+  for (const Port *port : model.graphs.front().outputs)
+    outline.outputs.push_back(port->getOuterName());
+  outline.folders = getFolders(model);
   return outline;
 }
 
@@ -85,11 +98,15 @@ OwningOpRef<ModuleOp> forsyde::importGraphML(llvm::SourceMgr &sourceMgr,
     return nullptr;
 
   model.filesRead = options.filesRead;
-  std::unique_ptr<c::Frontend> frontend = c::Frontend::create(
-      {model.file,
-       options.resourceDir.empty() ? getClangResourceDir()
-                                   : options.resourceDir,
-       options.includeDirs, options.macros, options.filesRead});
+  if (model.filesRead)
+    model.filesRead->insert(model.blockFiles.begin(), model.blockFiles.end());
+  std::vector<std::string> includeDirs = options.includeDirs;
+  llvm::append_range(includeDirs, getFolders(model));
+  std::unique_ptr<c::Frontend> frontend =
+      c::Frontend::create({model.file,
+                           options.resourceDir.empty() ? getClangResourceDir()
+                                                       : options.resourceDir,
+                           includeDirs, options.macros, options.filesRead});
   if (!frontend || failed(inferSignals(model, *frontend)))
     return nullptr;
   std::string name =

@@ -1,14 +1,16 @@
 //===- InferSizes.cpp - The sizes and shapes of a model's tokens ----------===//
 //
-// Keys and functions state some sizes. Zips, unzips and reductions relate
-// others, and are looked at again whenever one of their ports is settled. When
-// nothing more follows, the defaults of docs/model-format.md are tried one at a
-// time. The work is linear in the number of ports.
+// Keys and functions state some sizes. Zips, unzips, reductions, views and
+// scatters relate others, and are looked at again whenever one of their ports
+// is settled. When nothing more follows, the defaults of docs/model-format.md
+// are tried one at a time. The work is linear in the number of ports.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Inference.h"
+#include "Views.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/Support/InterleavedRange.h"
 
 using namespace mlir;
 using namespace forsyde;
@@ -35,17 +37,19 @@ private:
   bool isKnown(const Port &port) { return sizes[port].origin != nullptr; }
   /// Zero while it is unknown.
   int64_t getSize(const Port &port) { return sizes[port].value; }
-  /// Null while it depends on a reduction that is not worked out yet.
+  /// Null while it depends on a reduction or a view that is not worked out yet.
   const Shape *getShape(Port &port);
 
   void watchRelations();
   LogicalResult require(const Port &port, int64_t size);
   LogicalResult applyKeys(Process &process);
-  LogicalResult applyOperand(const Port &port, const c::Operand &operand);
+  LogicalResult applyOperand(Port &port, const c::Operand &operand);
+  LogicalResult shareOut();
 
   LogicalResult solveJunction(const Junction &junction);
-  LogicalResult solveReduction(const Process &reduce);
-  LogicalResult propagate();
+  LogicalResult solveReshaping(const Process &process);
+  LogicalResult solveScatter(const Process &scatter);
+  LogicalResult propagate(bool mayGuess = true);
 
   /// Settles the size, unless something else has.
   LogicalResult suggest(const Port &port, int64_t size);
@@ -61,11 +65,14 @@ private:
   PortClasses<int64_t> sizes;
 
   std::deque<Junction> junctions;
-  /// By class: the junctions, once for each port, and the reductions that read.
+  /// By class: the junctions, once for each port, the reductions and views that
+  /// read, and the scatters.
   DenseMap<unsigned, SmallVector<Junction *, 1>> junctionsOf;
-  DenseMap<unsigned, SmallVector<const Process *, 1>> reductionsOf;
+  DenseMap<unsigned, SmallVector<const Process *, 1>> reshapingsOf, scattersOf;
   std::deque<const Junction *> solvable;
-  std::deque<const Process *> reductions;
+  std::deque<const Process *> reshapings, scatters;
+  /// The ports that have either one element for each lane, or one for all.
+  std::vector<Port *> undecided;
   /// Junctions whose whole is known, to be cut evenly as a last resort.
   std::deque<const Junction *> divisible;
 };
@@ -81,7 +88,21 @@ static bool isTooLarge(int64_t size, const Port &port) {
          kMaxElements;
 }
 
+/// Whether the shape of its output follows from that of its input.
+static bool isReshaping(const Process &process) {
+  return process.kind == Kind::Reduce || isView(process);
+}
+
+/// Whether one token may serve all the lanes that read `port`.
+static bool mayBroadcast(const Port &port) {
+  return port.isInput && !port.isState && port.access.isDefault &&
+         port.access.kind == Access::Lane && port.process->getNumLanes() > 1;
+}
+
 int64_t graphml::getNumPieces(const Port &port) {
+  if (size_t rank = port.access.stride.size())
+    return port.shape ? getNumElements(ArrayRef(*port.shape).take_front(rank))
+                      : 1;
   if (port.access.kind == Access::Whole)
     return 1;
   if (port.access.kind != Access::Axes)
@@ -137,18 +158,18 @@ LogicalResult SizeInference::require(const Port &port, int64_t size) {
     if (sizes.getIndex(*junction->whole) == index)
       divisible.push_back(junction);
   }
-  llvm::append_range(reductions, reductionsOf.lookup(index));
+  llvm::append_range(reshapings, reshapingsOf.lookup(index));
+  llvm::append_range(scatters, scattersOf.lookup(index));
   return success();
 }
 
 void SizeInference::watchRelations() {
-  for (const Process *process : processes)
-    if (process->kind == Kind::Scatter)
-      sizes.join(*process->inputs[1], *process->inputs[2]);
-
   for (const Process *process : processes) {
-    if (process->kind == Kind::Reduce)
-      reductionsOf[sizes.getIndex(*process->inputs[0])].push_back(process);
+    if (process->kind == Kind::Scatter)
+      for (const Port *port : llvm::drop_begin(process->inputs))
+        scattersOf[sizes.getIndex(*port)].push_back(process);
+    if (isReshaping(*process))
+      reshapingsOf[sizes.getIndex(*process->inputs[0])].push_back(process);
     if (process->kind != Kind::Zip && process->kind != Kind::Unzip)
       continue;
     ArrayRef<Port *> whole = process->outputs;
@@ -169,9 +190,13 @@ static bool countsFields(const Port &state, int64_t size) {
          size == static_cast<int64_t>(numCommas) + 1;
 }
 
-LogicalResult SizeInference::applyOperand(const Port &port,
+LogicalResult SizeInference::applyOperand(Port &port,
                                           const c::Operand &operand) {
   const Access &access = port.access;
+  if (!operand.isPointer && access.pieces > 1 && !port.isInput)
+    return port.emitError() << "the function gives " << access.pieces
+                            << " tokens here, so make it void, with a trailing "
+                               "pointer for them";
   if (!operand.isPointer && access.pieces > 1)
     return port.emitError()
            << "the function gets " << countElements(access.pieces)
@@ -180,7 +205,7 @@ LogicalResult SizeInference::applyOperand(const Port &port,
   // Elsewhere, f2cc's models may have any `array_size` on a value.
   if (int64_t size = port.arraySize.value_or(1);
       port.isState && !operand.isPointer && size != 1 &&
-      !countsFields(port, size))
+      !countsFields(port, size) && size != port.process->getNumLanes())
     return port.emitError()
            << "the state has " << countElements(size) << ", so parameter '"
            << operand.name << "' must be a pointer";
@@ -188,8 +213,12 @@ LogicalResult SizeInference::applyOperand(const Port &port,
   if (!piece && access.kind == Access::Axes &&
       !llvm::is_contained(access.axes, -1))
     piece = 1;
-  if (!piece)
+  if (!piece || !access.stride.empty())
     return success();
+  if (!operand.isPointer && mayBroadcast(port)) {
+    undecided.push_back(&port);
+    return success();
+  }
   return require(port, getNumElements({getNumPieces(port), *piece}));
 }
 
@@ -210,7 +239,7 @@ LogicalResult SizeInference::applyKeys(Process &process) {
         failed(require(*port, process.getNumLanes())))
       return failure();
   }
-  for (const Port *port : {process.stop, process.iteration})
+  for (const Port *port : {process.stop, process.iteration, process.limit})
     if (port && failed(require(*port, 1)))
       return failure();
   if (isMap(process))
@@ -232,7 +261,7 @@ const Shape *SizeInference::getShape(Port &port) {
 
   if (!root->shape) {
     const Process &process = *root->process;
-    if (process.kind == Kind::Reduce)
+    if (isReshaping(process))
       return nullptr;
     bool hasLanes =
         process.kind == Kind::ParallelMap || process.kind == Kind::Index;
@@ -287,33 +316,79 @@ LogicalResult SizeInference::solveJunction(const Junction &junction) {
   return error;
 }
 
-LogicalResult SizeInference::solveReduction(const Process &reduce) {
-  Port &input = *reduce.inputs[0];
-  Port &output = *reduce.outputs[0];
+/// The axis of `shape` that a fold's rows follow. A scalar counts as a row.
+static FailureOr<size_t> findAxis(const Process &fold, const Shape &shape) {
+  auto rank = std::max<int64_t>(int64_t(shape.size()), 1);
+  if (fold.axis >= -rank && fold.axis < rank)
+    return size_t(llvm::mod(fold.axis, rank));
+  return fold.emitError() << "there is no axis " << fold.axis
+                          << " in the shape '"
+                          << llvm::interleaved(shape, " ").str()
+                          << "'; give the in port the 'shape' that you mean";
+}
+
+static FailureOr<Shape> getResultShape(const Process &process, Shape shape) {
+  if (isView(process)) {
+    FailureOr<View> view = getView(process, shape);
+    if (failed(view))
+      return failure();
+    return view->shape;
+  }
+  FailureOr<size_t> axis = findAxis(process, shape);
+  if (failed(axis))
+    return failure();
+  if (shape.empty())
+    return shape;
+  if (shape[*axis] == 0)
+    return process.emitError() << "cannot reduce rows without elements";
+  shape.erase(shape.begin() + *axis);
+  return shape;
+}
+
+LogicalResult SizeInference::solveReshaping(const Process &process) {
+  Port &input = *process.inputs[0];
+  Port &output = *process.outputs[0];
   const Shape *shape = isKnown(input) ? getShape(input) : nullptr;
   if (!shape)
     return success();
-  if (!shape->empty() && shape->back() == 0)
-    return reduce.emitError() << "cannot reduce rows without elements";
-  ArrayRef<int64_t> rows = ArrayRef(*shape).drop_back(shape->empty() ? 0 : 1);
+  FailureOr<Shape> result = getResultShape(process, *shape);
+  if (failed(result))
+    return failure();
   if (!output.shape) {
-    output.shape = Shape(rows);
-    llvm::append_range(reductions, reductionsOf.lookup(sizes.getIndex(output)));
+    output.shape = *result;
+    output.isShapeStated = isView(process);
+    llvm::append_range(reshapings, reshapingsOf.lookup(sizes.getIndex(output)));
   }
   auto [size, origin] = sizes[output];
-  if (!origin || size == getNumElements(rows))
-    return require(output, getNumElements(rows));
-  InFlightDiagnostic error = reduce.emitError();
-  error << "size mismatch: reducing the last axis of the shape '";
-  llvm::interleave(*shape, error, " ");
-  error << "' gives " << countElements(getNumElements(rows)) << ", but "
+  if (!origin || size == getNumElements(*result))
+    return require(output, getNumElements(*result));
+  InFlightDiagnostic error = process.emitError() << "size mismatch: ";
+  if (isView(process))
+    error << (process.kind == Kind::Slice ? "slicing" : "repeating");
+  else if (process.axis == -1)
+    error << "reducing the last axis of";
+  else
+    error << "reducing axis " << process.axis << " of";
+  error << " the shape '" << llvm::interleaved(*shape, " ").str() << "' gives "
+        << countElements(getNumElements(*result)) << ", but "
         << origin->describe() << " has " << size
         << "; give the in port the 'shape' that you mean";
   error.attachNote(origin->loc) << "that port is here";
   return error;
 }
 
-LogicalResult SizeInference::propagate() {
+/// There is a value for each index, or one for all.
+LogicalResult SizeInference::solveScatter(const Process &scatter) {
+  const Port &indices = *scatter.inputs[1], &values = *scatter.inputs[2];
+  if (!isKnown(values))
+    return require(values, getSize(indices));
+  if (getSize(values) == 1)
+    return success();
+  return isKnown(indices) ? require(values, getSize(indices))
+                          : require(indices, getSize(values));
+}
+
+LogicalResult SizeInference::propagate(bool mayGuess) {
   auto pop = [](auto &queue) {
     auto *front = queue.front();
     queue.pop_front();
@@ -323,14 +398,54 @@ LogicalResult SizeInference::propagate() {
   while (succeeded(result)) {
     if (!solvable.empty())
       result = solveJunction(*pop(solvable));
-    else if (!reductions.empty())
-      result = solveReduction(*pop(reductions));
-    else if (!divisible.empty())
+    else if (!reshapings.empty())
+      result = solveReshaping(*pop(reshapings));
+    else if (mayGuess && !scatters.empty())
+      result = solveScatter(*pop(scatters));
+    else if (mayGuess && !divisible.empty())
       result = solveJunction(*pop(divisible));
     else
       break;
   }
   return result;
+}
+
+/// The process that makes the tokens which reach `port`.
+static const Process &findProducer(const Port &port) {
+  llvm::SmallPtrSet<const Port *, 4> seen;
+  const Port *root = &port;
+  while (root->source && seen.insert(root).second)
+    root = root->source;
+  return *root->process;
+}
+
+/// A value goes to all lanes if the token is known to be just one. Otherwise
+/// the token has one for each.
+LogicalResult SizeInference::shareOut() {
+  // No other size would fit a constant that lanes of several numbers read.
+  DenseMap<unsigned, int64_t> lanesOf;
+  for (const Port *port : undecided) {
+    int64_t lanes = port->process->getNumLanes();
+    if (lanesOf.try_emplace(sizes.getIndex(*port), lanes).first->second !=
+            lanes &&
+        !isKnown(*port) && findProducer(*port).inputs.empty() &&
+        hasInitialValue(findProducer(*port)) && failed(require(*port, 1)))
+      return failure();
+  }
+  // A reduction's size may follow from that of another port here.
+  std::vector<Port *> first, last;
+  for (Port *port : undecided)
+    (isKnown(*port) || !isReshaping(findProducer(*port)) ? first : last)
+        .push_back(port);
+  for (Port *port : llvm::concat<Port *>(first, last)) {
+    if (failed(propagate(/*mayGuess=*/false)))
+      return failure();
+    if (isKnown(*port) && getSize(*port) == 1)
+      port->access.kind = Access::Whole;
+    else if (failed(require(*port, port->process->getNumLanes())))
+      return failure();
+  }
+  return success();
 }
 
 //===----------------------------------------------------------------------===//
@@ -364,7 +479,8 @@ LogicalResult SizeInference::suggestFromFunctions() {
       processes, [](const Process *process) { return isMap(*process); });
   for (const Process *map : maps)
     for (auto [port, operand] : getOperands(*map))
-      if (int64_t piece = operand.declaredSize / port->access.pieces)
+      if (int64_t piece = operand.declaredSize / port->access.pieces;
+          piece != 0 && port->access.stride.empty())
         if (failed(
                 suggest(*port, getNumElements({getNumPieces(*port), piece}))))
           return failure();
@@ -373,12 +489,17 @@ LogicalResult SizeInference::suggestFromFunctions() {
 
   for (const Process *map : maps)
     for (const Port *port : map->getPorts()) {
-      bool isOne = port->isInput ? port->access.kind == Access::Window ||
-                                       port->access.kind == Access::History
-                                 : map->outputs.size() > 1;
-      if (isOne && failed(suggest(*port, map->getNumLanes())))
+      bool isOne = port->access.kind == Access::Window ||
+                   port->access.kind == Access::History ||
+                   (!port->isInput && map->outputs.size() > 1);
+      if (isOne && port->access.stride.empty() &&
+          failed(suggest(*port, map->getNumLanes())))
         return failure();
     }
+  for (const Process *process : processes)
+    if (process->kind == Kind::Scatter && isKnown(*process->inputs[2]) &&
+        failed(suggest(*process->inputs[1], 1)))
+      return failure();
   return success();
 }
 
@@ -389,7 +510,7 @@ LogicalResult SizeInference::suggestScalars() {
     if (junction.pieces.size() > 1)
       unsafe.insert(sizes.getIndex(*junction.whole));
   for (const Process *process : processes)
-    if (process->function)
+    if (process->function || isView(*process))
       for (const Port *port : process->getPorts())
         unsafe.insert(sizes.getIndex(*port));
   for (const Process *process : processes)
@@ -414,6 +535,11 @@ LogicalResult SizeInference::suggestScalars() {
 
 LogicalResult SizeInference::finishOperand(Port &port,
                                            const c::Operand &operand) {
+  if (mayBroadcast(port) && !port.arraySize && port.size != 0 &&
+      port.size == (operand.isOpenEnded ? 1 : operand.declaredSize))
+    port.access.kind = Access::Whole;
+  if (!port.access.stride.empty() && failed(checkStrides(port, operand)))
+    return failure();
   int64_t pieces = getNumPieces(port);
   // Without lanes there are no calls, and any piece will do.
   int64_t piece = pieces              ? port.size / pieces
@@ -434,6 +560,8 @@ LogicalResult SizeInference::finishOperand(Port &port,
 }
 
 LogicalResult SizeInference::finish(const Process &process) {
+  if (process.kind == Kind::Prefix)
+    return findAxis(process, *process.inputs[0]->shape);
   if (isMap(process))
     for (auto [port, operand] : getOperands(process))
       if (failed(finishOperand(*port, operand)))
@@ -446,8 +574,8 @@ LogicalResult SizeInference::run() {
   for (Process *process : processes)
     if (failed(applyKeys(*process)))
       return failure();
-  if (failed(propagate()) || failed(suggestFromFunctions()) ||
-      failed(suggestScalars()))
+  if (failed(shareOut()) || failed(propagate()) ||
+      failed(suggestFromFunctions()) || failed(suggestScalars()))
     return failure();
 
   for (const Process *process : processes)

@@ -60,10 +60,11 @@ static LogicalResult checkNames(ArrayRef<Port *> ports,
 
 static LogicalResult compileFunctions(const Model &model,
                                       c::Frontend &frontend) {
-  for (const auto &[name, size] : model.sizes.getAll())
+  const Scope &scope = model.scopes.front();
+  for (const auto &[name, size] : scope.sizes.getAll())
     if (failed(frontend.addConstant(name, *size.value, size.loc)))
       return failure();
-  if (const SourceText *prelude = model.keys.lookup("c_prelude"))
+  if (const SourceText *prelude = scope.keys.lookup("c_prelude"))
     if (failed(frontend.addPrelude(*prelude)))
       return failure();
 
@@ -79,11 +80,15 @@ static LogicalResult compileFunctions(const Model &model,
           .push_back(process);
   llvm::append_range(including, generic);
   if (failed(frontend.planHeaders(llvm::map_to_vector(
-          including, [](Process *process) { return process->functionText; }))))
+          llvm::make_filter_range(
+              including,
+              [](Process *process) { return !process->graph->getBlock(); }),
+          [](Process *process) { return process->functionText; }))))
     return failure();
 
   for (Process *process : llvm::concat<Process *>(plain, including)) {
     bool folds = isFold(process->kind);
+    frontend.enter(process->graph->getBlock());
     const c::Function *function = frontend.addFunction(
         *process->functionText, folds ? 2 : process->inputs.size(),
         process->outputs.size(), process->describe());
@@ -145,6 +150,7 @@ LogicalResult TypeInference::require(const Port &port,
 
 LogicalResult TypeInference::applyProcess(const Process &process) {
   SmallVector<std::pair<const Port *, const c::Element *>> facts;
+  frontend.enter(process.graph->getBlock());
   for (const Port *port : process.getPorts())
     if (const SourceText *text = port->keys.lookup("type"))
       if (failed(require(*port, frontend.parseType(*text, port->describe()))))
@@ -180,7 +186,8 @@ static LogicalResult checkInteger(const Port &port, StringRef role) {
 LogicalResult TypeInference::run(TokenReader &tokens) {
   std::vector<Process *> processes = model.getProcesses();
   for (const Process *process : processes)
-    if (process->kind == Kind::Zip || process->kind == Kind::Unzip)
+    if (process->kind == Kind::Zip || process->kind == Kind::Unzip ||
+        isView(*process))
       for (const Port *port : process->getPorts())
         types.join(*process->inputs[0], *port);
   for (const Process *process : processes)
@@ -197,6 +204,10 @@ LogicalResult TypeInference::run(TokenReader &tokens) {
       types[*process->outputs[0]] = {*element, process->outputs[0]};
   }
 
+  for (const Process *process : processes)
+    if (const Port *limit = process->limit; limit && !types[*limit].origin)
+      types[*limit] = {frontend.getBuiltinType("int"), limit};
+
   for (const Process *process : processes) {
     for (Port *port : process->getPorts()) {
       port->element = types[*port].value;
@@ -208,6 +219,8 @@ LogicalResult TypeInference::run(TokenReader &tokens) {
         failed(checkInteger(*process->inputs[1], "the indices")))
       return failure();
     if (process->stop && failed(checkInteger(*process->stop, "'stop'")))
+      return failure();
+    if (process->limit && failed(checkInteger(*process->limit, "the count")))
       return failure();
   }
   return success();
@@ -227,6 +240,9 @@ LogicalResult graphml::inferSignals(Model &model, c::Frontend &frontend) {
       failed(inferSizes(model, tokens)))
     return failure();
   for (Process &process : model.processes) {
+    for (Port *input : process.inputs)
+      if (input->access.fillText && failed(tokens.readFill(*input)))
+        return failure();
     if (!hasInitialValue(process))
       continue;
     FailureOr<DenseElementsAttr> value = tokens.read(process);

@@ -40,7 +40,12 @@ private:
 };
 
 inline bool isMap(const Process &process) {
-  return process.kind == Kind::Map || process.kind == Kind::ParallelMap;
+  return llvm::is_contained({Kind::Map, Kind::ParallelMap, Kind::Actor},
+                            process.kind);
+}
+
+inline bool isView(const Process &process) {
+  return process.kind == Kind::Slice || process.kind == Kind::Repeat;
 }
 
 /// Each port of a map, with the function's view of it.
@@ -55,6 +60,9 @@ int64_t getNumPieces(const Port &port);
 
 /// Sets the `size`, `shape` and `callSize` of each port, given its `element`.
 mlir::LogicalResult inferSizes(Model &model, TokenReader &tokens);
+
+/// Refuses a port whose lanes would lie beyond the token, so far apart.
+mlir::LogicalResult checkStrides(const Port &port, const c::Operand &operand);
 
 /// Refuses a port of a map whose shape its lanes or its parameter contradict.
 /// Leaves a port with `axes` the shape that these index.

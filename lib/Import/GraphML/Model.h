@@ -59,9 +59,17 @@ struct Access {
   Shape axes;
   /// Of Window: the offsets on each lane axis.
   Shape first, last;
+  /// Of Window: empty unless the lanes lie apart in the token's own shape.
+  Shape stride;
   Border border = Border::Clamp;
-  /// Of Window and History: the number of pieces that a lane reads.
+  /// What lies beyond a border that is a value.
+  const SourceText *fillText = nullptr;
+  mlir::DenseElementsAttr fill;
+  /// Of Window and History: the number of pieces that a lane reads. An actor's
+  /// tokens of one firing, on any port, count as a history.
   int64_t pieces = 1;
+  /// Whether no key has chosen it, so that one value may serve all lanes.
+  bool isDefault = true;
 };
 
 struct Port {
@@ -95,6 +103,8 @@ struct Port {
 
   std::optional<int64_t> arraySize;
   Access access;
+  /// Of an actor: the tokens that a firing takes or gives.
+  int64_t rate = 1;
   /// At first only if the file gives it; in the end always.
   std::optional<Shape> shape;
   /// Whether the shape comes from a `shape` key, here or upstream.
@@ -110,6 +120,9 @@ enum class Kind : uint8_t {
   OutPort,
   Map,
   ParallelMap,
+  Actor,
+  Slice,
+  Repeat,
   Zip,
   Unzip,
   Copy,
@@ -125,6 +138,7 @@ enum class Kind : uint8_t {
   Iterate,
   // None of these is left after elaboration.
   DelayN,
+  DelaySDF,
   Scanl,
   Scanld,
   Moore,
@@ -156,14 +170,21 @@ struct Process {
   llvm::SmallVector<Port *, 2> inputs;
   llvm::SmallVector<Port *, 1> outputs;
 
-  Graph *body = nullptr;
+  /// The graph that it is in, and the one that it holds.
+  Graph *graph = nullptr, *body = nullptr;
   /// Of a loop: the out port that ends it, and the inner port that counts.
   Port *stop = nullptr;
   Port *iteration = nullptr;
+  /// Of a loop: the in port that gives its count, if no key does.
+  Port *limit = nullptr;
 
   /// Of a delay too, if its initial value describes one lane.
   Shape lanes;
-  int64_t count = 0;
+  int64_t count = 1;
+  llvm::SmallVector<Subscript> subscripts;
+  Shape repeats;
+  /// Of a fold along rows. A negative one counts from the last.
+  int64_t axis = -1;
   std::optional<int64_t> stateSize;
   bool isAssociative = false;
   /// Of a prefix: whether it runs over the ticks, and not along a row.
@@ -180,8 +201,24 @@ struct Process {
   mlir::DenseElementsAttr initialValue;
 };
 
+/// The sizes and the prelude of the model, or of a block that has its own.
+struct Scope {
+  const Scope *outer = nullptr;
+  /// Those of the graph.
+  Keys keys;
+  bool isOfFile = false;
+  Sizes sizes;
+  c::Block block;
+};
+
 struct Graph {
+  /// What the C front end has to know; null outside any block.
+  const c::Block *getBlock() const {
+    return scope->outer ? &scope->block : nullptr;
+  }
+
   mlir::LocationAttr loc;
+  Scope *scope = nullptr;
   /// The node that holds the graph, and the nearest loop around it.
   Process *parent = nullptr;
   Process *loop = nullptr;
@@ -199,18 +236,24 @@ struct Model {
                 mlir::LocationAttr loc);
   /// Those of every graph, each in its order.
   std::vector<Process *> getProcesses() const;
+  Sizes &getSizes() { return scopes.front().sizes; }
 
   mlir::StringAttr file;
   /// As in ImportOptions.
   std::set<std::string> *filesRead = nullptr;
-  XmlDocument document;
-  Keys keys;
-  Sizes sizes;
+  /// The model's own comes first, and then one for each use of another file.
+  std::deque<XmlDocument> documents;
+  /// The paths of those other files.
+  std::set<std::string> blockFiles;
+  std::deque<Scope> scopes;
   /// The first is the outermost, and each comes after the one that holds it.
   std::deque<Graph> graphs;
   std::deque<Process> processes;
   std::deque<Port> ports;
 };
+
+/// The path of the file that `name` means, if it is written at `loc`.
+std::string findBeside(mlir::Location loc, llvm::StringRef name);
 
 mlir::LogicalResult readModel(llvm::StringRef contents, Model &model);
 /// Needs every named size to have its value.

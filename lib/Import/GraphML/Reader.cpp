@@ -4,6 +4,10 @@
 #include "Vocabulary.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/SaveAndRestore.h"
 #include <map>
 
 using namespace mlir;
@@ -38,6 +42,7 @@ Process &Model::addProcess(Graph &graph, Kind kind, const Twine &id,
   process.id = id.str();
   process.loc = loc;
   process.kind = kind;
+  process.graph = &graph;
   graph.processes.push_back(&process);
   return process;
 }
@@ -62,6 +67,15 @@ std::vector<Process *> Model::getProcesses() const {
   for (const Graph &graph : graphs)
     llvm::append_range(all, graph.processes);
   return all;
+}
+
+std::string graphml::findBeside(Location loc, StringRef name) {
+  SmallString<128> path;
+  if (!llvm::sys::path::is_absolute(name))
+    path =
+        llvm::sys::path::parent_path(cast<FileLineColLoc>(loc).getFilename());
+  llvm::sys::path::append(path, name);
+  return path.str().str();
 }
 
 //===----------------------------------------------------------------------===//
@@ -89,7 +103,7 @@ struct Incidence {
 class Reader {
 public:
   explicit Reader(Model &model)
-      : model(model), declarations(model.document.front()) {}
+      : model(model), declarations(model.documents.front().front()) {}
   LogicalResult read();
 
 private:
@@ -105,7 +119,10 @@ private:
   LogicalResult readPorts(const XmlElement &element, Process &process);
   LogicalResult readBody(const XmlElement &element, Process &process,
                          const Graph &outer, unsigned depth);
-  LogicalResult bindUnlistedPorts(Process &process);
+  FailureOr<const XmlElement *> findGraph(const XmlElement &root);
+  FailureOr<const XmlElement *> openBlock(const Process &process,
+                                          const SourceText &name);
+  LogicalResult bindUnlistedPorts(Process &process, bool addsAll);
   LogicalResult readFeeds(Process &process);
   FailureOr<Port *> readEnd(const Edge &edge, const Nodes &nodes, bool isInput);
   LogicalResult readEdges(ArrayRef<Edge> edges, const Graph &graph,
@@ -206,10 +223,14 @@ LogicalResult Reader::readPorts(const XmlElement &element, Process &process) {
     if (name.empty())
       return emitError() << "a port needs a 'name'";
     Port *inner = innerPorts.lookup(name);
-    if (process.body && !inner)
+    bool isLimit = process.kind == Kind::Iterate && name == "count" &&
+                   !process.keys.lookup("count") && !(inner && inner->isInput);
+    if (process.body && !inner && !isLimit)
       return emitError() << "port '" << name << "' is not named after an "
                          << "InPort or OutPort of the nested graph";
-    std::optional<bool> isInput = inner ? !inner->isInput : isInputName(name);
+    std::optional<bool> isInput = isLimit ? true
+                                  : inner ? !inner->isInput
+                                          : isInputName(name);
     if (!isInput)
       return emitError() << "the name of port '" << name
                          << "' gives no direction; end it in 'in' or 'out', "
@@ -219,6 +240,8 @@ LogicalResult Reader::readPorts(const XmlElement &element, Process &process) {
     if (failed(declarations.read(*child, port.keys)))
       return failure();
     port.inner = inner;
+    if (isLimit)
+      process.limit = &port;
     if (!portsByName.try_emplace({&process, port.name}, &port).second)
       return emitError() << "two ports are named '" << name << "'";
   }
@@ -226,7 +249,7 @@ LogicalResult Reader::readPorts(const XmlElement &element, Process &process) {
 }
 
 /// Deals with the inner ports that the node has no port for.
-LogicalResult Reader::bindUnlistedPorts(Process &process) {
+LogicalResult Reader::bindUnlistedPorts(Process &process, bool addsAll) {
   bool isLoop = process.kind == Kind::Iterate;
   for (Port *inner :
        llvm::concat<Port *>(process.body->inputs, process.body->outputs)) {
@@ -238,6 +261,11 @@ LogicalResult Reader::bindUnlistedPorts(Process &process) {
                                     "remove this port";
       process.iteration = inner;
       continue;
+    }
+    if (!port && addsAll) {
+      port = &model.addPort(process, !inner->isInput, name, process.loc);
+      port->inner = inner;
+      portsByName[{&process, port->name}] = port;
     }
     bool isStop = isLoop && inner->isInput && name == "stop";
     bool feeds = inner->isInput && inner->process->keys.lookup("feeds");
@@ -278,35 +306,96 @@ LogicalResult Reader::readFeeds(Process &process) {
   return success();
 }
 
+/// The model of a file.
+FailureOr<const XmlElement *> Reader::findGraph(const XmlElement &root) {
+  if (root.name != "graphml")
+    return emitError(root.loc)
+           << "expected the element 'graphml', not '" << root.name << "'";
+  const XmlElement *graph = root.selectFirst("graph");
+  if (!graph)
+    return emitError(root.loc, "the file has no 'graph'");
+  declarations = KeyDeclarations(root);
+  Keys none;
+  if (failed(declarations.checkLanguage(*graph)) ||
+      failed(declarations.read(root, none)))
+    return failure();
+  return graph;
+}
+
+FailureOr<const XmlElement *> Reader::openBlock(const Process &process,
+                                                const SourceText &name) {
+  std::string path = findBeside(name.getLoc(), name.trimmed());
+  auto refuse = [&] {
+    return emitError(name.getLoc()) << process.describe() << ": ";
+  };
+  for (const Process *user = &process; user; user = user->graph->parent)
+    if (llvm::sys::fs::equivalent(
+            path, cast<FileLineColLoc>(user->loc).getFilename().getValue()))
+      return refuse() << "'" << path << "' would contain itself";
+  if (int64_t(model.processes.size()) > kMaxFlatProcesses)
+    return refuse() << "the model has more than " << kMaxFlatProcesses
+                    << " processes";
+  auto buffer = llvm::MemoryBuffer::getFile(path);
+  if (!buffer)
+    return refuse() << "cannot open '" << path
+                    << "': " << buffer.getError().message();
+  model.blockFiles.insert(path);
+  XmlDocument &document = model.documents.emplace_back();
+  if (failed(parseXml((*buffer)->getBuffer(),
+                      StringAttr::get(model.file.getContext(), path),
+                      document)))
+    return failure();
+  return findGraph(document.front());
+}
+
 LogicalResult Reader::readBody(const XmlElement &element, Process &process,
                                const Graph &outer, unsigned depth) {
   const XmlElement *nested = element.selectFirst("graph");
-  if (!nested)
-    return process.emitError() << "the nested 'graph' is missing";
+  const SourceText *file = nested ? nullptr : process.keys.lookup("file");
+  if (!nested && !file)
+    return process.emitError()
+           << "the nested 'graph' is missing, and no key 'file' names another";
   if (depth == kMaxNesting)
     return process.emitError()
            << "graphs are nested over " << kMaxNesting << " deep";
-  Keys keys;
-  if (failed(declarations.read(*nested, keys)))
-    return failure();
-  for (const Key &key : keys.entries)
-    if (!key.isDefault)
-      return emitError(key.text->getLoc())
-             << "'" << key.name << "' belongs to the outermost graph";
-
   Graph &body = model.graphs.emplace_back();
   body.parent = &process;
   body.loop = process.kind == Kind::Iterate ? &process : outer.loop;
+  body.scope = outer.scope;
   process.body = &body;
-  if (failed(readGraph(*nested, body, depth + 1)) ||
-      failed(readPorts(element, process)) ||
-      failed(bindUnlistedPorts(process)) || failed(readFeeds(process)))
+  {
+    llvm::SaveAndRestore ownKeys(declarations);
+    Keys keys;
+    if ((file && !(nested = openBlock(process, *file).value_or(nullptr))) ||
+        failed(declarations.read(*nested, keys)))
+      return failure();
+    // A default is meant for the outermost graph of its file.
+    llvm::erase_if(keys.entries,
+                   [&](const Key &key) { return key.isDefault && !file; });
+    const Key *sizes = process.keys.find("sizes");
+    if (file || !keys.entries.empty() || (sizes && !sizes->isDefault))
+      body.scope = &model.scopes.emplace_back(
+          Scope{outer.scope, keys, file != nullptr, {}, {}});
+    if (failed(readGraph(*nested, body, depth + 1)))
+      return failure();
+  }
+  if (failed(readPorts(element, process)) ||
+      failed(
+          bindUnlistedPorts(process, file && !element.selectFirst("port"))) ||
+      failed(readFeeds(process)))
     return failure();
 
+  // A count that the graph does not read comes after its inputs.
+  if (process.limit && !process.limit->inner) {
+    llvm::erase(process.inputs, process.limit);
+    process.inputs.push_back(process.limit);
+  }
   // From here on, the graph's ports are in the order of the node's.
   body.inputs.clear();
   body.outputs.clear();
   for (Port *port : process.inputs) {
+    if (!port->inner)
+      break;
     port->inner->source = port;
     body.inputs.push_back(port->inner);
   }
@@ -405,6 +494,10 @@ static LogicalResult applyKeys(const Edge &edge, Port &from, Port &to) {
   for (const Key &key : edge.keys.entries) {
     if (key.name == "sourceport" || key.name == "targetport")
       continue;
+    if (key.name == "produces") {
+      from.keys.add(key);
+      continue;
+    }
     // These describe the signal, and the others how it is read.
     bool isOfSource = key.name == "type" || key.name == "shape" ||
                       (key.name == "array_size" && from.isImplied &&
@@ -497,7 +590,7 @@ LogicalResult Reader::readGraph(const XmlElement &element, Graph &graph,
   if (failed(readEdges(edges, graph, nodes)))
     return failure();
   for (Process *process : graph.processes)
-    if (failed(checkKeys(*process, graph, model.sizes)))
+    if (failed(checkKeys(*process, graph, model.getSizes())))
       return failure();
 
   // f2cc's order of arguments.
@@ -513,24 +606,16 @@ LogicalResult Reader::readGraph(const XmlElement &element, Graph &graph,
 }
 
 LogicalResult Reader::read() {
-  const XmlElement &root = model.document.front();
-  if (root.name != "graphml")
-    return emitError(root.loc)
-           << "expected the element 'graphml', not '" << root.name << "'";
-  const XmlElement *graph = root.selectFirst("graph");
-  if (!graph)
-    return emitError(root.loc, "the file has no 'graph'");
-  if (failed(declarations.checkLanguage(*graph)))
+  const XmlElement *graph =
+      findGraph(model.documents.front().front()).value_or(nullptr);
+  Scope &scope = model.scopes.emplace_back();
+  if (!graph || failed(declarations.read(*graph, scope.keys)))
     return failure();
-
-  Keys none;
-  if (failed(declarations.read(root, none)) ||
-      failed(declarations.read(*graph, model.keys)))
-    return failure();
-  if (const SourceText *sizes = model.keys.lookup("sizes"))
-    if (failed(model.sizes.declare(*sizes)))
+  if (const SourceText *sizes = scope.keys.lookup("sizes"))
+    if (failed(scope.sizes.declare(*sizes)))
       return failure();
-  if (failed(readGraph(*graph, model.graphs.emplace_back(), /*depth=*/0)))
+  model.graphs.emplace_back().scope = &scope;
+  if (failed(readGraph(*graph, model.graphs.front(), /*depth=*/0)))
     return failure();
 
   // A function without outputs is there for its side effects.
@@ -542,7 +627,7 @@ LogicalResult Reader::read() {
 }
 
 LogicalResult graphml::readModel(StringRef contents, Model &model) {
-  if (failed(parseXml(contents, model.file, model.document)))
+  if (failed(parseXml(contents, model.file, model.documents.emplace_back())))
     return failure();
   return Reader(model).read();
 }

@@ -184,6 +184,28 @@ static LogicalResult checkDeclaration(const Port &port,
                           << llvm::interleaved(shape, "][").str() << "]";
 }
 
+LogicalResult graphml::checkStrides(const Port &port,
+                                    const c::Operand &operand) {
+  const Shape &lanes = port.process->lanes, &shape = *port.shape;
+  if (shape.size() < lanes.size())
+    return port.emitError() << "'stride' needs a token with the "
+                            << lanes.size() << " axes of the lanes, but this "
+                            << "one is " << quote(shape)
+                            << "; give the port the 'shape' that you mean";
+  for (auto [axis, count, stride] : llvm::enumerate(lanes, port.access.stride))
+    if (int64_t most = llvm::divideCeilSigned(shape[axis], stride);
+        count > most)
+      return port.emitError()
+             << "with the stride " << stride << ", axis " << axis
+             << " of the token " << quote(shape) << " has room for " << most
+             << " lanes, not " << count;
+  if (!operand.isPointer && getNumPieces(port) != port.size)
+    return port.emitError()
+           << "the function gets the last axes of the token " << quote(shape)
+           << " here, so parameter '" << operand.name << "' must be a pointer";
+  return success();
+}
+
 LogicalResult graphml::checkShapes(Port &port, const c::Operand &operand) {
   Access::Kind kind = port.access.kind;
   if (kind == Access::Axes && failed(fitAxes(port)))
@@ -194,6 +216,6 @@ LogicalResult graphml::checkShapes(Port &port, const c::Operand &operand) {
   if (failed(checkDeclaration(port, operand)))
     return failure();
   bool isSharedOut = kind != Access::Axes && kind != Access::Whole &&
-                     !port.process->lanes.empty();
+                     !port.process->lanes.empty() && port.access.stride.empty();
   return isSharedOut && port.size > 0 ? checkLanes(port) : success();
 }

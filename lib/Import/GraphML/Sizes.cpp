@@ -44,6 +44,13 @@ public:
     rest = rest.ltrim();
     return !rest.empty();
   }
+  bool consume(StringRef word) {
+    rest = rest.ltrim();
+    return rest.consume_front(word);
+  }
+  bool isAt(StringRef characters) const {
+    return rest.ltrim().empty() || characters.contains(rest.ltrim().front());
+  }
   bool consume(char c) {
     if (!rest.ltrim().starts_with(c))
       return false;
@@ -306,9 +313,105 @@ LogicalResult Sizes::evaluateWindow(const SourceText &text, StringRef subject,
   return success();
 }
 
+FailureOr<SmallVector<Subscript>>
+Sizes::evaluateSlice(const SourceText &text, StringRef subject) const {
+  ListParser parser(text, subject, *this);
+  auto parseBound = [&](std::optional<int64_t> &bound) -> LogicalResult {
+    if (parser.isAt(":,"))
+      return success();
+    FailureOr<Expression> item = parser.parseExpression();
+    if (succeeded(item))
+      bound = evaluate(*item, subject);
+    if (bound)
+      bound = std::clamp(*bound, -kMaxElements - 1, kMaxElements + 1);
+    return success(bound.has_value());
+  };
+  SmallVector<Subscript> subscripts;
+  bool hasEllipsis = false;
+  while (parser.hasItem()) {
+    Subscript &next = subscripts.emplace_back();
+    std::optional<int64_t> step;
+    if (!hasEllipsis && (hasEllipsis = parser.consume("...")))
+      next.kind = Subscript::Ellipsis;
+    else if (parser.consume("None"))
+      next.kind = Subscript::NewAxis;
+    else if (failed(parseBound(next.start)))
+      return failure();
+    else if (!parser.consume(':'))
+      next.kind = Subscript::Single;
+    else if (failed(parseBound(next.stop)) ||
+             (parser.consume(':') && failed(parseBound(step))))
+      return failure();
+    if (step == 0 || !parser.isAt(",") ||
+        (next.kind == Subscript::Single && !next.start))
+      return parser.emitError(text.trimmed())
+             << "expected indices or ranges with commas between them and no "
+                "step of 0, as in '1:-1, ::2'";
+    next.step = step.value_or(1);
+  }
+  return subscripts;
+}
+
 //===----------------------------------------------------------------------===//
 // Binding
 //===----------------------------------------------------------------------===//
+
+LogicalResult Sizes::enter(const Sizes &outer, bool inherits,
+                           const SourceText *declared,
+                           const SourceText *bindings, StringRef subject) {
+  llvm::MapVector<StringRef, Size> given;
+  // Calls `add` for each item of a list such as `H W=2*H`.
+  auto parse = [&](const SourceText *text, const Sizes &scope,
+                   function_ref<LogicalResult(StringRef, Size)> add) {
+    if (!text)
+      return success();
+    for (ListParser parser(*text, subject, scope); parser.hasItem();) {
+      StringRef name = parser.consumeWord();
+      if (!isName(name))
+        return LogicalResult(parser.emitError(name)
+                             << "expected a name, as in 'H=H/2'");
+      Size size{cast<FileLineColLoc>(text->locate(name)), {}, {}};
+      if ((parser.consume('=') &&
+           !(size.byDefault = parser.parseExpression())) ||
+          failed(add(name, size)))
+        return failure();
+    }
+    return success();
+  };
+  auto settle = [&](StringRef name, Size &size, const Sizes &scope) {
+    if (size.byDefault)
+      size.value = scope.evaluate(*size.byDefault, subject);
+    else if (!(size.value = outer.sizes.lookup(name).value))
+      emitError(size.loc) << subject << ": size '" << name << "' has no value; "
+                          << "give the node 'sizes', as in '" << name
+                          << "=100'";
+    return success(size.value.has_value());
+  };
+  if (failed(parse(bindings, outer, [&](StringRef name, Size size) {
+        return settle(name, given[name] = std::move(size), outer);
+      })))
+    return failure();
+
+  if (inherits)
+    sizes = outer.sizes;
+  for (const auto &[name, size] : given)
+    if (sizes.contains(name))
+      sizes[name] = size;
+  if (failed(parse(declared, *this, [&](StringRef name, Size size) {
+        if (given.contains(name))
+          size = given[name];
+        else if (failed(settle(name, size, *this)))
+          return failure();
+        sizes[name] = size;
+        return success();
+      })))
+    return failure();
+  for (const auto &[name, size] : given)
+    if (!sizes.contains(name))
+      return emitError(size.loc)
+             << subject << ": the block has no size '" << name << "'";
+  return success();
+}
 
 bool Sizes::bind(StringRef name, int64_t value) {
   auto *size = sizes.find(name);

@@ -37,6 +37,15 @@ struct Expression {
   mlir::LocationAttr loc;
 };
 
+/// An entry of a slice, as in NumPy.
+struct Subscript {
+  enum Kind : uint8_t { Range, Single, Ellipsis, NewAxis };
+
+  Kind kind = Range;
+  std::optional<int64_t> start, stop;
+  int64_t step = 1;
+};
+
 /// The graph's `sizes`, and the evaluation of keys that may use them. Each
 /// `subject` starts the messages about its text.
 class Sizes {
@@ -48,6 +57,13 @@ public:
   };
 
   mlir::LogicalResult declare(const SourceText &text);
+  /// Gives a block the sizes that it has `declared`, if that is not null. Each
+  /// takes its value from `bindings`, its default or the `outer` size of its
+  /// name. Other outer sizes stay in sight if it `inherits` them.
+  mlir::LogicalResult enter(const Sizes &outer, bool inherits,
+                            const SourceText *declared,
+                            const SourceText *bindings,
+                            llvm::StringRef subject);
   const llvm::MapVector<llvm::StringRef, Size> &getAll() const { return sizes; }
 
   /// Returns false if there is no such size.
@@ -69,6 +85,8 @@ public:
   mlir::LogicalResult evaluateWindow(const SourceText &text,
                                      llvm::StringRef subject, Shape &first,
                                      Shape &last) const;
+  mlir::FailureOr<llvm::SmallVector<Subscript>>
+  evaluateSlice(const SourceText &text, llvm::StringRef subject) const;
 
 private:
   /// Says that the product of `factors` is `value`.

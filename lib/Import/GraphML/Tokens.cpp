@@ -4,8 +4,6 @@
 #include "forsyde/Data/DataFile.h"
 #include "forsyde/Import/DataElement.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
 
 using namespace mlir;
 using namespace forsyde;
@@ -51,16 +49,12 @@ static FailureOr<T> report(llvm::Expected<T> result, const Process &process) {
   return emitError(process) << llvm::toString(result.takeError());
 }
 
-std::optional<std::string> TokenReader::getPath(const Process &process) const {
+/// The file that the value names, if any.
+static std::optional<std::string> getPath(const Process &process) {
   StringRef text = process.initialText ? process.initialText->trimmed() : "";
   if (!text.consume_front("@"))
     return std::nullopt;
-  text = text.ltrim();
-  SmallString<128> path;
-  if (!llvm::sys::path::is_absolute(text))
-    path = llvm::sys::path::parent_path(model.file.getValue());
-  llvm::sys::path::append(path, text);
-  return path.str().str();
+  return findBeside(process.initialText->getLoc(), text.ltrim());
 }
 
 /// Empty unless C has a builtin type for the element.
@@ -74,7 +68,8 @@ static std::string spellInC(const data::Element &element) {
   case data::Element::Unsigned:
     return "u" + integer;
   case data::Element::Float:
-    return element.bytes == sizeof(float)         ? "float"
+    return element.bytes == sizeof(_Float16)      ? "_Float16"
+           : element.bytes == sizeof(float)       ? "float"
            : element.bytes == sizeof(double)      ? "double"
            : element.bytes == sizeof(long double) ? "long double"
                                                   : "";
@@ -150,6 +145,7 @@ TokenReader::suggestShape(const Process &process) {
       shape.emplace();
     return shape;
   }
+  frontend.enter(process.graph->getBlock());
   const c::Initializer *value = frontend.evaluate(
       *process.initialText, element, /*isArray=*/true, {}, describe(process));
   if (!value)
@@ -165,15 +161,25 @@ FailureOr<DenseElementsAttr> TokenReader::readC(const Process &process) {
   int64_t size = port.size / process.getNumLanes();
   auto record = dyn_cast<RecordType>(port.element->type);
   bool isArray =
-      size > 1 || (record && isListOf(record, process.initialText->trimmed()));
+      size > 1 || (record ? isListOf(record, process.initialText->trimmed())
+                          : port.size > 1);
+  frontend.enter(process.graph->getBlock());
   const c::Initializer *value =
       frontend.evaluate(*process.initialText, *port.element, isArray,
                         process.rowShape, describe(process));
   if (!value)
     return failure();
-  if (value->length > size)
-    return emitError(process) << "the list has " << *value->length
-                              << " elements, but the token has " << size;
+  // A list that is too long for one lane's state may hold those of all.
+  if (value->length == port.size)
+    size = port.size;
+  if (value->length > size) {
+    InFlightDiagnostic error = emitError(process);
+    error << "the list has " << *value->length << " elements, but ";
+    if (size == port.size)
+      return error << "the token has " << size;
+    return error << "a lane's state has " << size << ", and all have "
+                 << port.size;
+  }
   if (llvm::all_of(value->bytes, [](char byte) { return byte == 0; }))
     return getTokenAttr(type);
   Type element = type.getElementType();
@@ -206,4 +212,15 @@ FailureOr<DenseElementsAttr> TokenReader::read(const Process &process) {
   if (failed(bytes))
     return failure();
   return getTokenAttr(port.getType(), *bytes);
+}
+
+LogicalResult TokenReader::readFill(Port &port) {
+  frontend.enter(port.process->graph->getBlock());
+  const c::Initializer *value =
+      frontend.evaluate(*port.access.fillText, *port.element, /*isArray=*/false,
+                        {}, port.describe() + ", key 'border'");
+  if (value && llvm::any_of(value->bytes, [](char byte) { return byte != 0; }))
+    port.access.fill =
+        getTokenAttr(SignalType::get(1, port.element->type), value->bytes);
+  return success(value != nullptr);
 }

@@ -25,10 +25,10 @@ public:
   mlir::FailureOr<std::optional<Shape>> suggestShape(const Process &process);
   /// The token, once its type, size and shape are known.
   mlir::FailureOr<mlir::DenseElementsAttr> read(const Process &process);
+  /// Evaluates the value that a port's border has.
+  mlir::LogicalResult readFill(Port &port);
 
 private:
-  /// The file that the value names, if any.
-  std::optional<std::string> getPath(const Process &process) const;
   mlir::FailureOr<mlir::DenseElementsAttr> readC(const Process &process);
 
   const Model &model;

@@ -51,6 +51,9 @@ static constexpr ProcessType kProcessTypes[] = {
     {"zipWithSY", Kind::Map, kAny, kAny},
     {"zipWithNSY", Kind::Map, kAny, kAny},
     {"ParallelMapSY", Kind::ParallelMap, kAny, kAny},
+    {"actorSDF", Kind::Actor, kAny, kAny},
+    {"sliceSY", Kind::Slice, kOne, kOne},
+    {"repeatSY", Kind::Repeat, kOne, kOne},
     {"zipSY", Kind::Zip, kSome, kOne},
     {"zipxSY", Kind::Zip, kSome, kOne},
     {"unzipSY", Kind::Unzip, kOne, kSome},
@@ -59,9 +62,10 @@ static constexpr ProcessType kProcessTypes[] = {
     {"fanoutSY", Kind::Copy, kOne, kSome},
     {"delaySY", Kind::Delay, kOne, kOne},
     {"delaynSY", Kind::DelayN, kOne, kOne},
+    {"delaySDF", Kind::DelaySDF, kOne, kOne},
     {"constantSY", Kind::Constant, kNone, kOne},
     {"Parameter", Kind::Parameter, kNone, kOne},
-    {"indexSY", Kind::Index, kNone, {1, 3}},
+    {"indexSY", Kind::Index, kNone, {1, 4}},
     {"tickSY", Kind::Tick, kNone, kOne},
     {"reduceSY", Kind::Reduce, kOne, kOne},
     {"prefixSY", Kind::Prefix, kOne, kOne},
@@ -137,6 +141,9 @@ struct KeyInfo {
   StringLiteral users = "";
   /// The value that describes the other places as they are, and so may stay.
   StringLiteral implied = "";
+  /// Whether it is a word that graph tools and their users have too. It is then
+  /// theirs wherever it does not apply.
+  bool isCommon = false;
 };
 } // namespace
 
@@ -156,12 +163,13 @@ static bool takesLanes(const Place &place) {
 }
 
 static bool takesFunction(const Place &place) {
-  return isOneOf<Kind::Map>(place) || takesLanes(place) || isFoldAt(place);
+  return isOneOf<Kind::Map, Kind::Actor>(place) || takesLanes(place) ||
+         isFoldAt(place);
 }
 
 static bool takesInitialValue(const Place &place) {
-  return isOneOf<Kind::Delay, Kind::DelayN, Kind::Constant, Kind::Parameter>(
-             place) ||
+  return isOneOf<Kind::Delay, Kind::DelayN, Kind::DelaySDF, Kind::Constant,
+                 Kind::Parameter>(place) ||
          isMachineAt(place) ||
          (isOneOf<Kind::Scatter>(place) && place.process.inputs.size() == 2);
 }
@@ -179,6 +187,24 @@ static bool isLaneInput(const Place &place) {
   return place.port->isInput &&
          (isOneOf<Kind::ParallelMap>(place) ||
           (isMachineAt(place) && place.process.keys.lookup("num_processes")));
+}
+
+static bool takesHistory(const Place &place) {
+  return place.port->isInput && takesFunction(place) && !isFoldAt(place);
+}
+
+static bool takesStride(const Place &place) {
+  return isLaneInput(place) && place.port->keys.lookup("window");
+}
+
+template <bool IsInput>
+static bool isActorPort(const Place &place) {
+  return isOneOf<Kind::Actor>(place) && place.port->isInput == IsInput;
+}
+
+static bool takesFile(const Place &place) {
+  const Graph *body = place.process.body;
+  return body && body->scope->isOfFile && body->scope != place.graph.scope;
 }
 
 static constexpr StringLiteral kRunning =
@@ -199,11 +225,17 @@ static constexpr KeyInfo kKeys[] = {
      "two in ports (a history starts from zero, and a row's fold from its "
      "first element)",
      "0"},
-    {"count", "node", isOneOf<Kind::DelayN, Kind::Iterate>,
-     "a delaynSY or an iterateSY", "1"},
+    {"count", "node", isOneOf<Kind::DelayN, Kind::DelaySDF, Kind::Iterate>,
+     "a delaynSY, a delaySDF or an iterateSY", "1"},
+    {"sizes", "node", isOneOf<Kind::Composite, Kind::Iterate>,
+     "a graph, or a node that holds one"},
+    {"file", "node", takesFile, "", "", /*isCommon=*/true},
+    {"slice", "node", isOneOf<Kind::Slice>, "", "", /*isCommon=*/true},
+    {"repeat", "node", isOneOf<Kind::Repeat>, "", "", /*isCommon=*/true},
     {"associative", "node", isFoldAt, "a reduceSY, a prefixSY or a scatterSY",
      "false"},
-    {"axis", "node", isOneOf<Kind::Prefix>, "a prefixSY"},
+    {"axis", "node", isOneOf<Kind::Prefix, Kind::Reduce>,
+     "a reduceSY or a prefixSY"},
     {"state_size", "node", isMachineAt, "a state machine"},
     {"output_function", "node", isOneOf<Kind::Moore, Kind::Mealy>,
      "a mooreSY or a mealySY"},
@@ -219,7 +251,11 @@ static constexpr KeyInfo kKeys[] = {
     {"axes", "port", isLaneInput, kLaneInput},
     {"window", "port", isLaneInput, kLaneInput},
     {"border", "port", isLaneInput, kLaneInput},
-    {"history", "port", isLaneInput, kLaneInput},
+    {"stride", "port", takesStride, "", "", /*isCommon=*/true},
+    {"history", "port", takesHistory,
+     "an in port of a map, an actor or a state machine"},
+    {"consumes", "port", isActorPort<true>, "", "", /*isCommon=*/true},
+    {"produces", "port", isActorPort<false>, "", "", /*isCommon=*/true},
     {"sourceport", "edge"},
     {"targetport", "edge"},
 };
@@ -230,6 +266,12 @@ static const KeyInfo *findKey(StringRef name, StringRef owner = "") {
         (owner.empty() || key.owner == owner))
       return &key;
   return nullptr;
+}
+
+/// Whether `name` is a key of some element, and never a word of the user's.
+static bool isReserved(StringRef name) {
+  const KeyInfo *key = findKey(name);
+  return key && !key->isCommon;
 }
 
 /// The key of such an element that the unknown `name` nearly is, if any. An
@@ -293,9 +335,12 @@ static LogicalResult checkKeysAt(const Place &place, Keys &keys,
   for (const Key &key : keys.entries) {
     StringRef owner = place.port ? "port" : "node";
     if (const KeyInfo *meant = findMeant(key.name, owner)) {
-      if (failed(checkMisspelt(key, meant->name,
-                               !isStated(keys, meant->name) &&
-                                   (!meant->applies || meant->applies(place)))))
+      bool isMissing = !isStated(keys, meant->name) &&
+                       (!meant->applies || meant->applies(place));
+      // A block may well do without sizes.
+      if (meant->name == "sizes" || (meant->isCommon && !isMissing))
+        continue;
+      if (failed(checkMisspelt(key, meant->name, isMissing)))
         return failure();
       continue;
     }
@@ -309,7 +354,7 @@ static LogicalResult checkKeysAt(const Place &place, Keys &keys,
     bool isImplied = value.equals_insensitive(info.implied) &&
                      !(key.name == "initial_value" && isFoldAt(place));
     // Away from folds, an `axis` is taken for a key of the user's own.
-    bool isOwn = (key.name == "axis" && !isFoldAt(place)) ||
+    bool isOwn = info.isCommon || (key.name == "axis" && !isFoldAt(place)) ||
                  isToolsShape(key.name, value, sizes);
     if (!key.isDefault && !isImplied && !isOwn)
       return emitError(key.text->getLoc())
@@ -398,7 +443,8 @@ LogicalResult KeyDeclarations::read(const XmlElement &element,
       byDefault.add({info->name, &text, /*isDefault=*/true});
     else if (!findKey(name))
       unknown.add({name, &text, /*isDefault=*/true});
-    else if (domain == owner && !isToolsType(name.lower(), text.trimmed()))
+    else if (isReserved(name) && domain == owner &&
+             !isToolsType(name.lower(), text.trimmed()))
       return refuseMisplaced(name, text, owner);
   }
 
@@ -406,6 +452,9 @@ LogicalResult KeyDeclarations::read(const XmlElement &element,
     StringRef name = getName(*data);
     StringRef value = data->text.trimmed();
     const KeyInfo *info = findKnown(name);
+    if (findKey(name) && !isReserved(name) &&
+        (!info || !data->children.empty()))
+      continue;
     if (info && !data->children.empty())
       return emitError(data->children.front()->loc)
              << "the value of '" << name

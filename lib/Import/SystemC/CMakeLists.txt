@@ -28,6 +28,7 @@ forsyde_add_library(ForSyDeImportSystemC
   Variables.cpp
   Workspace.cpp
   LINK
+  ForSyDeDataflow
   ForSyDeAnalysis
   ForSyDeImportGraphML)
 target_include_directories(ForSyDeImportSystemC SYSTEM PRIVATE

@@ -130,10 +130,6 @@ struct Cluster {
   /// In the order of their first firings.
   llvm::SmallVector<const Process *, 1> processes;
   bool isCyclic = false;
-  /// How many periods of its own fit in that of the network.
-  int64_t periods = 1;
-  /// Whether each process can do all its firings of such a period in a row.
-  bool isSinglePass = true;
 };
 
 enum class MoC : uint8_t { SY, SDF };

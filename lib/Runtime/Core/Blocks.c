@@ -176,7 +176,7 @@ FORSYDE_CORE int64_t forsydeRunBlocks(forsyde_instance *instance, int64_t ticks,
   uint64_t mode = forsydeSwapMode(forsydePlainMode);
   forsydeLockStatics(instance);
   int64_t done = 0;
-  // Kernels leave the state alone, which changes only at the end of a block.
+  // Without side effects, the state changes only at the end of a block.
   bool isUntouched = false;
   while (forsydeGetTicksLeft(progress, ticks - done) > 0) {
     forsydeBeginBlock(

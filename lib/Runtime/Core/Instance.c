@@ -87,7 +87,7 @@ static int64_t forsydeGetBudget(const ForSyDeModel *model,
   const int64_t statesPerBlock = 16, most = 16 * least;
   bool hasCycle = false;
   for (int32_t i = 0; program && i < program->numKernels; ++i)
-    hasCycle |= program->kernels[i].eachTick;
+    hasCycle |= program->kernels[i].step != 0;
   int64_t bytes = 0;
   for (int32_t i = 0; hasCycle && i < model->numBuffers; ++i)
     if (model->buffers[i].kind == ForSyDeState)

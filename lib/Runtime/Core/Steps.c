@@ -23,7 +23,13 @@ FORSYDE_CORE bool forsydeBeginLaunch(forsyde_instance *instance,
         instance->buffers[kernel->buffers[i]].storage.data[side];
   if (side == ForSyDeHost && !forsydeWait(instance))
     return false;
-  instance->hasSideEffects |= kernel->schedule == ForSyDeSerial;
+  // A ring is a state that is written in place.
+  const ForSyDeBuffer *last =
+      kernel->numBuffers > kernel->numReads
+          ? &instance->buffers[kernel->buffers[kernel->numBuffers - 1]]
+          : NULL;
+  instance->hasSideEffects |= kernel->schedule == ForSyDeSerial ||
+                              (last && last->info->kind == ForSyDeState);
   return true;
 }
 

@@ -23,13 +23,15 @@ typedef struct Load {
 static Load getLoad(const ForSyDeKernel *kernel, int64_t ticks) {
   double rounds = (double)kernel->rounds;
   double lanes = fmax((double)kernel->lanes, 1);
-  Load load = {.launches = rounds * (kernel->eachTick ? (double)ticks : 1),
+  double atOnce =
+      (double)(kernel->step && kernel->step < ticks ? kernel->step : ticks);
+  Load load = {.launches = rounds * (ticks ? ceil((double)ticks / atOnce) : 1),
                .work = rounds * (double)ticks * lanes * (double)kernel->cost,
                .width = kernel->schedule == ForSyDeSerial ? 1 : lanes};
   load.bytes = (rounds * (double)ticks * (double)kernel->tickBytes) +
                (load.launches * (double)kernel->launchBytes);
-  if (kernel->schedule == ForSyDeParallel && !kernel->eachTick)
-    load.width *= (double)ticks;
+  if (kernel->schedule == ForSyDeParallel)
+    load.width *= atOnce;
   if (kernel->isTiled)
     load.width = ceil(load.width / (double)kernel->items) *
                  (double)(1 + kernel->moreWorkgroups);

@@ -1,6 +1,7 @@
 //===- Adapters.cpp - The C++ of a ForSyDe-SystemC model ------------------===//
 
 #include "Adapters.h"
+#include "TokenCalls.h"
 #include "forsyde/Dialect/Plan/IR/PlanOps.h"
 #include "forsyde/Import/C/Words.h"
 #include "forsyde/Import/SystemC/ImportSystemC.h"
@@ -42,24 +43,22 @@ Adapters::Adapters(ModuleOp plan, const stub::Interface &interface)
   words.insert_range(getWords(code));
   code += "\n// The adapters, under the names of their processes.\n";
   SymbolTable symbols(plan);
-  plan.walk([&](plan::CallOp call) {
-    auto function = symbols.lookup<LLVM::LLVMFuncOp>(call.getCallee());
+  for (const source::TokenCall &call : source::findTokenCalls(plan, symbols)) {
+    auto function = symbols.lookup<LLVM::LLVMFuncOp>(call.callee);
     if (!function || getSource(function).empty() ||
-        signatures.contains(call.getCallee()))
-      return;
-    c::Signature &signature = signatures[call.getCallee()];
-    signature.name = ("fire_" + call.getCallee()).str();
+        signatures.contains(call.callee))
+      continue;
+    c::Signature &signature = signatures[call.callee];
+    signature.name = ("fire_" + call.callee).str();
     while (!words.insert(signature.name).second)
       signature.name += '_';
     code += "static constexpr auto &" + signature.name +
             " = forsyde_support::" + getSource(function).str() + ";\n";
-    for (auto [index, type] : llvm::enumerate(call.getOperandTypes())) {
-      Type element = cast<plan::RefType>(type).getElementType();
+    for (auto [index, element] : llvm::enumerate(call.elements))
       signature.parameters.push_back({interface.spell(element),
                                       /*isPointer=*/true,
-                                      index < call.getInputs().size()});
-    }
-  });
+                                      index < call.numInputs});
+  }
 }
 
 std::unique_ptr<c::Restatement>

@@ -22,6 +22,7 @@ forsyde_add_library(ForSyDeTargetSource
   Memory.cpp
   Source.cpp
   Spaces.cpp
+  TokenCalls.cpp
   LINK
   ForSyDeImportC
   ForSyDePlanToKernels

@@ -62,6 +62,8 @@ std::string source::spellType(Type type) {
                                              : "";
     return name.empty() ? "" : (name + Twine(vector.getNumElements())).str();
   }
+  if (type.isF16())
+    return "_Float16";
   if (type.isF80())
     return "long double";
   return type.isF32() ? "float" : type.isF64() ? "double" : "";
@@ -93,6 +95,10 @@ Expression source::makeLiteral(TypedAttr value) {
     return makeCast(spellType(type),
                     {formatv("{0}{1}", number.isNegative() ? "-" : "",
                              number.isNaN() ? "NAN" : "INFINITY")});
+  if (type.isF16())
+    return makeCast(spellType(type), makeLiteral(FloatAttr::get(
+                                         Float32Type::get(type.getContext()),
+                                         number.convertToFloat())));
   // The shortest digits that read back as the same number.
   std::array<char, 64> digits{};
   if (type.isF32())

@@ -322,7 +322,7 @@ bool FunctionPrinter::printCall(Operation *op) {
     return false;
   auto callee = file.callees.find(symbol.getValue());
   bool isKnown = callee != file.callees.end();
-  if (isKnown && isKernel) {
+  if (isKnown && (isKernel || op->hasAttr(ForSyDeDialect::kTokensAttrName))) {
     printTokenCall(callee->second, op->getOperands());
     return true;
   }

@@ -6,6 +6,7 @@
 #include "Host.h"
 #include "Math.h"
 #include "Spaces.h"
+#include "TokenCalls.h"
 #include "forsyde/Import/SystemC/ImportSystemC.h"
 #include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -64,7 +65,7 @@ private:
   LogicalResult readUserCode();
   void placeKernels();
   void reach(Operation *function, bool isOnDevice);
-  void addCallee(plan::CallOp call);
+  void addCallee(const TokenCall &call);
   LogicalResult printFunctions(raw_ostream &os);
   uint64_t chooseStackBytes(const c::Restatement::Text &text) const;
   void printHead(const c::Restatement::Text &text, raw_ostream &os);
@@ -97,7 +98,21 @@ static void printTitle(StringRef title, raw_ostream &os) {
 // The model's functions
 //===----------------------------------------------------------------------===//
 
+static bool usesHalves(ModuleOp plan) {
+  auto check = [](Operation *op) -> WalkResult {
+    auto buffer = dyn_cast<plan::BufferOp>(op);
+    return failure(
+        llvm::any_of(op->getResultTypes(), llvm::IsaPred<Float16Type>) ||
+        (buffer && buffer.getType().getElementType().isF16()));
+  };
+  return plan.walk(check).wasInterrupted();
+}
+
 LogicalResult SourcePrinter::readUserCode() {
+  if (isCUDA && usesHalves(plan))
+    return emitError(plan.getLoc(), "nvcc has no '_Float16' for a GPU, so the "
+                                    "model cannot be written as CUDA; use "
+                                    "--emit=shared, --emit=ptx or --emit=c");
   if (isCXX) {
     file.userCode = readAdapters(plan, interface);
     return isCUDA ? emitError(plan.getLoc(), "a model in C++ cannot be written "
@@ -139,30 +154,29 @@ static func::CallOp getWrappedCall(Operation *function) {
   return calls.empty() ? func::CallOp() : *calls.begin();
 }
 
-void SourcePrinter::addCallee(plan::CallOp call) {
-  auto [entry, isNew] = file.callees.try_emplace(call.getCallee());
+void SourcePrinter::addCallee(const TokenCall &call) {
+  auto [entry, isNew] = file.callees.try_emplace(call.callee);
   if (!isNew)
     return;
   auto &[signature, elements, order] = entry->second;
-  for (Type type : call.getOperandTypes())
-    elements.push_back(cast<plan::RefType>(type).getElementType());
-  order = llvm::to_vector<4>(llvm::seq(call.getNumOperands()));
-  if (const c::Signature *inC = file.userCode->getSignature(call.getCallee())) {
+  elements = call.elements;
+  order = llvm::to_vector<4>(llvm::seq<unsigned>(elements.size()));
+  if (const c::Signature *inC = file.userCode->getSignature(call.callee)) {
     signature = *inC;
     // A record that has no name in this file is passed as its bytes.
     for (auto [parameter, element] : llvm::zip(signature.parameters, elements))
       if (parameter.element.empty()) {
         parameter.element = Element().type;
-        element = IntegerType::get(call.getContext(), 8);
+        element = IntegerType::get(plan.getContext(), 8);
       }
     return;
   }
-  Operation *function = symbols.lookup(call.getCallee());
+  Operation *function = symbols.lookup(call.callee);
   func::CallOp inner = getWrappedCall(function);
   if (!inner) {
-    signature.name = file.claimGlobal(call.getCallee());
+    signature.name = file.claimGlobal(call.callee);
     signature.parameters.assign(elements.size(), {Element().type, true});
-    llvm::fill(elements, IntegerType::get(call.getContext(), 8));
+    llvm::fill(elements, IntegerType::get(plan.getContext(), 8));
     return;
   }
   // The wrapper stores the results, which come last.
@@ -203,20 +217,20 @@ void SourcePrinter::placeKernels() {
   llvm::StringSet<> reported;
   for (auto op : plan.getOps<plan::KernelOp>()) {
     Kernel kernel = {op, isCUDA && op.getDevice()};
-    op.walk([&](plan::CallOp call) {
+    for (const TokenCall &call : findTokenCalls(op, symbols)) {
       addCallee(call);
-      const c::Signature *inC = file.userCode->getSignature(call.getCallee());
+      const c::Signature *inC = file.userCode->getSignature(call.callee);
       std::string obstacle =
           inC && isCUDA && op.getDevice()
-              ? file.userCode->findDeviceObstacle(call.getCallee())
+              ? file.userCode->findDeviceObstacle(call.callee)
               : "";
       kernel.isOnDevice &= obstacle.empty();
-      if (!obstacle.empty() && reported.insert(call.getCallee()).second)
-        emitWarning(symbols.lookup(call.getCallee())->getLoc())
+      if (!obstacle.empty() && reported.insert(call.callee).second)
+        emitWarning(symbols.lookup(call.callee)->getLoc())
             << "function '" << inC->name
             << "' runs on the host, because it uses " << obstacle
             << ", which nvcc cannot compile for a GPU";
-    });
+    }
     op.walk([&](Operation *inner) {
       if (auto call = dyn_cast<plan::CallOp>(inner))
         reach(symbols.lookup(call.getCallee()), kernel.isOnDevice);
@@ -225,6 +239,8 @@ void SourcePrinter::placeKernels() {
     op.setDevice(kernel.isOnDevice);
     kernels.insert({op.getSymNameAttr(), kernel});
   }
+  // An emitted kernel takes one tick or all.
+  program.walk([](plan::EachTickOp cycle) { cycle.setStep(1); });
   program.walk([&](plan::LaunchOp launch) {
     kernels[launch.getKernelAttr().getAttr()].takesOneTick =
         static_cast<bool>(launch->getParentOfType<plan::EachTickOp>());

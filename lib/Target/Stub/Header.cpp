@@ -137,8 +137,18 @@ static std::string describeToken(const Port &port) {
 }
 
 static void printRun(const Interface &interface, raw_ostream &os) {
-  os << "/* Each array has `ticks` tokens back to back, in host or device "
-        "memory. */\n"
+  auto ports = llvm::concat<const Port>(interface.inputs, interface.outputs);
+  bool hasRates =
+      llvm::any_of(ports, [](const Port &port) { return port.rate != 1; });
+  if (hasRates) {
+    os << "/* A tick is a period, in which each port has so many tokens. */\n";
+    for (const Port &port : ports)
+      os << formatv("#define {0}_{1}_RATE {2}\n", interface.name,
+                    port.identifier, port.rate);
+    os << "\n";
+  }
+  os << "/* Each array has `ticks` " << (hasRates ? "periods" : "tokens")
+     << " back to back, in host or device memory. */\n"
      << formatv("forsyde_status {0}_run(\n    {0}_model *model, int64_t ticks",
                 interface.name);
   auto printArguments = [&](ArrayRef<Port> ports, StringRef qualifier) {

@@ -76,6 +76,8 @@ std::string Interface::spell(Type element) const {
   if (auto integer = dyn_cast<IntegerType>(element))
     return llvm::formatv("{0}int{1}_t", integer.isUnsigned() ? "u" : "",
                          integer.getWidth());
+  if (element.isF16())
+    return "_Float16";
   if (element.isF32())
     return "float";
   return element.isF64() ? "double" : "long double";
@@ -110,7 +112,9 @@ static Port getPort(plan::BufferOp buffer) {
   PortAttr attribute = buffer.getPortAttr();
   Port port;
   port.id = attribute.getName();
-  port.type = buffer.getType();
+  port.rate = attribute.getRate();
+  port.type = SignalType::get(buffer.getType().getSize() / port.rate,
+                              buffer.getType().getElementType());
   port.shape.assign(attribute.getShape());
   if (port.shape.empty() && port.type.getSize() != 1)
     port.shape.push_back(port.type.getSize());
@@ -202,13 +206,16 @@ static json::Value describe(Type type) {
 
 static json::Array describe(ArrayRef<Port> ports) {
   json::Array array;
-  for (const Port &port : ports)
+  for (const Port &port : ports) {
     array.push_back(json::Object{
         {"name", toUTF8(port.id)},
         {"dtype", describe(port.type.getElementType())},
         {"shape", json::Array(port.shape)},
         {"bytes", port.type.getTokenBytes()},
         {"alignment", getElementAlignment(port.type.getElementType())}});
+    if (port.rate != 1)
+      array.back().getAsObject()->try_emplace("rate", port.rate);
+  }
   return array;
 }
 

@@ -25,7 +25,9 @@ struct Identifiers {
 struct Port {
   /// The model's own name for it.
   llvm::StringRef id;
+  /// That of one token, of which a tick has `rate`.
   SignalType type;
+  int64_t rate = 1;
   /// The axes of one token.
   llvm::SmallVector<int64_t> shape;
   /// The C type of an element.

@@ -156,7 +156,7 @@ std::string TablePrinter::describeKernel(KernelRow row, bool isLinked) {
       .add("tickBytes", row.tickBytes)
       .add("launchBytes", row.launchBytes)
       .add("rounds", row.rounds)
-      .add("eachTick", row.eachTick)
+      .add("step", row.step)
       .add("isDivided", row.isDivided)
       .add("halo", row.halo)
       .add("firstTick", row.firstTick)
@@ -211,9 +211,18 @@ void TablePrinter::printSteps(const ProgramRows &program, Region &steps,
       printSteps(program, repeat.getRegion(), ticks, indent + 2, isLinked);
       os.indent(indent) << "}\n";
     } else {
-      os << "for (int64_t tick = 0; tick < ticks; ++tick) {\n";
-      printSteps(program, cast<plan::EachTickOp>(step).getRegion(),
-                 "tick, tick + 1", indent + 2, isLinked);
+      auto cycle = cast<plan::EachTickOp>(step);
+      std::string count = std::to_string(cycle.getStep());
+      std::string end = "tick + " + count;
+      if (cycle.getStep() == 1) {
+        os << "for (int64_t tick = 0; tick < ticks; ++tick) {\n";
+      } else {
+        os << "for (int64_t tick = 0; tick < ticks; tick += " << count
+           << ") {\n";
+        end = formatv("{0} < ticks ? {0} : ticks", end).str();
+      }
+      printSteps(program, cycle.getRegion(), "tick, " + end, indent + 2,
+                 isLinked);
       os.indent(indent) << "}\n";
     }
   }

@@ -59,7 +59,7 @@ void ProgramRows::addTraffic() {
   for (KernelRow &row : llvm::make_second_range(kernels)) {
     row.cost = costs.getWork(row.op);
     row.rounds = launches.getRounds(row.op);
-    row.eachTick = launches.takesOneTick(row.op);
+    row.step = launches.getStep(row.op);
     wantsGpu |= plan::isPlacedOn(row.op, "gpu");
     for (auto [name, argument] :
          llvm::zip_equal(row.op.getBuffers(), row.op.getBufferArguments())) {
@@ -68,7 +68,7 @@ void ProgramRows::addTraffic() {
         (buffer.isPerTick() ? row.tickBytes : row.launchBytes) +=
             getTouchedBytes(row.op, argument);
       // Only a kernel that runs once a block overlaps with its copies.
-      if (!row.isOnDevice || row.rounds != 1 || row.eachTick)
+      if (!row.isOnDevice || row.rounds != 1 || row.step != 0)
         continue;
       row.operandFootprints.push_back(getFootprint(row.op, argument));
       row.operandFootprints.back().completes =

@@ -1,7 +1,7 @@
 // RUN: forsyde-opt %s --split-input-file --verify-diagnostics
 
-// expected-error @below {{a signal cannot carry 'f16'}}
-!t = !forsyde.signal<f16>
+// expected-error @below {{a signal cannot carry 'bf16'}}
+!t = !forsyde.signal<bf16>
 
 // -----
 
@@ -281,8 +281,8 @@ forsyde.network @values(%x: !s) {
 !s6 = !forsyde.signal<6xi32>
 
 forsyde.network @rank(%x: !s6) {
-  // expected-error @below {{parallelmapSY 'p' needs one to three axes of lanes}}
-  forsyde.parallelmapSY "p" [1, 1, 2, 3] (%x) [#forsyde.lane] : (!s6) -> () {
+  // expected-error @below {{parallelmapSY 'p' needs one to eight axes of lanes}}
+  forsyde.parallelmapSY "p" [1, 1, 1, 1, 1, 1, 1, 2, 3] (%x) [#forsyde.lane] : (!s6) -> () {
   ^bb0(%t: i32):
     forsyde.yield
   }

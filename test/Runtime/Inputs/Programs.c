@@ -126,8 +126,8 @@ static void addKernel(ForSyDeFunction *function, const char *name,
                             .name = name,
                             .tickBytes = 8 * lanes,
                             .rounds = 1,
-                            .eachTick = model == PingPong};
-  if (!onHost && !kernel->eachTick && function != countDown)
+                            .step = model == PingPong};
+  if (!onHost && !kernel->step && function != countDown)
     kernel->footprints = touches;
   for (int32_t i = 0; i < numBuffers; ++i) {
     touches[i] = (ForSyDeFootprint){

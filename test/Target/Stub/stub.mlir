@@ -74,7 +74,7 @@ plan.kernel @fill serial reads [@x] writes [@a] {
 }
 // CHECK-NEXT:    {.name = "step", .schedule = ForSyDeParallel, .lanes = 6, .items = 4, .isOnDevice = 1,
 // CHECK-NEXT:     .numReads = 1, .numBuffers = 4,
-// CHECK-NEXT:     .entry = "forsyde_1m_kernel_step", .cost = 7, .rounds = 32, .eachTick = 1}};
+// CHECK-NEXT:     .entry = "forsyde_1m_kernel_step", .cost = 7, .rounds = 32, .step = 1}};
 plan.kernel @step device parallel reads [@a] writes [@b, @active, @y] {
 ^bb0(%ticks: index, %a: !plan.ref<6xf32>,
      %b: !plan.ref<6xf32>, %active: !plan.ref<i1>, %y: !plan.ref<i1>):

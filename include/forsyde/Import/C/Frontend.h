@@ -13,6 +13,7 @@
 #include "forsyde/Import/C/SourceText.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
+#include "llvm/ADT/MapVector.h"
 #include <memory>
 #include <set>
 #include <string>
@@ -68,6 +69,14 @@ struct Initializer {
   std::optional<int64_t> length;
 };
 
+/// A part of a model that has sizes or a prelude of its own.
+struct Block {
+  llvm::MapVector<llvm::StringRef, int64_t> sizes;
+  const SourceText *prelude = nullptr;
+  /// Whether the model's sizes and prelude are out of its sight.
+  bool hidesModel = false;
+};
+
 struct FrontendOptions {
   /// The file that holds the C. Quoted includes are first sought beside it.
   mlir::StringAttr file;
@@ -90,6 +99,9 @@ public:
                                           mlir::FileLineColLoc loc) = 0;
   /// Adds declarations for all that follows.
   virtual mlir::LogicalResult addPrelude(const SourceText &text) = 0;
+
+  /// Has the texts that follow belong to `block` or, if null, to the model.
+  virtual void enter(const Block *block) = 0;
 
   /// Takes the texts that `addFunction` will get, in order. They share what
   /// guarded headers declare, unless one of them would read a header in another

@@ -24,6 +24,14 @@ public:
     text += characters;
   }
 
+  /// Adds a text of the same file, on a line of its own.
+  void append(const SourceText &other) {
+    text += text.empty() ? "" : "\n";
+    for (const Run &run : other.runs)
+      runs.push_back({text.size() + run.offset, run.line, run.column});
+    text += other.text;
+  }
+
   llvm::StringRef str() const { return text; }
   llvm::StringRef trimmed() const { return str().trim(); }
 

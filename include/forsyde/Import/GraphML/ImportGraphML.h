@@ -70,8 +70,10 @@ struct ImportOptions {
 struct ModelOutline {
   std::vector<std::string> sizes;
   std::vector<std::string> parameters;
-  /// In the order of the network's arguments.
-  std::vector<std::string> inputs;
+  /// In the order of the network's arguments and results.
+  std::vector<std::string> inputs, outputs;
+  /// Those of the other files that it takes blocks from, for their headers.
+  std::vector<std::string> folders;
 };
 
 /// Reads just the names from the main buffer of `sourceMgr`, so that a caller

@@ -114,6 +114,29 @@ void ParallelMapOp::getCanonicalizationPatterns(RewritePatternSet &patterns,
 }
 
 //===----------------------------------------------------------------------===//
+// Delays
+//===----------------------------------------------------------------------===//
+
+/// A short delay becomes a chain of single ones, which a thread can keep in its
+/// registers.
+LogicalResult DelayOp::canonicalize(DelayOp op, PatternRewriter &rewriter) {
+  if (op.getCount() == 1 || op.getCount() > kMaxChain)
+    return failure();
+  Value signal = op.getInput();
+  for (uint64_t number = 1; number < op.getCount(); ++number) {
+    auto link = DelayOp::create(rewriter, op.getLoc(), op.getType(), op.getId(),
+                                signal, op.getInitial());
+    link->setDiscardableAttrs(op->getDiscardableAttrDictionary());
+    signal = link;
+  }
+  rewriter.modifyOpInPlace(op, [&] {
+    op.getInputMutable().assign(signal);
+    op.setCount(1);
+  });
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
 // Zips
 //===----------------------------------------------------------------------===//
 

@@ -103,7 +103,8 @@ bool forsyde::isElementType(Type type) {
     return !integer.isSigned() &&
            llvm::is_contained({8U, 16U, 32U, 64U}, integer.getWidth());
   }
-  return isa<Float32Type, Float64Type, Float80Type, RecordType>(type);
+  return isa<Float16Type, Float32Type, Float64Type, Float80Type, RecordType>(
+      type);
 }
 
 int64_t forsyde::getElementBytes(Type element) {
@@ -163,8 +164,8 @@ LogicalResult SignalType::verify(function_ref<InFlightDiagnostic()> emitError,
                                  int64_t size, Type elementType) {
   if (!isElementType(elementType))
     return emitError() << "a signal cannot carry " << elementType
-                       << "; expected i1, i8 to i64, ui8 to ui64, f32, f64, "
-                          "f80 or a record";
+                       << "; expected i1, i8 to i64, ui8 to ui64, f16, f32, "
+                          "f64, f80 or a record";
   if (size < 0)
     return emitError() << "a token cannot have a negative size";
   if (size > kMaxTokenBytes / getElementBytes(elementType))
@@ -293,9 +294,11 @@ LogicalResult RecordType::verify(function_ref<InFlightDiagnostic()> emitError,
 
 LogicalResult PortAttr::verify(function_ref<InFlightDiagnostic()> emitError,
                                StringRef name, ArrayRef<int64_t> shape,
-                               StringAttr cType) {
+                               StringAttr cType, int64_t rate) {
   if (name.empty())
     return emitError() << "a port needs a name";
+  if (rate < 1)
+    return emitError() << "port '" << name << "' needs a positive rate";
   if (llvm::any_of(shape, [](int64_t extent) { return extent < 0; }))
     return emitError() << "port '" << name << "' has an axis of negative size";
   // The spelling goes into a C header as it is.

@@ -45,6 +45,65 @@ Purity forsyde::getPurity(Operation *process) {
   return purity;
 }
 
+int64_t forsyde::getConsumed(Operation *process, size_t input) {
+  auto actor = dyn_cast<ActorOp>(process);
+  return actor ? actor.getConsumes()[input] : 1;
+}
+
+int64_t forsyde::getSeen(Operation *process, size_t input) {
+  auto actor = dyn_cast<ActorOp>(process);
+  return actor ? actor.getSeen()[input] : 1;
+}
+
+int64_t forsyde::getProduced(Operation *process, size_t output) {
+  auto actor = dyn_cast<ActorOp>(process);
+  return actor ? actor.getProduces()[output] : 1;
+}
+
+int64_t forsyde::getInitialTokens(Operation *process) {
+  auto delay = dyn_cast<DelayOp>(process);
+  return delay ? int64_t(delay.getCount()) : 0;
+}
+
+bool forsyde::hasHistory(Operation *process) {
+  auto map = dyn_cast<ParallelMapOp>(process);
+  return map && llvm::any_of(map.getAccesses(), [](Attribute access) {
+           auto window = dyn_cast<WindowAccessAttr>(access);
+           return window ? window.getBorder() == Border::Past
+                         : isa<HistoryAccessAttr>(access);
+         });
+}
+
+bool forsyde::isStateless(Operation *process) {
+  return !isa<AccumulateOp, ActorOp, DelayOp, InstanceOp, TickOp>(process) &&
+         !hasHistory(process) && getPurity(process) != Purity::Effects;
+}
+
+bool forsyde::isDataflow(Operation *root) {
+  auto find = [](Operation *op) {
+    if (isa<ModuleOp, NetworkOp, IterateOp>(op))
+      return WalkResult::advance();
+    return isa<ActorOp>(op) ? WalkResult::interrupt() : WalkResult::skip();
+  };
+  return root->walk<WalkOrder::PreOrder>(find).wasInterrupted();
+}
+
+Value forsyde::createRearrangement(OpBuilder &builder, Location loc,
+                                   StringRef id, ArrayRef<int64_t> lanes,
+                                   Value input, Attribute access,
+                                   int64_t piece) {
+  Type element = getSignalType(input).getElementType();
+  auto map = ParallelMapOp::create(
+      builder, loc, SignalType::get(llvm::product_of(lanes) * piece, element),
+      id, lanes, input, builder.getArrayAttr(access));
+  OpBuilder inside(builder.getContext());
+  Block *body =
+      inside.createBlock(&map.getRegion(), {},
+                         SignalType::get(piece, element).getTokenType(), loc);
+  YieldOp::create(inside, loc, body->getArguments());
+  return map.getResult(0);
+}
+
 FailureOr<NetworkOp> forsyde::getTopNetwork(ModuleOp module) {
   NetworkOp top;
   for (NetworkOp network : module.getOps<NetworkOp>()) {

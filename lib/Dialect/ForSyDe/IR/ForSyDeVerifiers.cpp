@@ -82,11 +82,15 @@ static SmallVector<Type> getTokenTypes(ValueRange signals) {
 }
 
 static LogicalResult verifyPort(Operation *op, PortAttr port, SignalType type) {
-  if (!port.getShape().empty() &&
-      countElements(port.getShape()) != type.getSize())
+  if (type.getSize() % port.getRate() != 0 ||
+      (isa<ParameterOp>(op) && port.getRate() != 1))
+    return complain(op) << "cannot give port '" << port.getName()
+                        << "' the rate " << port.getRate();
+  int64_t size = type.getSize() / port.getRate();
+  if (!port.getShape().empty() && countElements(port.getShape()) != size)
     return complain(op) << "gives port '" << port.getName() << "' the shape ["
-                        << port.getShape() << "], but its tokens have "
-                        << type.getSize() << " elements";
+                        << port.getShape() << "], but its tokens have " << size
+                        << " elements";
   return success();
 }
 
@@ -217,10 +221,9 @@ LogicalResult InstanceOp::verifySymbolUses(SymbolTableCollection &symbols) {
                      network.getResultTypes());
 }
 
-static bool hasHistory(Operation *process) {
-  auto map = dyn_cast<ParallelMapOp>(process);
-  return map &&
-         llvm::any_of(map.getAccesses(), llvm::IsaPred<HistoryAccessAttr>);
+static bool isOneInteger(ValueRange signals, uint64_t index) {
+  return index < signals.size() &&
+         isa<IntegerType>(getSignalType(signals[index]).getTokenType());
 }
 
 LogicalResult IterateOp::verifyRegions() {
@@ -246,15 +249,19 @@ LogicalResult IterateOp::verifyRegions() {
              << ", which is " << getOperandTypes()[input];
   }
   if (std::optional<uint64_t> stop = getStop();
-      stop &&
-      (*stop >= getNumResults() ||
-       !isa<IntegerType>(getSignalType(getResult(*stop)).getTokenType())))
+      stop && !isOneInteger(getResults(), *stop))
     return complain(*this) << "needs an output of one integer for 'stop'";
+  if (std::optional<uint64_t> limit = getLimit();
+      limit && !isOneInteger(getInputs(), *limit))
+    return complain(*this) << "needs an input of one integer for 'limit'";
 
   for (Operation &process : getRegion().front()) {
     if (isa<DelayOp, AccumulateOp>(process) || hasHistory(&process))
       return complain(&process) << "reads earlier ticks, so it cannot be "
                                 << "inside iterateSY '" << getId() << "'";
+    if (isa<ActorOp>(process))
+      return complain(&process) << "has rates, so it cannot be inside "
+                                << "iterateSY '" << getId() << "'";
   }
 
   SmallVector<Type> arguments = {
@@ -352,8 +359,8 @@ LogicalResult MapOp::verifyRegions() {
 }
 
 static LogicalResult verifyLanes(Operation *op, ArrayRef<int64_t> lanes) {
-  if (lanes.empty() || lanes.size() > 3)
-    return complain(op) << "needs one to three axes of lanes";
+  if (lanes.empty() || lanes.size() > 8)
+    return complain(op) << "needs one to eight axes of lanes";
   if (countElements(lanes) < 0)
     return complain(op) << "has a negative number of lanes";
   if (countElements(lanes) == INT64_MAX)
@@ -369,6 +376,59 @@ static int64_t getDeclaredSize(TypeRange tokens, unsigned index) {
   return getSignalOfToken(tokens[index]).getSize();
 }
 
+/// The number of elements that one lane reads through a window.
+static FailureOr<int64_t> verifyWindow(ParallelMapOp op, unsigned index,
+                                       WindowAccessAttr window) {
+  auto error = [&] { return complain(op) << "reads input " << index << " "; };
+  ArrayRef<int64_t> lanes = op.getLanes(), shape = window.getShape(lanes);
+  if (window.getFirst().size() != lanes.size() ||
+      window.getLast().size() != lanes.size() || shape.size() != lanes.size() ||
+      window.getStride().size() != window.getShape().size())
+    return error() << "through a window that does not have " << lanes.size()
+                   << " axes, as the lanes do";
+  SignalType type = getSignalType(op.getInputs()[index]);
+  int64_t pieces = countElements(shape);
+  if (pieces < 0 || !isDivisible(type.getSize(), pieces))
+    return error() << "in " << pieces << " lanes, which do not divide its "
+                   << type.getSize() << " elements";
+  SmallVector<int64_t> extents;
+  for (auto [axis, first, last] :
+       llvm::enumerate(window.getFirst(), window.getLast())) {
+    bool isSlice = first == last && first >= 0 && first < shape[axis];
+    if (first > last ||
+        !(isSlice || (llvm::isInt<32>(first) && llvm::isInt<32>(last))))
+      return error() << "through a window from " << first << " to " << last
+                     << "; offsets must ascend and fit in 32 bits";
+    extents.push_back(last - first + 1);
+    int64_t stride = window.getStride(axis);
+    if (op.getNumLanes() != 0 &&
+        (!llvm::isInt<42>(stride) ||
+         countElements({lanes[axis] - 1, std::abs(stride)}) >= shape[axis]))
+      return error() << "with " << lanes[axis] << " lanes that lie " << stride
+                     << " apart, along an axis of " << shape[axis];
+  }
+  if (op.getNumLanes() == 0)
+    return getDeclaredSize(op.getRegion().getArgumentTypes(), index);
+
+  if (window.getBorder() == Border::Past &&
+      (window.getStride(0) < 0 ||
+       ((lanes[0] - 1) * window.getStride(0)) + window.getLast()[0] >=
+           shape[0]))
+    return error() << "through a window that reaches into later ticks";
+  int64_t piece = type.getSize() / pieces;
+  auto isFillOf = [&](int64_t size) {
+    return window.getFill().getType() ==
+           getTokenAttr(SignalType::get(size, type.getElementType())).getType();
+  };
+  if (window.getFill() &&
+      !(window.getBorder() == Border::Zero && isFillOf(1)) &&
+      !(window.getBorder() == Border::Past && isFillOf(piece)))
+    return error() << "with a fill, which must be one element for the border "
+                      "'zero', or one piece for 'past'";
+  extents.push_back(piece);
+  return countElements(extents);
+}
+
 /// The number of elements that one lane reads from input `index`.
 static FailureOr<int64_t> verifyAccess(ParallelMapOp op, unsigned index) {
   auto error = [&] { return complain(op) << "reads input " << index << " "; };
@@ -377,6 +437,8 @@ static FailureOr<int64_t> verifyAccess(ParallelMapOp op, unsigned index) {
   int64_t size = getSignalType(op.getInputs()[index]).getSize();
   if (isa<WholeAccessAttr>(access))
     return size;
+  if (auto window = dyn_cast<WindowAccessAttr>(access))
+    return verifyWindow(op, index, window);
 
   if (auto map = dyn_cast<AxesAccessAttr>(access)) {
     if (map.getAxes().size() != map.getShape().size() ||
@@ -406,17 +468,6 @@ static FailureOr<int64_t> verifyAccess(ParallelMapOp op, unsigned index) {
     if (history.getTicks() < 1)
       return error() << "with a history of less than one tick";
     extents.push_back(history.getTicks());
-  } else if (auto window = dyn_cast<WindowAccessAttr>(access)) {
-    if (window.getFirst().size() != lanes.size() ||
-        window.getLast().size() != lanes.size())
-      return error() << "through a window that does not have " << lanes.size()
-                     << " axes, as the lanes do";
-    for (auto [first, last] : llvm::zip(window.getFirst(), window.getLast())) {
-      if (first > last || !llvm::isInt<32>(first) || !llvm::isInt<32>(last))
-        return error() << "through a window from " << first << " to " << last
-                       << "; offsets must ascend and fit in 32 bits";
-      extents.push_back(last - first + 1);
-    }
   }
   if (op.getNumLanes() == 0)
     return getDeclaredSize(op.getRegion().getArgumentTypes(), index);
@@ -464,6 +515,35 @@ LogicalResult ParallelMapOp::verifyRegions() {
   return verifyCalls(*this, arguments, results);
 }
 
+LogicalResult ActorOp::verifyRegions() {
+  auto getTypes = [&](StringRef name, ArrayRef<int64_t> counts,
+                      ValueRange signals,
+                      SmallVector<Type> &types) -> LogicalResult {
+    types.clear();
+    if (counts.size() != signals.size())
+      return complain(*this) << "needs " << quantity(signals.size(), "number")
+                             << " in '" << name << "'";
+    for (auto [count, signal] : llvm::zip_equal(counts, signals)) {
+      SignalType type = getSignalType(signal);
+      if (count < 1 || count > INT32_MAX ||
+          countElements({count, type.getTokenBytes()}) > kMaxTokenBytes)
+        return complain(*this) << "has " << count << " in '" << name
+                               << "', but needs 1 to 2^31 - 1 tokens of at "
+                                  "most 1 TiB together";
+      types.push_back(
+          SignalType::get(count * type.getSize(), type.getElementType())
+              .getTokenType());
+    }
+    return success();
+  };
+  SmallVector<Type> arguments, results;
+  if (failed(getTypes("consumes", getConsumes(), getInputs(), arguments)) ||
+      failed(getTypes("history", getSeen(), getInputs(), arguments)) ||
+      failed(getTypes("produces", getProduces(), getOutputs(), results)))
+    return failure();
+  return verifyCalls(*this, arguments, results);
+}
+
 //===----------------------------------------------------------------------===//
 // Wiring, state and sources
 //===----------------------------------------------------------------------===//
@@ -505,6 +585,10 @@ static LogicalResult verifyToken(Operation *op, DenseElementsAttr value,
 }
 
 LogicalResult DelayOp::verify() {
+  if (getCount() > INT32_MAX ||
+      countElements({int64_t(getCount()), getType().getTokenBytes()}) >
+          kMaxTokenBytes)
+    return complain(*this) << "holds more than 2^31 - 1 tokens or 1 TiB";
   return verifyToken(*this, getInitial(), getOutput().getType());
 }
 
@@ -535,7 +619,8 @@ LogicalResult IndexOp::verify() {
 
 LogicalResult TickOp::verify() {
   return verifyTypes(*this, "output", (*this)->getResultTypes(),
-                     SignalType::get(1, IntegerType::get(getContext(), 64)));
+                     SignalType::get(std::max<int64_t>(getType().getSize(), 1),
+                                     IntegerType::get(getContext(), 64)));
 }
 
 //===----------------------------------------------------------------------===//
@@ -549,7 +634,9 @@ static LogicalResult verifyRowFold(FoldOp op) {
   constexpr bool kReduces = std::is_same_v<FoldOp, ReduceOp>;
   if (kReduces && length == 0)
     return complain(op) << "has empty rows, which fold to no value";
-  if (length < 0 || !isDivisible(input.getSize(), length))
+  if (length < 0 ||
+      !isDivisible(input.getSize(),
+                   countElements({length, int64_t(op.getInner())})))
     return complain(op) << "cannot cut " << input.getSize()
                         << " elements into rows of " << length;
   Type element = input.getElementType();

@@ -63,7 +63,7 @@ static bool isRollable(Operation *process) {
            getPurity(map) != Purity::Effects &&
            llvm::all_of(map.getAccesses(),
                         llvm::IsaPred<LaneAccessAttr, WholeAccessAttr>);
-  return isa_and_present<DelayOp>(process);
+  return process && getInitialTokens(process) == 1;
 }
 
 /// Whether two rollable processes differ only in names, inputs and, for

@@ -1,7 +1,13 @@
 forsyde_add_library(ForSyDeTransforms
+  BalanceRates.cpp
   FlattenInstances.cpp
+  Schedule/ClusterBuilder.cpp
+  Schedule/FunctionBuilder.cpp
+  Schedule/Lift.cpp
+  Schedule/ScheduleActors.cpp
   SplitSections.cpp
   WrapFunctions.cpp
   LINK
+  ForSyDeDataflow
   ForSyDeIR
   ForSyDeMath)

@@ -119,7 +119,8 @@ LogicalResult BufferOp::verify() {
                                    BufferKind::Parameter})) &&
       (getKind() == BufferKind::Work ||
        succeeded(expect("of", {BufferKind::Next}))) &&
-      (!getClock() || succeeded(expect("clock", {BufferKind::State}))));
+      (!getClock() || succeeded(expect("clock", {BufferKind::State}))) &&
+      (!getRing() || succeeded(expect("ring", {BufferKind::State}))));
 }
 
 LogicalResult BufferOp::verifySymbolUses(SymbolTableCollection &symbols) {
@@ -202,7 +203,7 @@ LogicalResult KernelOp::verifySymbolUses(SymbolTableCollection &symbols) {
       return failure();
     if (!seen.insert(name).second)
       return emitOpError("lists ") << name << " twice";
-    if (position >= getReads().size() &&
+    if (position >= getReads().size() && !buffer->getRing() &&
         !llvm::is_contained({BufferKind::Output, BufferKind::Scratch,
                              BufferKind::Next, BufferKind::Work},
                             buffer->getKind()))
@@ -266,7 +267,11 @@ LogicalResult SinkOp::verifySymbolUses(SymbolTableCollection &symbols) {
 }
 
 LogicalResult DelayLineOp::verifySymbolUses(SymbolTableCollection &symbols) {
-  return lookupBuffer(*this, symbols, getNextAttr(), BufferKind::Next,
+  if (getClock() &&
+      failed(lookupBuffer(*this, symbols, getClockAttr(), BufferKind::State)))
+    return failure();
+  return lookupBuffer(*this, symbols, getNextAttr(),
+                      getClock() ? BufferKind::State : BufferKind::Next,
                       SignalType::get(getDepth() * getType().getSize(),
                                       getType().getElementType()));
 }

@@ -15,20 +15,24 @@ using namespace forsyde::plan;
 AccessAttr AccessAttr::getOwn(MLIRContext *context, ArrayRef<int64_t> lanes) {
   return get(context,
              AffineMap::getMultiDimIdentityMap(1 + lanes.size(), context),
-             lanes, {}, std::nullopt);
+             lanes, {}, std::nullopt, {});
 }
 
 bool AccessAttr::keepsToLane() const {
-  return getMap().getResults().drop_front() ==
-         AffineMap::getMultiDimIdentityMap(getMap().getNumDims(), getContext())
-             .getResults()
-             .drop_front();
+  return !getBorder() && getMap().getResults().drop_front() ==
+                             AffineMap::getMultiDimIdentityMap(
+                                 getMap().getNumDims(), getContext())
+                                 .getResults()
+                                 .drop_front();
 }
 
 LogicalResult AccessAttr::verify(function_ref<InFlightDiagnostic()> emitError,
                                  AffineMap map, ArrayRef<int64_t> shape,
                                  ArrayRef<int64_t> window,
-                                 std::optional<Border>) {
+                                 std::optional<Border> border,
+                                 DenseElementsAttr) {
+  if (border == Border::Past && shape.empty())
+    return emitError() << "the border 'past' needs an axis";
   if (llvm::product_of(shape) < 1 || !isLinear(map) || map.getNumDims() == 0 ||
       map.getNumSymbols() != window.size() ||
       map.getNumResults() != 1 + shape.size())
@@ -62,7 +66,7 @@ int64_t ConcatOp::getNumLanes() { return getType().getSize(); }
 int64_t SplatOp::getNumLanes() { return getType().getSize(); }
 int64_t FeedbackOp::getNumLanes() { return getLanes(); }
 int64_t GuardOp::getNumLanes() { return 1; }
-int64_t TickOp::getNumLanes() { return 1; }
+int64_t TickOp::getNumLanes() { return getType().getSize(); }
 int64_t AccumulateOp::getNumLanes() { return getSize(getInput()); }
 
 int64_t ExtractOp::getNumLanes() {
@@ -170,10 +174,19 @@ LogicalResult MapOp::verify() {
         token * llvm::product_of(access.getShape()) !=
             getSize(input) * access.getNumPoints())
       return emitOpError("has an access that does not fit input ") << number;
-    Index oldest(map.getResult(0), Indices(map.getNumDims()),
-                 Indices(map.getNumSymbols()));
+    auto getOldest = [&](unsigned result) {
+      return Index(map.getResult(result), Indices(map.getNumDims()),
+                   Indices(map.getNumSymbols()))
+          .getConstant();
+    };
     if (map.getResult(0) != getAffineDimExpr(0, getContext()) &&
-        failed(verifyAge(*this, input, -oldest.getConstant())))
+        failed(verifyAge(*this, input, -getOldest(0))))
+      return failure();
+    if (access.getBorder() == Border::Past &&
+        failed(verifyAge(
+            *this, input,
+            -llvm::divideFloorSigned(std::min<int64_t>(getOldest(1), 0),
+                                     access.getShape()[0]))))
       return failure();
   }
   auto isPiece = [&](Type token, Value output) {
@@ -197,9 +210,10 @@ LogicalResult CoordinatesOp::verify() {
 
 LogicalResult TickOp::verify() {
   auto type = SignalType::get(1, IntegerType::get(getContext(), 64));
-  return expect(
-      *this, getType() == type && (!getFirst() || getFirst().getType() == type),
-      "signals of one i64");
+  return expect(*this,
+                getType().getElementType() == type.getElementType() &&
+                    (!getFirst() || getFirst().getType() == type),
+                "signals of i64");
 }
 
 LogicalResult GatherOp::verify() {

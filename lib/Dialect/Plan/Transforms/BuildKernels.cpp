@@ -107,7 +107,8 @@ static void describe(KernelOp kernel, ArrayRef<Operation *> stages) {
     if (auto feedback = dyn_cast<FeedbackOp>(stage);
         feedback && feedback.getWhyInOrder())
       kernel.setWhyInOrderAttr(feedback.getWhyInOrderAttr());
-    if (isSplit(stage))
+    auto line = dyn_cast<DelayLineOp>(stage);
+    if (isSplit(stage) || (line && line.getClock()))
       kernel.setSplit(true);
     if (auto map = dyn_cast<MapOp>(stage); map && map.getEndsIteration())
       kernel.setIterations(1);
@@ -317,7 +318,9 @@ void ProgramBuilder::buildSteps(Operation *scope, Region &target) {
       if (loop.getStops())
         buildSettling(loop, b);
     } else if (auto cycle = dyn_cast<CycleOp>(ops.front())) {
-      buildSteps(cycle, EachTickOp::create(b, cycle.getLoc()).getRegion());
+      buildSteps(
+          cycle,
+          EachTickOp::create(b, cycle.getLoc(), cycle.getStep()).getRegion());
     } else {
       KernelOp kernel = buildKernel(ops);
       LaunchOp::create(b, kernel.getLoc(), kernel.getSymName(),

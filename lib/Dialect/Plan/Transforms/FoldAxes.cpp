@@ -53,11 +53,12 @@ static AccessAttr permute(AccessAttr access, ArrayRef<int64_t> order) {
   for (int64_t axis : invertPermutationVector(order))
     dimensions.push_back(getAffineDimExpr(1 + axis, context));
   AffineMap map = access.getMap();
-  return AccessAttr::get(
-      context,
-      map.replaceDimsAndSymbols(dimensions, {}, map.getNumDims(),
-                                map.getNumSymbols()),
-      access.getShape(), access.getWindow(), access.getBorder());
+  return AccessAttr::get(context,
+                         map.replaceDimsAndSymbols(dimensions, {},
+                                                   map.getNumDims(),
+                                                   map.getNumSymbols()),
+                         access.getShape(), access.getWindow(),
+                         access.getBorder(), access.getFill());
 }
 
 namespace {

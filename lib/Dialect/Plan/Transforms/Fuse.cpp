@@ -48,7 +48,8 @@ namespace {
 /// A kernel, a loop or a cycle in its *scope*, which is the op that holds it.
 struct Step {
   Operation *scope = nullptr;
-  /// Counts down to 0 at the scope's end. Steps of a level are independent.
+  /// Counts down to 0 at the scope's end, after which rings are saved. Steps
+  /// of a level are independent.
   int64_t level = 0;
 };
 
@@ -156,6 +157,8 @@ private:
   Path path;
   /// The first step so far that has effects.
   std::optional<Step> nextEffect;
+  /// The level of the last ring that was saved.
+  int64_t ringLevel = 0;
   SmallVector<Operation *> dropped;
 };
 
@@ -603,14 +606,16 @@ void Fuser::store(Stage stage, ArrayRef<Read> reads) {
 
 /// A line's state is saved by a kernel that reads it, if the lanes agree.
 void Fuser::saveLine(DelayLineOp line, ArrayRef<Read> reads) {
-  if (reads.empty())
-    return addRoot(line, getDraft(line, {program, 0}, getWhyHost(line)));
-  Draft *reader = reads.back().draft;
-  bool fits = line->getParentOp() == program && reader->scope == program &&
-              !reader->workgroup && reader->admits(line) &&
-              line.getNumLanes() % reader->lanes == 0 &&
+  Draft *reader = reads.empty() ? nullptr : reads.back().draft;
+  StringAttr whyHost = reader ? reader->whyHost : getWhyHost(line);
+  // A ring is overwritten after all that reads it, which may be a later ring.
+  if (line.getClock())
+    return addRoot(line, getDraft(line, {program, --ringLevel}, whyHost));
+  bool fits = reader && reader->level >= 0 && line->getParentOp() == program &&
+              reader->scope == program && !reader->workgroup &&
+              reader->admits(line) && line.getNumLanes() % reader->lanes == 0 &&
               getBytes(line, getSize(line) / reader->lanes) <= kMaxPieceBytes;
-  addRoot(line, fits ? *reader : getDraft(line, {program, 0}, reader->whyHost));
+  addRoot(line, fits ? *reader : getDraft(line, {program, 0}, whyHost));
 }
 
 Draft &Fuser::getDraft(Stage stage, Step step, StringAttr whyHost) {

@@ -97,7 +97,8 @@ Index IndexBuilder::applyBorder(Border border, const Index &coordinate,
   if (extent == 1 || !(start || end))
     return extent == 1 ? 0 : coordinate;
   // What a zero border reads does not matter, but it has to exist.
-  Border kind = border == Border::Zero ? Border::Clamp : border;
+  Border kind =
+      border == Border::Zero || border == Border::Past ? Border::Clamp : border;
   return memoize(borders, {kind, coordinate, extent}, [&] {
     return Index(
         createIndexed<BorderOp>({coordinate, extent}, getIndexType(), kind)

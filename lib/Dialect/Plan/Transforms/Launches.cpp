@@ -43,7 +43,7 @@ Launches::Launches(ProgramOp program, const SymbolTable &symbols) {
     }
     Operation *kernel = symbols.lookup(launch.getKernel());
     rounds[kernel] = std::min(rounds[kernel] + count, kMaxCount);
-    if (launch->getParentOfType<EachTickOp>())
-      tickByTick.insert(kernel);
+    if (auto cycle = launch->getParentOfType<EachTickOp>())
+      steps[kernel] = cycle.getStep();
   });
 }

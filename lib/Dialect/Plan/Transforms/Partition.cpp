@@ -300,6 +300,10 @@ void LaneDivider::record(const CostModel &costs, Division &division) {
   }
 }
 
+static bool hasRate(BufferOp buffer) {
+  return buffer.getPort() && buffer.getPort()->getRate() != 1;
+}
+
 namespace {
 struct Partition : plan::impl::PartitionBase<Partition> {
   void runOnOperation() override {
@@ -314,9 +318,16 @@ struct Partition : plan::impl::PartitionBase<Partition> {
       if (serial != kernels.end()) {
         division.whyNotByTicks = division.whyNotByLanes =
             formatv("kernel '{0}' has side effects", serial->getDisplayName());
+      } else if (llvm::any_of(getOperation().getOps<BufferOp>(),
+                              [](BufferOp state) { return state.getRing(); })) {
+        division.whyNotByTicks = division.whyNotByLanes =
+            "the model has a long delay";
       } else {
         divideByTicks(program, symbols, division);
-        LaneDivider(program, symbols).record(costs, division);
+        if (llvm::any_of(getOperation().getOps<BufferOp>(), hasRate))
+          division.whyNotByLanes = "a port has several tokens a tick";
+        else
+          LaneDivider(program, symbols).record(costs, division);
       }
       numByTicks += division.whyNotByTicks.empty();
       numByLanes += division.whyNotByLanes.empty();

@@ -145,7 +145,9 @@ bool Place::isNarrow(Operation *op, const CostModel &costs) {
         {width, stage.getNumLanes(),
          mayRegroup(stage, costs) ? getSize(stage->getOperand(0)) / 4 : 0});
   }
-  return width < minLanes || work < double(minTickWork);
+  auto ticks = double(cast<CycleOp>(op).getStep());
+  return ticks * double(width) < double(minLanes) ||
+         ticks * work < double(minTickWork);
 }
 
 /// All the stages of a cycle or a loop share a target, so its data stays there.

@@ -60,6 +60,17 @@ static Value lookThroughCopy(Value signal) {
   return copy && copy.isCopy() ? copy.getInput() : signal;
 }
 
+/// Whether each lane's window lies at a fixed distance from its own piece.
+static bool slides(AccessAttr access, ArrayRef<int64_t> lanes) {
+  AffineMap map = access.getMap();
+  Indices origin(map.getNumDims()), next(map.getNumDims(), 1),
+      step(map.getNumSymbols());
+  return access.getShape() == lanes &&
+         llvm::all_of(map.getResults(), [&](AffineExpr expr) {
+           return Index(expr, next, step) - Index(expr, origin, step) == 1;
+         });
+}
+
 bool Stencil::addMap(MapOp map) {
   Halo reach;
   for (auto [number, input] : llvm::enumerate(map.getInputs())) {
@@ -69,7 +80,8 @@ bool Stencil::addMap(MapOp map) {
     SmallVector<int64_t> axes = {ShapedType::kDynamic};
     llvm::copy_if(map.getShape(), std::back_inserter(axes),
                   [](int64_t extent) { return extent != 1; });
-    if (!access.getBorder() || (!shape.empty() && shape != axes))
+    if (!access.getBorder() || !slides(access, map.getShape()) ||
+        (!shape.empty() && shape != axes))
       return false;
     shape = axes;
     wraps.push_back(access.getBorder() == Border::Wrap);

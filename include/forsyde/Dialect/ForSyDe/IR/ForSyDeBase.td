@@ -17,6 +17,10 @@ def ForSyDeDialect : Dialect {
     the planner turns it into the `plan` dialect, which says how many ticks and
     lanes run together.
 
+    A network with a `forsyde.actorSDF` is synchronous dataflow. Its signals are
+    streams of tokens, and every other process is an actor whose rates are all
+    1. Where its description says "tick", it then means one of its firings.
+
     A module holds one public `forsyde.network`, the private networks that it
     instantiates, and the functions that their processes call. A saved module
     carries its format version in the attribute `forsyde.version`.
@@ -29,6 +33,11 @@ def ForSyDeDialect : Dialect {
     static constexpr ::llvm::StringLiteral kVersionAttrName = "forsyde.version";
     /// On a network's argument or result: its PortAttr.
     static constexpr ::llvm::StringLiteral kPortAttrName = "forsyde.port";
+    /// On a process or a port, once rates are balanced: its firings a period.
+    static constexpr ::llvm::StringLiteral kFiringsAttrName = "forsyde.firings";
+    /// On an `llvm.call` in a schedule: the elements of the tokens that it
+    /// passes by pointer, as a function type.
+    static constexpr ::llvm::StringLiteral kTokensAttrName = "forsyde.tokens";
     /// On an imported function: the C text that it was compiled from.
     static constexpr ::llvm::StringLiteral kSourceAttrName = "forsyde.source";
 
@@ -48,8 +57,8 @@ def ForSyDe_SignalType : TypeDef<ForSyDeDialect, "Signal"> {
   let description = [{
     One token a tick, each of `size` elements back to back. An element is `i1`
     (stored as a byte), a signed `i8` to `i64`, an unsigned `ui8` to `ui64`,
-    `f32`, `f64`, `f80` or a record. Tokens are flat, so that any two shapes
-    with equal element counts connect: ports and accesses carry the shapes.
+    `f16`, `f32`, `f64`, `f80` or a record. Tokens are flat, so that any two
+    shapes with equal element counts connect: ports and accesses carry shapes.
 
     Inside a process, a token of one element has the element's type and any
     other is a one-dimensional tensor.
@@ -104,7 +113,8 @@ class ForSyDe_Enum<string name, string summary, list<I32EnumCase> cases>
 
 def ForSyDe_Border : ForSyDe_Enum<"Border", "what lies beyond the lanes", [
   I32EnumCase<"Clamp", 0, "clamp">, I32EnumCase<"Zero", 1, "zero">,
-  I32EnumCase<"Wrap", 2, "wrap">, I32EnumCase<"Mirror", 3, "mirror">]>;
+  I32EnumCase<"Wrap", 2, "wrap">, I32EnumCase<"Mirror", 3, "mirror">,
+  I32EnumCase<"Past", 4, "past">]>;
 
 def ForSyDe_Purity : ForSyDe_Enum<"Purity", "what a function needs", [
   I32EnumCase<"Portable", 0, "portable">, I32EnumCase<"Host", 1, "host">,
@@ -134,12 +144,19 @@ def ForSyDe_PortAttr : ForSyDe_Attr<"Port", "port"> {
     `shape` gives a token's axes in data files; without it a token is a scalar
     or one row. `c_type` spells a scalar element in the generated header where
     the `<stdint.h>` name would be another type, as for `char` and `long long`.
+    With a `rate`, the signal has so many of the caller's tokens at each tick.
   }];
   let parameters = (ins StringRefParameter<>:$name,
                         OptionalArrayRefParameter<"int64_t">:$shape,
-                        OptionalParameter<"::mlir::StringAttr">:$cType);
+                        OptionalParameter<"::mlir::StringAttr">:$cType,
+                        DefaultValuedParameter<"int64_t", "1">:$rate);
+  let builders = [AttrBuilder<(ins "::llvm::StringRef":$name,
+      "::llvm::ArrayRef<int64_t>":$shape, "::mlir::StringAttr":$cType), [{
+    return $_get($_ctxt, name, shape, cType, 1);
+  }]>];
   let assemblyFormat = [{
-    `<` $name (`shape` ` ` `[` $shape^ `]`)? (`c_type` $cType^)? `>`
+    `<` $name (`shape` ` ` `[` $shape^ `]`)? (`c_type` $cType^)?
+    (`rate` $rate^)? `>`
   }];
   let genVerifyDecl = 1;
 }
@@ -173,17 +190,40 @@ def ForSyDe_WindowAccessAttr : ForSyDe_Attr<"WindowAccess", "window"> {
     The pieces of the lanes from offset `first` to offset `last` on each axis,
     both included, row-major. Beyond the edge of `a b c`, `clamp` reads
     `a a | a b c`, `zero` reads `0 0 | a b c`, `wrap` reads `b c | a b c` and
-    `mirror` reads `c b | a b c`.
+    `mirror` reads `c b | a b c`. With `past`, the first axis goes on in the
+    tokens of earlier ticks, as a stream does; the other axes clamp. A `fill`
+    takes the place of the zeros: an element for those of `zero`, or a piece for
+    those before the first tick.
+
+    With a `stride`, the token is pieces in an array of `shape`, and the offsets
+    of lane `i` count from `stride * i`. A window of one point is then a slice.
+
+    ```mlir
+    #forsyde.window<[-1] to [1] zero fill dense<7> : tensor<1xui8>>
+    #forsyde.window<[-2, -2] to [2, 2] mirror stride [2, 2] of [480, 640]>
+    #forsyde.window<[9] to [9] clamp stride [-1] of [10]>
+    ```
   }];
   let parameters = (ins ArrayRefParameter<"int64_t">:$first,
                         ArrayRefParameter<"int64_t">:$last,
-                        EnumParameter<ForSyDe_Border>:$border);
+                        EnumParameter<ForSyDe_Border>:$border,
+                        OptionalArrayRefParameter<"int64_t">:$stride,
+                        OptionalArrayRefParameter<"int64_t">:$shape,
+                        OptionalParameter<"::mlir::DenseElementsAttr">:$fill);
   let assemblyFormat = [{
-    `<` `[` $first `]` `to` ` ` `[` $last `]` $border `>`
+    `<` `[` $first `]` `to` ` ` `[` $last `]` $border
+    (`stride` ` ` `[` $stride^ `]` `of` ` ` `[` $shape `]`)? (`fill` $fill^)? `>`
   }];
   let extraClassDeclaration = [{
     /// The number of lanes in the window.
     int64_t getNumPoints() const;
+    /// The array of pieces that `lanes` read through it.
+    ::llvm::ArrayRef<int64_t> getShape(::llvm::ArrayRef<int64_t> lanes) const {
+      return getShape().empty() ? lanes : getShape();
+    }
+    int64_t getStride(size_t axis) const {
+      return getStride().empty() ? 1 : getStride()[axis];
+    }
   }];
 }
 

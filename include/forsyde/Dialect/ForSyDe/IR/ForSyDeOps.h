@@ -22,6 +22,28 @@ llvm::StringRef getProcessId(mlir::Operation *process);
 /// The most that any call inside `process` needs.
 Purity getPurity(mlir::Operation *process);
 
+/// The tokens that a firing of `process` takes from an input, sees of it, and
+/// appends to an output. Each is 1 unless the process is an actor.
+int64_t getConsumed(mlir::Operation *process, size_t input);
+int64_t getSeen(mlir::Operation *process, size_t input);
+int64_t getProduced(mlir::Operation *process, size_t output);
+/// The tokens that `process` emits before it takes any.
+int64_t getInitialTokens(mlir::Operation *process);
+/// Whether an access of `process` reads earlier ticks.
+bool hasHistory(mlir::Operation *process);
+/// Whether equal input tokens give equal output tokens, one for one.
+bool isStateless(mlir::Operation *process);
+/// Whether there is an actor in `root`.
+bool isDataflow(mlir::Operation *root);
+
+/// Adds a `parallelmapSY` that only rearranges: each lane hands on what it
+/// reads, which is `piece` elements.
+mlir::Value createRearrangement(mlir::OpBuilder &builder, mlir::Location loc,
+                                llvm::StringRef id,
+                                llvm::ArrayRef<int64_t> lanes,
+                                mlir::Value input, mlir::Attribute access,
+                                int64_t piece);
+
 /// The module's one public network. Reports an error if there is no such.
 mlir::FailureOr<NetworkOp> getTopNetwork(mlir::ModuleOp module);
 

@@ -29,6 +29,10 @@ class ForSyDe_ComputeOp<string mnemonic, list<Trait> traits = []>
   let hasRegionVerifier = 1;
 }
 
+// A number that is 1 unless it is given.
+defvar ForSyDe_CountAttr = DefaultValuedAttr<
+    ConfinedAttr<I64Attr, [IntMinValue<1>]>, "1">;
+
 //===----------------------------------------------------------------------===//
 // Structure
 //===----------------------------------------------------------------------===//
@@ -151,10 +155,11 @@ def ForSyDe_MapOp : ForSyDe_ComputeOp<"mapSY"> {
 def ForSyDe_ParallelMapOp : ForSyDe_ComputeOp<"parallelmapSY"> {
   let summary = "apply functions once a lane";
   let description = [{
-    `outputs[t][lane] = region(access(inputs[t], lane))`, over one to three
+    `outputs[t][lane] = region(access(inputs[t], lane))`, over up to eight
     axes of lanes. Each input has an access. An output token is the lanes'
     results back to back, row-major. Neither canonicalization nor the planner
-    merges a process that is marked `split` with its neighbours.
+    merges a process that is marked `split` with its neighbours. A region that
+    calls nothing only rearranges, as a slice or a repetition does.
 
     ```mlir
     %y = forsyde.parallelmapSY "norms" [100] (%x) [#forsyde.lane]
@@ -176,6 +181,42 @@ def ForSyDe_ParallelMapOp : ForSyDe_ComputeOp<"parallelmapSY"> {
   let hasCanonicalizer = 1;
   let extraClassDeclaration = [{
     int64_t getNumLanes();
+  }];
+}
+
+def ForSyDe_ActorOp : ForSyDe_ComputeOp<"actorSDF"> {
+  let summary = "apply functions to so many tokens of each stream";
+  let description = [{
+    A firing takes the next tokens that it `consumes` from each input, and
+    appends those that it `produces` to each output. The region gets the last
+    `history` tokens that the actor has taken, oldest first, or by default just
+    the new ones. Tokens from before the first are zero.
+
+    A constant, a parameter, or a pure function of only those, gives every
+    reader as many tokens as it takes.
+
+    ```mlir
+    %y = forsyde.actorSDF "decimate" (%x) consumes [4] history [6] produces [1]
+        : (!forsyde.signal<f32>) -> !forsyde.signal<f32> {
+    ^bb0(%a: tensor<6xf32>):
+      %b = forsyde.call @mean(%a) : (tensor<6xf32>) -> f32
+      forsyde.yield %b : f32
+    }
+    ```
+  }];
+  let arguments = (ins StrAttr:$id, Variadic<ForSyDe_SignalType>:$inputs,
+                       DenseI64ArrayAttr:$consumes, DenseI64ArrayAttr:$produces,
+                       OptionalAttr<DenseI64ArrayAttr>:$history);
+  let results = (outs Variadic<ForSyDe_SignalType>:$outputs);
+  let assemblyFormat = [{
+    $id ` ` `(` $inputs `)` `consumes` $consumes (`history` $history^)?
+    `produces` $produces attr-dict `:` functional-type($inputs, $outputs) $region
+  }];
+  let extraClassDeclaration = [{
+    /// The tokens of each input that a firing sees.
+    ::llvm::ArrayRef<int64_t> getSeen() {
+      return getHistory().value_or(getConsumes());
+    }
   }];
 }
 
@@ -222,9 +263,10 @@ def ForSyDe_UnzipOp : ForSyDe_ProcessOp<"unzipSY", [Pure]> {
 
 def ForSyDe_DelayOp : ForSyDe_ProcessOp<"delaySY", [
     Pure, AllTypesMatch<["input", "output"]>]> {
-  let summary = "emit the previous tick's token";
+  let summary = "emit an earlier tick's token";
   let description = [{
-    `output[0] = initial` and `output[t] = input[t - 1]`.
+    `output[t] = input[t - count]`, and `initial` until then. In synchronous
+    dataflow, these are the `count` initial tokens of a channel.
 
     ```mlir
     %y = forsyde.delaySY "z1" (%x) initial dense<1.5> : tensor<1xf32>
@@ -232,11 +274,16 @@ def ForSyDe_DelayOp : ForSyDe_ProcessOp<"delaySY", [
     ```
   }];
   let arguments = (ins StrAttr:$id, ForSyDe_SignalType:$input,
-                       ForSyDe_TokenAttr:$initial);
+                       ForSyDe_TokenAttr:$initial, ForSyDe_CountAttr:$count);
   let results = (outs ForSyDe_SignalType:$output);
   let assemblyFormat = [{
-    $id ` ` `(` $input `)` `initial` $initial attr-dict
+    $id (`count` $count^)? ` ` `(` $input `)` `initial` $initial attr-dict
     `:` qualified(type($output))
+  }];
+  let hasCanonicalizeMethod = 1;
+  let extraClassDeclaration = [{
+    /// Up to this count, it becomes a chain of single delays.
+    static constexpr uint64_t kMaxChain = 256;
   }];
 }
 
@@ -295,7 +342,8 @@ def ForSyDe_IndexOp : ForSyDe_ProcessOp<"indexSY", [Pure]> {
 def ForSyDe_TickOp : ForSyDe_ProcessOp<"tickSY", [Pure]> {
   let summary = "emit the number of the tick";
   let description = [{
-    `output[t] = t`, as `i64`. The first tick after a reset is 0.
+    `output[t] = t`, as `i64`. The first tick after a reset is 0. A token of
+    `n` elements counts those instead: `output[t][k] = n * t + k`.
 
     ```mlir
     %now = forsyde.tickSY "now" : !forsyde.signal<i64>
@@ -310,14 +358,15 @@ def ForSyDe_TickOp : ForSyDe_ProcessOp<"tickSY", [Pure]> {
 // Folds and loops
 //===----------------------------------------------------------------------===//
 
-// The region is `T f(T, T)` on elements, and the input is rows of `length`.
+// The region is `T f(T, T)` on elements. The input is an array of the shape
+// [outer, length, inner], whose rows run along the middle axis.
 class ForSyDe_RowFoldOp<string mnemonic> : ForSyDe_ComputeOp<mnemonic> {
   let arguments = (ins StrAttr:$id, I64Attr:$length, ForSyDe_SignalType:$input,
-                       UnitAttr:$associative);
+                       UnitAttr:$associative, ForSyDe_CountAttr:$inner);
   let results = (outs ForSyDe_SignalType:$output);
   let assemblyFormat = [{
-    $id (`associative` $associative^)? `rows_of` $length ` ` `(` $input `)`
-    attr-dict `:` functional-type($input, $output) $region
+    $id (`associative` $associative^)? `rows_of` $length (`inner` $inner^)?
+    ` ` `(` $input `)` attr-dict `:` functional-type($input, $output) $region
   }];
 }
 
@@ -326,6 +375,8 @@ def ForSyDe_ReduceOp : ForSyDe_RowFoldOp<"reduceSY"> {
   let description = [{
     `output[t][row] = f(...f(f(x[0], x[1]), x[2])..., x[length - 1])` for each
     row `x` of `input[t]`. `associative` allows regrouping, never swapping.
+    The elements of a row lie `inner` apart, with so many rows side by side, so
+    a fold can follow any axis.
 
     ```mlir
     %y = forsyde.reduceSY "sums" associative rows_of 4 (%x)
@@ -343,7 +394,7 @@ def ForSyDe_PrefixOp : ForSyDe_RowFoldOp<"prefixSY"> {
   let description = [{
     `y[0] = x[0]` and `y[k] = f(y[k - 1], x[k])`, for each row `x` of
     `input[t]` and the same row `y` of `output[t]`. `associative` allows
-    regrouping, never swapping.
+    regrouping, never swapping. Rows lie as in `forsyde.reduceSY`.
 
     ```mlir
     %y = forsyde.prefixSY "running" rows_of 4 (%x)
@@ -429,7 +480,11 @@ def ForSyDe_IterateOp : ForSyDe_ProcessOp<"iterateSY", [
     value it is, or is -1; other inputs stay fixed. The loop ends early after
     an iteration in which the integer output numbered `stop` is not zero. The
     results are the outputs of the last iteration that ran, so that output is
-    zero just when the limit ended the loop.
+    zero just when the count ended the loop.
+
+    The input numbered `limit`, one integer, lowers the count at each tick. If
+    it is not positive, the body does not run: an output that feeds an input is
+    that input, and any other is zero.
 
     ```mlir
     %y = forsyde.iterateSY "eighth" count 3 (%x) feeds [0]
@@ -441,12 +496,13 @@ def ForSyDe_IterateOp : ForSyDe_ProcessOp<"iterateSY", [
   }];
   let arguments = (ins StrAttr:$id, I64Attr:$count,
                        Variadic<ForSyDe_SignalType>:$inputs,
-                       DenseI64ArrayAttr:$feeds, OptionalAttr<I64Attr>:$stop);
+                       DenseI64ArrayAttr:$feeds, OptionalAttr<I64Attr>:$stop,
+                       OptionalAttr<I64Attr>:$limit);
   let results = (outs Variadic<ForSyDe_SignalType>:$outputs);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    $id `count` $count ` ` `(` $inputs `)` `feeds` $feeds (`stop` $stop^)?
-    attr-dict `:` functional-type($inputs, $outputs) $region
+    $id `count` $count (`limit` $limit^)? ` ` `(` $inputs `)` `feeds` $feeds
+    (`stop` $stop^)? attr-dict `:` functional-type($inputs, $outputs) $region
   }];
   let hasVerifier = 0;
   let hasRegionVerifier = 1;

@@ -7,7 +7,7 @@
 
 namespace forsyde {
 
-/// On a network that was imported from synchronous dataflow, only for `forsyde
+/// On a network that was scheduled from synchronous dataflow, only for `forsyde
 /// explain`. A dictionary of three arrays of dictionaries:
 ///
 ///   actors    {name, firings, manner}

@@ -18,6 +18,39 @@ def FlattenInstancesPass
   }];
 }
 
+def BalanceRatesPass : Pass<"forsyde-balance-rates", "::mlir::ModuleOp"> {
+  let summary = "Find how often each process of a dataflow network fires";
+  let description = [{
+    Solves the balance equations of a flat network that has actors. Each port
+    and each process gets its `forsyde.firings` of one period, except for the
+    processes that are constant. Refuses inconsistent rates, with the channel,
+    and a deadlock, with the cycle.
+  }];
+}
+
+def ScheduleActorsPass : Pass<"forsyde-schedule-actors", "::mlir::ModuleOp"> {
+  let summary = "Make one tick of each period of a balanced network";
+  let description = [{
+    Each signal then carries the tokens of a whole period, and each port has
+    their number as its `rate`. No actor is left, and neither the ops nor the
+    code grow with the rates.
+
+    | Process | Its firings become |
+    |---|---|
+    | On no cycle | lanes, whose history is a window with the border `past` |
+    | A delay of whole periods, or a long one | a delay of ticks, which cuts its cycles |
+    | On any other cycle | calls in the loops of one new function, whose initial tokens are state |
+
+    ```
+    y = actorSDF f (x) consumes [4] history [6]     if it fires 5 times  ->
+    y = parallelmapSY f [5] (x) [window<[-2] to [3] past stride [4] of [20]>]
+    ```
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::LLVM::LLVMDialect",
+                           "::mlir::scf::SCFDialect"];
+}
+
 def SplitSectionsPass : Pass<"forsyde-split-sections", "::mlir::ModuleOp"> {
   let summary = "Give each call of a map a process of its own";
   let description = [{

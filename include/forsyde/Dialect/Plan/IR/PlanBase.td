@@ -74,22 +74,24 @@ def Plan_AccessAttr : AttrDef<PlanDialect, "Access"> {
     A token is an array of `shape` equal pieces. The dimensions of `map` are the
     item's tick and lane coordinates, and its symbols run through `window`,
     row-major. Its results are the tick and the coordinates of each piece. The
-    `border` stands in for coordinates beyond `shape`. Earlier ticks can be read
-    only from a `plan.delay_line`.
+    `border` and its `fill` stand in for coordinates beyond `shape`, as in
+    `#forsyde.window`. Earlier ticks can be read only from a `plan.delay_line`.
 
     ```mlir
     #plan.access<(t, i)[k] -> (t, i + k - 1) of [100] window [3] clamp>
     #plan.access<(t, i, j) -> (t, j, i) of [4, 3]>
     #plan.access<(t, i)[k] -> (t + k - 15, i) of [8] window [16]>
+    #plan.access<(t, i)[k] -> (t, 8 * i + k - 56) of [40] window [64] past>
     ```
   }];
   let parameters = (ins "::mlir::AffineMap":$map,
                         OptionalArrayRefParameter<"int64_t">:$shape,
                         OptionalArrayRefParameter<"int64_t">:$window,
-                        OptionalParameter<"std::optional<Border>">:$border);
+                        OptionalParameter<"std::optional<Border>">:$border,
+                        OptionalParameter<"::mlir::DenseElementsAttr">:$fill);
   let assemblyFormat = [{
     `<` $map `of` ` ` `[` (`]`) : (`` $shape^ `]`)?
-    (`window` ` ` `[` $window^ `]`)? ($border^)? `>`
+    (`window` ` ` `[` $window^ `]`)? ($border^)? (`fill` $fill^)? `>`
   }];
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{

@@ -65,7 +65,8 @@ def Plan_BufferOp : Plan_UserOp<"buffer", [Symbol]> {
 
     The state that is the `clock` has no `next`: it is the number of the block's
     first tick, which the runtime advances. A `recurrent` state depends on all
-    the ticks before it, although no feedback computes it.
+    the ticks before it, although no feedback computes it. A `ring` is a state
+    that the last kernels of a block update in place; see `plan.delay_line`.
 
     Inputs, outputs and parameters have a `port`, and stand in the order of the
     C API. Symbols are C identifiers.
@@ -79,7 +80,7 @@ def Plan_BufferOp : Plan_UserOp<"buffer", [Symbol]> {
                        OptionalAttr<ForSyDe_PortAttr>:$port,
                        OptionalAttr<ForSyDe_TokenAttr>:$initial,
                        OptionalAttr<FlatSymbolRefAttr>:$of, UnitAttr:$clock,
-                       UnitAttr:$recurrent);
+                       UnitAttr:$recurrent, UnitAttr:$ring);
   let assemblyFormat = "$sym_name `` $kind (`of` $of^)? `:` $type attr-dict";
   let hasVerifier = 1;
   let extraClassDeclaration = [{
@@ -210,7 +211,7 @@ def Plan_ProgramOp : Plan_Op<"program", Plan_Steps> {
 def Plan_LaunchOp : Plan_UserOp<"launch", [Plan_InProgram]> {
   let summary = "run a kernel on all its lanes";
   let description = [{
-    Covers the block's ticks or, inside `plan.each_tick`, the present one.
+    Covers the block's ticks or, inside `plan.each_tick`, the present ones.
     The runtime may run any of those ticks by the kernels of `segments` instead,
     which gives the same result.
   }];
@@ -221,7 +222,8 @@ def Plan_LaunchOp : Plan_UserOp<"launch", [Plan_InProgram]> {
 
 def Plan_EachTickOp : Plan_Op<"each_tick",
                               Plan_Steps # [HasParent<"ProgramOp">]> {
-  let summary = "run steps for one tick after another";
+  let summary = "run steps for one tick after another, or for `step` at once";
+  let arguments = (ins Plan_CountAttr<1>:$step);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = "attr-dict-with-keyword $region";
 }

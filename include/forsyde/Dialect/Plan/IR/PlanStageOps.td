@@ -88,7 +88,8 @@ def Plan_CoordinatesOp : Plan_StageOp<"coordinates"> {
 def Plan_TickOp : Plan_StageOp<"tick"> {
   let summary = "the number of the tick in its block, as `i64`";
   let description = [{
-    With the `first` tick of the block, it is the number since the reset.
+    With the `first` tick of the block, it is the number since the reset. With
+    `n` lanes, lane `k` has `n` times the number, plus `k`.
   }];
   let arguments = (ins StrAttr:$id, Optional<ForSyDe_SignalType>:$first);
   let results = (outs ForSyDe_SignalType:$output);
@@ -319,9 +320,15 @@ def Plan_DelayLineOp : Plan_StageOp<"delay_line", [
     ```
 
     Running this stage writes `next`; a block of just `a` makes it `z a`.
+
+    That copies the whole line in each block. So a long line is a *ring*
+    instead: it has a `clock`, and `next` is its `ring` state itself, in which
+    tick `t` has the place `t mod depth`. The stage runs after all others.
   }];
   let arguments = (ins StrAttr:$id, ForSyDe_SignalType:$input,
-                       FlatSymbolRefAttr:$next, Plan_CountAttr<1>:$depth);
+                       FlatSymbolRefAttr:$next,
+                       OptionalAttr<FlatSymbolRefAttr>:$clock,
+                       Plan_CountAttr<1>:$depth);
   let results = (outs ForSyDe_SignalType:$output);
   let assemblyFormat = "$id $input `to` $next attr-dict `:` type($output)";
   let hasVerifier = 0;
@@ -391,8 +398,10 @@ def Plan_CycleOp : Plan_Op<"cycle", [
     RegionKindInterface, SingleBlock]> {
   let summary = "stages that all finish a tick before any starts the next";
   let description = [{
-    The results are the yielded signals themselves, and no copies.
+    The results are the yielded signals themselves, and no copies. If all its
+    delays are at least `step` ticks long, so many ticks run together.
   }];
+  let arguments = (ins Plan_CountAttr<1>:$step);
   let results = (outs Plan_Signals:$outputs);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = "(`:` type($outputs)^)? attr-dict-with-keyword $region";
@@ -440,16 +449,19 @@ def Plan_GuardOp : Plan_StageOp<"guard", [Plan_InScope,
     tick that has only bit 1 set is *stale*: its results have been swapped an
     odd number of times since they were written.
 
-    With `stop`, this is the guard after a round that began with `outer`. It
-    reads `stop` only at running ticks. Without, it is a loop's first guard,
-    and runs wherever the `outer` loop, if any, does.
+    In its loop, this is the guard after the `round` that began with `outer`. It
+    reads `stop` only at running ticks. Before the loop, it has neither `stop`
+    nor `round`, and runs wherever the `outer` loop, if any, does. Either way, a
+    tick stops once it has had `limit` rounds.
   }];
   let arguments = (ins StrAttr:$id, Optional<ForSyDe_SignalType>:$outer,
-                       Optional<ForSyDe_SignalType>:$stop);
+                       Optional<ForSyDe_SignalType>:$stop,
+                       Optional<ForSyDe_SignalType>:$limit,
+                       Optional<ForSyDe_SignalType>:$round);
   let results = (outs ForSyDe_SignalType:$output);
   let assemblyFormat = [{
-    $id (`within` $outer^)? (`unless` $stop^)? attr-dict
-    `:` functional-type(operands, $output)
+    $id (`within` $outer^)? (`unless` $stop^)? (`limit` $limit^)?
+    (`round` $round^)? attr-dict `:` functional-type(operands, $output)
   }];
 }
 

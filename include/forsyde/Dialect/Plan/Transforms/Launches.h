@@ -26,14 +26,13 @@ public:
   }
   /// About how often the program launches the kernel on a tick.
   int64_t getRounds(KernelOp kernel) const { return rounds.lookup(kernel); }
-  bool takesOneTick(KernelOp kernel) const {
-    return tickByTick.contains(kernel);
-  }
+  /// The ticks of each launch in a cycle; 0 outside any.
+  int64_t getStep(KernelOp kernel) const { return steps.lookup(kernel); }
+  bool takesOneTick(KernelOp kernel) const { return getStep(kernel) == 1; }
 
 private:
   llvm::EquivalenceClasses<mlir::StringAttr> partners;
-  llvm::DenseMap<mlir::Operation *, int64_t> rounds;
-  llvm::DenseSet<mlir::Operation *> tickByTick;
+  llvm::DenseMap<mlir::Operation *, int64_t> rounds, steps;
 };
 
 } // namespace forsyde::plan

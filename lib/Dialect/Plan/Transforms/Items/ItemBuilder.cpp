@@ -116,7 +116,10 @@ Value ItemBuilder::compute(Value signal, const Span &span) {
         return TypeSwitch<Operation *, Value>(signal.getDefiningOp())
             .Case([&](ExtractOp op) { return readExtract(op, span); })
             .Case([&](ConcatOp op) { return readConcat(op, span); })
-            .Case([&](SplatOp op) { return readSplat(op, span.count); })
+            .Case([&](SplatOp op) {
+              return readRepeated(op.getId(), op.getValue(),
+                                  RefType::get(getTypeOfSize(op, span.count)));
+            })
             .Default([&](Operation *) { return readLanes(signal, span); });
       });
 }

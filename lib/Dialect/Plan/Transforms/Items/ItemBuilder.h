@@ -146,9 +146,12 @@ private:
   Value readInput(MapOp op, size_t number, const Site &site);
   static Indices apply(AccessAttr access, llvm::ArrayRef<Index> own,
                        llvm::ArrayRef<Index> step);
+  Indices carry(AccessAttr access, Indices place);
+  void copyOrFill(Value isInside, Value source, Value target,
+                  AccessAttr access);
   Point locate(AccessAttr access, llvm::ArrayRef<Index> place, Value *isInside);
   Value readPoint(Value signal, AccessAttr access, const Site &site,
-                  llvm::ArrayRef<Index> place, Value *isInside = nullptr);
+                  llvm::ArrayRef<Index> applied, Value *isInside = nullptr);
   Value viewWindow(Value signal, AccessAttr access, const Site &site,
                    llvm::ArrayRef<Index> own, Value &isInside);
 
@@ -164,7 +167,10 @@ private:
   // In Wires.cpp.
   Value readExtract(ExtractOp op, const Span &span);
   Value readConcat(ConcatOp op, const Span &span);
-  Value readSplat(SplatOp op, int64_t count);
+  Value readRepeated(llvm::StringRef name, mlir::DenseElementsAttr value,
+                     RefType type);
+  Value viewRing(DelayLineOp line, const Index &tick, const Span &span,
+                 bool isWritten);
   Value readPast(DelayLineOp line, const Span &span, const Index &age);
   Refs saveLine(DelayLineOp line, const Site &site);
   Refs evaluateFeedback(FeedbackOp op, const Site &site);
@@ -189,7 +195,8 @@ private:
   Observer observer;
   /// The kernel's argument for each buffer, and whether it is written.
   llvm::MapVector<mlir::Attribute, std::pair<Value, bool>> buffers;
-  llvm::DenseMap<std::pair<mlir::Operation *, int64_t>, mlir::Attribute> splats;
+  llvm::DenseMap<std::pair<mlir::Attribute, mlir::Type>, mlir::Attribute>
+      repeated;
   /// The copies of the states of feedback, as of the start of the tick.
   llvm::DenseMap<Value, Value> states;
   Cache<Value, Value, Index, Index, int64_t> spans;

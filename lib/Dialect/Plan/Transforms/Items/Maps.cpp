@@ -26,7 +26,29 @@ Indices ItemBuilder::apply(AccessAttr access, ArrayRef<Index> own,
       [&](AffineExpr expr) { return Index(expr, own, step); });
 }
 
-/// The lane whose piece lies at `place`, which `apply` gave. Under a zero
+/// Under the border `past`, a place before the token is one at an earlier tick.
+Indices ItemBuilder::carry(AccessAttr access, Indices place) {
+  if (access.getBorder() != Border::Past)
+    return place;
+  auto [ticks, within] = divide(place[1], access.getShape().front());
+  place[0] = place[0] + ticks;
+  place[1] = within;
+  return place;
+}
+
+void ItemBuilder::copyOrFill(Value isInside, Value source, Value target,
+                             AccessAttr access) {
+  ifThen(
+      isInside, [&] { copy(source, target); },
+      [&] {
+        if (DenseElementsAttr fill = access.getFill())
+          copy(readRepeated("border", fill, getRefType(target)), target);
+        else
+          ZeroOp::create(*this, target);
+      });
+}
+
+/// The lane whose piece lies at `place`, which `carry` gave. Under a zero
 /// border it only counts if `isInside`.
 Point ItemBuilder::locate(AccessAttr access, ArrayRef<Index> place,
                           Value *isInside) {
@@ -43,7 +65,8 @@ Point ItemBuilder::locate(AccessAttr access, ArrayRef<Index> place,
 
 /// Reads the piece at `place`.
 Value ItemBuilder::readPoint(Value signal, AccessAttr access, const Site &site,
-                             ArrayRef<Index> place, Value *isInside) {
+                             ArrayRef<Index> applied, Value *isInside) {
+  Indices place = carry(access, Indices(applied));
   Point lane =
       access.keepsToLane() ? site.lane : locate(access, place, isInside);
   Span span = Span::getPiece(signal, {site.back, lane});
@@ -66,12 +89,17 @@ Value ItemBuilder::viewWindow(Value signal, AccessAttr access, const Site &site,
   Indices last = apply(access, own, Index(points - 1));
   size_t axis = llvm::mismatch(first, last).first - first.begin();
   ArrayRef<int64_t> shape = access.getShape();
-  if (last[axis] - first[axis] != points - 1 ||
+  bool isStream = access.getBorder() == Border::Past;
+  bool crossesTicks = axis == 0 || isStream;
+  if (last[axis] - first[axis] != points - 1 || (isStream && axis != 1) ||
       llvm::product_of(shape.drop_front(axis)) != 1 ||
-      (axis == 0 &&
+      (crossesTicks &&
        !(buffer.isPerTick() && buffer.getType().getSize() == getSize(source))))
     return {};
 
+  // A stream's window ends in the present tick, so only its start is in doubt.
+  if (isStream)
+    first = last = carry(access, first);
   Index row = getTick(site.back) + first.front();
   isInside = this->isInside(row, ticks);
   for (const Indices &corner : {first, last})
@@ -80,7 +108,7 @@ Value ItemBuilder::viewWindow(Value signal, AccessAttr access, const Site &site,
       isInside = both(isInside, this->isInside(coordinate, extent));
   int64_t piece = getSize(signal) / llvm::product_of(shape);
   Point lane(shape, ArrayRef(first).drop_front());
-  if (axis != 0)
+  if (!crossesTicks)
     return viewHome(home, source,
                     {site.back, lane.split(piece), points * piece});
   return viewBuffer(getBuffer(home.getBuffer()), row, lane.split(piece),
@@ -117,9 +145,7 @@ Value ItemBuilder::readInput(MapOp op, size_t number, const Site &site) {
         readPoint(signal, access, site, apply(access, own, step), &isInside);
     Value target =
         slice(result, linearize(step, access.getWindow()) * piece, piece);
-    ifThen(
-        isInside, [&] { copy(source, target); },
-        [&] { ZeroOp::create(*this, target); });
+    copyOrFill(isInside, source, target, access);
   };
 
   Value isInside;
@@ -157,7 +183,7 @@ Refs ItemBuilder::evaluateTick(TickOp op, const Site &site) {
   Index number = getTick(site.back);
   if (Value first = op.getFirst())
     number = number + loadScalar(first);
-  store(number, results.front());
+  store(number * op.getNumLanes() + site.lane.getNumber(), results.front());
   return results;
 }
 
@@ -178,14 +204,18 @@ Refs ItemBuilder::evaluateGuard(GuardOp op) {
   Division bits = divide(old, ForSyDeOddRound);
   Index running = bits.remainder;
   Value flag = getResult(op, Span::get(op, 0), /*filled=*/false);
-  if (!op.getStop()) {
-    store(running, flag);
+  Index odd = op.getStop() || op.getRound() ? Index(1) - bits.quotient : 0;
+  store(running + odd * ForSyDeOddRound, flag);
+  if (!op.getStop() && !op.getLimit())
     return {flag};
-  }
-  store(running + (Index(1) - bits.quotient) * ForSyDeOddRound, flag);
   ifThen(isLess(0, running), [&] {
-    ifThen(
-        isBelow(loadScalar(op.getStop()), 1), [] {}, [&] { store(0, flag); });
+    Value goesOn =
+        op.getStop() ? isBelow(loadScalar(op.getStop()), 1) : getTrue();
+    if (Value limit = op.getLimit()) {
+      Index rounds = op.getRound() ? loadScalar(op.getRound()) + 1 : 0;
+      goesOn = both(goesOn, isLess(rounds, loadScalar(limit)));
+    }
+    ifThen(goesOn, [] {}, [&] { store(0, flag); });
   });
   return {flag};
 }

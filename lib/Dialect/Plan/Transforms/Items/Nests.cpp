@@ -97,10 +97,23 @@ void ItemBuilder::readOperand(MapOp op, size_t number, const Site &site,
     lastLane.emplace_back(extent - 1);
   for (int64_t extent : window)
     lastStep.emplace_back(extent - 1);
-  Indices low = apply(access, Indices(own.size()), Indices(window.size()));
+  Indices firstLane(own.size()), firstStep(window.size());
+  Indices low = apply(access, firstLane, firstStep);
   Indices high = apply(access, lastLane, lastStep);
+  // A negative stride turns an axis round.
+  for (auto [least, most, otherLeast, otherMost] :
+       llvm::zip_equal(low, high, apply(access, lastLane, firstStep),
+                       apply(access, firstLane, lastStep))) {
+    least = std::min(least.getConstant(), otherLeast.getConstant());
+    most = std::max(most.getConstant(), otherMost.getConstant());
+  }
+  if (access.getBorder() == Border::Past) {
+    low[1] = 0;
+    high[1] = access.getShape().front() - 1;
+  }
   Division point = divide(element, piece);
-  Indices indices = apply(access, own, delinearize(point.quotient, window));
+  Indices indices =
+      carry(access, apply(access, own, delinearize(point.quotient, window)));
   indices.front() = indices.front() + getTick(site.back);
   SmallVector<int64_t> shape = {ShapedType::kDynamic};
   for (size_t axis = 1; axis < indices.size(); ++axis) {
@@ -136,9 +149,7 @@ void ItemBuilder::readOperand(MapOp op, size_t number, const Site &site,
     Index age = tick - place.front();
     Value source = line ? readPast(line, {0, first, 1}, age)
                         : read(signal, {age, first, 1});
-    ifThen(
-        isInside, [&] { copy(source, target); },
-        [&] { ZeroOp::create(*this, target); });
+    copyOrFill(isInside, source, target, access);
   });
 }
 

@@ -45,22 +45,35 @@ Value ItemBuilder::readConcat(ConcatOp op, const Span &span) {
   return result;
 }
 
-Value ItemBuilder::readSplat(SplatOp op, int64_t count) {
+/// A constant that `value` fills, again and again.
+Value ItemBuilder::readRepeated(StringRef name, DenseElementsAttr value,
+                                RefType type) {
   if (observer)
-    return allocate(op, count);
-  Attribute &name = splats[{op, count}];
-  if (!name) {
-    SignalType type = getTypeOfSize(op, count);
-    name = SymbolRefAttr::get(symbols.addBuffer(
-        op.getLoc(), op.getId(), BufferKind::Constant, type,
-        op.getValue().resizeSplat(getTokenAttr(type).getType())));
+    return allocate(type);
+  Attribute &buffer = repeated[{value, type}];
+  if (!buffer) {
+    auto signal = SignalType::get(type.getSize(), type.getElementType());
+    if (value.isSplat())
+      value = value.resizeSplat(getTokenAttr(signal).getType());
+    buffer = SymbolRefAttr::get(
+        symbols.addBuffer(getLoc(), name, BufferKind::Constant, signal, value));
   }
-  return getBuffer(name);
+  return getBuffer(buffer);
 }
 
 //===----------------------------------------------------------------------===//
 // Time
 //===----------------------------------------------------------------------===//
+
+/// The place of a span in a ring, at the tick that is `tick` modulo the depth.
+Value ItemBuilder::viewRing(DelayLineOp line, const Index &tick,
+                            const Span &span, bool isWritten) {
+  Index first = load(getBuffer(line.getClockAttr()), kMaxIndex);
+  Index phase = divide(first, line.getDepth()).remainder;
+  return viewBuffer(getBuffer(line.getNextAttr(), isWritten),
+                    divide(phase + tick, line.getDepth()).remainder, span.first,
+                    span.count);
+}
 
 /// A span of a line's input as it was `age` ticks earlier.
 Value ItemBuilder::readPast(DelayLineOp line, const Span &span,
@@ -72,10 +85,14 @@ Value ItemBuilder::readPast(DelayLineOp line, const Span &span,
   if (observer)
     observer(line, span);
   Index then = getTick(span.back) - age;
-  Value old = viewBuffer(
-      getBuffer(symbols.getBuffer(line.getNextAttr()).getOfAttr()),
-      applyBorder(Border::Clamp, then + line.getDepth(), line.getDepth()),
-      span.first, span.count);
+  Index row =
+      applyBorder(Border::Clamp, then + line.getDepth(), line.getDepth());
+  Value old =
+      line.getClock()
+          ? viewRing(line, row, span, /*isWritten=*/false)
+          : viewBuffer(
+                getBuffer(symbols.getBuffer(line.getNextAttr()).getOfAttr()),
+                row, span.first, span.count);
   Value isRecent = isInside(then, ticks);
   // A choice between addresses would keep a local out of registers.
   auto view = recent.getDefiningOp<ViewOp>();
@@ -97,6 +114,8 @@ Refs ItemBuilder::saveLine(DelayLineOp line, const Site &site) {
   Value next = getBuffer(line.getNextAttr(), /*isWritten=*/true);
   auto save = [&] {
     Value token = read(line.getInput(), piece);
+    if (line.getClock())
+      return copy(token, viewRing(line, tick, piece, /*isWritten=*/true));
     copy(token, getToken(next, tick + depth - ticks));
     if (depth == 1)
       return;

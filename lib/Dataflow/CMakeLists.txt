@@ -1,0 +1,3 @@
+forsyde_add_library(ForSyDeDataflow
+  Balance.cpp
+  Clusters.cpp)
