@@ -58,11 +58,15 @@ def design_filters() -> tuple[Floats, Floats]:
     return firwin(128, 0.1).astype(np.float32), firwin(64, 0.15).astype(np.float32)
 
 
-def build(uses_complex_h: bool) -> Network:
+def write_prelude(uses_complex_h: bool) -> str:
     turn, angle = "cosf(a) + I * sinf(a)", "atan2f(cimagf(z), crealf(z))"
     if uses_complex_h:
         turn, angle = "cexpf(I * a)", "cargf(z)"
-    net = Network("model", prelude=PRELUDE % (STEP, POLE, RADIANS, turn, angle))
+    return PRELUDE % (STEP, POLE, RADIANS, turn, angle)
+
+
+def build(uses_complex_h: bool) -> Network:
+    net = Network("model", prelude=write_prelude(uses_complex_h))
     h, g = (net.constantSY(taps).whole() for taps in design_filters())
     phase, x = net.sourceSY(NCO, 0), net.input("x", "C", 40)
     x = net.parallelmapSY(MIX, x, phase.whole(), net.indexSY(40), lanes=40)

@@ -131,7 +131,7 @@ LogicalResult Rehearsal::reportDeadlock(unsigned actor) const {
     names += " -> " + graph.actors[step->to.actor].name;
   if (cycle.size() > kMaxNames)
     names += " -> (" + std::to_string(cycle.size() - kMaxNames) + " more)";
-  if (llvm::none_of(cycle, [](const Channel *step) { return step->initial; }))
+  if (graph.isSynchronous)
     return emitError(first.loc)
            << "process '" << first.name
            << "': is on a cycle without a delay: " << names;

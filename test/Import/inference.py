@@ -129,12 +129,16 @@ chain("unknown_type", x={"type": "uint8"})
 chain("sizes_differ", lanes(FIRST, port("in", array_size=2), "out"), x={"shape": 6})
 
 # CHECK-LABEL: == lane_shape: 1
-# CHECK-NEXT: error: process 'p', port 'in': size mismatch: the port's shape has 1 element, but its process or 'array_size' needs 4 elements
-chain("lane_shape", lanes(SAME, port("in", shape=1), "out"))
+# CHECK-NEXT: error: process 'p', port 'in': size mismatch: the port's shape has 2 elements, but its process or 'array_size' needs 4 elements
+chain("lane_shape", lanes(SAME, port("in", shape=2), "out"))
 
 # CHECK-LABEL: == needs_whole: 1
 # CHECK-NEXT: error: {{.*}} has 1 element; the access 'whole' gives every lane the same token
-chain("needs_whole", SAME, lanes(SAME, "in out"))
+chain("needs_whole", SAME, lanes(SAME, port("in", access="lane"), "out"))
+
+# CHECK-LABEL: == broadcast: 0
+# CHECK: forsyde.parallelmapSY "p" [4] {{.*}} [#forsyde.whole]
+chain("broadcast", SAME, lanes(SAME, "in out"))
 
 # CHECK-LABEL: == uneven_lanes: 1
 # CHECK-NEXT: error: process 'p', port 'in': size mismatch: cannot cut 6 elements evenly among 4 lanes

@@ -136,9 +136,7 @@ show(
 )
 
 # CHECK-LABEL: == delayn: 0
-# CHECK: %[[A:.*]] = forsyde.delaySY "d.1" (%x) initial dense<9>
-# CHECK: %[[B:.*]] = forsyde.delaySY "d.2" (%[[A]]) initial dense<9>
-# CHECK: %[[C:.*]] = forsyde.delaySY "d" (%[[B]]) initial dense<9>
+# CHECK: %[[C:.*]] = forsyde.delaySY "d" count 3 (%x) initial dense<9>
 # CHECK: forsyde.output %[[C]]
 chain(
     "delayn",

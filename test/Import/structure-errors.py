@@ -147,9 +147,9 @@ lanes("thousands", "1,024")
 # CHECK-NEXT: error: {{.*}} the expression is nested too deeply
 lanes("deep", "(" * 9999)
 
-# CHECK-LABEL: == four_axes: 1
-# CHECK-NEXT: error: process 'p': the key 'num_processes' takes one to three sizes
-lanes("four_axes", "1 2 3 4")
+# CHECK-LABEL: == five_axes: 1
+# CHECK-NEXT: error: process 'p': the key 'num_processes' takes one to four sizes
+lanes("five_axes", "1 2 3 4 5")
 
 # CHECK-LABEL: == access: 1
 # CHECK-NEXT: error: process 'p', port 'in': the key 'access' must be lane, whole, window or history, not 'all'

@@ -105,8 +105,8 @@ def test_parameters_from_tables(forsyde):
 
 def test_bad_parameter(forsyde):
     model = forsyde.write("m.graphml", make_scale())
-    message = forsyde.refuse("compile", model, "--set", "gain=1")
-    assert "parameter 'gain': a token has 2 values, but '1' has 1" in message
+    message = forsyde.refuse("compile", model, "--set", "gain=1,2,3")
+    assert "parameter 'gain': a token has 2 values, but '1,2,3' has 3" in message
     message = forsyde.refuse("compile", model, "--set", "gain=1,high")
     assert "parameter 'gain': 'high' is not a number" in message
 

@@ -49,6 +49,8 @@ struct Graph {
   std::vector<Actor> actors;
   /// Those to one actor stand together, in the order of its inputs.
   std::vector<Channel> channels;
+  /// Whether its author speaks of delays, and not of initial tokens.
+  bool isSynchronous = false;
 };
 
 /// A strongly connected component.

@@ -116,13 +116,15 @@ Operation *GraphBuilder::buildWire(const Process &process) {
     return ZipOp::create(builder, process.loc, type, process.name,
                          ValueRange());
   bool isPlain = actors.getChannel(output).form == Channel::Plain;
-  DelayOp::Properties properties;
+  OperationState state(process.loc, DelayOp::getOperationName());
+  state.addTypes(type);
+  auto &properties = state.getOrAddProperties<DelayOp::Properties>();
   properties.setId(builder.getStringAttr(process.name));
   properties.setInitial(
       isPlain ? getTokenAttr(type, actors[process].constant->bytes)
               : getTokenAttr(type));
   properties.setCount(builder.getI64IntegerAttr(process.count));
-  return DelayOp::create(builder, process.loc, type, ValueRange(), properties);
+  return builder.create(state);
 }
 
 Value GraphBuilder::regroup(const Port &port, Value signal, int64_t taken,

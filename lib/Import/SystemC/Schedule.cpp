@@ -10,6 +10,7 @@ using namespace forsyde::systemc;
 /// The actors are the processes, then the inputs, then the outputs.
 static dataflow::Graph getGraph(const Network &network) {
   dataflow::Graph graph;
+  graph.isSynchronous = network.moc == MoC::SY;
   for (const Process &process : network.processes)
     graph.actors.push_back({process.name, process.loc});
   for (const Port &port :

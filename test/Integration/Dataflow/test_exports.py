@@ -158,7 +158,7 @@ def test_deadlock_after_a_billion_firings(forsyde):
 def test_period_too_long(forsyde):
     top = Export().comb("a", [1], 999983).comb("b", [1000003], 1).connect("a", "b")
     message, _ = refuse(forsyde, top.expose("x", "a.in0"))
-    assert "more than 2147483647 tokens pass a channel" in message
+    assert "more than 2147483647 tokens pass the channel" in message
 
 
 def test_rates_that_could_be_swapped(forsyde):

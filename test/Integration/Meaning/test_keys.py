@@ -93,7 +93,7 @@ def test_key_of_another_process(forsyde, kind, key, value):
     [
         ('<data key="num_processes">', "border", "zero"),
         ('<data key="num_processes">', "type", "uint8_t"),
-        ('<data key="num_processes">', "sizes", "N=2"),
+        ('<data key="window">', "sizes", "N=2"),
         ('<data key="window">', "initial_value", "9"),
         ('<node id="p">', "placement", "cpu"),
         ("<graph>", "c_prelude", "#define K 2"),
@@ -148,7 +148,7 @@ def test_contradictions(forsyde):
     message = refuse(forsyde, add_to_edge(text, "p", border="wrap"), "wrap")
     assert "the edge and the port give the key 'border' different values" in message
     message = refuse(forsyde, add_to_edge(text, "y", history=2), "history")
-    assert "is for an in port of a process with lanes" in message
+    assert "is for an in port of a map, an actor or a state machine" in message
     twice = text.replace("zero</data>", 'zero</data>\n<data key="border">wrap</data>')
     assert "has two values" in refuse(forsyde, twice, "wrap")
     message = refuse(forsyde, add_to_edge(text, "p", targetport="in1"), 'target="p"')

@@ -297,8 +297,8 @@ def test_mistakes_in_wiring():
         net.mapSY(abs, x)
     with pytest.raises(ValueError, match="has 2 outputs; unpack them"):
         net.output("y", net.unzipSY(x, 2))
-    with pytest.raises(TypeError, match="a signal has no index"):
-        x[0]
+    with pytest.raises(TypeError, match="integers and slices as its index"):
+        x[[0, 1]]
     with pytest.raises(TypeError, match="OutPort needs a name, not None"):
         net.output(None, x)
     with pytest.raises(TypeError, match=r"has the inputs \['x'\], but is given 0"):

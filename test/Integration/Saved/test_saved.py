@@ -40,8 +40,8 @@ def test_table_that_may_lack_its_last_column(forsyde):
 def test_endless_delay_lines(forsyde):
     g = Graph()
     signal = g.input("x", "int")
-    for _ in range(100):
-        signal = g.node("delaynSY", signal, count=65536, initial_value=0)
+    for _ in range(4000):
+        signal = g.node("delaynSY", signal, count=256, initial_value=0)
     g.output("y", signal)
     message = forsyde.refuse("compile", forsyde.write("m.graphml", g))
     assert "the model has more than 1000000 processes" in message
