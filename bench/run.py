@@ -37,6 +37,7 @@ from functions import functions
 from host import host
 from paper import paper
 from ranks import ranks
+from rates import rates
 from specialize import specialize
 from startup import startup
 from suite.crew import Crew
@@ -82,6 +83,8 @@ OTHERS = {
     "math-cpu": make_part(functions, on_gpu=False),
     "feedback": make_part(feedback, on_gpu=True),
     "feedback-cpu": make_part(feedback, on_gpu=False),
+    "rates": make_part(rates, on_gpu=True),
+    "rates-cpu": make_part(rates, on_gpu=False),
     "ranks": Part(ranks.build, ranks.measure, needs_gpu=False),
     "startup": Part(
         lambda tools, folder: startup.build(tools.forsyde, folder),
@@ -115,7 +118,7 @@ PARTS = ["gpu", "peers", *VARIATIONS, *OTHERS, *SUITES]
 ON_CPU = [name for name, part in (OTHERS | SUITES).items() if not part.needs_gpu]
 ON_REQUEST = [
     *("source", "ranks", "compile", "natural-cpu", "sweep", "sweep-cpu"),
-    *("feedback", "feedback-cpu"),
+    *("feedback", "feedback-cpu", "rates", "rates-cpu"),
 ]
 USUAL = [part for part in PARTS if part not in ON_REQUEST]
 # Each peer's package, and the processes among which it shares the compiling.

@@ -1,10 +1,14 @@
 """Models that say their rates and strides, and work out no index."""
 
+from importlib import import_module
+
 import numpy as np
 from feedback import receiver
 from forsyde import Network, Signal
 from natural import pyramid
+from numpy.typing import NDArray
 from suite.data import Floats
+from suite.devices import Array
 
 MIX = "C mix(C x, int64_t n) { return x * spin(n * STEP); }"
 FIR = """
@@ -41,6 +45,17 @@ def build_receiver() -> Network:
     x = net.actorSDF(FIR % {"T": "float", "N": 64}, x.history(64), g, consumes=5)
     net.output("y", x)
     return net
+
+
+def receive_in_scipy(x: NDArray[np.complex64]) -> Array:
+    """A firing ends with the last sample that it consumes."""
+    lfilter = import_module("scipy.signal").lfilter
+    h, g = receiver.design_filters()
+    turns = np.arange(x.size) * receiver.STEP % 2**32 / 2**32
+    z = lfilter(h, 1, x * np.exp(-2j * np.pi * turns))[7::8]
+    angles = np.angle(z * np.concatenate([[0], z[:-1]]).conj())
+    smooth = lfilter([1 - receiver.POLE], [1, -receiver.POLE], angles)
+    return lfilter(g, 1, smooth)[4::5].astype(np.float32)
 
 
 def build_blur() -> Network:

@@ -217,9 +217,10 @@ static Interval getRange(BlockArgument argument) {
       })
       .Case([&](OperandOp op) -> Interval {
         int64_t extent = op.getShape()[argument.getArgNumber()];
-        return ShapedType::isDynamic(extent)
-                   ? getIndices(op)[argument.getArgNumber()].getRange()
-                   : Interval{0, extent - 1};
+        if (!ShapedType::isDynamic(extent))
+          return {0, extent - 1};
+        Interval ticks = getIndices(op)[argument.getArgNumber()].getRange();
+        return {op.isStream() ? -op.getDepth() : ticks.low, ticks.high};
       })
       .Case([](LazyOp op) { return Interval{0, op.getType().getSize() - 1}; })
       .Case([&](ChunksOp op) {

@@ -148,6 +148,19 @@ LogicalResult NestOp::verifyRegions() {
   return failure(getRegion().walk(check).wasInterrupted());
 }
 
+bool OperandOp::isStream() {
+  return getShape().size() > 1 && ShapedType::isDynamic(getShape().front()) &&
+         getIndices(*this)[1].getRange().low < 0;
+}
+
+int64_t OperandOp::getDepth() {
+  Indices indices = getIndices(*this);
+  int64_t first = indices.front().getRange().low;
+  if (isStream())
+    first += llvm::divideFloorSigned(indices[1].getRange().low, getShape()[1]);
+  return std::max<int64_t>(-first, 0);
+}
+
 LogicalResult OperandOp::verify() {
   Block &body = *getBody();
   if (getMap().getNumResults() != getShape().size() ||

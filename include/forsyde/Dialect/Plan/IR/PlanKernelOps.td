@@ -189,7 +189,8 @@ def Plan_OperandOp : Plan_IndexedOp<"operand", [
     fills with that element. It may apply a border, look into a delay line or
     compute a producer. It depends on nothing else of the item, so a tile can
     run it once for each element that its items read. An axis `?` is the ticks,
-    which may lie before the block.
+    which may lie before the block. In a *stream*, an index before the start of
+    the next axis counts back into earlier ticks.
 
     ```mlir
     plan.operand [%i + %j] of 114 to %element : <f32> {
@@ -211,6 +212,9 @@ def Plan_OperandOp : Plan_IndexedOp<"operand", [
     ::mlir::Block::BlockArgListType getCoordinates() {
       return getBody()->getArguments().drop_back();
     }
+    bool isStream();
+    /// How many ticks before the block it may read.
+    int64_t getDepth();
   }];
 }
 

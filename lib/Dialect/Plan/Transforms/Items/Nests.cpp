@@ -107,13 +107,13 @@ void ItemBuilder::readOperand(MapOp op, size_t number, const Site &site,
     least = std::min(least.getConstant(), otherLeast.getConstant());
     most = std::max(most.getConstant(), otherMost.getConstant());
   }
-  if (access.getBorder() == Border::Past) {
+  bool isStream = access.getBorder() == Border::Past;
+  if (isStream) {
     low[1] = 0;
     high[1] = access.getShape().front() - 1;
   }
   Division point = divide(element, piece);
-  Indices indices =
-      carry(access, apply(access, own, delinearize(point.quotient, window)));
+  Indices indices = apply(access, own, delinearize(point.quotient, window));
   indices.front() = indices.front() + getTick(site.back);
   SmallVector<int64_t> shape = {ShapedType::kDynamic};
   for (size_t axis = 1; axis < indices.size(); ++axis) {
@@ -140,7 +140,7 @@ void ItemBuilder::readOperand(MapOp op, size_t number, const Site &site,
 
   auto line = signal.getDefiningOp<DelayLineOp>();
   llvm::SaveAndRestore often(frequency);
-  if (canGather(op.getNumLanes(), bool(line)) &&
+  if ((isStream || canGather(op.getNumLanes(), bool(line))) &&
       !Tuning(op).asksFor("global") && !isa<LazyOp>(getBlock()->getParentOp()))
     frequency = std::min(frequency, countGathers(op, access, shape));
   fill(body, [&] {

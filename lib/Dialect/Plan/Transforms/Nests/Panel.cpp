@@ -18,6 +18,8 @@ using namespace forsyde::plan;
 
 /// The axes that an operand's code looks at, in their order in memory.
 static SmallVector<unsigned> orderAxes(OperandOp operand) {
+  if (operand.isStream())
+    return llvm::to_vector(llvm::seq<unsigned>(operand.getShape().size()));
   SmallVector<unsigned> order;
   SmallVector<int64_t> strides(operand.getShape().size());
   for (BlockArgument coordinate : operand.getCoordinates())
@@ -42,7 +44,7 @@ Panel::Panel(OperandOp operand, Block &block, size_t rank, bool isSliced)
   for (unsigned axis : order)
     shape.push_back(operand.getShape()[axis]);
   auto forall = cast<ForallOp>(block.getParentOp());
-  size_t count = order.size();
+  size_t count = operand.isStream() ? 1 : order.size();
   while (count > 1 && llvm::product_of(ArrayRef(shape).drop_front(count - 1)) <=
                           kMaxWholeItems * forall.getStride(rank - 1))
     --count;
@@ -143,9 +145,7 @@ size_t Panel::getRowAxis() const {
 }
 
 bool Panel::readsHistory() const {
-  return llvm::any_of(operands, [](OperandOp operand) {
-    return getIndices(operand).front().getRange().low < 0;
-  });
+  return llvm::any_of(operands, [](OperandOp one) { return one.getDepth() > 0; });
 }
 
 Value Panel::getPlainSource() const {
@@ -175,13 +175,24 @@ SmallVector<int64_t> Panel::getBox(const NestTile &cut) const {
   });
 }
 
+/// Items that read a stream at a stride of n find it dealt out to n rows, as
+/// in a polyphase filter.
+int64_t Panel::getPhases() const {
+  return OperandOp(operands.front()).isStream()
+             ? std::max<int64_t>(axes.front().factors.back(), 1)
+             : 1;
+}
+
 /// The row's axis comes last, so that neighbouring items read neighbouring
 /// elements. Rows start aligned for the loads of a patch, and on a GPU each in
 /// another bank of shared memory.
 SmallVector<int64_t> Panel::getStrides(const NestTile &cut,
                                        int64_t &size) const {
-  SmallVector<int64_t> box = getBox(cut), strides(box.size(), 1);
+  SmallVector<int64_t> box = getBox(cut);
   size_t row = getRowAxis();
+  if (int64_t phases = getPhases(); phases > 1)
+    box = {llvm::divideCeilSigned(box.front(), phases), phases};
+  SmallVector<int64_t> strides(box.size(), 1);
   int64_t bytes = getElementBytes();
   bool isScalar = cut.patch.back() == 1 && follows(cut.tile.size() - 1);
   int64_t unit = cut.threads == 0 ? forsydeCpu.lineBytes
@@ -240,7 +251,13 @@ static void buildElement(IndexBuilder &b, OperandOp operand,
 
 void plan::dissolve(OperandOp operand) {
   IndexBuilder b(operand.getLoc(), operand);
-  buildElement(b, operand, getIndices(operand), operand.getTarget());
+  Indices indices = getIndices(operand);
+  if (operand.isStream()) {
+    auto [ticks, within] = b.divide(indices[1], operand.getShape()[1]);
+    indices[0] = indices[0] + ticks;
+    indices[1] = within;
+  }
+  buildElement(b, operand, indices, operand.getTarget());
   operand.erase();
 }
 
@@ -265,10 +282,17 @@ void Panel::gather(IndexBuilder &b, const NestTile &cut, ArrayRef<Index> begin,
   Value memory = SharedOp::create(
       top, b.getLoc(),
       RefType::get(size, model.getTarget().getType().getElementType()));
-  auto getElement = [&](ArrayRef<Index> place) {
+  int64_t phases = getPhases();
+  auto getElement = [&](Indices place) {
+    for (auto [index, first] : llvm::zip_equal(place, lower))
+      index = index - first;
+    if (phases > 1) {
+      auto [column, phase] = b.divide(place.front(), phases);
+      place = {column, phase};
+    }
     Index offset;
-    for (auto [index, first, stride] : llvm::zip_equal(place, lower, strides))
-      offset = offset + (index - first) * stride;
+    for (auto [index, stride] : llvm::zip_equal(place, strides))
+      offset = offset + index * stride;
     return b.view(memory, offset, {}, 1);
   };
 
@@ -306,7 +330,7 @@ void Panel::gather(IndexBuilder &b, const NestTile &cut, ArrayRef<Index> begin,
   addLoop(0);
   int64_t depth = 0;
   for (OperandOp operand : operands)
-    depth = std::max(depth, -getIndices(operand).front().getRange().low);
+    depth = std::max(depth, operand.getDepth());
   if (order.front() == 0 && depth > 0) {
     auto branch = scf::IfOp::create(b, b.isLess(lower.front(), 0));
     branch->setAttr(kLockstepAttrName, b.getUnitAttr());

@@ -85,6 +85,7 @@ private:
   Indices flatten(llvm::ArrayRef<Index> coordinates) const;
   Interval getReach(const Axis &axis, const NestTile &cut) const;
   size_t getRowAxis() const;
+  int64_t getPhases() const;
   llvm::SmallVector<int64_t> getStrides(const NestTile &cut,
                                         int64_t &size) const;
 

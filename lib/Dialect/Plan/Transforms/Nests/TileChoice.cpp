@@ -109,7 +109,7 @@ bool TileChoice::isOversized(const Panel &panel) const {
 
 bool TileChoice::isWorthGathering(const Panel &panel) const {
   size_t row = extents.size() - 1;
-  if (!(spansTicks || canGather(lanes, panel.readsHistory())) ||
+  if (!(spansTicks || row == 0 || canGather(lanes, panel.readsHistory())) ||
       isOversized(panel))
     return false;
   Value source = panel.getPlainSource();
@@ -313,6 +313,8 @@ std::optional<NestTile> TileChoice::choose() {
   size_t rank = root.getShape().size(), flat = rank;
   while (flat > 1 && root.getStride(flat - 2) <= kMaxWholeItems)
     --flat;
+  // The items that read a stream follow each other as its tokens do.
+  root.walk([&](OperandOp operand) { flat = operand.isStream() ? 1 : flat; });
   findPanels(flat);
   // Short last axes stay whole only if the panels run through them too.
   if (flat > 1 && flat < rank &&

@@ -159,9 +159,7 @@ struct TileNests : plan::impl::TileNestsBase<TileNests> {
 /// histories overlap.
 static void choosePatchOfTicks(ForallOp root, const TileChoice &choice) {
   bool readsHistory = false;
-  root.walk([&](OperandOp operand) {
-    readsHistory |= getIndices(operand).front().getRange().low < 0;
-  });
+  root.walk([&](OperandOp operand) { readsHistory |= operand.getDepth() > 0; });
   int64_t ticks = readsHistory && root.getShape().size() > 1 ? 16 : 1;
   while (!choice.canJam(ticks))
     ticks /= 2;
