@@ -6,6 +6,7 @@ forsyde_add_library(ForSyDeAnalysis
   Recurrences.cpp
   Simplify.cpp
   SolveFeedback.cpp
+  SpreadLoops.cpp
   SummarizeFunctions.cpp
   Summary.cpp
   TickFunction.cpp

@@ -252,12 +252,17 @@ int64_t ExposeLoops::getThreshold(plan::MapOp map, Value token,
   Value signal = map.getInputs()[input.getArgNumber()];
   plan::AccessAttr access = map.getAccess(input.getArgNumber());
   SignalType piece = getSignalOfToken(token.getType());
-  if (!access.getWindow().empty())
-    return access.getNumPoints() >= minReads ||
-                   piece.getSize() >= 3 * minReads ||
-                   2 * *llvm::max_element(access.getWindow()) > minReads
-               ? 0
+  bool skipsHalf = bytesRead > 0 && 2 * bytesRead <= piece.getTokenBytes();
+  if (!access.getWindow().empty()) {
+    if (access.getNumPoints() >= minReads || piece.getSize() >= 3 * minReads ||
+        2 * *llvm::max_element(access.getWindow()) > minReads)
+      return 0;
+    // Neighbouring lanes should not each copy the window for their own part.
+    return skipsHalf && map.getShape().back() > 1 &&
+                   !access.getMap().isFunctionOfDim(map.getShape().size())
+               ? 1
                : kNever;
+  }
   // All threads read a table at the same place, which costs them little.
   auto source = signal.getDefiningOp<plan::SourceOp>();
   bool isTable =
@@ -270,7 +275,7 @@ int64_t ExposeLoops::getThreshold(plan::MapOp map, Value token,
     return std::min<int64_t>(piece.getSize(), minReads);
   bool isColumn = isColumns(signal);
   // The producers of the elements that a function skips need not run.
-  if (isColumn && bytesRead > 0 && 2 * bytesRead <= piece.getTokenBytes())
+  if (isColumn && skipsHalf)
     return 1;
   bool isShared = plan::getSize(signal) < piece.getSize() * map.getNumLanes();
   // A function that turns a frame into another is best left to run along it.

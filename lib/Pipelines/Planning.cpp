@@ -34,6 +34,8 @@ static void addStagePasses(OpPassManager &pm, const PlanningOptions &options) {
     pm.addPass(plan::createAddGPUProgram());
   if (!options.forSource) {
     pm.addPass(createSolveFeedbackPass());
+    pm.addPass(createSpreadLoopsPass());
+    pm.addPass(createSummarizeFunctionsPass());
     pm.addPass(createExposeLoopsPass());
     pm.addPass(createSummarizeFunctionsPass());
     pm.addPass(plan::createSegmentFeedback());

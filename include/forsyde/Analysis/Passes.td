@@ -93,6 +93,25 @@ def SolveFeedbackPass : Pass<"forsyde-solve-feedback", "::mlir::ModuleOp"> {
   ];
 }
 
+def SpreadLoopsPass : Pass<"forsyde-spread-loops", "::mlir::ModuleOp"> {
+  let summary = "Turn the independent trips of a function's loop into lanes";
+  let description = [{
+    In a GPU's program, a map gets one more axis of lanes if its function is one
+    loop with a constant trip count, whose trips share no variable and each fill
+    their own equal share of each output. Neighbouring threads then write
+    neighbouring elements. No result changes.
+
+    See `test/Analysis/spread-loops.mlir`.
+  }];
+  let options = [
+    Option<"minTrips", "min-trips", "int64_t", "32",
+           "The fewest trips that are worth it">
+  ];
+  let statistics = [
+    Statistic<"numSpread", "num-spread", "Maps that got another axis">
+  ];
+}
+
 def ExposeLoopsPass : Pass<"forsyde-expose-loops", "::mlir::ModuleOp"> {
   let summary = "Turn the counted loops of a map's function into a `plan.nest`";
   let description = [{
@@ -107,8 +126,8 @@ def ExposeLoopsPass : Pass<"forsyde-expose-loops", "::mlir::ModuleOp"> {
 
     That is done where it pays: for a large window or history, and for a large
     piece that items share, that is a column, or that is read many times. It is
-    also done for a column of which the function reads at most half. Other calls
-    stay as they are.
+    also done for a column, or a window that lanes share, of which the function
+    reads at most half. Other calls stay as they are.
 
     See `test/Analysis/expose-loops.mlir`.
   }];
