@@ -196,5 +196,5 @@ show(
 )
 
 # CHECK-LABEL: == too_large: 1
-# CHECK-NEXT: error: process 'p', port 'in': the token is over the limit of 2^40 bytes
+# CHECK-NEXT: error: process 'p', port 'out': the token is over the limit of 2^40 bytes
 chain("too_large", lanes(SAME, "in out", count="1048576 1048576"))

@@ -176,8 +176,8 @@ lanes("no_history", history=0)
 lanes("axis", axes=1)
 
 # CHECK-LABEL: == access_without_lanes: 1
-# CHECK-NEXT: error: process 'm', port 'in': the key 'history' is for an in port of a process with lanes
-chain("access_without_lanes", node("m", "mapSY", port("in", history=2), "out", f=SAME))
+# CHECK-NEXT: error: process 'm', port 'in': the key 'window' is for an in port of a process with lanes
+chain("access_without_lanes", node("m", "mapSY", port("in", window=3), "out", f=SAME))
 
 # CHECK-LABEL: == index_rank: 1
 # CHECK-NEXT: error: process 'at': the key 'shape' needs one size for each out port
@@ -196,8 +196,32 @@ chain("unbound_port", node("c", "Composite", "in y", WIRE))
 chain("missing_port", node("c", "Composite", "y", WIRE))
 
 # CHECK-LABEL: == inner_sizes: 1
-# CHECK-NEXT: error: 'sizes' belongs to the outermost graph
-chain("inner_sizes", node("c", "Composite", graph(sizes="N")))
+# CHECK-NEXT: error: process 'c': size 'N' has no value; give the node 'sizes', as in 'N=100'
+chain("inner_sizes", node("c", "Composite", "x y", graph(ENDS, edges("x>y"), sizes="N")))
+
+# CHECK-LABEL: == unknown_inner_size: 1
+# CHECK-NEXT: error: process 'c': the block has no size 'M'
+chain("unknown_inner_size", node("c", "Composite", "x y", WIRE, sizes="M=1"))
+
+# CHECK-LABEL: == no_file: 1
+# CHECK-NEXT: error: process 'c': cannot open '{{.*}}absent.graphml': No such file
+chain("no_file", node("c", "Composite", "x y", file="absent.graphml"))
+
+# CHECK-LABEL: == no_stride: 1
+# CHECK-NEXT: error: {{.*}} the key 'stride' needs a positive number, or one for each of the 1 lane axes
+lanes("no_stride", window=3, stride="2 2")
+
+# CHECK-LABEL: == outside: 1
+# CHECK-NEXT: error: process 's': the index 4 is outside axis 0, of 4
+chain("outside", node("s", "sliceSY", "in out", slice="4"), x={"type": "int", "shape": 4})
+
+# CHECK-LABEL: == slice_rank: 1
+# CHECK-NEXT: error: process 's': 'slice' has entries for 2 axes, but the token has 1
+chain("slice_rank", node("s", "sliceSY", "in out", slice=":, 1:"), x={"type": "int", "shape": 4})
+
+# CHECK-LABEL: == no_rate: 1
+# CHECK-NEXT: error: {{.*}} the key 'consumes' must be from 1 to 2147483647, not 0
+chain("no_rate", node("a", "actorSDF", port("in", consumes=0), "out", f=SAME))
 
 # CHECK-LABEL: == too_deep: 1
 # CHECK-NEXT: error: process 'c': graphs are nested over 64 deep

@@ -13,6 +13,7 @@ from pathlib import Path
 CALLEES = """
 func.func private @twice(f32) -> f32
 func.func private @norm(memref<3xf32>) -> f32
+func.func private @mean(memref<6xf32>) -> f32
 func.func private @add(i32, i32) -> i32
 forsyde.network private @filter(%x: !forsyde.signal<f32>) -> !forsyde.signal<f32> {
   forsyde.output %x : !forsyde.signal<f32>
@@ -21,9 +22,11 @@ forsyde.network private @filter(%x: !forsyde.signal<f32>) -> !forsyde.signal<f32
 
 
 def complete(example):
-    """Surrounds a lone type or op with what it refers to."""
+    """Surrounds a lone type, attribute or op with what it refers to."""
     if "forsyde.network" in example:
         return example
+    if example.startswith("#"):
+        return f"module attributes {{t.all = [{', '.join(example.splitlines())}]}} {{}}"
     if example.startswith("!"):
         types = re.sub(r"\n(?=!)", ", ", example)
         return f"func.func private @types({types})"
