@@ -48,6 +48,11 @@ public:
 
   /// Whether its functions are C++, and need that language's library.
   bool isCXX() const;
+  /// Whether a port has several tokens a tick, so that its data are streams.
+  bool hasRates() const {
+    return llvm::any_of(llvm::concat<const NamedPort>(inputs, outputs),
+                        [](const NamedPort &port) { return port.rate != 1; });
+  }
   /// The ticks after which the model ends by itself, if it does: INT64_MAX if
   /// only running it will tell.
   std::optional<int64_t> getLength() const;

@@ -27,6 +27,7 @@ Expected<InputFiles> forsyde::driver::openInputs(const Model &model,
                                                  const RunOptions &options) {
   InputFiles files;
   const NamedPort *first = nullptr;
+  bool hasRates = model.hasRates();
   for (const NamedPort &port : model.getInputs()) {
     std::unique_ptr<data::Reader> &reader = files.readers.emplace_back();
     auto file = options.inputs.find(port.name);
@@ -39,7 +40,7 @@ Expected<InputFiles> forsyde::driver::openInputs(const Model &model,
     std::string has = port.description + " has " + countTicks(ticks);
     if (port.rate != 1)
       has += " of " + llvm::itostr(port.rate) + " tokens";
-    if (first && ticks != files.ticks)
+    if (first && ticks != files.ticks && !hasRates)
       return data::makeFileError(path,
                                  has + ", but " + first->description + " has " +
                                      Twine(files.ticks.value_or(0)) + " in " +
@@ -47,7 +48,7 @@ Expected<InputFiles> forsyde::driver::openInputs(const Model &model,
     if (options.ticks > ticks)
       return data::makeFileError(path, has + ", but --ticks asks for " +
                                            Twine(options.ticks.value_or(0)));
-    files.ticks = ticks;
+    files.ticks = std::min(ticks, files.ticks.value_or(ticks));
     first = first ? first : &port;
   }
   if (options.ticks)
@@ -241,12 +242,19 @@ Error Streams::pump(Instance &instance, bool showsProgress) {
 }
 
 void Streams::reportLeftovers() const {
-  for (auto [port, reader] : llvm::zip_equal(inputs, readers))
-    if (int64_t left = reader->getNumTicks() % port.rate;
-        left && !options.ticks)
-      llvm::errs() << "forsyde: " << port.description << " has " << left
-                   << (left == 1 ? " token" : " tokens")
-                   << " left, short of a period's " << port.rate << '\n';
+  if (options.ticks || !model.hasRates())
+    return;
+  for (auto [port, reader] : llvm::zip_equal(inputs, readers)) {
+    int64_t left = reader->getNumTicks() - (numTicks * port.rate);
+    if (left == 0)
+      continue;
+    llvm::errs() << "forsyde: " << port.description << " has " << left
+                 << (left == 1 ? " token" : " tokens") << " left, ";
+    if (left < port.rate)
+      llvm::errs() << "short of a period's " << port.rate << '\n';
+    else
+      llvm::errs() << "since another input has ended\n";
+  }
 }
 
 Error Streams::finishWriters() {

@@ -38,9 +38,11 @@ QUICK_TO_EMULATE = [
     "test_loops.py",
     "test_long_pieces.py",
     "test_nests.py",
+    "test_rates.py::test_(histories|echo)",
     "test_resampling.py",
     "test_shared_memory.py",
     "test_slabs.py",
+    "test_spread_loops.py",
     "test_tiles.py",
     "test_transformations.py",
 ]
@@ -55,6 +57,7 @@ NEED_A_REAL_GPU = [
     "Random/.*gpu-source",
     "Source/(?!.*library-gpu)",
     "test_bools.py::test_(in_|stop)",
+    "test_halves.py",
 ]
 
 

@@ -59,7 +59,8 @@ class Graph:
     def nest(self, kind, graph, inputs, outputs, name=None, **keys):
         ports = dict.fromkeys(outputs, {})
         node, signals = self._add_node(kind, name, inputs, ports, keys)
-        node.append(graph._graph)
+        if graph:
+            node.append(graph._graph)
         return signals
 
     def later(self, name):

@@ -78,7 +78,8 @@ static bool containsType(Type *type, function_ref<bool(Type *)> test) {
 }
 
 static bool isExoticFloat(Type *type) {
-  return type->isFloatingPointTy() && !type->isFloatTy() && !type->isDoubleTy();
+  return type->isFloatingPointTy() && !type->isHalfTy() && !type->isFloatTy() &&
+         !type->isDoubleTy();
 }
 
 static bool isWideInteger(Type *type) {
@@ -98,9 +99,7 @@ static void visitTypes(const Instruction &op, Need &need) {
   for (Type *type : types) {
     if (containsType(type, isExoticFloat))
       need.raise(Purity::Host, &op,
-                 type->isHalfTy() || type->isBFloatTy()
-                     ? "uses a 16-bit floating-point type"
-                     : "uses long double");
+                 type->isBFloatTy() ? "uses __bf16" : "uses long double");
     if (needsLibrary && containsType(type, isWideInteger))
       need.raise(Purity::Host, &op, "uses integers of over 64 bits");
   }

@@ -6,8 +6,10 @@ import re
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
+import numpy as np
 import pytest
 from dataflow import Export
+from graphs import Graph, Signal
 
 # Each firing hashes its inputs in order, so that no misplaced token goes unseen.
 PRELUDE = """
@@ -161,12 +163,64 @@ def export(actors, length, top):
     return functions
 
 
+def write_c_function(actor):
+    """The same as `write_function`. GraphML's outputs do not persist by themselves."""
+    ports = [f"const unsigned in{k}[{c.rate}]" for k, c in enumerate(actor.inputs)]
+    ports += [f"unsigned out{k}[{rate}]" for k, rate in enumerate(actor.rates)]
+    lines = ["static unsigned calls;", "unsigned hash = ++calls;"]
+    lines = lines if actor.style == "static" else ["unsigned hash = 7;"]
+    for k, channel in enumerate(actor.inputs):
+        lines.append(f"for (int k = 0; k < {channel.rate}; ++k)")
+        lines.append(f"  hash = hash * 31 + in{k}[k];")
+    for port, rate in enumerate(actor.rates):
+        kept = ""
+        if actor.style == "persistent":
+            lines.append(f"static unsigned old{port}[{rate}];")
+            kept = f"old{port}[k] = 3 * old{port}[k] + "
+        lines.append(f"for (int k = 0; k < {rate}; ++k)")
+        lines.append(f"  out{port}[k] = {kept}hash + {10 * port} + k;")
+    return f"void f({', '.join(ports)}) {{\n" + "\n".join(lines) + "\n}"
+
+
+def draw(actors, g):
+    """Adds the graph to `g`, with its source as an input."""
+    g.input(actors[0].name, "unsigned")
+    for actor in actors[1:]:
+        inputs = []
+        for channel in actor.inputs:
+            signal = Signal(channel.writer.name, f"out{channel.port}")
+            for count, value in channel.delays:
+                if count:
+                    signal = g.node("delaySDF", signal, count=count, initial_value=value)
+            inputs.append(signal.via(consumes=channel.rate))
+        outs = [{"produces": rate} for rate in actor.rates]
+        g.apply("actorSDF", write_c_function(actor), *inputs, name=actor.name, outs=outs)
+        g.output(f"y_{actor.name}", g.later(actor.name))
+        for port in range(1, len(outs)):
+            g.output(f"y{port}_{actor.name}", Signal(actor.name, f"out{port}"))
+
+
 SWAPPED = "--set", "combMN.rates=swapped"
+SEEDS = [0, *(pytest.param(k, marks=pytest.mark.large) for k in range(1, 20))]
 
 
-@pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(k, marks=pytest.mark.large) for k in range(1, 20))]
-)
+@pytest.mark.parametrize("seed", SEEDS)
+def test_tokens_through_graphml(run, seed):
+    graphs = (grow(100 * seed + k, tightness=1.5) for k in range(100))
+    g, inputs, expected = Graph(), {}, {}
+    for actors in [*filter(is_live, graphs)][:5]:
+        draw(actors, g)
+        # The file ends within a period, however many firings that has.
+        streams = simulate(actors, 12 * 70 + 1)
+        inputs[actors[0].name] = np.uint32(streams.pop(actors[0].name))
+        for actor in actors[1:]:
+            expected[f"y_{actor.name}"] = streams[actor.name], actor.firings * actor.rates[0]
+    for name, y in run(g, inputs, expected).items():
+        tokens, rate = expected[name]
+        assert len(y) >= rate and y.tolist() == tokens[: len(y)]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_tokens(forsyde, target, seed):
     """Several graphs make one model. Their sources end within a period."""
     graphs = (grow(100 * seed + k, tightness=1.5) for k in range(100))
@@ -198,4 +252,9 @@ def test_deadlocks(forsyde):
         errors = forsyde.refuse("explain", forsyde.write("top.xml", top), *SWAPPED)
         assert bool(re.search("error: deadlock", errors)) != is_live(actors), errors
         outcomes.add(is_live(actors))
+        if not is_live(actors):
+            draw(actors, g := Graph())
+            model = forsyde.write("model.graphml", g)
+            errors = forsyde.refuse("explain", model)
+            assert re.search("error: deadlock|cycle without a delay", errors)
     assert outcomes == {True, False}

@@ -165,6 +165,18 @@ def test_data_settles_sizes():
     assert totals([[1], [2]]).tolist() == [1, 3]
 
 
+def test_earlier_sizes_stay_loaded(monkeypatch):
+    net = fs.Network(sizes="N")
+    x = net.input("x", "int", "N")
+    net.output("y", net.parallelmapSY("int f(int x) { return x + N; }", x, lanes="N"))
+    instance = net.compile(target="cpu")
+    instance([1, 2])
+    instance([1, 2, 3])
+    monkeypatch.setenv("FORSYDE_COMPILER", "absent")
+    assert instance([3, 4]).tolist() == [5, 6]
+    assert instance([3, 4, 5]).tolist() == [6, 7, 8]
+
+
 def test_any_layout_gives_the_same_result():
     totals = make_totals("2 3", "").compile(target="cpu")
     x = make_noise((4, 2, 3))

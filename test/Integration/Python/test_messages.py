@@ -125,3 +125,18 @@ def test_killed_compiler_leaves_no_files(tmp_path, monkeypatch):
     with pytest.raises(fs.Error, match="the compiler ended with status"):
         make_totals().compile({"N": 2}, target="cpu")
     assert not list(folder.iterdir())
+
+
+def test_python_has_its_own_words():
+    net = fs.Network()
+    x = net.input("x", "int", 4)
+    net.output("y", net.parallelmapSY("int f(int x) { return x; }", x, lanes="2 2 1 1 1"))
+    with pytest.raises(fs.ModelError, match="the argument 'lanes' takes one to four"):
+        net.compile()
+
+
+def test_missing_complex_header():
+    net = fs.Network()
+    net.output("y", net.mapSY("float f(float complex z) { return z; }", net.input("x")))
+    with pytest.raises(fs.ModelError, match="<complex.h>"):
+        net.compile()

@@ -311,3 +311,48 @@ def test_mistakes_in_wiring():
     net.output("y", loop)
     with pytest.raises(ValueError, match=r"test_networks.py:\d+: .* never closed"):
         net.compile()
+
+
+def test_one_value_for_all(target):
+    net = fs.Network()
+    x = net.input("x", "int", 4)
+    gain, table = net.parameter("gain", 2, "int", 1), net.parameter("table", 0, "int", 4)
+    one = net.constantSY(1, "int", 1)
+    scale = "int scale(int x, int gain, int t) { return x * gain + t; }"
+    net.output("scaled", net.parallelmapSY(scale, x, gain, table, lanes=4))
+    net.output("counts", net.scatterSY(ADD, x, one, shape=3))
+    net.output("totals", net.scanlSY(ADD, [10, 20, 30, 40], x, lanes=4))
+    assert_outputs(
+        net.compile({"table": 100}, target=target)([[0, 2, 2, 1]]),
+        scaled=[[100, 104, 104, 102]],
+        counts=[[1, 1, 2]],
+        totals=[[10, 22, 32, 41]],
+    )
+
+
+def test_a_parameter_counts_a_loop(target):
+    body = fs.Network("body")
+    body.output("next", body.mapSY("int f(int x) { return 2 * x; }", body.input("x")), feeds="x")
+    net = fs.Network()
+    net.output("y", net.iterateSY(body, net.parameter("n", 3, "int"), net.input("x")))
+    doubler = net.compile(target=target)
+    for n, expected in (3, [8, 40]), (0, [1, 5]), (-1, [1, 5]), (20, [2**20, 5 * 2**20]):
+        doubler.set(n=n)
+        assert doubler([1, 5]).tolist() == expected
+
+
+def test_blocks(tmp_path):
+    def make_block(name, factor):
+        block = fs.Network(name, sizes="N", prelude=f"enum {{ FACTOR = {factor} }};")
+        function = "int f(int x) { return FACTOR * x + N; }"
+        block.output("y", block.parallelmapSY(function, block.input("x"), lanes="N"))
+        return block
+
+    make_block("saved", 3).save(tmp_path / "saved.graphml")
+    net = fs.Network(sizes="N")
+    x = net.composite(make_block("twice", 2), net.input("x", "int", "N"), sizes={})
+    saved = fs.load(tmp_path / "saved.graphml")
+    net.output("y", net.composite(saved, x[1:], sizes={"N": "N-1"}))
+    net.save(tmp_path / "model.graphml")
+    for model in net, fs.load(tmp_path / "model.graphml"):
+        assert model.compile(target="cpu")([1, 2, 3]).tolist() == [23, 29]

@@ -1,0 +1,101 @@
+"""Flat streams of any length, and the models of bench/rates at odd sizes."""
+
+import itertools
+import re
+import sys
+
+import cv2
+import forsyde as fs
+import numpy as np
+import pytest
+from harness import ROOT, make_noise
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import signal
+
+sys.path.append(str(ROOT / "bench"))
+from feedback.receiver import make_broadcast  # noqa: E402
+from natural.pyramid import blend  # noqa: E402
+from rates import models  # noqa: E402
+
+
+def run_in_pieces(instance, x, cuts):
+    ends = itertools.pairwise([0, *cuts, len(x)])
+    return np.concatenate([instance(x[begin:end]) for begin, end in ends])
+
+
+def test_the_example_of_the_docs(capsys):
+    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/rates.md").read_text(), re.S)[1]
+    exec(example, {})
+    assert capsys.readouterr().out.splitlines() == re.findall(r"# (\[.*\])", example)
+
+
+def test_receiver(target):
+    x = make_broadcast(60_000).ravel()[:-13]
+    receiver = models.build_receiver().compile(target=target)
+    whole = receiver(x)
+    # The first samples are the angles of almost nothing.
+    assert_allclose(whole[40:], models.receive_in_scipy(x)[40:], atol=1e-4)
+    receiver.reset()
+    assert_array_equal(run_in_pieces(receiver, x, [1, 1, 39, 41, 997, 50_001]), whole)
+
+
+def test_resampler(target):
+    taps = signal.firwin(models.UP * models.PHASE_TAPS, 1 / models.UP).astype("f4")
+    x = make_noise(5003)
+    resampler = models.build_resampler(taps).compile(target=target)
+    y = run_in_pieces(resampler, x, [146, 148, 1000])
+    expected = signal.upfirdn(taps, x, models.UP, models.DOWN)
+    assert_allclose(y, expected[: len(x) // models.DOWN * models.UP], atol=1e-6)
+
+
+def test_pyramid(target):
+    a, b, m = (make_noise((37, 51), seed=seed) for seed in range(3))
+    shapes = {}
+
+    def down(x):
+        half = cv2.pyrDown(x)
+        shapes[half.shape] = x.shape
+        return half
+
+    def up(x):
+        height, width = shapes[x.shape]
+        return cv2.pyrUp(x)[:height, :width]
+
+    y = models.build_pyramid().compile(target=target)(a=a, b=b, m=m)
+    assert_allclose(y, blend(down, up, a, b, m), atol=1e-5)
+
+
+def make_pairs():
+    net = fs.Network()
+    function = "int f(const int a[2], const int b[3]) { return a[1] * 100 + b[2]; }"
+    x = net.actorSDF(function, net.input("a"), net.input("b"), consumes=(2, 3))
+    net.output("y", x)
+    return net.compile(target="cpu")
+
+
+def test_one_input_runs_ahead():
+    pairs = make_pairs()
+    assert [port.rate for port in pairs.inputs.values()] == [2, 3]
+    assert pairs(a=[1, 2, 3, 4, 5, 6, 7], b=[1, 2]).tolist() == []
+    assert pairs(a=np.int32([]), b=[3, 4, 5, 6, 7]).tolist() == [203, 406]
+    assert pairs(a=[8], b=[8, 9, 10, 11, 12, 13]).tolist() == [609, 812]
+    pairs.reset()
+    assert pairs(a=[1, 2], b=[1, 2, 3]).tolist() == [203]
+
+
+def test_a_refused_call_keeps_the_waiting_tokens():
+    pairs, y = make_pairs(), np.zeros(2, np.int32)
+    pairs(a=[1], b=[1])
+    with pytest.raises(ValueError, match="gets 1 tokens, but its array has 2"):
+        pairs.run({"a": [9], "b": [9, 9]}, out={"y": y})
+    pairs.run({"a": [2, 3, 4], "b": [2, 3, 4, 5, 6]}, out={"y": y})
+    assert y.tolist() == [203, 406]
+
+
+def test_inconsistent_rates():
+    net = fs.Network()
+    x = net.input("x", "int")
+    half = net.actorSDF("int half(const int x[2]) { return x[0]; }", x, consumes=2)
+    net.output("y", net.mapSY("int add(int a, int b) { return a + b; }", x, half))
+    with pytest.raises(fs.ModelError, match="inconsistent rates on .*add"):
+        net.compile()
