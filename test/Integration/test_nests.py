@@ -8,6 +8,7 @@ import itertools
 
 import numpy as np
 import pytest
+from compiled import PLAIN
 from graphs import Graph
 from harness import make_noise
 from windows import look_back, slide
@@ -361,3 +362,24 @@ def test_explain_names_a_window_that_is_not_tiled(forsyde):
     report = forsyde("explain", forsyde.write("model.graphml", g)).stdout
     assert "not tiled" in report
     assert "each item gets a copy" in report
+
+
+def test_loops_whose_results_are_dead(forsyde, build_graph):
+    """Their reads leave nothing behind that a later variable could be taken for."""
+    search = """s = 9999, best = 0;
+      for (int i = 0; i < 9; i++) {
+        double r = 0;
+        for (int j = 0; j < 10; j++) r += (a[i][%s] - b[j]) * (a[i][%s] - b[j]);
+        if (r < s) s = r, best = i;
+      }"""
+    function = "double f(const double a[9][10], const double b[10]) { double s; int best;"
+    function += "".join(search % (j, j) for j in ("j", "9 - j", "j"))
+    g = Graph()
+    a, b = g.input("a", "double", "9 10"), g.input("b", "double", "99 10")
+    g.output("y", g.lanes(99, function + "return s + best; }", a.via(access="whole"), b))
+    a, b = (np.round(5 * make_noise((2, n, 10), "f8")) for n in (9, 99))
+    distances = ((a[:, None] - b[:, :, None]) ** 2).sum(axis=-1)
+    library = build_graph(g, {"a": a, "b": b}, distances.min(-1) + distances.argmin(-1))
+    library.run(2)
+    command = "compile", "model.graphml", "--emit=ptx", "-o", "-"
+    assert len({forsyde(*command, env=PLAIN).stdout for _ in range(4)}) == 1

@@ -734,3 +734,68 @@ forsyde.network @total(%x: !s6) {
   }
   forsyde.output
 }
+
+// -----
+
+!s = !forsyde.signal<i32>
+
+forsyde.network @no_rate(%x: !s) {
+  // expected-error @below {{actorSDF 'a' has 0 in 'consumes', but needs 1 to 2^31 - 1 tokens}}
+  forsyde.actorSDF "a" (%x) consumes [0] produces [] : (!s) -> () {
+  ^bb0(%a: i32):
+    forsyde.yield
+  }
+  forsyde.output
+}
+
+// -----
+
+!s6 = !forsyde.signal<6xi32>
+
+forsyde.network @long_stride(%x: !s6) {
+  // expected-error @below {{reads input 0 with 3 lanes that lie 3 apart, along an axis of 6}}
+  forsyde.parallelmapSY "p" [3] (%x) [#forsyde.window<[0] to [0] clamp stride [3] of [6]>] : (!s6) -> () {
+  ^bb0(%a: i32):
+    forsyde.yield
+  }
+  forsyde.output
+}
+
+// -----
+
+!s6 = !forsyde.signal<6xi32>
+
+forsyde.network @future(%x: !s6) {
+  // expected-error @below {{reads input 0 through a window that reaches into later ticks}}
+  forsyde.parallelmapSY "p" [6] (%x) [#forsyde.window<[0] to [1] past>] : (!s6) -> () {
+  ^bb0(%a: tensor<2xi32>):
+    forsyde.yield
+  }
+  forsyde.output
+}
+
+// -----
+
+!s6 = !forsyde.signal<6xi32>
+
+forsyde.network @fill(%x: !s6) {
+  // expected-error @below {{reads input 0 with a fill, which must be one element}}
+  forsyde.parallelmapSY "p" [6] (%x) [#forsyde.window<[0] to [1] wrap fill dense<7> : tensor<1xi32>>] : (!s6) -> () {
+  ^bb0(%a: tensor<2xi32>):
+    forsyde.yield
+  }
+  forsyde.output
+}
+
+// -----
+
+!f = !forsyde.signal<f32>
+
+forsyde.network @float_limit(%x: !f) {
+  // expected-error @below {{iterateSY 'i' needs an input of one integer for 'limit'}}
+  forsyde.iterateSY "i" count 9 limit 0 (%x) feeds [] : (!f) -> () {
+  ^bb0(%k: !forsyde.signal<i32>, %n: !f):
+    forsyde.output
+  }
+  forsyde.output
+}
