@@ -18,7 +18,9 @@ FIR = """
   return s;
 }"""
 DISCRIMINATE = "float discriminate(const C x[2]) { return arg(x[1] * conjf(x[0])); }"
-DEEMPHASISE = "float deemphasise(float s, float x) { return POLE * s + (1 - POLE) * x; }"
+DEEMPHASISE = (
+    "float deemphasise(float s, float x) { return POLE * s + (1 - POLE) * x; }"
+)
 
 STUFF = "float stuff(float p, int y, int x) { return (x | y) & 1 ? 0 : 4 * p; }"
 

@@ -128,7 +128,6 @@ Error Model::loadGraphML(const Bindings *inputFiles, bool needsAll) {
   import.includeDirs = options.includeDirs;
   import.macros = options.macros;
   import.filesRead = options.filesRead;
-  blockFolders = outline->folders;
   for (const auto &[name, value] : options.settings) {
     if (llvm::is_contained(sizes, name)) {
       if (StringRef(value).getAsInteger(10, import.sizes[name]))
@@ -415,7 +414,6 @@ Expected<std::string> Model::emitSource(bool asCUDA, llvm::StringRef path) {
                           options.includeDirs,
                           /*macros=*/{},
                           path.str()};
-  llvm::append_range(source.includeDirs, blockFolders);
   // The importer has put them in the prelude, but a saved model may lack them.
   if (isMLIR(options.path, compiler->sources))
     source.macros = options.macros;

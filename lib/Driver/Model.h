@@ -102,8 +102,6 @@ private:
   const ModelOptions &options;
   std::unique_ptr<Compiler> compiler;
   std::vector<std::string> sizes;
-  /// The folders of the blocks that come from other files.
-  std::vector<std::string> blockFolders;
   std::vector<NamedPort> inputs, outputs, parameterPorts;
   std::map<std::string, std::vector<char>> parameters;
 };

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, TypedDict, Unpack
 
@@ -14,12 +14,14 @@ from ._model import Model
 from ._origin import Origin
 from ._signal import Feedback, Keys, Process, Signal, check_signal
 from ._spelling import (
+    Bindings,
     Element,
     Shape,
     Token,
     spell_element,
     spell_shape,
     spell_token,
+    split_bindings,
     split_shape,
 )
 
@@ -338,7 +340,7 @@ class Network(Model):
         self,
         network: Model,
         *inputs: Signal,
-        sizes: Mapping[str, int | str] | None = None,
+        sizes: Bindings | None = None,
         **options: Unpack[Options],
     ) -> Signal:
         """A copy of another network, or of a GraphML file that `load` has found.
@@ -353,7 +355,7 @@ class Network(Model):
         body: Model,
         count: int | str | Signal,
         *inputs: Signal,
-        sizes: Mapping[str, int | str] | None = None,
+        sizes: Bindings | None = None,
         **options: Unpack[Options],
     ) -> Signal:
         """Runs `body` on its own result, up to `count` times within each tick.
@@ -487,7 +489,7 @@ class Network(Model):
         kind: str,
         body: Model,
         inputs: Sequence[Signal],
-        sizes: Mapping[str, int | str] | None,
+        sizes: Bindings | None,
         options: Options,
         limit: Signal | None = None,
         /,
@@ -495,8 +497,12 @@ class Network(Model):
     ) -> Signal:
         if not isinstance(body, Model):
             raise TypeError(f"{kind} needs a Network, not {type(body).__name__}")
-        file = None
+        file, bindings = None, None if sizes is None else split_bindings(sizes)
         if isinstance(body, Network):
+            known = body._gather_sizes() | self._gather_sizes() if bindings else {}
+            for size in bindings or {}:
+                if size not in known:
+                    raise ValueError(f"network '{body._name}' has no size '{size}'")
             if self in body._walk():
                 raise ValueError("a network cannot contain itself")
             name = body._name
@@ -518,8 +524,7 @@ class Network(Model):
         process.inputs = dict(zip(names, inputs, strict=True))
         process.outputs = {port: {} for port in results}
         process.body, process.file = body if isinstance(body, Network) else None, file
-        if sizes is not None:
-            process.sizes = {size: str(value) for size, value in sizes.items()}
+        process.sizes = bindings
         return result
 
 
@@ -548,13 +553,15 @@ def _describe_machine(
     state_size: int | str | None,
     output: str | None = None,
 ) -> Keys:
-    if not isinstance(initial, str) and np.ndim(initial) > 0:
+    axes = () if isinstance(initial, str) else np.shape(initial)
+    if axes:
         initial = np.ravel(initial) if isinstance(initial, np.ndarray) else initial
         state_size = np.size(initial) if state_size is None else state_size
     return {
         "procfun_arg": next_state,
         "output_function": output,
         "initial_value": spell_token(initial)[0],
+        "initial_shape": spell_shape(axes) if lanes and len(axes) > 1 else None,
         "num_processes": spell_shape(lanes),
         "state_size": spell_shape(state_size),
     }

@@ -145,7 +145,7 @@ class Port:
     shape: tuple[int, ...]
     _label: str = field(repr=False)
     _alignment: int = field(repr=False)
-    rate: int = field(default=1, repr=False)
+    rate: int = 1
 
     @classmethod
     def _read(cls, kind: str, entry: dict[str, Any]) -> Self:

@@ -16,6 +16,12 @@ Keys: TypeAlias = dict[str, str | None]
 # The keys that select what a lane reads, and that do not add up.
 _ACCESSES = ("axes", "window", "history")
 
+_CONSTANT = "constantSY", "Parameter", "indexSY"
+_STATELESS = (
+    *("mapSY", "ParallelMapSY", "sliceSY", "repeatSY"),
+    *("zipSY", "unzipSY", "reduceSY", "scatterSY"),
+)
+
 
 @dataclass(eq=False)
 class Process:
@@ -116,13 +122,26 @@ class Signal:
         return Signal(self._network, self, keys=keys)
 
     def _is_rate_free(self) -> bool:
-        """Whether it is a constant, a parameter or whole(), as far as is known."""
+        """Whether it is whole(), or follows from constants and parameters alone."""
         link: Process | Signal | None = self
         while isinstance(link, Signal):
             if link._keys.get("access") == "whole":
                 return True
             link = link._source
-        return link is not None and link.kind in ("constantSY", "Parameter", "indexSY")
+        pending: list[Process | Signal | None] = [link]
+        seen = set()
+        while pending:
+            link = pending.pop()
+            if id(link) in seen and link:
+                continue
+            seen.add(id(link))
+            if isinstance(link, Signal) and not link._keys.get("history"):
+                pending.append(link._source)
+            elif isinstance(link, Process) and link.kind in _STATELESS and link.inputs:
+                pending.extend(link.inputs.values())
+            elif not (isinstance(link, Process) and link.kind in _CONSTANT):
+                return False
+        return True
 
     def _check(self, network: "Network") -> None:
         if self._network is not network:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy.typing as npt
 from ._arrays import Array
 
 Shape: TypeAlias = str | int | Sequence[str | int]
+Bindings: TypeAlias = Mapping[str, int | str] | str
 Element: TypeAlias = "npt.DTypeLike"
 Token: TypeAlias = "str | npt.ArrayLike"
 
@@ -22,6 +23,13 @@ def split_shape(shape: Shape) -> list[str]:
         items = re.split(r"(?<=[\w)])[\s,]+(?=[\w(])", shape.strip())
         return [item for item in items if item]
     return [str(size) for size in (shape if isinstance(shape, Sequence) else [shape])]
+
+
+def split_bindings(sizes: Bindings) -> dict[str, str]:
+    if not isinstance(sizes, str):
+        return {name: str(value) for name, value in sizes.items()}
+    items = (item.partition("=") for item in split_shape(sizes))
+    return {name.strip(): value.strip() or name for name, _, value in items}
 
 
 def spell_shape(shape: Shape | None) -> str | None:

@@ -197,7 +197,9 @@ chain("missing_port", node("c", "Composite", "y", WIRE))
 
 # CHECK-LABEL: == inner_sizes: 1
 # CHECK-NEXT: error: process 'c': size 'N' has no value; give the node 'sizes', as in 'N=100'
-chain("inner_sizes", node("c", "Composite", "x y", graph(ENDS, edges("x>y"), sizes="N")))
+chain(
+    "inner_sizes", node("c", "Composite", "x y", graph(ENDS, edges("x>y"), sizes="N"))
+)
 
 # CHECK-LABEL: == unknown_inner_size: 1
 # CHECK-NEXT: error: process 'c': the block has no size 'M'
@@ -213,11 +215,17 @@ lanes("no_stride", window=3, stride="2 2")
 
 # CHECK-LABEL: == outside: 1
 # CHECK-NEXT: error: process 's': the index 4 is outside axis 0, of 4
-chain("outside", node("s", "sliceSY", "in out", slice="4"), x={"type": "int", "shape": 4})
+chain(
+    "outside", node("s", "sliceSY", "in out", slice="4"), x={"type": "int", "shape": 4}
+)
 
 # CHECK-LABEL: == slice_rank: 1
 # CHECK-NEXT: error: process 's': 'slice' has entries for 2 axes, but the token has 1
-chain("slice_rank", node("s", "sliceSY", "in out", slice=":, 1:"), x={"type": "int", "shape": 4})
+chain(
+    "slice_rank",
+    node("s", "sliceSY", "in out", slice=":, 1:"),
+    x={"type": "int", "shape": 4},
+)
 
 # CHECK-LABEL: == no_rate: 1
 # CHECK-NEXT: error: {{.*}} the key 'consumes' must be from 1 to 2147483647, not 0

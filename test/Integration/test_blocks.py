@@ -1,5 +1,7 @@
 """Nested graphs with sizes and a prelude of their own, and from other files."""
 
+import ctypes
+
 import numpy as np
 import pytest
 from graphs import Graph
@@ -20,13 +22,17 @@ def make_model(forsyde):
     (forsyde.folder / "lib").mkdir(exist_ok=True)
     forsyde.write("lib/factor.h", "#define FACTOR 3\n")
     block = str(make_block("FACTOR"))
-    forsyde.write("lib/block.graphml", block.replace("static", '#include "factor.h"\nstatic'))
+    forsyde.write(
+        "lib/block.graphml", block.replace("static", '#include "factor.h"\nstatic')
+    )
     g = Graph(sizes="N=6", c_prelude="static int times(int x) { return -x; }")
     x = g.lanes("N", SCALE, g.input("x", "int", "N"))
     for sizes in None, "N=N/2":
         if sizes:
             x = g.node("sliceSY", x, slice="::2")
-        x = g.nest("Composite", None, {"x": x}, ["y"], file="lib/block.graphml", sizes=sizes)
+        x = g.nest(
+            "Composite", None, {"x": x}, ["y"], file="lib/block.graphml", sizes=sizes
+        )
     x = g.node("repeatSY", x, repeat=3)
     g.output("y", g.nest("Composite", make_block(5), {"x": x}, ["y"], sizes="N=N+3"))
     return g
@@ -53,20 +59,56 @@ def test_edits_of_a_block_are_seen(forsyde):
     assert_array_equal(forsyde.run(model, {"x": X})["y"], compute(X, 7))
 
 
+def run_emitted(forsyde, model, x, y):
+    forsyde("compile", model, "--emit=c", "--name=m", "-o", "m.c")
+    forsyde.execute("cc", "-shared", "-fPIC", "m.c", "-o", "m.so", "-lm")
+    library, handle = ctypes.CDLL(str(forsyde.folder / "m.so")), ctypes.c_void_p()
+    assert library.m_create(ctypes.byref(handle), None) == 0
+    assert library.m_run(handle, ctypes.c_int64(len(x)), x.ctypes, y.ctypes) == 0
+    library.m_destroy(handle)
+    return y
+
+
 def test_emitted_c(forsyde):
     model = forsyde.write("model.graphml", make_model(forsyde))
-    forsyde("compile", model, "--emit=c", "-o", "model.c")
-    caller = """
-      #include "model.h"
-      #include <stdio.h>
-      int main(void) {
-        int x[6] = {0, 1, 2, 3, 4, 5}, y[9];
-        model_model *m;
-        if (model_create(&m, 0) || model_run(m, 1, x, y)) return 1;
-        for (int k = 0; k < 9; k++) printf("%d ", y[k]);
-      }"""
-    forsyde.execute("cc", forsyde.write("main.c", caller), "model.c", "-lm")
-    assert_array_equal(np.int32(forsyde.execute("./a.out").stdout.split()), compute(X)[0])
+    y = run_emitted(forsyde, model, X, np.zeros((2, 9), np.int32))
+    assert_array_equal(y, compute(X))
+
+
+GUARDS = ["%s", "#pragma once\n%s", "#ifndef SAME_H\n#define SAME_H\n%s\n#endif"]
+
+
+@pytest.mark.parametrize("guard", GUARDS)
+def test_each_reads_its_own_headers(forsyde, guard):
+    """Three files `gain.h`, and one header that all share and read differently."""
+    includes = '#include "gain.h"\n#include "%sscale.h"\n'
+    scale = (
+        "static int calls; static int scale(int x) { return GAIN * x + N + ++calls; }"
+    )
+    forsyde.write("scale.h", guard.replace("SAME", "SCALE") % scale)
+    forsyde.write("gain.h", guard % "#define GAIN 2")
+    g = Graph(sizes="N=10", c_prelude=includes % "")
+    x = g.map("scale", g.input("x", "int"))
+    for folder, gain, sizes in (
+        ("a", 3, "N=100"),
+        ('b "2"', 5, None),
+        ("a", 3, "N=1000"),
+    ):
+        (forsyde.folder / folder).mkdir(exist_ok=True)
+        forsyde.write(f"{folder}/gain.h", guard % f"#define GAIN {gain}")
+        block = Graph(sizes="N", c_prelude=includes % "../")
+        block.output("y", block.map("scale", block.input("x", "int")))
+        file = forsyde.write(f"{folder}/block.graphml", block)
+        x = g.nest("Composite", None, {"x": x}, ["y"], file=file, sizes=sizes)
+    again = (
+        '#include "scale.h"\n' * (guard != "%s") + "int f(int x) { return scale(x); }"
+    )
+    g.output("y", g.map(again, x))
+    expected = [2 * (3 * (5 * (3 * (2 + 11) + 101) + 11) + 1001) + 12]
+    x = np.ones(1, np.int32)
+    assert forsyde.run(g, {"x": x})["y"].tolist() == expected
+    forsyde("compile", "model.graphml", "--emit=mlir", "-o", "saved.mlir")
+    assert run_emitted(forsyde, "saved.mlir", x, x.copy()).tolist() == expected
 
 
 @pytest.mark.parametrize(

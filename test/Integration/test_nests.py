@@ -372,11 +372,15 @@ def test_loops_whose_results_are_dead(forsyde, build_graph):
         for (int j = 0; j < 10; j++) r += (a[i][%s] - b[j]) * (a[i][%s] - b[j]);
         if (r < s) s = r, best = i;
       }"""
-    function = "double f(const double a[9][10], const double b[10]) { double s; int best;"
+    function = (
+        "double f(const double a[9][10], const double b[10]) { double s; int best;"
+    )
     function += "".join(search % (j, j) for j in ("j", "9 - j", "j"))
     g = Graph()
     a, b = g.input("a", "double", "9 10"), g.input("b", "double", "99 10")
-    g.output("y", g.lanes(99, function + "return s + best; }", a.via(access="whole"), b))
+    g.output(
+        "y", g.lanes(99, function + "return s + best; }", a.via(access="whole"), b)
+    )
     a, b = (np.round(5 * make_noise((2, n, 10), "f8")) for n in (9, 99))
     distances = ((a[:, None] - b[:, :, None]) ** 2).sum(axis=-1)
     library = build_graph(g, {"a": a, "b": b}, distances.min(-1) + distances.argmin(-1))

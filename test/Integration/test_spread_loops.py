@@ -6,7 +6,9 @@ from graphs import Graph
 from harness import make_noise
 from windows import look_back
 
-pytestmark = pytest.mark.parametrize("target", [pytest.param("gpu", marks=pytest.mark.gpu)])
+pytestmark = pytest.mark.parametrize(
+    "target", [pytest.param("gpu", marks=pytest.mark.gpu)]
+)
 
 J = np.arange(40, dtype=np.uint32)
 EACH = "for (int j = 0; j < 40; j++) "
@@ -20,7 +22,8 @@ BODIES = {
         True,
     ),
     "shares": (
-        EACH + "for (int k = 0; k < 3; k++) { y[3 * j + k] = x[j]; y[3 * j + k] += k; }",
+        EACH
+        + "for (int k = 0; k < 3; k++) { y[3 * j + k] = x[j]; y[3 * j + k] += k; }",
         120,
         lambda x: x.repeat(3, -1) + np.tile(J[:3], 40),
         True,

@@ -7,29 +7,31 @@
 //   #define H H__own
 //   enum { H = 240 };
 //
+// It reads its headers for itself, since they may use its sizes and macros.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef FORSYDE_LIB_IMPORT_C_BLOCKS_H
 #define FORSYDE_LIB_IMPORT_C_BLOCKS_H
 
 #include "TranslationUnit.h"
-#include "llvm/ADT/StringSet.h"
 
 namespace forsyde::c {
 
 /// Ends a name of a block's that the model has too.
 constexpr llvm::StringLiteral kOwnSuffix = "__own";
 
-/// What the model's sizes and prelude have named, outside their headers.
+/// What the model's sizes, its prelude and its shared headers have named.
 class ModelNames {
 public:
   void add(llvm::ArrayRef<clang::Decl *> decls);
   /// The lines that come before the block's prelude and `text`.
-  std::string getHead(const Block &block, llvm::StringRef text,
+  std::string getHead(const Block &block, const SourceText &text,
+                      const FrontendOptions &options,
                       TranslationUnit &unit) const;
 
 private:
-  llvm::StringSet<> names;
+  std::set<std::string> names;
 };
 
 } // namespace forsyde::c

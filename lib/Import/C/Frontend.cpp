@@ -65,10 +65,10 @@ private:
   VarDecl *parseVariable(Snippet snippet, StringRef name);
   /// What a text of the present block needs before it: its head, and with that
   /// its prelude.
-  std::string getHead(StringRef text) {
-    return block ? modelNames.getHead(*block, text, *unit) : "";
+  std::string getHead(const SourceText &text) {
+    return block ? modelNames.getHead(*block, text, options, *unit) : "";
   }
-  std::string getContext(StringRef text) {
+  std::string getContext(const SourceText &text) {
     return getHead(text) +
            (block && block->prelude ? block->prelude->str().str() + "\n" : "");
   }
@@ -190,7 +190,7 @@ const Element *ClangFrontend::getElement(QualType type,
 }
 
 VarDecl *ClangFrontend::parseVariable(Snippet snippet, StringRef name) {
-  snippet.prefix.insert(0, getContext(snippet.text.str()));
+  snippet.prefix.insert(0, getContext(snippet.text));
   FailureOr<TranslationUnit::Decls> decls =
       block ? unit->parseInScope(snippet) : unit->parse(snippet);
   if (failed(decls))
@@ -214,7 +214,7 @@ VarDecl *ClangFrontend::parseVariable(Snippet snippet, StringRef name) {
 const Element *ClangFrontend::parseType(const SourceText &text,
                                         StringRef subject) {
   const Element *&element =
-      elementOfText[getContext(text.str()) + text.trimmed().str()];
+      elementOfText[getContext(text) + text.trimmed().str()];
   if (element)
     return element;
   std::string name = makeName("typed");
@@ -248,7 +248,7 @@ const Initializer *ClangFrontend::evaluate(const SourceText &text,
   StringRef typeName = unit->getTypeName(type);
 
   auto [entry, isNew] = initializers.try_emplace(
-      (getContext(text.str()) + typeName + axes + "=" + text.trimmed()).str());
+      (getContext(text) + typeName + axes + "=" + text.trimmed()).str());
   Initializer &result = entry->second;
   // Zero needs no braces, even for a struct.
   if (!isNew || text.trimmed() == "0")
@@ -331,8 +331,8 @@ static SmallVector<FunctionDecl *> getCandidates(const TextSummary &summary) {
   // The text itself is no file, unlike its headers.
   prefer([](FunctionDecl *decl) {
     const SourceManager &sources = decl->getASTContext().getSourceManager();
-    return !sources.getFileEntryRefForID(
-        sources.getFileID(sources.getExpansionLoc(decl->getLocation())));
+    return !getHeader(sources, sources.getFileID(sources.getExpansionLoc(
+                                   decl->getLocation())));
   });
   prefer([&](FunctionDecl *decl) {
     return !summary.used.contains(decl->getCanonicalDecl());
@@ -448,7 +448,7 @@ const Function *ClangFrontend::addFunction(const SourceText &text,
                                            unsigned numInputs,
                                            unsigned numOutputs,
                                            StringRef subject) {
-  std::string before = getContext(text.str());
+  std::string before = getContext(text);
   std::string key = llvm::formatv("{0} {1} {2}{3}", numInputs, numOutputs,
                                   before, text.trimmed());
   if (const Function *known = functionOfText.lookup(key))
@@ -461,7 +461,7 @@ const Function *ClangFrontend::addFunction(const SourceText &text,
   if (!isName)
     all.append(text);
   FailureOr<TranslationUnit::Decls> decls =
-      unit->parseInScope({all, subject, getHead(text.str())});
+      unit->parseInScope({all, subject, getHead(text)});
   if (failed(decls))
     return nullptr;
   TextSummary summary;
@@ -479,8 +479,7 @@ const Function *ClangFrontend::addFunction(const SourceText &text,
   llvm::erase_if(summary.functions, [&](FunctionDecl *decl) {
     auto [file, offset] =
         sources.getDecomposedExpansionLoc(decl->getLocation());
-    return isName ||
-           (!sources.getFileEntryRefForID(file) && offset < before.size());
+    return isName || (!getHeader(sources, file) && offset < before.size());
   });
   SmallVector<FunctionDecl *> candidates = getCandidates(summary);
   if (isName) {
@@ -534,6 +533,8 @@ const Function *ClangFrontend::addFunction(const SourceText &text,
                    subject, getWrapper(function)});
   if (failed(wrapper))
     return nullptr;
+  modelNames.add(llvm::filter_to_vector(
+      *decls, [&](const Decl *one) { return !unit->isInSnippet(one); }));
   unit->closeScope();
   unit->generateCode(*decls);
   unit->generateCode(*wrapper);

@@ -90,7 +90,7 @@ Reading *Survey::getReading(SourceLocation loc, Readings &readings) {
   Preprocessor &preprocessor = unit->getPreprocessor();
   const SourceManager &sources = preprocessor.getSourceManager();
   FileID file = sources.getFileID(sources.getExpansionLoc(loc));
-  while (OptionalFileEntryRef header = sources.getFileEntryRefForID(file)) {
+  while (OptionalFileEntryRef header = getHeader(sources, file)) {
     if (preprocessor.getHeaderSearchInfo().isFileMultipleIncludeGuarded(
             *header))
       return &readings[header->getUniqueID()];
@@ -191,9 +191,8 @@ bool Survey::add(const SourceText &text) {
   return true;
 }
 
-/// False only if each `#include` of `text` plainly names a system header.
-static bool mayIncludeUserHeader(StringRef text,
-                                 ArrayRef<std::string> includeDirs) {
+bool c::mayIncludeUserHeader(StringRef text,
+                             ArrayRef<std::string> includeDirs) {
   return llvm::any_of(
       llvm::drop_begin(llvm::split(text, "include")), [&](StringRef rest) {
         rest = rest.ltrim();

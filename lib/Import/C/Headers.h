@@ -7,6 +7,10 @@
 
 namespace forsyde::c {
 
+/// False only if each `#include` of `text` plainly names a system header.
+bool mayIncludeUserHeader(llvm::StringRef text,
+                          llvm::ArrayRef<std::string> includeDirs);
+
 /// Whether each of `texts` means what it would as a C file of its own after
 /// `prelude`, if only the first to include a guarded header reads it.
 bool canShareHeaders(const FrontendOptions &options, llvm::StringRef prelude,

@@ -258,8 +258,7 @@ mlir::LogicalResult ClangRestatement::read(mlir::ModuleOp module) {
   for (mlir::Operation &op : module.getOps())
     if (getSource(&op))
       functions.push_back(&op);
-  if (!functions.empty())
-    start = mlir::FileLineColLoc::get(locate(functions[0]).getFilename(), 1, 1);
+  start = mlir::FileLineColLoc::get(locate(module).getFilename(), 1, 1);
 
   FrontendOptions frontend = {
       start.getFilename(), getClangResourceDir(), options.includeDirs, {}};

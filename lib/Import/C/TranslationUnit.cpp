@@ -32,6 +32,7 @@
 #include "clang/Sema/Sema.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Support/JSON.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -123,7 +124,9 @@ private:
                         const Diagnostic &info) override;
   /// Emits the pending message, and says whether all is well so far.
   mlir::LogicalResult flushDiagnostics();
+  FileID createFile(StringRef code, SourceLocation includeLoc);
   bool isInScope(SourceLocation loc);
+  void reopenHeaders();
   void restoreMacros();
   void hide(NamedDecl *decl);
   mlir::LogicalResult checkDefined(const llvm::GlobalValue &symbol,
@@ -131,6 +134,8 @@ private:
 
   mlir::FileLineColLoc fileLoc;
   std::set<std::string> *filesRead = nullptr;
+  /// The model's folder, and those of -I.
+  SmallVector<SmallString<128>, 1> roots;
   SetUpAction action;
   std::unique_ptr<CompilerInstance> compiler;
   std::unique_ptr<Parser> parser;
@@ -143,6 +148,9 @@ private:
   std::optional<mlir::InFlightDiagnostic> pending;
 
   FileID scopeFile;
+  bool hasOwnHeaders = false;
+  /// Those with `#pragma once` that the open scope may read again.
+  SmallVector<FileEntryRef> reopened;
   /// The last declaration before the open scope.
   Decl *scopeStart = nullptr;
   ScopeChanges changes;
@@ -195,6 +203,9 @@ static std::vector<std::string> getArguments(const c::FrontendOptions &options,
 mlir::LogicalResult ClangUnit::start(const c::FrontendOptions &options,
                                      const CXXOptions *cxx) {
   filesRead = options.filesRead;
+  roots.emplace_back(llvm::sys::path::parent_path(options.file.getValue()));
+  for (StringRef folder : options.includeDirs)
+    roots.emplace_back(folder);
   std::vector<std::string> arguments = getArguments(options, cxx != nullptr);
   DiagnosticOptions driverOptions;
   CreateInvocationOptions invocationOptions;
@@ -315,7 +326,8 @@ ClangUnit::takeModule(llvm::function_ref<void(llvm::Module &)> prune) {
   if (filesRead)
     for (auto file = sources.fileinfo_begin(); file != sources.fileinfo_end();
          ++file)
-      if (!file->first.getName().starts_with(CXXOptions::kFolder))
+      if (!file->first.getName().starts_with(CXXOptions::kFolder) &&
+          !sources.isFileOverridden(file->first))
         filesRead->insert(file->first.getName().str());
   return generator.ReleaseModule();
 }
@@ -349,7 +361,7 @@ mlir::Location ClangUnit::locate(SourceLocation loc) {
 
 mlir::Location ClangUnit::locate(StringRef file, unsigned line,
                                  unsigned column) {
-  auto buffer = buffers.find(file);
+  auto buffer = buffers.find(llvm::sys::path::filename(file));
   if (buffer == buffers.end())
     return mlir::FileLineColLoc::get(fileLoc.getContext(), file, line, column);
   return locate(compiler->getSourceManager().translateLineCol(
@@ -408,18 +420,61 @@ mlir::LogicalResult ClangUnit::flushDiagnostics() {
 // Parsing
 //===----------------------------------------------------------------------===//
 
+OptionalFileEntryRef c::getHeader(const SourceManager &sources, FileID file) {
+  OptionalFileEntryRef entry = sources.getFileEntryRefForID(file);
+  return entry && !sources.isFileOverridden(*entry) ? entry : std::nullopt;
+}
+
+/// The folder that follows `kOwnHeaders`, if the code starts with that.
+static std::optional<std::string> getOwnFolder(StringRef code) {
+  if (!code.consume_front(TranslationUnit::kOwnHeaders))
+    return std::nullopt;
+  return llvm::expectedToOptional(
+      llvm::json::parse<std::string>(code.split('\n').first));
+}
+
+/// Clang seeks a header beside the file that includes it. So a snippet with a
+/// folder of its own has to seem a file in there.
+FileID ClangUnit::createFile(StringRef code, SourceLocation includeLoc) {
+  SourceManager &sources = compiler->getSourceManager();
+  std::string name = "<text " + std::to_string(buffers.size()) + ">";
+  std::string folder = getOwnFolder(code).value_or("");
+  if (folder.empty())
+    return buffers[name] = sources.createFileID(
+               llvm::MemoryBuffer::getMemBufferCopy(code, name), SrcMgr::C_User,
+               /*LoadedID=*/0, /*LoadedOffset=*/0, includeLoc);
+
+  for (SmallString<128> path : roots) {
+    if (llvm::sys::path::is_absolute(folder))
+      path.clear();
+    llvm::sys::path::append(path, folder);
+    if (!llvm::sys::fs::is_directory(path))
+      continue;
+    llvm::sys::path::append(path, name);
+    FileEntryRef entry = compiler->getFileManager().getVirtualFileRef(
+        path, off_t(code.size()), /*ModificationTime=*/0);
+    // The search expects a record of each file that includes another.
+    getPreprocessor().getHeaderSearchInfo().getFileInfo(entry);
+    sources.overrideFileContents(
+        entry, llvm::MemoryBuffer::getMemBufferCopy(code, name));
+    return buffers[name] =
+               sources.createFileID(entry, includeLoc, SrcMgr::C_User);
+  }
+  mlir::emitError(fileLoc) << "cannot find the folder '" << folder
+                           << "' with the headers of a block; give -I with the "
+                              "folder that holds it";
+  return {};
+}
+
 FailureOr<TranslationUnit::Decls> ClangUnit::parse(const Snippet &snippet) {
   SourceManager &sources = compiler->getSourceManager();
   SourceLocation includeLoc =
       sources.getLocForStartOfFile(sources.getMainFileID());
-  std::string name = "<text " + std::to_string(buffers.size()) + ">";
-  lastFile = sources.createFileID(
-      llvm::MemoryBuffer::getMemBufferCopy(snippet.prefix +
-                                               snippet.text.str().str() + "\n" +
-                                               snippet.suffix + "\n",
-                                           name),
-      SrcMgr::C_User, /*LoadedID=*/0, /*LoadedOffset=*/0, includeLoc);
-  buffers[name] = lastFile;
+  lastFile = createFile(snippet.prefix + snippet.text.str().str() + "\n" +
+                            snippet.suffix + "\n",
+                        includeLoc);
+  if (lastFile.isInvalid())
+    return mlir::failure();
   origins.try_emplace(lastFile, Origin{snippet.text, snippet.prefix.size()});
   subject = snippet.subject.str();
 
@@ -484,6 +539,18 @@ StringRef ClangUnit::getTypeName(QualType type) {
 // Scopes
 //===----------------------------------------------------------------------===//
 
+void ClangUnit::reopenHeaders() {
+  HeaderSearch &headers = getPreprocessor().getHeaderSearchInfo();
+  const SourceManager &sources = compiler->getSourceManager();
+  for (auto file = sources.fileinfo_begin(); file != sources.fileinfo_end();
+       ++file)
+    if (HeaderFileInfo &info = headers.getFileInfo(file->first);
+        info.isPragmaOnce && info.DirInfo == SrcMgr::C_User) {
+      info.isPragmaOnce = false;
+      reopened.push_back(file->first);
+    }
+}
+
 FailureOr<TranslationUnit::Decls>
 ClangUnit::parseInScope(const Snippet &snippet) {
   if (!scopeStart)
@@ -491,6 +558,10 @@ ClangUnit::parseInScope(const Snippet &snippet) {
   while (Decl *next = scopeStart->getNextDeclInContext())
     scopeStart = next;
   changes = {};
+  std::string code = snippet.prefix + snippet.text.str().str();
+  hasOwnHeaders = getOwnFolder(code).has_value();
+  if (StringRef(code).contains(kHidesModel))
+    reopenHeaders();
 
   Sema &sema = compiler->getSema();
   Sema::FPFeaturesStateRAII keepFloatPragmas(sema);
@@ -505,13 +576,14 @@ ClangUnit::parseInScope(const Snippet &snippet) {
 bool ClangUnit::isInScope(SourceLocation loc) {
   SourceManager &sources = compiler->getSourceManager();
   HeaderSearch &headers = compiler->getPreprocessor().getHeaderSearchInfo();
-  bool sharesHeaders = !getPreprocessor().isMacroDefined(kSeparateHeaders);
+  bool sharesHeaders =
+      !hasOwnHeaders && !getPreprocessor().isMacroDefined(kSeparateHeaders);
   loc = sources.getExpansionLoc(loc);
   while (loc.isValid() && !sources.isInSystemHeader(loc)) {
     FileID file = sources.getFileID(loc);
     if (file == scopeFile)
       return true;
-    OptionalFileEntryRef header = sources.getFileEntryRefForID(file);
+    OptionalFileEntryRef header = getHeader(sources, file);
     if (!header ||
         (sharesHeaders && headers.isFileMultipleIncludeGuarded(*header)))
       return false;
@@ -576,12 +648,14 @@ void ClangUnit::closeScope() {
   // Include guards have ended with the other macros.
   SourceManager &sources = compiler->getSourceManager();
   for (FileID file : changes.files)
-    if (OptionalFileEntryRef header = sources.getFileEntryRefForID(file);
+    if (OptionalFileEntryRef header = getHeader(sources, file);
         header && isInScope(sources.getLocForStartOfFile(file)))
       getPreprocessor()
           .getHeaderSearchInfo()
           .getFileInfo(*header)
           .isPragmaOnce = false;
+  for (FileEntryRef header : std::exchange(reopened, {}))
+    getPreprocessor().getHeaderSearchInfo().MarkFileIncludeOnce(header);
   // Declarations inside function bodies are remembered apart.
   ASTContext &context = getASTContext();
   if (StoredDeclsMap *map = context.getExternCContextDecl()->getLookupPtr())

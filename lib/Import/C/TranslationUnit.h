@@ -5,6 +5,7 @@
 
 #include "forsyde/Import/C/Frontend.h"
 #include "clang/AST/Type.h"
+#include "clang/Basic/FileEntry.h"
 #include "clang/Basic/SourceLocation.h"
 
 namespace clang {
@@ -26,6 +27,10 @@ struct Snippet {
   std::string prefix = {};
   std::string suffix = {};
 };
+
+/// The header that `file` is a reading of, unless it is a snippet.
+clang::OptionalFileEntryRef getHeader(const clang::SourceManager &sources,
+                                      clang::FileID file);
 
 /// Makes a unit one of C++.
 struct CXXOptions {
@@ -49,6 +54,15 @@ public:
   /// travels with a saved model's prelude.
   static constexpr llvm::StringLiteral kSeparateHeaders =
       "FORSYDE_SEPARATE_HEADERS";
+
+  /// A snippet that starts by defining this macro has the user's headers end
+  /// with its scope. The value is a JSON string with the folder in
+  /// which it seeks them first, relative to the model's or to an include path.
+  static constexpr llvm::StringLiteral kOwnHeaders =
+      "#define FORSYDE_OWN_HEADERS ";
+  /// With this line too, it also reads those that the prelude has read.
+  static constexpr llvm::StringLiteral kHidesModel =
+      "\n#define FORSYDE_HIDES_MODEL\n";
 
   static std::unique_ptr<TranslationUnit>
   create(const FrontendOptions &options, llvm::LLVMContext &context,

@@ -305,8 +305,10 @@ static LogicalResult readProcess(Process &process, const Graph &graph,
   process.count = keys.getCountOr("count", process.limit ? INT32_MAX : 1);
   if (isOneOf({Kind::DelayN, Kind::DelaySDF}))
     process.kind = Kind::Delay;
-  if (isMachine(kind))
+  if (isMachine(kind)) {
     process.stateSize = keys.getSize("state_size");
+    process.initialShape = keys.getShape("initial_shape");
+  }
   readOverrides(keys, graph, process);
   if (failed(keys.finish()))
     return failure();
@@ -349,6 +351,7 @@ struct Expander {
     part.overrides = whole.overrides;
     part.initialText = whole.initialText;
     part.rowShape = whole.rowShape;
+    part.initialShape = whole.initialShape;
     return part;
   }
   Port &addOutput(Process &process, StringRef name) {

@@ -29,15 +29,6 @@ static SmallVector<Port *> getParameters(const Model &model) {
   return ports;
 }
 
-static std::vector<std::string> getFolders(const Model &model) {
-  std::set<std::string> folders;
-  for (StringRef file : model.blockFiles)
-    folders.insert(llvm::sys::path::has_parent_path(file)
-                       ? llvm::sys::path::parent_path(file).str()
-                       : ".");
-  return {folders.begin(), folders.end()};
-}
-
 static LogicalResult bindSizes(Model &model, const ImportOptions &options) {
   const Graph &graph = model.graphs.front();
   for (const auto &[name, value] : options.sizes)
@@ -84,7 +75,6 @@ FailureOr<ModelOutline> forsyde::readGraphMLOutline(llvm::SourceMgr &sourceMgr,
     outline.inputs.push_back(port->getOuterName());
   for (const Port *port : model.graphs.front().outputs)
     outline.outputs.push_back(port->getOuterName());
-  outline.folders = getFolders(model);
   return outline;
 }
 
@@ -100,13 +90,11 @@ OwningOpRef<ModuleOp> forsyde::importGraphML(llvm::SourceMgr &sourceMgr,
   model.filesRead = options.filesRead;
   if (model.filesRead)
     model.filesRead->insert(model.blockFiles.begin(), model.blockFiles.end());
-  std::vector<std::string> includeDirs = options.includeDirs;
-  llvm::append_range(includeDirs, getFolders(model));
-  std::unique_ptr<c::Frontend> frontend =
-      c::Frontend::create({model.file,
-                           options.resourceDir.empty() ? getClangResourceDir()
-                                                       : options.resourceDir,
-                           includeDirs, options.macros, options.filesRead});
+  std::unique_ptr<c::Frontend> frontend = c::Frontend::create(
+      {model.file,
+       options.resourceDir.empty() ? getClangResourceDir()
+                                   : options.resourceDir,
+       options.includeDirs, options.macros, options.filesRead});
   if (!frontend || failed(inferSignals(model, *frontend)))
     return nullptr;
   std::string name =

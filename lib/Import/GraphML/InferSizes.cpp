@@ -96,7 +96,7 @@ static bool isReshaping(const Process &process) {
 /// Whether one token may serve all the lanes that read `port`.
 static bool mayBroadcast(const Port &port) {
   return port.isInput && !port.isState && port.access.isDefault &&
-         port.access.kind == Access::Lane && port.process->getNumLanes() > 1;
+         port.access.kind == Access::Lane && port.process->getNumLanes() != 1;
 }
 
 int64_t graphml::getNumPieces(const Port &port) {

@@ -69,15 +69,24 @@ static LogicalResult compileFunctions(const Model &model,
       return failure();
 
   // Headers stay visible once included. A text that asks for none comes first,
-  // so that it is free to use their names. <tgmath.h> changes what the calls of
-  // later texts mean, so it comes last.
-  std::vector<Process *> plain, including, generic;
-  for (Process *process : model.getProcesses())
-    if (const SourceText *text = process->functionText)
-      (!text->str().contains("include")   ? plain
-       : text->str().contains("tgmath.h") ? generic
-                                          : including)
-          .push_back(process);
+  // so that it is free to use their names, and then a block's, which must not
+  // get the model's. <tgmath.h> changes what the calls of later texts mean, so
+  // it comes last.
+  std::vector<Process *> plain, inBlocks, including, generic;
+  for (Process *process : model.getProcesses()) {
+    if (!process->functionText)
+      continue;
+    const c::Block *block = process->graph->getBlock();
+    auto mentions = [&](StringRef word) {
+      return process->functionText->str().contains(word) ||
+             (block && block->prelude && block->prelude->str().contains(word));
+    };
+    (!mentions("include")   ? plain
+     : mentions("tgmath.h") ? generic
+     : block                ? inBlocks
+                            : including)
+        .push_back(process);
+  }
   llvm::append_range(including, generic);
   if (failed(frontend.planHeaders(llvm::map_to_vector(
           llvm::make_filter_range(
@@ -86,7 +95,7 @@ static LogicalResult compileFunctions(const Model &model,
           [](Process *process) { return process->functionText; }))))
     return failure();
 
-  for (Process *process : llvm::concat<Process *>(plain, including)) {
+  for (Process *process : llvm::concat<Process *>(plain, inBlocks, including)) {
     bool folds = isFold(process->kind);
     frontend.enter(process->graph->getBlock());
     const c::Function *function = frontend.addFunction(

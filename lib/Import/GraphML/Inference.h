@@ -61,6 +61,10 @@ int64_t getNumPieces(const Port &port);
 /// Sets the `size`, `shape` and `callSize` of each port, given its `element`.
 mlir::LogicalResult inferSizes(Model &model, TokenReader &tokens);
 
+/// Refuses states for all lanes, each of `size` elements, whose axes are not
+/// those of the lanes.
+mlir::LogicalResult checkInitialShape(const Process &delay, int64_t size);
+
 /// Refuses a port whose lanes would lie beyond the token, so far apart.
 mlir::LogicalResult checkStrides(const Port &port, const c::Operand &operand);
 

@@ -196,6 +196,8 @@ struct Process {
   const SourceText *initialText = nullptr;
   /// The axes that the initial value may put in braces.
   Shape rowShape;
+  /// The axes that a machine's list of initial values is meant to have.
+  std::optional<Shape> initialShape;
 
   const c::Function *function = nullptr;
   mlir::DenseElementsAttr initialValue;

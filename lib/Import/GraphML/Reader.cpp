@@ -22,8 +22,20 @@ std::string Port::describe() const {
   return process->describe() + ", port '" + name + "'";
 }
 
+/// One block may serve several nodes, each with other sizes.
+static InFlightDiagnostic nameBlocks(InFlightDiagnostic error,
+                                     const Process &process) {
+  for (const Graph *graph = process.graph; graph && graph->parent;
+       graph = graph->parent->graph)
+    if (graph->scope != graph->parent->graph->scope)
+      error.attachNote(graph->parent->loc)
+          << "in the block of " << graph->parent->describe()
+          << ", with the sizes that it has there";
+  return error;
+}
+
 InFlightDiagnostic Port::emitError() const {
-  return mlir::emitError(loc) << describe() << ": ";
+  return nameBlocks(mlir::emitError(loc) << describe() << ": ", *process);
 }
 
 std::string Port::getOuterName() const {
@@ -33,7 +45,7 @@ std::string Port::getOuterName() const {
 }
 
 InFlightDiagnostic Process::emitError() const {
-  return mlir::emitError(loc) << describe() << ": ";
+  return nameBlocks(mlir::emitError(loc) << describe() << ": ", *this);
 }
 
 Process &Model::addProcess(Graph &graph, Kind kind, const Twine &id,

@@ -184,6 +184,18 @@ static LogicalResult checkDeclaration(const Port &port,
                           << llvm::interleaved(shape, "][").str() << "]";
 }
 
+LogicalResult graphml::checkInitialShape(const Process &delay, int64_t size) {
+  Shape wanted = delay.lanes;
+  if (size > 1)
+    wanted.push_back(size);
+  if (!delay.initialShape || agree(getStrides(*delay.initialShape),
+                                   getStrides(wanted), getNumElements(wanted)))
+    return success();
+  return delay.emitError() << "shape mismatch: the initial states are "
+                           << quote(*delay.initialShape) << ", but the lanes "
+                           << "need " << quote(wanted);
+}
+
 LogicalResult graphml::checkStrides(const Port &port,
                                     const c::Operand &operand) {
   const Shape &lanes = port.process->lanes, &shape = *port.shape;

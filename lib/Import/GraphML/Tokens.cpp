@@ -1,6 +1,7 @@
 //===- Tokens.cpp - Initial values ----------------------------------------===//
 
 #include "Tokens.h"
+#include "Inference.h"
 #include "forsyde/Data/DataFile.h"
 #include "forsyde/Import/DataElement.h"
 #include "llvm/ADT/StringExtras.h"
@@ -170,8 +171,11 @@ FailureOr<DenseElementsAttr> TokenReader::readC(const Process &process) {
   if (!value)
     return failure();
   // A list that is too long for one lane's state may hold those of all.
-  if (value->length == port.size)
+  if (value->length == port.size && size != port.size) {
+    if (failed(checkInitialShape(process, size)))
+      return failure();
     size = port.size;
+  }
   if (value->length > size) {
     InFlightDiagnostic error = emitError(process);
     error << "the list has " << *value->length << " elements, but ";

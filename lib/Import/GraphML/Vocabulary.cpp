@@ -237,6 +237,7 @@ static constexpr KeyInfo kKeys[] = {
     {"axis", "node", isOneOf<Kind::Prefix, Kind::Reduce>,
      "a reduceSY or a prefixSY"},
     {"state_size", "node", isMachineAt, "a state machine"},
+    {"initial_shape", "node", isMachineAt, "", "", /*isCommon=*/true},
     {"output_function", "node", isOneOf<Kind::Moore, Kind::Mealy>,
      "a mooreSY or a mealySY"},
     {"placement", "node", takesOverrides, kRunning},

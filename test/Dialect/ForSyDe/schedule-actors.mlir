@@ -32,12 +32,11 @@ func.func private @add(%a: i32, %b: i32) -> i32 {
   %c = arith.addi %a, %b : i32
   return %c : i32
 }
-func.func private @sum(memref<1000xi32>) -> i32
 
 // The cycle fires in a loop, so its code does not grow with the rate.
 // CHECK:       scf.for
-// CHECK:         call @add
-// CHECK-NOT:     call @add
+// CHECK:         llvm.call @add_by_pointer(
+// CHECK-NOT:     call @add_by_pointer(
 // CHECK-LABEL: forsyde.network @cycle(
 // CHECK:         forsyde.delaySY
 forsyde.network @cycle(%x: !s) -> !s {
@@ -47,10 +46,9 @@ forsyde.network @cycle(%x: !s) -> !s {
     %r = forsyde.call @add(%p, %q) : (i32, i32) -> i32
     forsyde.yield %r : i32
   }
-  %y = forsyde.actorSDF "sum" (%t) consumes [1000] produces [1] : (!s) -> !s {
+  %y = forsyde.actorSDF "frame" (%t) consumes [1000] produces [1000] : (!s) -> !s {
   ^bb0(%p: tensor<1000xi32>):
-    %q = forsyde.call @sum(%p) : (tensor<1000xi32>) -> i32
-    forsyde.yield %q : i32
+    forsyde.yield %p : tensor<1000xi32>
   }
   forsyde.output %y : !s
 }

@@ -191,10 +191,14 @@ def draw(actors, g):
             signal = Signal(channel.writer.name, f"out{channel.port}")
             for count, value in channel.delays:
                 if count:
-                    signal = g.node("delaySDF", signal, count=count, initial_value=value)
+                    signal = g.node(
+                        "delaySDF", signal, count=count, initial_value=value
+                    )
             inputs.append(signal.via(consumes=channel.rate))
         outs = [{"produces": rate} for rate in actor.rates]
-        g.apply("actorSDF", write_c_function(actor), *inputs, name=actor.name, outs=outs)
+        g.apply(
+            "actorSDF", write_c_function(actor), *inputs, name=actor.name, outs=outs
+        )
         g.output(f"y_{actor.name}", g.later(actor.name))
         for port in range(1, len(outs)):
             g.output(f"y{port}_{actor.name}", Signal(actor.name, f"out{port}"))
@@ -214,7 +218,10 @@ def test_tokens_through_graphml(run, seed):
         streams = simulate(actors, 12 * 70 + 1)
         inputs[actors[0].name] = np.uint32(streams.pop(actors[0].name))
         for actor in actors[1:]:
-            expected[f"y_{actor.name}"] = streams[actor.name], actor.firings * actor.rates[0]
+            expected[f"y_{actor.name}"] = (
+                streams[actor.name],
+                actor.firings * actor.rates[0],
+            )
     for name, y in run(g, inputs, expected).items():
         tokens, rate = expected[name]
         assert len(y) >= rate and y.tolist() == tokens[: len(y)]

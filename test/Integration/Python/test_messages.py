@@ -130,7 +130,9 @@ def test_killed_compiler_leaves_no_files(tmp_path, monkeypatch):
 def test_python_has_its_own_words():
     net = fs.Network()
     x = net.input("x", "int", 4)
-    net.output("y", net.parallelmapSY("int f(int x) { return x; }", x, lanes="2 2 1 1 1"))
+    net.output(
+        "y", net.parallelmapSY("int f(int x) { return x; }", x, lanes="2 2 1 1 1")
+    )
     with pytest.raises(fs.ModelError, match="the argument 'lanes' takes one to four"):
         net.compile()
 

@@ -316,7 +316,10 @@ def test_mistakes_in_wiring():
 def test_one_value_for_all(target):
     net = fs.Network()
     x = net.input("x", "int", 4)
-    gain, table = net.parameter("gain", 2, "int", 1), net.parameter("table", 0, "int", 4)
+    gain, table = (
+        net.parameter("gain", 2, "int", 1),
+        net.parameter("table", 0, "int", 4),
+    )
     one = net.constantSY(1, "int", 1)
     scale = "int scale(int x, int gain, int t) { return x * gain + t; }"
     net.output("scaled", net.parallelmapSY(scale, x, gain, table, lanes=4))
@@ -330,13 +333,36 @@ def test_one_value_for_all(target):
     )
 
 
+def test_states_of_all_lanes_have_their_shape():
+    def compile_with(initial):
+        net = fs.Network()
+        net.output(
+            "y", net.scanlSY(ADD, initial, net.input("x", shape="2 3"), lanes="2 3")
+        )
+        return net.compile(target="cpu")
+
+    states = np.arange(6, dtype=np.int32).reshape(2, 3)
+    assert_array_equal(compile_with(states)(states), 2 * states)
+    with pytest.raises(
+        fs.ModelError, match="states are '3 2', but the lanes need '2 3'"
+    ):
+        compile_with(states.T)
+
+
 def test_a_parameter_counts_a_loop(target):
     body = fs.Network("body")
-    body.output("next", body.mapSY("int f(int x) { return 2 * x; }", body.input("x")), feeds="x")
+    body.output(
+        "next", body.mapSY("int f(int x) { return 2 * x; }", body.input("x")), feeds="x"
+    )
     net = fs.Network()
     net.output("y", net.iterateSY(body, net.parameter("n", 3, "int"), net.input("x")))
     doubler = net.compile(target=target)
-    for n, expected in (3, [8, 40]), (0, [1, 5]), (-1, [1, 5]), (20, [2**20, 5 * 2**20]):
+    for n, expected in (
+        (3, [8, 40]),
+        (0, [1, 5]),
+        (-1, [1, 5]),
+        (20, [2**20, 5 * 2**20]),
+    ):
         doubler.set(n=n)
         assert doubler([1, 5]).tolist() == expected
 
@@ -352,7 +378,7 @@ def test_blocks(tmp_path):
     net = fs.Network(sizes="N")
     x = net.composite(make_block("twice", 2), net.input("x", "int", "N"), sizes={})
     saved = fs.load(tmp_path / "saved.graphml")
-    net.output("y", net.composite(saved, x[1:], sizes={"N": "N-1"}))
+    net.output("y", net.composite(saved, x[1:], sizes="N=N-1"))
     net.save(tmp_path / "model.graphml")
     for model in net, fs.load(tmp_path / "model.graphml"):
         assert model.compile(target="cpu")([1, 2, 3]).tolist() == [23, 29]

@@ -24,7 +24,9 @@ def run_in_pieces(instance, x, cuts):
 
 
 def test_the_example_of_the_docs(capsys):
-    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/rates.md").read_text(), re.S)[1]
+    example = re.search(
+        r"```python\n(.*?)```", (ROOT / "docs/rates.md").read_text(), re.S
+    )[1]
     exec(example, {})
     assert capsys.readouterr().out.splitlines() == re.findall(r"# (\[.*\])", example)
 
@@ -63,6 +65,41 @@ def test_pyramid(target):
 
     y = models.build_pyramid().compile(target=target)(a=a, b=b, m=m)
     assert_allclose(y, blend(down, up, a, b, m), atol=1e-5)
+
+
+@pytest.mark.parametrize("delay", [1, 2, 7])
+def test_a_cycle_whose_lanes_share_data(target, delay):
+    """An adaptive filter, three times a period."""
+    net = fs.Network()
+    x, new = net.input("x", "unsigned").history(4), net.feedback()
+    w = net.delaySY(1, new, count=delay).reshape(4)
+    times = "unsigned f(unsigned w, int k, const unsigned x[4]) { return w * x[k]; }"
+    past = net.mapSY(
+        "void f(const unsigned *x, unsigned y[4]) { memcpy(y, x, 16); }", x
+    )
+    products = net.parallelmapSY(times, w, net.indexSY(4), past.whole(), lanes=4)
+    y = net.reduceSY("unsigned f(unsigned a, unsigned b) { return a + b; }", products)
+    adapt = """void f(const unsigned w[4], const unsigned x[4], unsigned y, unsigned v[4]) {
+      for (int k = 0; k < 4; k++) v[k] = w[k] + (y >> 1) * x[k] + 1;
+    }"""
+    new.close(net.mapSY(adapt, w, x, y))
+    last = "unsigned f(const unsigned y[3]) { return y[0] ^ y[2]; }"
+    net.output("y", net.actorSDF(last, y, consumes=3))
+
+    x, weights, y = make_noise(60, np.uint32), [np.ones(4, np.uint32)] * delay, []
+    for seen in np.lib.stride_tricks.sliding_window_view(np.pad(x, (3, 0)), 4):
+        y.append(seen @ weights[-delay])
+        weights.append(weights[-delay] + np.uint32(y[-1] >> 1) * seen + np.uint32(1))
+    result = run_in_pieces(net.compile(target=target), x, [4, 20])
+    assert_array_equal(result, np.bitwise_xor(y[::3], y[2::3]))
+
+
+def test_taps_from_a_parameter_have_no_rate():
+    net = fs.Network()
+    taps = net.parameter("h", np.int32([1, 10]))[::-1]
+    dot = "int f(const int x[2], const int h[2]) { return x[0] * h[0] + x[1] * h[1]; }"
+    net.output("y", net.actorSDF(dot, net.input("x"), taps, consumes=2))
+    assert net.compile(target="cpu")([1, 2, 3, 4]).tolist() == [12, 34]
 
 
 def make_pairs():

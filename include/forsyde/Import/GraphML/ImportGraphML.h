@@ -72,8 +72,6 @@ struct ModelOutline {
   std::vector<std::string> parameters;
   /// In the order of the network's arguments and results.
   std::vector<std::string> inputs, outputs;
-  /// Those of the other files that it takes blocks from, for their headers.
-  std::vector<std::string> folders;
 };
 
 /// Reads just the names from the main buffer of `sourceMgr`, so that a caller

@@ -5,6 +5,7 @@ forsyde_add_library(ForSyDeTransforms
   Schedule/FunctionBuilder.cpp
   Schedule/Lift.cpp
   Schedule/ScheduleActors.cpp
+  Schedule/Unroll.cpp
   SplitSections.cpp
   WrapFunctions.cpp
   LINK

@@ -375,6 +375,10 @@ Objection Fuser::checkRead(Stage stage, const Read &read) {
                            options.wideLanes &&
                        (draft.schedule == Schedule::Lanes ||
                         draft.lanes < stage.getNumLanes()));
+  // A thread that takes its ticks in order would compute several lanes in each.
+  if (draft.schedule == Schedule::Lanes && draft.isDevice)
+    isCheap &= costs.get(stage).work * double(stage.getNumLanes()) <=
+               double(options.cheapWork) * double(draft.lanes);
   return losesThreads && !isCheap
              ? "it would run on fewer threads in its reader"
              : Objection();

@@ -40,6 +40,7 @@ def ScheduleActorsPass : Pass<"forsyde-schedule-actors", "::mlir::ModuleOp"> {
     | On no cycle | lanes, whose history is a window with the border `past` |
     | A delay of whole periods, or a long one | a delay of ticks, which cuts its cycles |
     | On any other cycle | calls in the loops of one new function, whose initial tokens are state |
+    | A scatter, a loop, or on a cycle whose lanes share data | copies of the processes |
 
     ```
     y = actorSDF f (x) consumes [4] history [6]     if it fires 5 times  ->

@@ -37,11 +37,7 @@ static LogicalResult findLanes(Cluster &cluster,
     bool isCopy = isWire(member) && !isa<ActorOp>(member);
     if (!fits || (!isCopy && countLanes(member) != cluster.lanes) ||
         (cluster.lanes > 1 && getPurity(member) == Purity::Effects))
-      return emitError(member->getLoc())
-             << "process '" << getProcessId(member)
-             << "' is on a cycle that fires several times a period. That may "
-                "hold delays and either actors, maps and zips, or pure "
-                "processes of equal lanes that keep to themselves";
+      return failure();
   }
   return success();
 }
@@ -172,7 +168,7 @@ LogicalResult schedule::buildCluster(PeriodBuilder &b,
     return cluster.buffers.contains(signal);
   };
   if (failed(findLanes(cluster, isInside)))
-    return failure();
+    return b.unroll(processes);
 
   SmallVector<Value> inputs;
   SmallVector<Attribute> accesses;

@@ -259,38 +259,6 @@ Value PeriodBuilder::zipFirings(ValueRange parts, int64_t firings) {
   return transpose(copy(columns, firings)->getResult(0), size, firings);
 }
 
-/// Gives each firing a copy of the process.
-LogicalResult PeriodBuilder::unroll(int64_t firings) {
-  constexpr int64_t kMaxCopies = 256;
-  bool hasState = isa<AccumulateOp>(process) || hasHistory(process);
-  if (hasState || firings > kMaxCopies)
-    return mlir::emitError(getLoc())
-           << "process '" << getProcessId(process) << "' would fire " << firings
-           << " times a period, but its kind can fire only "
-           << (hasState ? "once; write it as a state machine"
-                        : "up to 256 times");
-  StringRef id = getProcessId(process);
-  SmallVector<SmallVector<Value>> inputs(firings),
-      outputs(process->getNumResults());
-  for (Value old : process->getOperands()) {
-    SmallVector<Value> tokens(firings, get(old));
-    if (!isConstant(old))
-      tokens = UnzipOp::create(*this, SmallVector<Type>(firings, old.getType()),
-                               id, get(old))
-                   .getResults();
-    for (auto [list, token] : llvm::zip_equal(inputs, tokens))
-      list.push_back(token);
-  }
-  for (ValueRange tokens : inputs)
-    for (auto [list, token] :
-         llvm::zip_equal(outputs, copy(tokens, 1)->getResults()))
-      list.push_back(token);
-  for (auto [old, tokens] : llvm::zip_equal(process->getResults(), outputs))
-    define(old,
-           ZipOp::create(*this, getPeriodType(old), id, tokens).getOutput());
-  return success();
-}
-
 LogicalResult PeriodBuilder::lift(Operation *op) {
   enter(op);
   int64_t firings = getFirings(op);
@@ -329,7 +297,7 @@ LogicalResult PeriodBuilder::lift(Operation *op) {
       offset += getSize(part);
     }
   } else {
-    return unroll(firings);
+    return unroll(op);
   }
   return success();
 }

@@ -48,6 +48,8 @@ public:
   void inheritOverrides(mlir::Operation *op);
   /// Builds all the firings of a process that is on no cycle.
   mlir::LogicalResult lift(mlir::Operation *process);
+  /// Gives each firing a copy of one process, or of all those of a cycle.
+  mlir::LogicalResult unroll(llvm::ArrayRef<mlir::Operation *> processes);
 
   /// How the lanes of `firings` firings side by side read an input of a map.
   std::pair<Value, mlir::Attribute> liftInput(ParallelMapOp map, size_t input,
@@ -72,7 +74,8 @@ private:
   void liftMap(int64_t firings);
   void liftDelay(DelayOp delay, int64_t firings);
   Value zipFirings(mlir::ValueRange parts, int64_t firings);
-  mlir::LogicalResult unroll(int64_t firings);
+  /// What each firing gets at an input.
+  llvm::SmallVector<Value> splitFirings(mlir::OpOperand &use, int64_t firings);
 
   mlir::Operation *process = nullptr;
   llvm::DenseMap<Value, Value> signals;
