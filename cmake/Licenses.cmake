@@ -14,8 +14,8 @@ endfunction()
 
 # Debian's file for LLVM names the BSD licence, but does not say where it is.
 set(common /usr/share/common-licenses/BSD)
-foreach(package libclang-22-dev libexpat1-dev libgcc-s1 libmlir-22-dev
-    libpng-dev libstdc++6 libzstd-dev llvm-22-dev zlib1g-dev)
+foreach(package libclang-22-dev libexpat1-dev libgcc-s1 libjpeg62-turbo-dev
+    libmlir-22-dev libpng-dev libstdc++6 libzstd-dev llvm-22-dev zlib1g-dev)
   set(terms /usr/share/doc/${package}/copyright)
   forsyde_install_license(${terms} ${package})
   if(EXISTS ${terms})

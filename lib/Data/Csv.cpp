@@ -1,5 +1,6 @@
 //===- Csv.cpp - Tables of numbers, a row a tick --------------------------===//
 
+#include "ByteStream.h"
 #include "CsvHeader.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -279,7 +280,7 @@ private:
 
 class CsvWriter : public Writer {
 public:
-  CsvWriter(PortFile file, const Port &port)
+  CsvWriter(ByteStream file, const Port &port)
       : file(std::move(file)), port(port), scalars(getScalars(port.element)) {}
 
   Error write(const char *tokens, int64_t ticks) override {
@@ -301,7 +302,7 @@ public:
   Error finish() override { return file.close(); }
 
 private:
-  PortFile file;
+  ByteStream file;
   Port port;
   std::vector<Scalar> scalars;
   bool isAtTop = true;
@@ -395,7 +396,7 @@ static Expected<std::unique_ptr<Writer>> openCsvWriter(StringRef path,
                                                        const Port &port,
                                                        int64_t /*ticks*/,
                                                        StagedFiles &files) {
-  Expected<PortFile> file = PortFile::create(path, port.description, files);
+  Expected<ByteStream> file = ByteStream::create(path, port.description, files);
   if (!file)
     return file.takeError();
   return std::make_unique<CsvWriter>(std::move(*file), port);

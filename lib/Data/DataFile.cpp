@@ -4,11 +4,9 @@
 
 #include "Formats.h"
 #include "forsyde/Data/StagedFiles.h"
-#include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/Errno.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
 
 #include <unistd.h>
 
@@ -119,50 +117,8 @@ Error PortFile::close() {
 }
 
 //===----------------------------------------------------------------------===//
-// The choice of format
+// Single tokens
 //===----------------------------------------------------------------------===//
-
-static const Format *findFormat(StringRef path) {
-  std::string extension = llvm::sys::path::extension(path).lower();
-  return llvm::StringSwitch<const Format *>(extension)
-      .Case(".npy", &kNpyFormat)
-      .Case(".csv", &kCsvFormat)
-      .Cases({".png", ".pnm", ".pbm", ".pgm", ".ppm", ".pam"}, &kImageFormat)
-      .Default(nullptr);
-}
-
-static Error refuseFormat(StringRef path, StringRef description) {
-  return makeFileError(path, description +
-                                 ": the name of a data file must end in .npy, "
-                                 ".csv, .png, .pnm, .pbm, .pgm, .ppm or .pam");
-}
-
-bool forsyde::data::isDataFile(StringRef path) {
-  return findFormat(path) != nullptr;
-}
-
-Expected<FileShape> forsyde::data::readShape(StringRef path,
-                                             StringRef description,
-                                             bool isOneToken) {
-  if (const Format *format = findFormat(path))
-    return format->readShape(path, description, isOneToken);
-  return refuseFormat(path, description);
-}
-
-Expected<std::unique_ptr<Reader>> forsyde::data::openReader(StringRef path,
-                                                            const Port &port) {
-  if (const Format *format = findFormat(path))
-    return format->openReader(path, port);
-  return refuseFormat(path, port.description);
-}
-
-Expected<std::unique_ptr<Writer>>
-forsyde::data::openWriter(StringRef path, const Port &port, int64_t ticks,
-                          StagedFiles &files) {
-  if (const Format *format = findFormat(path))
-    return format->openWriter(path, port, ticks, files);
-  return refuseFormat(path, port.description);
-}
 
 Expected<std::vector<char>> forsyde::data::readToken(StringRef path,
                                                      const Port &port) {
@@ -176,7 +132,8 @@ Expected<std::vector<char>> forsyde::data::readToken(StringRef path,
       getNumElements(port.shape) > 1) {
     piece.shape.clear();
     Expected<std::vector<char>> token = readToken(path, piece);
-    for (int64_t at = 0; token && int64_t(token->size()) < port.getTokenBytes();)
+    for (int64_t at = 0;
+         token && int64_t(token->size()) < port.getTokenBytes();)
       token->push_back((*token)[at++]);
     return token;
   }

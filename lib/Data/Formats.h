@@ -25,6 +25,27 @@ extern const Format kNpyFormat;
 extern const Format kCsvFormat;
 extern const Format kImageFormat;
 
+/// A format that is read once from start to end, and so may come from a pipe.
+struct StreamFormat {
+  llvm::Expected<std::unique_ptr<Source>> (*open)(llvm::StringRef path,
+                                                  llvm::StringRef format,
+                                                  llvm::StringRef description);
+  llvm::Expected<std::unique_ptr<Writer>> (*create)(
+      const Destination &destination, const Port &port, StagedFiles &files);
+};
+
+extern const StreamFormat kRawFormat;
+extern const StreamFormat kSigMFFormat;
+extern const StreamFormat kSoundFormat;
+extern const StreamFormat kY4mFormat;
+
+struct SampleType;
+/// Opens a file of nothing but samples. `rate` is 0 if it is not known.
+llvm::Expected<std::unique_ptr<Source>> openSamples(llvm::StringRef path,
+                                                    llvm::StringRef description,
+                                                    const SampleType &type,
+                                                    double rate);
+
 std::string convertLatin1ToUTF8(llvm::StringRef text);
 
 /// An open file, whose errors name it and its port.

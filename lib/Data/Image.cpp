@@ -83,7 +83,9 @@ public:
         files(files) {}
 
   Error write(const char *tokens, int64_t ticks) override;
-  Error finish() override { return Error::success(); }
+  Error finish() override { return checkLength(nextTick); }
+  /// Refuses a number of images that the name cannot stand for.
+  Error checkLength(int64_t ticks) const;
 
 private:
   FileNames names;
@@ -135,7 +137,20 @@ Expected<int64_t> FileNames::findFiles(StringRef description) {
 
 static bool isPng(StringRef path) { return path.ends_with_insensitive(".png"); }
 
+static bool isJpeg(StringRef path) {
+  return path.ends_with_insensitive(".jpg") ||
+         path.ends_with_insensitive(".jpeg");
+}
+
+static Error encodeImage(PortFile &file, const Image &image) {
+  if (isJpeg(file.getPath()))
+    return encodeJpeg(file, image);
+  return (isPng(file.getPath()) ? encodePng : encodePnm)(file, image);
+}
+
 static Expected<Image> decodeImage(PortFile &file, bool withSamples) {
+  if (isJpeg(file.getPath()))
+    return decodeJpeg(file, withSamples);
   return (isPng(file.getPath()) ? decodePng : decodePnm)(file, withSamples);
 }
 
@@ -143,6 +158,7 @@ static Expected<Image> decodeImage(PortFile &file, bool withSamples) {
 static bool canEncode(StringRef path, int64_t channels) {
   std::string extension = llvm::sys::path::extension(path).lower();
   return extension == ".png" || extension == ".pam" ||
+         (channels % 2 == 1 && isJpeg(path)) ||
          (channels == 1 && (extension == ".pnm" || extension == ".pgm")) ||
          (channels == 3 && (extension == ".pnm" || extension == ".ppm"));
 }
@@ -152,9 +168,7 @@ Error forsyde::data::refuseFrames(const PortFile &file) {
                    "own, and put %d in the name for their numbers");
 }
 
-/// The image that a token is. It has no rows if the port has fewer than two
-/// axes, and then no channels either unless its elements are pixels.
-static Expected<Image> getLayout(StringRef path, const Port &port) {
+Expected<Image> forsyde::data::getLayout(StringRef path, const Port &port) {
   auto fail = [&](const Twine &problem) {
     return makeFileError(path, port.description + ": " + problem);
   };
@@ -196,8 +210,7 @@ static Expected<FileShape> readImageShape(StringRef path, StringRef description,
   Expected<Image> image = decodeImage(*file, /*withSamples=*/false);
   if (!image)
     return image.takeError();
-  return FileShape{
-      FileShape::Image, {image->rows, image->columns, image->channels}, {}};
+  return image->getShape();
 }
 
 //===----------------------------------------------------------------------===//
@@ -211,21 +224,31 @@ Expected<Image> ImageReader::load(int64_t tick, bool withSamples) {
   Expected<Image> image = decodeImage(*file, withSamples);
   if (!image)
     return image;
-  if (layout.channels && !image->foreignType.empty())
-    return file->fail("TUPLTYPE " + image->foreignType + " with DEPTH " +
-                      Twine(image->channels) +
-                      " is neither grey nor RGB, with or without alpha; "
-                      "convert the image to one of those");
-  Shape shape = {image->rows, image->columns};
+  if (Error error = checkImage(file->getPath(), port, layout, *image))
+    return error;
+  return image;
+}
+
+Error forsyde::data::checkImage(StringRef path, const Port &port,
+                                const Image &layout, const Image &image) {
+  auto fail = [&](const Twine &problem) {
+    return makeFileError(path, port.description + ": " + problem);
+  };
+  if (layout.channels && !image.foreignType.empty())
+    return fail("TUPLTYPE " + image.foreignType + " with DEPTH " +
+                Twine(image.channels) +
+                " is neither grey nor RGB, with or without alpha; "
+                "convert the image to one of those");
+  Shape shape = {image.rows, image.columns};
   if (!layout.channels)
-    shape.push_back(image->channels);
+    shape.push_back(image.channels);
   if (layout.rows ? shape == Shape{layout.rows, layout.columns}
                   : getNumElements(shape) == getNumElements(port.shape))
-    return image;
-  return file->fail("a token has shape " + toString(port.shape) +
-                    ", but the image has " + Twine(image->rows) + " rows and " +
-                    Twine(image->columns) + " columns of " +
-                    Twine(image->channels) + "-channel pixels");
+    return Error::success();
+  return fail("a token has shape " + toString(port.shape) +
+              ", but the image has " + Twine(image.rows) + " rows and " +
+              Twine(image.columns) + " columns of " + Twine(image.channels) +
+              "-channel pixels");
 }
 
 /// Stores an image with the given channels, in samples of type T.
@@ -233,7 +256,9 @@ template <typename T>
 static void convert(const Image &image, int64_t channels, char *token) {
   constexpr uint32_t kWhite = std::numeric_limits<T>::max();
   auto scale = [&](uint32_t value) {
-    return (value * kWhite + image.white / 2) / image.white;
+    return image.white == kWhite
+               ? value
+               : (value * kWhite + image.white / 2) / image.white;
   };
   auto store = [&](uint32_t value) {
     T sample = value;
@@ -256,17 +281,23 @@ static void convert(const Image &image, int64_t channels, char *token) {
   }
 }
 
+void forsyde::data::storeImage(const Image &image, const Image &layout,
+                               char *token) {
+  int64_t channels = layout.channels ? layout.channels : image.channels;
+  if (layout.white != 255)
+    convert<uint16_t>(image, channels, token);
+  else if (image.white != 255 || channels != image.channels)
+    convert<uint8_t>(image, channels, token);
+  else
+    llvm::copy(image.samples, token);
+}
+
 Error ImageReader::read(char *tokens, int64_t ticks) {
   for (int64_t tick = 0; tick < ticks; ++tick) {
     Expected<Image> image = load(nextTick++, /*withSamples=*/true);
     if (!image)
       return image.takeError();
-    (layout.white == 255
-         ? convert<uint8_t>
-         : convert<uint16_t>)(*image,
-                              layout.channels ? layout.channels
-                                              : image->channels,
-                              tokens + tick * port.getTokenBytes());
+    storeImage(*image, layout, tokens + (tick * port.getTokenBytes()));
   }
   return Error::success();
 }
@@ -292,7 +323,28 @@ static Expected<std::unique_ptr<Reader>> openImageReader(StringRef path,
 // Writing
 //===----------------------------------------------------------------------===//
 
+Error ImageWriter::checkLength(int64_t ticks) const {
+  if (ticks != 1 && !names.isSequence)
+    return makeFileError(names[0], port.description +
+                                       ": an image holds one tick, but there "
+                                       "are " +
+                                       Twine(ticks) +
+                                       "; put %d in the name for a sequence");
+  std::set<int64_t> numbers = names.listNumbers();
+  auto leftover = numbers.lower_bound(ticks);
+  if (leftover == numbers.end())
+    return Error::success();
+  return makeFileError(names[*leftover],
+                       port.description +
+                           ": this older file would pass for a frame of the "
+                           "new sequence, which has only " +
+                           Twine(ticks) +
+                           "; remove the older frames, or choose another name");
+}
+
 Error ImageWriter::write(const char *tokens, int64_t ticks) {
+  if (nextTick + ticks > 1 && !names.isSequence)
+    return checkLength(nextTick + ticks);
   int64_t bytes = port.getTokenBytes();
   for (int64_t tick = 0; tick < ticks; ++tick, tokens += bytes) {
     if (image.white == 255) {
@@ -307,8 +359,7 @@ Error ImageWriter::write(const char *tokens, int64_t ticks) {
         PortFile::create(names[nextTick++], port.description, files);
     if (!file)
       return file.takeError();
-    if (Error error =
-            (isPng(file->getPath()) ? encodePng : encodePnm)(*file, image))
+    if (Error error = encodeImage(*file, image))
       return error;
   }
   return Error::success();
@@ -330,20 +381,12 @@ static Expected<std::unique_ptr<Writer>> openImageWriter(StringRef path,
   if (!canEncode(path, layout->channels))
     return fail("a " + llvm::sys::path::extension(path) + " file cannot hold " +
                 Twine(layout->channels) + "-channel pixels; use .png or .pam");
-  FileNames names(path);
-  if (ticks != 1 && !names.isSequence)
-    return fail("an image holds one tick, but there are " + Twine(ticks) +
-                "; put %d in the name for a sequence");
-  std::set<int64_t> numbers = names.listNumbers();
-  if (auto leftover = numbers.lower_bound(ticks); leftover != numbers.end())
-    return makeFileError(names[*leftover],
-                         port.description +
-                             ": this older file would pass for a frame of the "
-                             "new sequence, which has only " +
-                             Twine(ticks) +
-                             "; remove the older frames, or choose another "
-                             "name");
-  return std::make_unique<ImageWriter>(path, port, std::move(*layout), files);
+  auto writer =
+      std::make_unique<ImageWriter>(path, port, std::move(*layout), files);
+  if (ticks != kUnknownLength)
+    if (Error error = writer->checkLength(ticks))
+      return error;
+  return writer;
 }
 
 const Format forsyde::data::kImageFormat = {readImageShape, openImageReader,

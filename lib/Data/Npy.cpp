@@ -260,19 +260,30 @@ static Expected<std::unique_ptr<Reader>> openNpyReader(StringRef path,
 //===----------------------------------------------------------------------===//
 
 namespace {
+/// The header counts the tokens, and is put right once they are all there.
 class NpyWriter : public Writer {
 public:
-  NpyWriter(PortFile file, int64_t tokenBytes)
-      : file(std::move(file)), tokenBytes(tokenBytes) {}
+  NpyWriter(PortFile file, Port port, size_t headerBytes)
+      : file(std::move(file)), port(std::move(port)), headerBytes(headerBytes) {
+  }
 
   Error write(const char *tokens, int64_t ticks) override {
-    return file.write(StringRef(tokens, ticks * tokenBytes));
+    numTicks += ticks;
+    return file.write(StringRef(tokens, ticks * port.getTokenBytes()));
   }
-  Error finish() override { return file.close(); }
+  Error finish() override {
+    std::fflush(file.get());
+    if (Error error =
+            file.write(0, spellNpyHeader(port, numTicks, headerBytes)))
+      return error;
+    return file.close();
+  }
 
 private:
   PortFile file;
-  int64_t tokenBytes;
+  Port port;
+  size_t headerBytes;
+  int64_t numTicks = 0;
 };
 
 class SharedWriter : public Writer {
@@ -315,9 +326,10 @@ static Expected<std::unique_ptr<Writer>> openNpyWriter(StringRef path,
   Expected<PortFile> file = PortFile::create(path, port.description, files);
   if (!file)
     return file.takeError();
-  if (Error error = file->write(spellNpyHeader(port, ticks)))
+  std::string header = spellNpyHeader(port, ticks);
+  if (Error error = file->write(header))
     return error;
-  return std::make_unique<NpyWriter>(std::move(*file), port.getTokenBytes());
+  return std::make_unique<NpyWriter>(std::move(*file), port, header.size());
 }
 
 Expected<std::unique_ptr<Writer>>

@@ -259,7 +259,8 @@ static std::string spellType(const Element &element) {
   return text + "]";
 }
 
-std::string forsyde::data::spellNpyHeader(const Port &port, int64_t ticks) {
+std::string forsyde::data::spellNpyHeader(const Port &port, int64_t ticks,
+                                          size_t minBytes) {
   Shape shape = port.shape;
   shape.insert(shape.begin(), ticks);
   std::string text = "{'descr': " + spellType(port.element) +
@@ -270,7 +271,9 @@ std::string forsyde::data::spellNpyHeader(const Port &port, int64_t ticks) {
   std::string header = kMagic.str() + (isPlain ? '\1' : '\3') + '\0';
   size_t lengthBytes = isPlain ? 2 : 4;
   size_t start = header.size() + lengthBytes;
-  text.resize(llvm::alignTo(start + text.size() + 1, 64) - start - 1, ' ');
+  text.resize(llvm::alignTo(std::max(start + text.size() + 1, minBytes), 64) -
+                  start - 1,
+              ' ');
   text += '\n';
   for (size_t i = 0; i < lengthBytes; ++i)
     header += static_cast<char>(text.size() >> (8 * i));

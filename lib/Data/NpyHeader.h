@@ -27,7 +27,9 @@ struct NpyHeader {
 llvm::Expected<NpyHeader> readNpyHeader(PortFile &file);
 
 /// All that comes before `ticks` tokens of the port.
-std::string spellNpyHeader(const Port &port, int64_t ticks);
+/// It is padded to `minBytes`, so that it can replace a longer one.
+std::string spellNpyHeader(const Port &port, int64_t ticks,
+                           size_t minBytes = 0);
 
 } // namespace forsyde::data
 

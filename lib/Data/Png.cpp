@@ -1,11 +1,7 @@
 //===- Png.cpp - PNG, through libpng --------------------------------------===//
-//
-// libpng reports an error by `longjmp`. So the functions that call it own
-// nothing: what must be freed belongs to the caller of `attempt`.
-//
-//===----------------------------------------------------------------------===//
 
 #include "ImageCodecs.h"
+#include "LongJump.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/Errno.h"
@@ -13,26 +9,13 @@
 #include <png.h>
 
 #include <array>
-#include <csetjmp>
 
 using namespace forsyde::data;
 using llvm::Error;
 using llvm::Expected;
 
-static thread_local std::string libraryMessage;
-static thread_local std::jmp_buf onLibraryError;
-
-/// Returns whether `calls` ran to its end.
-static bool attempt(llvm::function_ref<void()> calls) {
-  if (setjmp(onLibraryError) != 0) // NOLINT(modernize-avoid-setjmp-longjmp)
-    return false;
-  calls();
-  return true;
-}
-
 [[noreturn]] static void onPngError(png_structp /*png*/, const char *message) {
-  libraryMessage = message;
-  std::longjmp(onLibraryError, 1); // NOLINT(modernize-avoid-setjmp-longjmp)
+  abandon(message);
 }
 
 static void onPngWarning(png_structp /*png*/, const char * /*message*/) {}
@@ -58,7 +41,7 @@ static bool readPng(std::FILE *file, Image &image, bool withSamples,
   png_infop info = png_create_info_struct(png);
   llvm::scope_exit destroy(
       [&] { png_destroy_read_struct(&png, &info, nullptr); });
-  return attempt([&] {
+  return !attempt([&] {
     png_init_io(png, file);
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_ALWAYS,
@@ -95,7 +78,7 @@ static bool writePng(std::FILE *file, const Image &image) {
   png_infop info = png_create_info_struct(png);
   llvm::scope_exit destroy([&] { png_destroy_write_struct(&png, &info); });
   std::vector<png_byte> row;
-  return attempt([&] {
+  return !attempt([&] {
     bool isWide = image.white > 255;
     png_init_io(png, file);
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);

@@ -9,6 +9,7 @@
 #include "llvm/Support/Signals.h"
 
 #include <filesystem>
+#include <unistd.h>
 
 using namespace forsyde::data;
 using llvm::Error;
@@ -74,10 +75,10 @@ Expected<std::string> StagedFiles::addScratch(StringRef extension,
 
 Expected<std::string> StagedFiles::add(StringRef path) {
   fs::file_status status;
-  bool exists = !fs::status(path, status);
+  bool exists = path != "-" && !fs::status(path, status);
   if (exists && fs::is_directory(status))
     return failToWrite(path, std::make_error_code(std::errc::is_a_directory));
-  if (exists && !fs::is_regular_file(status)) {
+  if (path == "-" || (exists && !fs::is_regular_file(status))) {
     Expected<std::string> temporary = addScratch("out");
     if (temporary)
       outputs.push_back({*temporary, path.str(), /*isSpecial=*/true});
@@ -122,9 +123,13 @@ Error StagedFiles::add(StringRef path, StringRef contents) {
 
 Error StagedFiles::commit() {
   // Devices first: they may refuse, and then no file has been replaced yet.
+  // But the reader of a pipe may leave when it has seen enough.
   for (const Output &output : outputs)
     if (output.isSpecial)
-      if (auto error = fs::copy_file(output.temporary, output.path))
+      if (auto error = output.path == "-"
+                           ? fs::copy_file(output.temporary, STDOUT_FILENO)
+                           : fs::copy_file(output.temporary, output.path);
+          error && error != std::errc::broken_pipe)
         return failToWrite(output.path, error);
   for (const Output &output : outputs)
     if (!output.isSpecial)

@@ -12,6 +12,7 @@ forsyde_add_library(ForSyDeDriver
   Driver.cpp
   Explain.cpp
   Instance.cpp
+  Intake.cpp
   Isolation.cpp
   Library.cpp
   Model.cpp

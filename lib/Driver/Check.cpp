@@ -187,6 +187,8 @@ Error Check::prepareInputs() {
   Expected<InputFiles> given = openInputs(model, options);
   if (!given)
     return given.takeError();
+  if (given->ticks == data::kUnknownLength)
+    return refuse("an input's length is not known; give --ticks");
   // Enough to pass most models' delays and blocks, in about a second at most.
   double affordable = 4e6 / (simulator->getWork() + 1);
   ticks = given->ticks.value_or(

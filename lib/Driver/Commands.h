@@ -58,6 +58,8 @@ struct ModelOptions {
   forsyde_target target = FORSYDE_TARGET_AUTO;
   /// Sizes and parameters.
   Bindings settings;
+  /// Of the inputs and outputs whose names do not tell theirs.
+  Bindings formats;
   /// By a process of a ForSyDe-SystemC model: its function, and its initial
   /// value as C++.
   Bindings functions, initialValues;
@@ -90,6 +92,10 @@ struct RunOptions {
   Bindings inputs;
   Bindings outputs;
   std::optional<int64_t> ticks;
+  /// The samples or frames a second that the user states for some ports.
+  std::map<std::string, double> rates;
+  /// The most ticks between reading and writing.
+  int64_t chunk = INT64_MAX;
   bool profile = false;
   /// The ordinals of the CUDA devices to share the work; one may repeat.
   std::vector<int32_t> devices;

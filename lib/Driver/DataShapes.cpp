@@ -10,15 +10,17 @@ using namespace forsyde;
 using namespace forsyde::driver;
 using llvm::Error;
 
-Error DataShapes::add(StringRef name, StringRef description, StringRef path,
+Error DataShapes::add(StringRef name, llvm::Expected<data::FileShape> shape,
                       bool isOneToken) {
-  data::FileShape &file = files[name.str()];
-  if (Error error =
-          data::readShape(path, description, isOneToken).moveInto(file))
-    return error;
+  if (!shape)
+    return shape.takeError();
+  bool isSample = shape->kind == data::FileShape::Samples;
+  if (isSample && shape->shape.front() == 0)
+    return Error::success();
+  const data::FileShape &file = files[name.str()] = std::move(*shape);
   import.dataShapes[name] = {llvm::to_vector(file.shape),
                              file.kind != data::FileShape::Array || isOneToken,
-                             file.mayLackColumn};
+                             file.mayLackColumn, isSample};
   return Error::success();
 }
 

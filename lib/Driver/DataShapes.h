@@ -22,9 +22,8 @@ public:
   DataShapes &operator=(const DataShapes &) = delete;
   ~DataShapes() { import.portAxes = nullptr; }
 
-  /// `description` is what messages call the port.
-  llvm::Error add(llvm::StringRef name, llvm::StringRef description,
-                  llvm::StringRef path, bool isOneToken);
+  llvm::Error add(llvm::StringRef name, llvm::Expected<data::FileShape> shape,
+                  bool isOneToken);
 
   /// Where a file has plain numbers for a port of records, makes its last axis
   /// count records. Returns whether that changes anything.

@@ -73,8 +73,13 @@ MODEL is a .graphml file, the top .xml file of a ForSyDe-SystemC export, or a
 .mlir file in the forsyde dialect.
 
 Options of run:
-  -i PORT=FILE      Read an input from a .npy, .csv, .png or .pnm file
+  -i PORT=FILE      Read an input from a file or a FIFO; - is standard input
   -o PORT=FILE      Write an output; without any -o, all are printed as CSV
+                    Files are .npy, .csv, .png, .jpg, .pnm, .wav, .flac, .y4m,
+                    .sigmf-meta, .raw, .cu8, .ci8, .ci16 or .cf32
+  --format PORT=F   The format where no extension tells it, such as wav or cu8
+  --rate PORT=HZ    The samples or frames a second, where no input tells them
+  --chunk=N         Run at most N ticks between reading and writing
   --ticks=N         Run N ticks (default: all that the inputs have, or 1)
   --profile         Print the time and bandwidth of each kernel and copy
   --devices=0,1     Share the work among these GPUs
@@ -92,6 +97,7 @@ Options of compile:
 
 Options of check, which compares each target with a plain simulation:
   -i PORT=FILE      Read an input from a file (default: random values)
+  --format PORT=F   As for run
   --ticks=N         Run N ticks (default: all that the inputs have, or up to 1000)
 
 Options of explain:
@@ -211,6 +217,53 @@ static Error parseDevices(StringRef text, std::vector<int32_t> &devices) {
   return Error::success();
 }
 
+/// A positive number, or a fraction as in 30000/1001.
+static std::optional<double> parseRate(StringRef text) {
+  double count = 0, seconds = 1;
+  auto [above, below] = text.split('/');
+  if (!llvm::to_float(above, count) ||
+      (text.contains('/') && !llvm::to_float(below, seconds)))
+    return std::nullopt;
+  double rate = count / seconds;
+  return rate >= 1e-5 && rate <= 1e13 ? std::optional(rate) : std::nullopt;
+}
+
+static Error parseStreams(const ArgList &flags, ModelOptions &model,
+                          RunOptions &options) {
+  Bindings rates;
+  if (Error error = parseBindings(flags.getAllArgValues(OPT_format),
+                                  "--format PORT=FORMAT", model.formats))
+    return error;
+  if (Error error = parseBindings(flags.getAllArgValues(OPT_rate),
+                                  "--rate PORT=HZ", rates))
+    return error;
+  for (const auto &[name, value] :
+       llvm::concat<Bindings::value_type>(model.formats, rates))
+    if (!options.inputs.count(name) && !options.outputs.count(name))
+      return refuse("'" + name + "=" + value +
+                    "' names no port that has -i or -o");
+  for (const std::string &format : llvm::make_second_range(model.formats))
+    if (!data::isFormat(format))
+      return refuse("--format must be raw, wav, flac, y4m, csv, npy or a type "
+                    "of samples such as cu8, ci16 or rf32, not '" +
+                    format + "'");
+  for (const auto &[name, text] : rates)
+    if ((options.rates[name] = parseRate(text).value_or(0)) == 0)
+      return refuse("--rate must be a positive number such as 2.4e6, or a "
+                    "fraction, not '" +
+                    text + "'");
+  for (const Bindings *files : {&options.inputs, &options.outputs})
+    if (llvm::count(llvm::make_second_range(*files), "-") > 1)
+      return refuse("only one input and one output can be -; use FIFOs for "
+                    "the others");
+  if (const Arg *flag = flags.getLastArg(OPT_chunk))
+    if (!llvm::to_integer(flag->getValue(), options.chunk, 10) ||
+        options.chunk < 1)
+      return refuse(Twine("--chunk must be a positive count, not '") +
+                    flag->getValue() + "'");
+  return Error::success();
+}
+
 static Error executeRun(const ArgList &flags, Command command,
                         ModelOptions &model) {
   model.name = "model";
@@ -227,6 +280,8 @@ static Error executeRun(const ArgList &flags, Command command,
     return error;
   if (Error error = parseBindings(flags.getAllArgValues(OPT_output),
                                   "-o PORT=FILE", options.outputs))
+    return error;
+  if (Error error = parseStreams(flags, model, options))
     return error;
   if (flags.hasArg(OPT_ticks)) {
     StringRef text = flags.getLastArgValue(OPT_ticks);

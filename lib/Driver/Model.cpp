@@ -110,6 +110,20 @@ static Error checkInputs(const Bindings &files,
   return Error::success();
 }
 
+Expected<data::Source &> Model::getSource(const std::string &name,
+                                          StringRef path) {
+  std::unique_ptr<data::Source> &source = sources[name];
+  auto format = options.formats.find(name);
+  if (!source)
+    if (Error error =
+            data::openSource(
+                path, format == options.formats.end() ? "" : format->second,
+                describe("input", name), copiesOfPipes)
+                .moveInto(source))
+      return error;
+  return *source;
+}
+
 Error Model::loadGraphML(const Bindings *inputFiles, bool needsAll) {
   FailureOr<ModelOutline> outline =
       readGraphMLOutline(compiler->sources, &compiler->context);
@@ -134,18 +148,25 @@ Error Model::loadGraphML(const Bindings *inputFiles, bool needsAll) {
         return refuse(describe("size", name) + " must be an integer, not '" +
                       value + "'");
     } else if (data::isDataFile(value)) {
-      if (Error error = shapes.add(name, describe("parameter", name), value,
-                                   /*isOneToken=*/true))
+      if (Error error =
+              shapes.add(name,
+                         data::readShape(value, describe("parameter", name),
+                                         /*isOneToken=*/true),
+                         /*isOneToken=*/true))
         return error;
     }
   }
   if (inputFiles) {
     if (Error error = checkInputs(*inputFiles, outline->inputs, needsAll))
       return error;
-    for (const auto &[name, path] : *inputFiles)
-      if (Error error = shapes.add(name, describe("input", name), path,
-                                   /*isOneToken=*/false))
+    for (const auto &[name, path] : *inputFiles) {
+      Expected<data::Source &> source = getSource(name, path);
+      if (!source)
+        return source.takeError();
+      if (Error error =
+              shapes.add(name, source->getShape(), /*isOneToken=*/false))
         return error;
+    }
   }
   auto importOnce = [&] {
     compiler->module =

@@ -5,6 +5,7 @@
 
 #include "Commands.h"
 #include "forsyde/Data/DataFile.h"
+#include "forsyde/Data/StagedFiles.h"
 
 #include <memory>
 
@@ -42,6 +43,10 @@ public:
   /// Reads the model and the values of its parameters. Sizes are taken from
   /// `inputFiles`, if given, which must name every input if `needsAll`.
   llvm::Error load(const Bindings *inputFiles = nullptr, bool needsAll = true);
+
+  /// The data at `path` for the input `name`, which is opened only once.
+  llvm::Expected<data::Source &> getSource(const std::string &name,
+                                           llvm::StringRef path);
 
   /// Loads the model again, with its C as written rather than simplified.
   llvm::Error reloadPlain();
@@ -101,6 +106,8 @@ private:
 
   const ModelOptions &options;
   std::unique_ptr<Compiler> compiler;
+  data::StagedFiles copiesOfPipes;
+  std::map<std::string, std::unique_ptr<data::Source>> sources;
   std::vector<std::string> sizes;
   std::vector<NamedPort> inputs, outputs, parameterPorts;
   std::map<std::string, std::vector<char>> parameters;
@@ -118,8 +125,7 @@ struct InputFiles {
   std::optional<int64_t> ticks;
 };
 
-llvm::Expected<InputFiles> openInputs(const Model &model,
-                                      const RunOptions &options);
+llvm::Expected<InputFiles> openInputs(Model &model, const RunOptions &options);
 
 } // namespace forsyde::driver
 

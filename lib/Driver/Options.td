@@ -48,9 +48,12 @@ let Visibility = [ForRun, ForCheck, ForLibrary] in {
 
 let Visibility = [ForRun, ForCheck] in {
   defm ticks : Long<"ticks">;
+  defm format : Long<"format">;
 }
 
 let Visibility = [ForRun] in {
+  defm rate : Long<"rate">;
+  defm chunk : Long<"chunk">;
   def profile : Flag<["--"], "profile">;
   defm devices : Long<"devices">;
   def mpi : Flag<["--"], "mpi">;

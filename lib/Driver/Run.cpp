@@ -80,10 +80,8 @@ Error Run::runAlone() {
   if (Error error = open())
     return error;
   if (Error error = streams.openWriters(
-          [&](StringRef path, const NamedPort &port, size_t) {
-            return data::openWriter(path, port,
-                                    streams.getNumTicks() * port.rate, files);
-          }))
+          [&](const data::Destination &destination, const NamedPort &port,
+              size_t) { return data::openWriter(destination, port, files); }))
     return error;
   settings.devices = options.devices.data();
   settings.num_devices = static_cast<int64_t>(options.devices.size());
@@ -95,7 +93,8 @@ Error Run::runAlone() {
     return error;
   if (Error error = files.commit())
     return error;
-  report();
+  if (!streams.isUnheard())
+    report();
   return Error::success();
 }
 
@@ -105,7 +104,8 @@ Error Run::runAlone() {
 
 Error Run::prepareRank(const MpiJob &job) {
   for (const auto &[port, path] : options.outputs)
-    if (!llvm::sys::path::extension(path).equals_insensitive(".npy"))
+    if (!llvm::sys::path::extension(path).equals_insensitive(".npy") ||
+        model.getOptions().formats.count(port))
       return refuse("ranks can share only .npy files, so --mpi cannot write '" +
                     path + "'");
   if (Error error = open())
@@ -128,8 +128,9 @@ Error Run::prepareRank(const MpiJob &job) {
 /// The first rank stages the files, and tells the others their names.
 Error Run::openSharedOutputs(MpiJob &job, const ForSyDePart &part) {
   return streams.openWriters(
-      [&](StringRef path, const NamedPort &port,
+      [&](const data::Destination &destination, const NamedPort &port,
           size_t argument) -> Expected<std::unique_ptr<data::Writer>> {
+        StringRef path = destination.path;
         std::string staged;
         if (job.rank == 0)
           if (Error error = files.add(path).moveInto(staged))
@@ -140,10 +141,10 @@ Error Run::openSharedOutputs(MpiJob &job, const ForSyDePart &part) {
         if (part.count > 1)
           if (Error error = job.checkShareable(path, staged))
             return error;
-        return data::openSharedWriter(
-            path, port, streams.getNumTicks() * port.rate,
-            {staged, part.tickBegin * port.rate, instance.getBand(argument),
-             /*writesHeader=*/job.rank == 0});
+        return data::openSharedWriter(path, port, destination.ticks,
+                                      {staged, part.tickBegin * port.rate,
+                                       instance.getBand(argument),
+                                       /*writesHeader=*/job.rank == 0});
       });
 }
 

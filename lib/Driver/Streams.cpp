@@ -4,12 +4,16 @@
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/CheckedArithmetic.h"
 #include "llvm/Support/PrettyStackTrace.h"
 #include "llvm/Support/Process.h"
 
 #include <chrono>
+#include <csignal>
 #include <cstdio>
+#include <future>
 #include <numeric>
+#include <thread>
 
 using namespace forsyde;
 using namespace forsyde::driver;
@@ -21,39 +25,6 @@ using Clock = std::chrono::steady_clock;
 
 std::string forsyde::driver::countTicks(int64_t ticks) {
   return llvm::itostr(ticks) + (ticks == 1 ? " tick" : " ticks");
-}
-
-Expected<InputFiles> forsyde::driver::openInputs(const Model &model,
-                                                 const RunOptions &options) {
-  InputFiles files;
-  const NamedPort *first = nullptr;
-  bool hasRates = model.hasRates();
-  for (const NamedPort &port : model.getInputs()) {
-    std::unique_ptr<data::Reader> &reader = files.readers.emplace_back();
-    auto file = options.inputs.find(port.name);
-    if (file == options.inputs.end())
-      continue;
-    const std::string &path = file->second;
-    if (Error error = data::openReader(path, port).moveInto(reader))
-      return error;
-    int64_t ticks = reader->getNumTicks() / port.rate;
-    std::string has = port.description + " has " + countTicks(ticks);
-    if (port.rate != 1)
-      has += " of " + llvm::itostr(port.rate) + " tokens";
-    if (first && ticks != files.ticks && !hasRates)
-      return data::makeFileError(path,
-                                 has + ", but " + first->description + " has " +
-                                     Twine(files.ticks.value_or(0)) + " in " +
-                                     options.inputs.at(first->name));
-    if (options.ticks > ticks)
-      return data::makeFileError(path, has + ", but --ticks asks for " +
-                                           Twine(options.ticks.value_or(0)));
-    files.ticks = std::min(ticks, files.ticks.value_or(ticks));
-    first = first ? first : &port;
-  }
-  if (options.ticks)
-    files.ticks = options.ticks;
-  return files;
 }
 
 namespace {
@@ -86,7 +57,80 @@ private:
   bool isShown = false;
   Clock::time_point due = Clock::now() + 500ms;
 };
+
+/// A live input has no end of its own, so Ctrl-C ends it and the outputs are
+/// finished. A second signal has its usual effect.
+class Interruption {
+public:
+  explicit Interruption(bool isWanted) : isEnabled(isWanted) {
+    struct sigaction action = {};
+    action.sa_handler = [](int) {
+      hasCome = true;
+      restore();
+    };
+    action.sa_flags = SA_RESTART;
+    for (size_t i = 0; isEnabled && i < kSignals.size(); ++i)
+      sigaction(kSignals[i], &action, &usual[i]);
+  }
+  Interruption(const Interruption &) = delete;
+  Interruption &operator=(const Interruption &) = delete;
+  ~Interruption() {
+    if (isEnabled)
+      restore();
+  }
+
+  static inline std::atomic<bool> hasCome = false;
+
+private:
+  static void restore() {
+    for (size_t i = 0; i < kSignals.size(); ++i)
+      sigaction(kSignals[i], &usual[i], nullptr);
+  }
+
+  static constexpr std::array kSignals = {SIGINT, SIGTERM};
+  static inline std::array<struct sigaction, kSignals.size()> usual;
+  bool isEnabled;
+};
+
+/// The filling of a block by another thread. Nothing can wake that from a pipe,
+/// so it owns what it uses and may be left behind.
+class Reading {
+public:
+  Reading(std::shared_ptr<Intake> intake, std::shared_ptr<Block> block,
+          int64_t ticks)
+      : outcome(std::make_shared<Outcome>()) {
+    std::packaged_task<void()> task([=, outcome = outcome] {
+      outcome->error = llvm::joinErrors(
+          std::move(outcome->error),
+          intake->fill(*block, ticks).moveInto(outcome->ticks));
+    });
+    done = task.get_future();
+    std::thread(std::move(task)).detach();
+  }
+
+  /// Gives 0 ticks at the end, or once the block is no longer wanted.
+  Expected<int64_t> wait(const std::atomic<bool> &hasStopped) {
+    while (!Interruption::hasCome && !hasStopped)
+      if (done.wait_for(50ms) == std::future_status::ready)
+        return outcome->error ? Expected<int64_t>(std::move(outcome->error))
+                              : outcome->ticks;
+    return 0;
+  }
+
+private:
+  struct Outcome {
+    ~Outcome() { llvm::consumeError(std::move(error)); }
+    Error error = Error::success();
+    int64_t ticks = 0;
+  };
+  std::shared_ptr<Outcome> outcome;
+  std::future<void> done;
+};
 } // namespace
+
+//===----------------------------------------------------------------------===//
+// Opening
+//===----------------------------------------------------------------------===//
 
 Error Streams::openReaders() {
   if (Error error = checkNames(options.outputs, getNames(outputs), "output"))
@@ -94,56 +138,67 @@ Error Streams::openReaders() {
   Expected<InputFiles> given = openInputs(model, options);
   if (!given)
     return given.takeError();
-  readers = std::move(given->readers);
+  intake = std::make_shared<Intake>(inputs, std::move(given->readers));
+  if (options.mpi && intake->isLive())
+    return refuse("ranks cannot share a pipe, so --mpi needs files");
   std::optional<int64_t> length = model.getLength();
   numTicks = given->ticks.value_or(length.value_or(1));
   ownTicks = numTicks = std::min(numTicks, length.value_or(kEndless));
-  if (numTicks == kEndless && !options.outputs.empty())
+  if (numTicks == kEndless && !given->ticks && !options.outputs.empty())
     return refuse("only running the model tells how many ticks it has; give "
                   "--ticks to write files");
-  return Error::success();
+  return intake->getTickRate(options.rates).moveInto(tickRate);
 }
 
 Error Streams::openWriters(
     llvm::function_ref<Expected<std::unique_ptr<data::Writer>>(
-        llvm::StringRef, const NamedPort &, size_t)>
+        const data::Destination &, const NamedPort &, size_t)>
         open) {
+  auto lookUp = [](const auto &map, const std::string &name) {
+    auto found = map.find(name);
+    return found == map.end() ? decltype(found->second)() : found->second;
+  };
   for (auto [i, port] : llvm::enumerate(outputs)) {
     std::unique_ptr<data::Writer> &writer = writers.emplace_back();
-    auto file = options.outputs.find(port.name);
-    if (file != options.outputs.end())
-      if (Error error =
-              open(file->second, port, inputs.size() + i).moveInto(writer))
-        return error;
+    if (!options.outputs.count(port.name))
+      continue;
+    data::Destination destination = {
+        options.outputs.at(port.name),
+        lookUp(model.getOptions().formats, port.name),
+        llvm::checkedMul(numTicks, port.rate).value_or(kEndless),
+        tickRate * double(port.rate),
+        lookUp(options.rates, port.name),
+        intake->getMaxChannels()};
+    if (Error error =
+            open(destination, port, inputs.size() + i).moveInto(writer))
+      return error;
   }
   return Error::success();
 }
 
-Expected<int64_t> Streams::allocate(int64_t minTicks) {
-  constexpr int64_t kBlockBytes = 16 << 20;
-  int64_t tickBytes = 1;
-  for (const NamedPort &port : llvm::concat<const NamedPort>(inputs, outputs))
-    tickBytes += port.getTickBytes();
-  int64_t ticks = kBlockBytes / tickBytes;
-  // Each device needs a block of its own, of a few ticks to divide by.
-  if (auto devices = static_cast<int64_t>(options.devices.size());
-      devices > 1 && !options.mpi)
-    ticks = devices * std::max<int64_t>(ticks, 4);
-  ticks = std::max(std::min(ownTicks, ticks), minTicks);
-  buffers.clear();
-  arguments.clear();
-  for (const NamedPort &port : llvm::concat<const NamedPort>(inputs, outputs)) {
-    int64_t bytes = std::max<int64_t>(ticks * port.getTickBytes(), 1);
-    buffers.emplace_back(std::calloc(bytes, 1));
-    arguments.push_back(buffers.back().get());
-    if (!arguments.back())
-      return llvm::createStringError("out of memory: " + port.description +
-                                     " needs " + Twine(bytes) + " bytes");
-  }
-  return ticks;
+Error Streams::enterPart(Instance &instance, const ForSyDePart &part) {
+  ownTicks = part.tickEnd - part.tickBegin;
+  if (ownTicks == 0)
+    return Error::success();
+  for (size_t i = 0; i < inputs.size(); ++i)
+    if (Error error =
+            intake->skip(i, part.tickBegin - part.overlap, instance.getBand(i)))
+      return error;
+  if (part.overlap == 0)
+    return Error::success();
+  Block block;
+  if (Error error = block.allocate(model, part.overlap))
+    return error;
+  if (Error error = intake->fill(block, part.overlap).takeError())
+    return error;
+  return instance.prime(block.arguments.data());
 }
 
-Error Streams::printBlock(int64_t ticks) {
+//===----------------------------------------------------------------------===//
+// Writing
+//===----------------------------------------------------------------------===//
+
+Error Streams::print(const Block &block, int64_t ticks) {
   // What the model's own functions have printed comes first.
   std::fflush(stdout);
   // A line has a token of each output, or as few as their rates allow.
@@ -156,105 +211,26 @@ Error Streams::printBlock(int64_t ticks) {
       for (int64_t count = port.rate / lines, token = line * count;
            token < (line + 1) * count; ++token)
         data::printToken(llvm::outs() << comma, port,
-                         getOutputBuffer(i) + (token * port.getTokenBytes()));
+                         getOutput(block, i) + (token * port.getTokenBytes()));
     llvm::outs() << '\n';
   }
   return flushStandardOutput();
 }
 
-Error Streams::readBlock(int64_t ticks) {
-  for (auto [i, reader] : llvm::enumerate(readers))
-    if (Error error = reader->read(static_cast<char *>(arguments[i]),
-                                   ticks * inputs[i].rate))
-      return error;
-  return Error::success();
+/// The other outputs still get this block, and are then finished.
+Error Streams::noteClosedPipe(Error error) {
+  return llvm::handleErrors(std::move(error), [&](const data::ClosedPipe &) {
+    hasClosedPipe = true;
+  });
 }
 
-Error Streams::enterPart(Instance &instance, const ForSyDePart &part) {
-  ownTicks = part.tickEnd - part.tickBegin;
-  if (ownTicks == 0)
-    return Error::success();
-  for (auto [i, reader] : llvm::enumerate(readers)) {
-    reader->narrow(instance.getBand(i));
-    if (Error error =
-            reader->skip((part.tickBegin - part.overlap) * inputs[i].rate))
-      return error;
-  }
-  if (part.overlap == 0)
-    return Error::success();
-  if (Error error = allocate(part.overlap).takeError())
-    return error;
-  if (Error error = readBlock(part.overlap))
-    return error;
-  return instance.prime(arguments.data());
-}
-
-Expected<int64_t> Streams::runBlock(Instance &instance, int64_t ticks) {
-  if (Error error = readBlock(ticks))
-    return error;
-  int64_t done = 0;
-  // What ran before a failure is still worth seeing.
-  Error failure = instance.run(ticks, arguments.data(), &done);
-  if (Error error =
-          llvm::joinErrors(isPrinting() ? printBlock(done) : Error::success(),
-                           std::move(failure)))
-    return error;
+Error Streams::write(const Block &block, int64_t ticks) {
   for (auto [i, writer] : llvm::enumerate(writers))
     if (writer)
-      if (Error error =
-              writer->write(getOutputBuffer(i), done * outputs[i].rate))
+      if (Error error = noteClosedPipe(
+              writer->write(getOutput(block, i), ticks * outputs[i].rate)))
         return error;
-  return done;
-}
-
-Error Streams::pump(Instance &instance, bool showsProgress) {
-  llvm::setBugReportMsg("forsyde: error: the model crashed while it ran; "
-                        "forsyde check can say where\n");
-  Expected<int64_t> capacity = allocate(1);
-  if (!capacity)
-    return capacity.takeError();
-  // A model without outputs is there for what it prints.
-  bool writesToTerminal =
-      options.outputs.empty() && llvm::outs().is_displayed();
-  Progress progress(ownTicks,
-                    showsProgress && !writesToTerminal && ownTicks != kEndless);
-  // Blocks grow while they are quick, so that slow ticks show progress too.
-  int64_t block = std::min(*capacity, std::max<int64_t>(ownTicks / 100, 16));
-  for (int64_t done = 0; done < ownTicks;) {
-    int64_t ticks = std::min(block, ownTicks - done);
-    Clock::time_point start = Clock::now();
-    Expected<int64_t> ran = runBlock(instance, ticks);
-    if (!ran)
-      return ran.takeError();
-    if (*ran < ticks) {
-      numTicks = done + *ran;
-      if (options.outputs.empty())
-        break;
-      return llvm::createStringError(
-          "the model ended after " + countTicks(numTicks) +
-          "; give --ticks=" + Twine(numTicks) + " to write its files");
-    }
-    if (Clock::now() - start < 250ms)
-      block = std::min(*capacity, 4 * block);
-    progress.update(done += ticks);
-  }
   return Error::success();
-}
-
-void Streams::reportLeftovers() const {
-  if (options.ticks || !model.hasRates())
-    return;
-  for (auto [port, reader] : llvm::zip_equal(inputs, readers)) {
-    int64_t left = reader->getNumTicks() - (numTicks * port.rate);
-    if (left == 0)
-      continue;
-    llvm::errs() << "forsyde: " << port.description << " has " << left
-                 << (left == 1 ? " token" : " tokens") << " left, ";
-    if (left < port.rate)
-      llvm::errs() << "short of a period's " << port.rate << '\n';
-    else
-      llvm::errs() << "since another input has ended\n";
-  }
 }
 
 Error Streams::finishWriters() {
@@ -263,4 +239,108 @@ Error Streams::finishWriters() {
       if (Error error = writer->finish())
         return error;
   return Error::success();
+}
+
+//===----------------------------------------------------------------------===//
+// Running
+//===----------------------------------------------------------------------===//
+
+int64_t Streams::getBlockTicks() const {
+  constexpr int64_t kBlockBytes = 8 << 20;
+  int64_t tickBytes = 1;
+  for (const NamedPort &port : llvm::concat<const NamedPort>(inputs, outputs))
+    tickBytes += port.getTickBytes();
+  int64_t ticks = kBlockBytes / tickBytes;
+  // Each device needs a block of its own, of a few ticks to divide by.
+  if (auto devices = static_cast<int64_t>(options.devices.size());
+      devices > 1 && !options.mpi)
+    ticks = devices * std::max<int64_t>(2 * ticks, 4);
+  return std::max<int64_t>(std::min({ownTicks, ticks, options.chunk}), 1);
+}
+
+Error Streams::endEarly(int64_t ticks, bool hasModelEnded) {
+  numTicks = ticks;
+  if (hasModelEnded && !options.outputs.empty())
+    return llvm::createStringError(
+        "the model ended after " + countTicks(ticks) +
+        "; give --ticks=" + Twine(ticks) + " to write its files");
+  if (options.mpi && !hasModelEnded)
+    return llvm::createStringError("an input ends sooner than its header says");
+  return Error::success();
+}
+
+Error Streams::pump(Instance &instance, bool showsProgress) {
+  llvm::setBugReportMsg("forsyde: error: the model crashed while it ran; "
+                        "forsyde check can say where\n");
+  // A model without outputs is there for what it prints.
+  bool writesToTerminal =
+      options.outputs.empty() && llvm::outs().is_displayed();
+  Progress progress(ownTicks,
+                    showsProgress && !writesToTerminal && ownTicks != kEndless);
+  Interruption interruption(intake->isLive());
+  int64_t capacity = getBlockTicks();
+  // Blocks grow while they are quick, so that slow ticks show progress too.
+  int64_t size = std::min(capacity, std::max<int64_t>(ownTicks / 100, 16));
+  auto block = std::make_shared<Block>(), other = std::make_shared<Block>();
+  if (Error error = block->allocate(model, capacity))
+    return error;
+  if (ownTicks > 1)
+    if (Error error = other->allocate(model, capacity))
+      return error;
+
+  // An idle input must not hold up the end of a run whose output has failed.
+  std::atomic<bool> hasStopped = false;
+  std::future<Error> writing;
+  auto awaitWriting = [&] {
+    return writing.valid() ? writing.get() : Error::success();
+  };
+  int64_t done = 0, ticks = 0, ran = 0;
+  std::optional<Reading> reading;
+  if (ownTicks != 0)
+    reading.emplace(intake, block, std::min(size, ownTicks));
+  while (reading && ran == ticks) {
+    if (Error error = reading->wait(hasStopped).moveInto(ticks))
+      return llvm::joinErrors(awaitWriting(), std::move(error));
+    reading.reset();
+    if ((ran = ticks) == 0)
+      break;
+    if (int64_t left = ownTicks - done - ticks; left != 0)
+      reading.emplace(intake, other, std::min(size, left));
+
+    Clock::time_point start = Clock::now();
+    Error failure = instance.run(ticks, block->arguments.data(), &ran);
+    // What ran before a failure is still worth seeing.
+    if (Error error =
+            llvm::joinErrors(isPrinting() ? print(*block, ran) : awaitWriting(),
+                             std::move(failure)))
+      return error;
+    if (hasClosedPipe)
+      break;
+    if (!options.outputs.empty())
+      writing = std::async(std::launch::async, [&, block, ran] {
+        Error error = write(*block, ran);
+        hasStopped = error || hasClosedPipe;
+        return error;
+      });
+    if (Clock::now() - start < 250ms)
+      size = std::min(capacity, 4 * size);
+    progress.update(done += ran);
+    if (reading)
+      std::swap(block, other);
+  }
+  if (Error error = awaitWriting())
+    return error;
+  hasReadAll = (!options.ticks || done < ownTicks) && !Interruption::hasCome &&
+               !hasClosedPipe && ran == ticks &&
+               done < model.getLength().value_or(kEndless);
+  if (done < ownTicks)
+    if (Error error = endEarly(done, /*hasModelEnded=*/ran < ticks))
+      return error;
+  return hasReadAll && !options.mpi ? intake->probeEnds(*block)
+                                    : Error::success();
+}
+
+void Streams::reportLeftovers() const {
+  if (hasReadAll)
+    intake->reportEnds(numTicks);
 }

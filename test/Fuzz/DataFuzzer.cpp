@@ -1,8 +1,10 @@
-//===- DataFuzzer.cpp - Any bytes as a .npy, .csv or image file -----------===//
+//===- DataFuzzer.cpp - Any bytes as a data file --------------------------===//
 
 #include "forsyde/Data/DataFile.h"
+#include "forsyde/Data/StagedFiles.h"
 #include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/MathExtras.h"
+#include "llvm/Support/Path.h"
 
 using namespace forsyde::data;
 using llvm::StringRef;
@@ -15,6 +17,14 @@ static StringRef getExtension(StringRef bytes) {
     return "npy";
   if (bytes.starts_with("\x89P"))
     return "png";
+  if (bytes.starts_with("\xFF\xD8"))
+    return "jpg";
+  if (bytes.starts_with("RIFF"))
+    return "wav";
+  if (bytes.starts_with("YUV"))
+    return "y4m";
+  if (bytes.starts_with("{"))
+    return "sigmf-meta";
   return bytes.starts_with("P") ? "pnm" : "csv";
 }
 
@@ -26,12 +36,14 @@ static void readTicks(StringRef path, const Port &port) {
   if (bytes > kMaxTokenBytes)
     return;
   llvm::consumeError(readToken(path, port).takeError());
-  llvm::Expected<std::unique_ptr<Reader>> reader = openReader(path, port);
+  StagedFiles files;
+  llvm::Expected<std::unique_ptr<Reader>> reader =
+      cantFail(openSource(path, "", "input", files))->openReader(port);
   if (!reader)
     return llvm::consumeError(reader.takeError());
   int64_t ticks = std::min((*reader)->getNumTicks(), kMaxTicks);
   std::vector<char> tokens(ticks * bytes);
-  llvm::consumeError((*reader)->read(tokens.data(), ticks));
+  llvm::consumeError((*reader)->readUpTo(tokens.data(), ticks).takeError());
 }
 
 // NOLINTNEXTLINE(readability-identifier-naming)
@@ -43,7 +55,16 @@ extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
       "fuzz", getExtension(bytes), descriptor, path)));
   llvm::FileRemover remover(path);
   llvm::raw_fd_ostream(descriptor, /*shouldClose=*/true) << bytes;
-  llvm::Expected<FileShape> file = readShape(path, "input");
+  // A description of samples also serves as those.
+  llvm::SmallString<64> samples = path;
+  llvm::sys::path::replace_extension(samples, "sigmf-data");
+  llvm::FileRemover samplesRemover(samples);
+  std::ignore = llvm::sys::fs::create_hard_link(path, samples);
+  StagedFiles files;
+  auto source = llvm::expectedToOptional(openSource(path, "", "input", files));
+  if (!source)
+    return 0;
+  llvm::Expected<FileShape> file = (*source)->getShape();
   if (!file) {
     llvm::consumeError(file.takeError());
     return 0;

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from scipy.io import wavfile
 
 root = Path(__file__).resolve().parents[2]
 data, graphml = (Path(sys.argv[1], name) for name in ("data", "graphml"))
@@ -26,6 +27,17 @@ for mode in ("1", "L", "P", "LA", "RGB", "RGBA"):
     image.convert(mode).save(data / f"{mode}.png")
 for mode in ("1", "L", "RGB"):
     image.convert(mode).save(data / f"{mode}.ppm")
+exif = Image.Exif()
+exif[0x112] = 6
+image.save(data / "turned.jpg", exif=exif)
+wavfile.write(data / "stereo.wav", 8000, grid.astype("i2").reshape(-1, 2))
+for k, colors in enumerate(["mono", "420jpeg", "444 XCOLORRANGE=FULL"]):
+    frames = "FRAME\n" + "x" * [6, 10, 18][k]
+    (data / f"{k}.y4m").write_text(f"YUV4MPEG2 W3 H2 F25:1 C{colors}\n" + 2 * frames)
+(data / "iq.sigmf-meta").write_text(
+    '{"global": {"core:datatype": "ci16_be", "core:num_channels": 2,'
+    ' "core:sample_rate": 1e6}, "captures": [{"core:header_bytes": 0}]}'
+)
 (data / "P1.pnm").write_text("P1 3 1 # note\n01 1")
 (data / "P2.pnm").write_text("P2 2 1 300 7 300")
 (data / "P7.pnm").write_text(

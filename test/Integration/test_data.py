@@ -467,7 +467,7 @@ BAD_FILES = {
     "black.pgm": (b"P5 3 2 0\nabcdef", "", "white must be an integer from 1"),
     "cmyk.pam": (as_pam(np.zeros((2, 3, 4)), "CMYK"), "", "TUPLTYPE CMYK"),
     "planes.pam": (as_pam(np.zeros((2, 3, 4)), "RGB"), "", "RGB with DEPTH 4"),
-    "sound.wav": ("RIFF", "", "must end in .npy, .csv, .png"),
+    "sheet.xlsx": ("PK", "", "the name tells no format"),
 }
 
 

@@ -1,8 +1,9 @@
 //===- DataFile.h - Signals in files ----------------------------*- C++ -*-===//
 //
-// Reads and writes the tokens of a port as .npy, .csv, PNG or PNM, by the
-// file's extension. Both go a block of ticks at a time, so a file may be much
-// larger than memory.
+// Reads and writes the tokens of a port as arrays, tables, images, sound, radio
+// samples or video. Both go a block of ticks at a time, so a file may be much
+// larger than memory, and a pipe endless. The path `-` is standard input or
+// output.
 //
 //===----------------------------------------------------------------------===//
 
@@ -37,10 +38,44 @@ inline llvm::Error makeFileError(const llvm::Twine &location,
   return llvm::make_error<FileError>(location, problem);
 }
 
+/// Nobody reads an output any more.
+struct ClosedPipe : llvm::ErrorInfo<ClosedPipe, llvm::StringError> {
+  ClosedPipe() : ErrorInfo(std::make_error_code(std::errc::broken_pipe)) {}
+  static char ID; // NOLINT(readability-identifier-naming)
+};
+
+constexpr int64_t kUnknownLength = INT64_MAX;
+/// A token's only axis counts channels if it is no longer than this.
+constexpr int64_t kMaxLoneChannels = 8;
+
+/// How a reader's tokens lie in time.
+struct Pace {
+  /// The samples or frames of a second, or 0 if the data does not tell.
+  double rate = 0;
+  /// Those of a token, and the channels of each.
+  int64_t samples = 1, channels = 1;
+  /// Whether only reading it to its end shows its length for certain.
+  bool isStream = false;
+  /// Whether reading may have to wait for another program.
+  bool isLive = false;
+};
+
 class Reader {
 public:
   virtual ~Reader() = default;
+  /// Of a stream, at most so many, which may be `kUnknownLength`.
   virtual int64_t getNumTicks() const = 0;
+  virtual Pace getPace() const { return {}; }
+  /// At least so many tokens can be read without waiting.
+  virtual int64_t getNumReady() const { return kUnknownLength; }
+  /// Like `read`, but a stream may end sooner. Returns how many there were.
+  virtual llvm::Expected<int64_t> readUpTo(char *tokens, int64_t ticks) {
+    if (llvm::Error error = read(tokens, ticks))
+      return error;
+    return ticks;
+  }
+  /// Once a stream has ended, what was wrong with its end, if anything.
+  virtual std::string getFlaw() const { return {}; }
   /// Reads the next `ticks` tokens, of those that are left.
   virtual llvm::Error read(char *tokens, int64_t ticks) = 0;
   virtual llvm::Error skip(int64_t ticks) = 0;
@@ -60,11 +95,22 @@ public:
 llvm::Expected<std::unique_ptr<Reader>> openReader(llvm::StringRef path,
                                                    const Port &port);
 
-/// Starts a file of `ticks` tokens, which appears when `files` is committed.
-llvm::Expected<std::unique_ptr<Writer>> openWriter(llvm::StringRef path,
-                                                   const Port &port,
-                                                   int64_t ticks,
-                                                   StagedFiles &files);
+struct Destination {
+  std::string path;
+  /// Empty for that of the path's extension.
+  std::string format;
+  /// At most so many tokens, which may be `kUnknownLength`.
+  int64_t ticks = 0;
+  /// The tokens of a second as the inputs imply them, and the samples or frames
+  /// as the user states them. Each is 0 if it is not known.
+  double tokenRate = 0, sampleRate = 0;
+  /// The most that an input has.
+  int64_t inputChannels = 1;
+};
+
+/// Starts a file, which appears when `files` is committed, or a pipe.
+llvm::Expected<std::unique_ptr<Writer>>
+openWriter(Destination destination, const Port &port, StagedFiles &files);
 
 /// One process's part of a .npy file that several write.
 struct Share {
@@ -95,7 +141,9 @@ struct FileShape {
     /// The numbers in a row; of one token, also its rows if it has several.
     Table,
     /// Rows, columns and channels.
-    Image
+    Image,
+    /// The channels of sound or radio; 0 if the file does not tell.
+    Samples
   };
   Kind kind = Array;
   Shape shape;
@@ -111,7 +159,27 @@ llvm::Expected<FileShape> readShape(llvm::StringRef path,
                                     llvm::StringRef description,
                                     bool isOneToken = false);
 
-/// Whether the name ends in the extension of a data file.
+/// The data for an input, opened before its port is known.
+class Source {
+public:
+  virtual ~Source() = default;
+  virtual llvm::Expected<FileShape> getShape() = 0;
+  /// Only once, and last.
+  virtual llvm::Expected<std::unique_ptr<Reader>>
+  openReader(const Port &port) = 0;
+};
+
+/// `format` is empty for that of the extension. `files` may get a copy of a
+/// pipe.
+llvm::Expected<std::unique_ptr<Source>> openSource(llvm::StringRef path,
+                                                   llvm::StringRef format,
+                                                   llvm::StringRef description,
+                                                   StagedFiles &files);
+
+/// Whether a user may give this as a port's format.
+bool isFormat(llvm::StringRef name);
+
+/// Whether the name ends in the extension of an array, a table or an image.
 bool isDataFile(llvm::StringRef path);
 
 /// Prints a token's numbers with commas between them, as in a .csv file.

@@ -1,6 +1,7 @@
 //===- Sizes.cpp - Named sizes and their expressions ----------------------===//
 
 #include "Sizes.h"
+#include "forsyde/Data/DataFile.h"
 #include "forsyde/Import/GraphML/ImportGraphML.h"
 #include "mlir/IR/Diagnostics.h"
 #include "llvm/ADT/SetVector.h"
@@ -427,6 +428,19 @@ LogicalResult Sizes::addData(const SourceText &text, const DataShape &data,
   if (failed(axes))
     return failure();
   ArrayRef<int64_t> token = data.axes;
+  if (data.isSample) {
+    // A lone axis with a long default holds a frame of samples instead.
+    PortAxis last = getAxes(text).back();
+    if (!last.openSizes.empty() &&
+        (axes->size() > 1 || last.byDefault <= data::kMaxLoneChannels))
+      equations.push_back(
+          {{axes->back()},
+           token.back(),
+           llvm::formatv(
+               "{0}: data of {1} channels does not fit the shape '{2}'",
+               subject, token.back(), text.trimmed())});
+    return success();
+  }
   if (!data.isOneToken && token.size() > 1 && token.size() != axes->size())
     token = token.drop_front();
 

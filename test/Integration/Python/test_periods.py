@@ -13,9 +13,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import signal
 
 sys.path.append(str(ROOT / "bench"))
-from feedback.receiver import make_broadcast  # noqa: E402
-from natural.pyramid import blend  # noqa: E402
-from rates import models  # noqa: E402
+from feedback.receiver import make_broadcast
+from natural.pyramid import blend
+from rates import models
 
 
 def run_in_pieces(instance, x, cuts):
@@ -79,7 +79,8 @@ def test_a_cycle_whose_lanes_share_data(target, delay):
     )
     products = net.parallelmapSY(times, w, net.indexSY(4), past.whole(), lanes=4)
     y = net.reduceSY("unsigned f(unsigned a, unsigned b) { return a + b; }", products)
-    adapt = """void f(const unsigned w[4], const unsigned x[4], unsigned y, unsigned v[4]) {
+    adapt = """
+    void f(const unsigned w[4], const unsigned x[4], unsigned y, unsigned v[4]) {
       for (int k = 0; k < 4; k++) v[k] = w[k] + (y >> 1) * x[k] + 1;
     }"""
     new.close(net.mapSY(adapt, w, x, y))

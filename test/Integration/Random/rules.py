@@ -8,10 +8,10 @@ import accesses
 import numpy as np
 from accesses import spell
 from elements import BOOL, COMPLEX, DOUBLE, FLOAT, I8, I16, I32, POINT, U8, U32, U64
-from feedback import FeedbackGenerator
 from functions import Argument, Combiner, Mixer
 from nests import pick_nests
 from network import Token, connect
+from recurrences import FeedbackGenerator
 from sizes import (
     CENTRES,
     GRIDS,

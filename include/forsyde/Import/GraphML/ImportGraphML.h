@@ -30,6 +30,9 @@ struct DataShape {
   bool isOneToken = false;
   /// As in data::FileShape. Such a last axis cannot settle a size.
   bool mayLackColumn = false;
+  /// Whether its one axis is the channels of sound or radio, and the port may
+  /// have any number of samples before that.
+  bool isSample = false;
 };
 
 /// An axis of the shape that a port states, before data has settled any size.

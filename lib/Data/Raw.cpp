@@ -1,0 +1,120 @@
+//===- Raw.cpp - Tokens and samples without a header ----------------------===//
+
+#include "Formats.h"
+#include "Samples.h"
+
+using namespace forsyde::data;
+using llvm::Error;
+using llvm::Expected;
+using llvm::StringRef;
+
+namespace {
+/// Reads any token as so many samples of one byte, which need no scaling.
+class TokenReader : public SampleReader {
+public:
+  using SampleReader::SampleReader;
+
+  Pace getPace() const override {
+    Pace pace = SampleReader::getPace();
+    pace.samples = samples;
+    pace.channels = channels;
+    return pace;
+  }
+  std::string getFlaw() const override {
+    return flaw.empty() ? "" : "it ends within a token";
+  }
+
+  int64_t samples = 1, channels = 1;
+};
+
+class TokenSource : public Source {
+public:
+  explicit TokenSource(ByteStream stream) : stream(std::move(stream)) {}
+
+  Expected<FileShape> getShape() override {
+    return FileShape{FileShape::Samples, {0}, {}};
+  }
+  Expected<std::unique_ptr<Reader>> openReader(const Port &port) override;
+
+private:
+  ByteStream stream;
+};
+} // namespace
+
+static const Element kByte = {Element::Unsigned, 1, {}};
+
+/// A port whose tokens are the bytes of another's.
+static Port getBytes(const Port &port) {
+  return {port.description, kByte, {port.getTokenBytes(), 1}};
+}
+
+static std::optional<int64_t> countNumbers(const ByteStream &stream,
+                                           const SampleType &type) {
+  if (stream.isPipe())
+    return std::nullopt;
+  return stream.getReadyBytes() / type.number.bytes;
+}
+
+Expected<std::unique_ptr<Reader>> TokenSource::openReader(const Port &port) {
+  std::optional<int64_t> length = countNumbers(stream, {kByte});
+  auto reader = std::make_unique<TokenReader>(std::move(stream),
+                                              SampleType{kByte}, /*rate=*/0);
+  reader->length = length;
+  if (Error error = reader->adopt(getBytes(port)))
+    return error;
+  if (auto type = llvm::expectedToOptional(getSampleType({}, port))) {
+    reader->channels = type->channels;
+    reader->samples =
+        port.getTokenBytes() / type->number.bytes / type->getNumbers();
+  }
+  return reader;
+}
+
+Expected<std::unique_ptr<Source>>
+forsyde::data::openSamples(StringRef path, StringRef description,
+                           const SampleType &type, double rate) {
+  Expected<ByteStream> stream = ByteStream::open(path, description);
+  if (!stream)
+    return stream.takeError();
+  std::optional<int64_t> length = countNumbers(*stream, type);
+  auto reader = std::make_unique<SampleReader>(std::move(*stream), type, rate);
+  reader->length = length;
+  return makeSource(std::move(reader));
+}
+
+static Expected<std::unique_ptr<Source>>
+openRaw(StringRef path, StringRef format, StringRef description) {
+  if (std::optional<SampleType> type = SampleType::parse(format)) {
+    type->channels = 0;
+    return openSamples(path, description, *type, /*rate=*/0);
+  }
+  Expected<ByteStream> stream = ByteStream::open(path, description);
+  if (!stream)
+    return stream.takeError();
+  return std::make_unique<TokenSource>(std::move(*stream));
+}
+
+static Expected<std::unique_ptr<Writer>>
+createRaw(const Destination &destination, const Port &port,
+          StagedFiles &files) {
+  std::optional<SampleType> type = SampleType::parse(destination.format);
+  if (type) {
+    Expected<SampleType> own = getSampleType(destination, port);
+    if (!own)
+      return own.takeError();
+    if (type->isComplex && own->getNumbers() % 2 != 0)
+      return makeFileError(destination.path,
+                           port.description + ": " + destination.format +
+                               " is complex, but the port has " +
+                               port.element.str());
+  }
+  Expected<ByteStream> stream =
+      ByteStream::create(destination.path, port.description, files);
+  if (!stream)
+    return stream.takeError();
+  return std::make_unique<SampleWriter>(std::move(*stream),
+                                        type ? port : getBytes(port),
+                                        type.value_or(SampleType{kByte}));
+}
+
+const StreamFormat forsyde::data::kRawFormat = {openRaw, createRaw};

@@ -1,0 +1,111 @@
+//===- Samples.h - Sound and radio samples as tokens ------------*- C++ -*-===//
+//
+// A *sample* has one real or complex number for each channel. A token is one or
+// several whole samples. Numbers are scaled so that the full scales of the
+// file's type and the port's agree.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FORSYDE_LIB_DATA_SAMPLES_H
+#define FORSYDE_LIB_DATA_SAMPLES_H
+
+#include "ByteStream.h"
+
+namespace forsyde::data {
+
+/// How a file stores a sample.
+struct SampleType {
+  /// Takes SigMF's names, such as `ci16_le`, and those without a byte order.
+  static std::optional<SampleType> parse(llvm::StringRef name);
+  /// SigMF's name, if it has one.
+  std::string str() const;
+  /// The real numbers of a sample.
+  int64_t getNumbers() const { return channels * (isComplex ? 2 : 1); }
+  FileShape getShape() const;
+
+  Element number;
+  bool isComplex = false;
+  bool isBigEndian = false;
+  /// 0 if it is up to the port.
+  int64_t channels = 1;
+};
+
+/// Scales and rounds `count` numbers, and clips them to the range of `toType`.
+void convertNumbers(const char *from, const Element &fromType, char *to,
+                    const Element &toType, int64_t count);
+
+/// The samples that a port's tokens are, in the port's own type.
+llvm::Expected<SampleType> getSampleType(const Destination &destination,
+                                         const Port &port);
+
+/// The tokens of a port that a stream of samples fills.
+class SampleReader : public Reader {
+public:
+  SampleReader(ByteStream stream, SampleType type, double rate)
+      : stream(std::move(stream)), type(std::move(type)), rate(rate) {}
+
+  /// Checks that a token is whole samples. Must precede any reading.
+  llvm::Error adopt(const Port &port);
+  int64_t getNumTicks() const override;
+  Pace getPace() const override;
+  int64_t getNumReady() const override;
+  llvm::Expected<int64_t> readUpTo(char *tokens, int64_t ticks) override;
+  llvm::Error read(char *tokens, int64_t ticks) override;
+  llvm::Error skip(int64_t ticks) override;
+  std::string getFlaw() const override { return flaw; }
+  const SampleType &getType() const { return type; }
+
+  /// The numbers of the whole stream, if that is known.
+  std::optional<int64_t> length;
+
+protected:
+  /// Reads the bytes of whole samples of `type`, and fewer only at the end.
+  virtual llvm::Expected<int64_t> readBytes(char *bytes, int64_t count) {
+    return stream.read(bytes, count);
+  }
+
+  ByteStream stream;
+  SampleType type;
+  std::string flaw;
+
+private:
+  double rate;
+  Element portNumber;
+  int64_t tokenNumbers = 1;
+  std::vector<char> scratch;
+};
+
+/// Holds a reader, whose header has been read, until its port is known.
+std::unique_ptr<Source> makeSource(std::unique_ptr<SampleReader> reader);
+
+/// Writes a port's numbers as `type`.
+class SampleWriter : public Writer {
+public:
+  SampleWriter(ByteStream stream, const Port &port, SampleType type);
+
+  llvm::Error write(const char *tokens, int64_t ticks) override;
+  llvm::Error finish() override { return stream.close(); }
+
+protected:
+  virtual llvm::Error writeBytes(llvm::StringRef bytes) {
+    return stream.write(bytes);
+  }
+
+  ByteStream stream;
+  SampleType type;
+
+private:
+  Element portNumber;
+  int64_t tokenNumbers;
+  std::vector<char> scratch;
+};
+
+/// The samples a second of an output, or 0 if nothing tells.
+double getSampleRate(const Destination &destination, const Port &port,
+                     const SampleType &type);
+/// Asks for --rate.
+llvm::Error refuseNoRate(llvm::StringRef path, const Port &port);
+
+} // namespace forsyde::data
+
+#endif // FORSYDE_LIB_DATA_SAMPLES_H
