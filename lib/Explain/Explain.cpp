@@ -36,9 +36,12 @@ static void recordProcesses(NetworkOp network, std::deque<Process> &records) {
   network.walk<WalkOrder::PreOrder>([&](Operation *op) {
     if (op == network || !isProcess(op))
       return;
-    Process *process = add(getProcessId(op), op->getName().stripDialect(),
-                           op->getNumRegions() != 0 ? Process::Role::Function
-                                                    : Process::Role::Wire);
+    // A region with nothing but its terminator only rearranges.
+    bool computes = op->getNumRegions() != 0 &&
+                    !llvm::hasSingleElement(op->getRegion(0).front());
+    Process *process =
+        add(getProcessId(op), op->getName().stripDialect(),
+            computes ? Process::Role::Function : Process::Role::Wire);
     op->setLoc(OpaqueLoc::get(process, op->getLoc()));
     SmallVector<Value> inputs = op->getOperands(), outputs = op->getResults();
     // A loop's body takes from the loop, and gives back to it.

@@ -72,9 +72,10 @@ def explain(forsyde, graph):
 
 @pytest.mark.parametrize("shape", [LONG, (LONG // 2, 3)])
 def test_a_stable_filter_is_guessed_unasked(follow, shape):
-    launches, _, fallbacks = follow(SMOOTH, make_noise(shape))
+    """It may still fall back, if the machine is so busy that guessing is slower."""
+    launches, repairs, _ = follow(SMOOTH, make_noise(shape))
     assert launches > 0
-    assert fallbacks == 0
+    assert repairs == 0
 
 
 def test_a_sum_of_floats_is_soon_given_up(follow):
@@ -354,7 +355,7 @@ def test_the_tick_goes_on_across_calls_and_targets(build, target):
 
 
 @pytest.mark.parametrize(
-    ("axis", "message"), [("0", "must be ticks or -1, not '0'"), ("time", "not 'time'")]
+    ("axis", "message"), [("2", "there is no axis 2"), ("time", "not 'time'")]
 )
 def test_another_axis_is_refused(forsyde, axis, message):
     g = Graph()

@@ -54,11 +54,12 @@ def test_explain(forsyde):
         " 12 late: as wiring",
         " 4 down: as lanes",
         "A cycle runs as 6 x (2 loop1.echo, 1 loop1.mix).",
-        " 18 0 72 B up.out0 -> loop1.mix.in0",
-        " 12 2 56 B loop1.mix.out0 -> loop1.echo.in0",
-        " 4 0 16 B down.out0 -> y",
+        " 18 0 72 B up -> loop1.mix.in1",
+        " 12 2 56 B loop1.mix -> loop1.echo",
+        " 4 0 16 B down -> y",
     ]:
         assert line in report.splitlines()
+    assert not re.search("No output depends|x: as|x -> x", report)
     assert re.search(r"processes down\n place GPU\n lanes 4\n", report)
 
 

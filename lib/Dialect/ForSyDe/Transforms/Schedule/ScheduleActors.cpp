@@ -111,6 +111,11 @@ static StringRef getManner(Operation *process, bool isOnCycle) {
   return isa<IterateOp, ScatterOp>(process) ? "as copies" : "as lanes";
 }
 
+/// Whether an importer has put the process at a port, to regroup its tokens.
+static bool isRegrouping(Operation *process) {
+  return isa_and_present<ActorOp>(process) && isWire(process);
+}
+
 DictionaryAttr Scheduler::describe() {
   Builder b(network);
   auto text = [&](StringRef key, const Twine &value) {
@@ -123,7 +128,8 @@ DictionaryAttr Scheduler::describe() {
   for (const dataflow::Cluster &cluster : clusters) {
     SmallVector<std::string> turns;
     for (unsigned actor : cluster.actors) {
-      if (actor >= processes.size() || !processes[actor]->hasAttr(kFirings))
+      if (actor >= processes.size() || !processes[actor]->hasAttr(kFirings) ||
+          isRegrouping(processes[actor]))
         continue;
       const dataflow::Actor &own = graph.actors[actor];
       actors.push_back(b.getDictionaryAttr(
@@ -141,7 +147,8 @@ DictionaryAttr Scheduler::describe() {
   const dataflow::Channel *next = graph.channels.data();
   for (Operation &reader : body)
     for (Value signal : reader.getOperands())
-      if (const dataflow::Channel &channel = *next++; !isConstant(signal))
+      if (const dataflow::Channel &channel = *next++;
+          !isConstant(signal) && channel.from.name != channel.to.name)
         channels.push_back(b.getDictionaryAttr(
             {text("name", channel.from.name + " -> " + channel.to.name),
              number("tokens", getTokens(signal)),
