@@ -105,9 +105,8 @@ bool OuterLoop::keepsToShare(llvm::Argument &output, int64_t bytes) {
   return llvm::all_of(getFinalUses(output), [&](llvm::Use *use) {
     auto *op = cast<llvm::Instruction>(use->getUser());
     auto *store = dyn_cast<llvm::StoreInst>(op);
-    if (!loop->contains(op) ||
-        !(store ? store->getValueOperand() != use->get()
-                : isa<llvm::LoadInst>(op)))
+    if (!loop->contains(op) || !(store ? store->getValueOperand() != use->get()
+                                       : isa<llvm::LoadInst>(op)))
       return false;
     const SCEV *offset =
         evolution.getMinusSCEV(evolution.getSCEV(use->get()), share);
@@ -194,8 +193,8 @@ void OuterLoop::keepOneTrip(size_t numInputs, StringRef name) {
     own->addAttr(llvm::Attribute::NoAlias);
     old.replaceAllUsesWith(own);
   }
-  trip->addFnAttrs(llvm::AttrBuilder(b.getContext(),
-                                     function.getAttributes().getFnAttrs()));
+  trip->addFnAttrs(
+      llvm::AttrBuilder(b.getContext(), function.getAttributes().getFnAttrs()));
   trip->splice(trip->end(), &function);
 }
 

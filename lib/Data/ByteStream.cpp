@@ -7,6 +7,7 @@
 #include "llvm/Support/FileSystem.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -26,7 +27,8 @@ bool forsyde::data::isPipe(StringRef path) {
 
 ByteStream::ByteStream(ByteStream &&other) noexcept
     : name(std::move(other.name)), description(std::move(other.description)),
-      descriptor(std::exchange(other.descriptor, -1)), pipe(other.pipe) {}
+      descriptor(std::exchange(other.descriptor, -1)), pipe(other.pipe),
+      hasWriter(other.hasWriter) {}
 
 ByteStream::~ByteStream() {
   if (descriptor >= 0)
@@ -46,9 +48,9 @@ void ByteStream::widenPipe() const {
 
 Expected<ByteStream> ByteStream::open(StringRef path, StringRef description) {
   ByteStream stream(path == "-" ? "<stdin>" : path, description);
-  stream.descriptor = path == "-"
-                          ? dup(STDIN_FILENO)
-                          : ::open(path.str().c_str(), O_RDONLY | O_CLOEXEC);
+  stream.descriptor = path == "-" ? dup(STDIN_FILENO)
+                                  : ::open(path.str().c_str(),
+                                           O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   struct stat status = {};
   if (stream.descriptor < 0 || fstat(stream.descriptor, &status) != 0)
     return stream.failToAccess("open");
@@ -69,7 +71,7 @@ Expected<ByteStream> ByteStream::create(StringRef path, StringRef description,
   if (!target)
     return target.takeError();
   stream.descriptor = path == "-"
-                          ? dup(STDOUT_FILENO)
+                          ? takeStandardOutput()
                           : ::open(target->c_str(), O_WRONLY | O_CLOEXEC);
   if (stream.descriptor < 0)
     return stream.failToAccess("write");
@@ -85,7 +87,20 @@ int64_t ByteStream::getReadyBytes() const {
   return ioctl(descriptor, FIONREAD, &bytes) == 0 ? bytes : INT32_MAX;
 }
 
+static void await(int descriptor, short event) {
+  pollfd wish = {descriptor, event, 0};
+  RetryAfterSignal(-1, poll, &wish, 1, -1);
+}
+
+void ByteStream::awaitWriter() {
+  if (std::exchange(hasWriter, true))
+    return;
+  await(descriptor, POLLIN);
+  fcntl(descriptor, F_SETFL, fcntl(descriptor, F_GETFL) & ~O_NONBLOCK);
+}
+
 Expected<int64_t> ByteStream::read(char *bytes, int64_t count) {
+  awaitWriter();
   int64_t done = 0;
   while (done < count) {
     ssize_t more =
@@ -103,6 +118,10 @@ Error ByteStream::write(StringRef bytes) {
   while (!bytes.empty()) {
     ssize_t more =
         RetryAfterSignal(-1, ::write, descriptor, bytes.begin(), bytes.size());
+    if (more < 0 && errno == EAGAIN) {
+      await(descriptor, POLLOUT);
+      continue;
+    }
     if (more < 0)
       return errno == EPIPE ? llvm::make_error<ClosedPipe>()
                             : failToAccess("write");
@@ -119,4 +138,12 @@ Error ByteStream::rewrite(StringRef header) {
 Error ByteStream::close() {
   return ::close(std::exchange(descriptor, -1)) == 0 ? Error::success()
                                                      : failToAccess("write");
+}
+
+Error StreamReader::read(char *tokens, int64_t ticks) {
+  Expected<int64_t> count = readUpTo(tokens, ticks);
+  if (!count)
+    return count.takeError();
+  return *count == ticks ? Error::success()
+                         : stream.fail("the data ends too soon");
 }

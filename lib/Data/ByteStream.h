@@ -11,6 +11,7 @@ namespace forsyde::data {
 /// errors name it and its port.
 class ByteStream {
 public:
+  /// Does not wait for a FIFO's writer, who may be opening others first.
   static llvm::Expected<ByteStream> open(llvm::StringRef path,
                                          llvm::StringRef description);
   /// A pipe or a device is written at once, and a file is staged.
@@ -23,12 +24,15 @@ public:
   ~ByteStream();
 
   const std::string &getName() const { return name; }
+  const std::string &getDescription() const { return description; }
   int getDescriptor() const { return descriptor; }
   /// Whether it cannot be rewound, and may have to be waited for.
   bool isPipe() const { return pipe; }
   /// What can be read without waiting: of a file, all that is left.
   int64_t getReadyBytes() const;
 
+  /// Waits for the first byte or the end, before others read the descriptor.
+  void awaitWriter();
   /// Returns fewer than `count` only at the end.
   llvm::Expected<int64_t> read(char *bytes, int64_t count);
   /// Fails with ClosedPipe if nobody reads any more.
@@ -53,7 +57,20 @@ private:
 
   std::string name, description;
   int descriptor = -1;
-  bool pipe = false;
+  bool pipe = false, hasWriter = false;
+};
+
+/// A reader whose data may end anywhere.
+class StreamReader : public Reader {
+public:
+  explicit StreamReader(ByteStream stream) : stream(std::move(stream)) {}
+
+  llvm::Error read(char *tokens, int64_t ticks) final;
+  std::string getFlaw() const override { return flaw; }
+
+protected:
+  ByteStream stream;
+  std::string flaw;
 };
 
 /// Whether `path` is `-`, a FIFO or a device.

@@ -3,7 +3,7 @@
 #ifndef FORSYDE_LIB_DATA_FORMATS_H
 #define FORSYDE_LIB_DATA_FORMATS_H
 
-#include "forsyde/Data/DataFile.h"
+#include "ByteStream.h"
 
 #include <cstdio>
 
@@ -27,9 +27,8 @@ extern const Format kImageFormat;
 
 /// A format that is read once from start to end, and so may come from a pipe.
 struct StreamFormat {
-  llvm::Expected<std::unique_ptr<Source>> (*open)(llvm::StringRef path,
-                                                  llvm::StringRef format,
-                                                  llvm::StringRef description);
+  llvm::Expected<std::unique_ptr<Source>> (*open)(ByteStream stream,
+                                                  llvm::StringRef format);
   llvm::Expected<std::unique_ptr<Writer>> (*create)(
       const Destination &destination, const Port &port, StagedFiles &files);
 };
@@ -40,11 +39,9 @@ extern const StreamFormat kSoundFormat;
 extern const StreamFormat kY4mFormat;
 
 struct SampleType;
-/// Opens a file of nothing but samples. `rate` is 0 if it is not known.
-llvm::Expected<std::unique_ptr<Source>> openSamples(llvm::StringRef path,
-                                                    llvm::StringRef description,
-                                                    const SampleType &type,
-                                                    double rate);
+/// For a stream of nothing but samples. `rate` is 0 if it is not known.
+std::unique_ptr<Source> openSamples(ByteStream stream, const SampleType &type,
+                                    double rate);
 
 std::string convertLatin1ToUTF8(llvm::StringRef text);
 

@@ -62,6 +62,7 @@ public:
   /// Reads a tick's file, if its size suits the port.
   Expected<Image> load(int64_t tick, bool withSamples);
   int64_t getNumTicks() const override { return numTicks; }
+  Pace getPace() const override { return {0, /*samples=*/1}; }
   Error read(char *tokens, int64_t ticks) override;
   Error skip(int64_t ticks) override {
     nextTick += ticks;

@@ -16,15 +16,12 @@ public:
 
   Pace getPace() const override {
     Pace pace = SampleReader::getPace();
-    pace.samples = samples;
-    pace.channels = channels;
+    pace.samples = 0;
     return pace;
   }
   std::string getFlaw() const override {
     return flaw.empty() ? "" : "it ends within a token";
   }
-
-  int64_t samples = 1, channels = 1;
 };
 
 class TokenSource : public Source {
@@ -48,50 +45,28 @@ static Port getBytes(const Port &port) {
   return {port.description, kByte, {port.getTokenBytes(), 1}};
 }
 
-static std::optional<int64_t> countNumbers(const ByteStream &stream,
-                                           const SampleType &type) {
-  if (stream.isPipe())
-    return std::nullopt;
-  return stream.getReadyBytes() / type.number.bytes;
-}
-
 Expected<std::unique_ptr<Reader>> TokenSource::openReader(const Port &port) {
-  std::optional<int64_t> length = countNumbers(stream, {kByte});
   auto reader = std::make_unique<TokenReader>(std::move(stream),
                                               SampleType{kByte}, /*rate=*/0);
-  reader->length = length;
   if (Error error = reader->adopt(getBytes(port)))
     return error;
-  if (auto type = llvm::expectedToOptional(getSampleType({}, port))) {
-    reader->channels = type->channels;
-    reader->samples =
-        port.getTokenBytes() / type->number.bytes / type->getNumbers();
-  }
   return reader;
 }
 
-Expected<std::unique_ptr<Source>>
-forsyde::data::openSamples(StringRef path, StringRef description,
-                           const SampleType &type, double rate) {
-  Expected<ByteStream> stream = ByteStream::open(path, description);
-  if (!stream)
-    return stream.takeError();
-  std::optional<int64_t> length = countNumbers(*stream, type);
-  auto reader = std::make_unique<SampleReader>(std::move(*stream), type, rate);
-  reader->length = length;
-  return makeSource(std::move(reader));
+std::unique_ptr<Source> forsyde::data::openSamples(ByteStream stream,
+                                                   const SampleType &type,
+                                                   double rate) {
+  return makeSource(
+      std::make_unique<SampleReader>(std::move(stream), type, rate));
 }
 
-static Expected<std::unique_ptr<Source>>
-openRaw(StringRef path, StringRef format, StringRef description) {
-  if (std::optional<SampleType> type = SampleType::parse(format)) {
-    type->channels = 0;
-    return openSamples(path, description, *type, /*rate=*/0);
-  }
-  Expected<ByteStream> stream = ByteStream::open(path, description);
-  if (!stream)
-    return stream.takeError();
-  return std::make_unique<TokenSource>(std::move(*stream));
+static Expected<std::unique_ptr<Source>> openRaw(ByteStream stream,
+                                                 StringRef format) {
+  std::optional<SampleType> type = SampleType::parse(format);
+  if (!type)
+    return std::make_unique<TokenSource>(std::move(stream));
+  type->channels = 0;
+  return openSamples(std::move(stream), *type, /*rate=*/0);
 }
 
 static Expected<std::unique_ptr<Writer>>

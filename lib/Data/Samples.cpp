@@ -176,6 +176,12 @@ forsyde::data::getSampleType(const Destination &destination, const Port &port) {
                       });
 }
 
+int64_t forsyde::data::countSamples(const Port &port) {
+  auto type = llvm::expectedToOptional(getSampleType({}, port));
+  return type ? port.getTokenBytes() / type->number.bytes / type->getNumbers()
+              : 1;
+}
+
 double forsyde::data::getSampleRate(const Destination &destination,
                                     const Port &port, const SampleType &type) {
   int64_t numbers =
@@ -199,6 +205,12 @@ Error forsyde::data::refuseNoRate(StringRef path, const Port &port) {
 static std::string spellChannels(const SampleType &type) {
   return llvm::itostr(type.channels) + (type.isComplex ? " complex" : "") +
          (type.channels == 1 ? " channel" : " channels");
+}
+
+SampleReader::SampleReader(ByteStream bytes, SampleType type, double rate)
+    : StreamReader(std::move(bytes)), type(std::move(type)), rate(rate) {
+  if (!stream.isPipe())
+    length = stream.getReadyBytes() / this->type.number.bytes;
 }
 
 Error SampleReader::adopt(const Port &port) {
@@ -266,14 +278,6 @@ Expected<int64_t> SampleReader::readUpTo(char *tokens, int64_t ticks) {
     return all / (tokenNumbers * size);
   }
   return ticks;
-}
-
-Error SampleReader::read(char *tokens, int64_t ticks) {
-  Expected<int64_t> count = readUpTo(tokens, ticks);
-  if (!count)
-    return count.takeError();
-  return *count == ticks ? Error::success()
-                         : stream.fail("the data ends too soon");
 }
 
 Error SampleReader::skip(int64_t ticks) {

@@ -39,10 +39,10 @@ llvm::Expected<SampleType> getSampleType(const Destination &destination,
                                          const Port &port);
 
 /// The tokens of a port that a stream of samples fills.
-class SampleReader : public Reader {
+class SampleReader : public StreamReader {
 public:
-  SampleReader(ByteStream stream, SampleType type, double rate)
-      : stream(std::move(stream)), type(std::move(type)), rate(rate) {}
+  /// The samples are all that is left of the stream.
+  SampleReader(ByteStream bytes, SampleType type, double rate);
 
   /// Checks that a token is whole samples. Must precede any reading.
   llvm::Error adopt(const Port &port);
@@ -50,13 +50,8 @@ public:
   Pace getPace() const override;
   int64_t getNumReady() const override;
   llvm::Expected<int64_t> readUpTo(char *tokens, int64_t ticks) override;
-  llvm::Error read(char *tokens, int64_t ticks) override;
   llvm::Error skip(int64_t ticks) override;
-  std::string getFlaw() const override { return flaw; }
   const SampleType &getType() const { return type; }
-
-  /// The numbers of the whole stream, if that is known.
-  std::optional<int64_t> length;
 
 protected:
   /// Reads the bytes of whole samples of `type`, and fewer only at the end.
@@ -64,9 +59,9 @@ protected:
     return stream.read(bytes, count);
   }
 
-  ByteStream stream;
   SampleType type;
-  std::string flaw;
+  /// The numbers of the whole stream, if that is known.
+  std::optional<int64_t> length;
 
 private:
   double rate;

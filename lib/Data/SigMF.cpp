@@ -36,8 +36,25 @@ static bool isNonConforming(const json::Object &root,
          (captures && llvm::any_of(*captures, hasHeader));
 }
 
-static Expected<std::unique_ptr<Source>>
-openSigMF(StringRef path, StringRef /*format*/, StringRef description) {
+/// LLVM's parser recurses, and has no limit of its own.
+static bool isTooDeep(StringRef text) {
+  constexpr int64_t kMaxDepth = 256;
+  int64_t depth = 0;
+  bool isInString = false;
+  for (size_t at = 0; at < text.size() && depth <= kMaxDepth; ++at) {
+    char c = text[at];
+    at += c == '\\';
+    isInString ^= c == '"';
+    if (!isInString)
+      depth += (c == '[' || c == '{') - (c == ']' || c == '}');
+  }
+  return depth > kMaxDepth;
+}
+
+static Expected<std::unique_ptr<Source>> openSigMF(ByteStream named,
+                                                   StringRef /*format*/) {
+  const std::string &path = named.getName(),
+                    &description = named.getDescription();
   std::string meta = getPath(path, "meta");
   auto fail = [&](const Twine &problem) {
     return makeFileError(meta, description + ": " + problem);
@@ -47,12 +64,8 @@ openSigMF(StringRef path, StringRef /*format*/, StringRef description) {
     return fail("cannot open the file: " + buffer.getError().message());
   StringRef text = (*buffer)->getBuffer();
   text.consume_front("\xEF\xBB\xBF");
-  // LLVM's parser recurses, and has no limit of its own.
-  constexpr int64_t kMaxDepth = 256;
-  int64_t depth = 0;
-  for (char c : text)
-    if ((depth += (c == '[' || c == '{') - (c == ']' || c == '}')) > kMaxDepth)
-      return fail("the JSON is nested too deeply");
+  if (isTooDeep(text))
+    return fail("the JSON is nested too deeply");
   Expected<json::Value> root = json::parse(text);
   if (!root)
     return fail("the file is not JSON in UTF-8: " +
@@ -77,7 +90,11 @@ openSigMF(StringRef path, StringRef /*format*/, StringRef description) {
   if (isNonConforming(*all, *global))
     return fail("the dataset has another name, or bytes that are no samples; "
                 "save it as a conforming recording");
-  return openSamples(getPath(path, "data"), description, *type, rate);
+  Expected<ByteStream> stream =
+      ByteStream::open(getPath(path, "data"), description);
+  if (!stream)
+    return stream.takeError();
+  return openSamples(std::move(*stream), *type, rate);
 }
 
 static Expected<std::unique_ptr<Writer>>

@@ -33,8 +33,12 @@ struct Library {
     int64_t frames;
     int rate, channels, format, sections, isSeekable;
   };
-  static constexpr int kRead = 0x10, kWrite = 0x20, kGetLog = 0x1001;
-  static constexpr int kFlac = 0x170000, kPcm16 = 2, kPcm24 = 3;
+  static constexpr int kRead = 0x10, kWrite = 0x20;
+  static constexpr int kGetLog = 0x1001, kWriteHeader = 0x1060;
+  static constexpr int kWav = 0x10000, kWavEx = 0x130000, kFlac = 0x170000;
+  static constexpr int kPcm16 = 2, kPcm24 = 3, kPcm32 = 4, kPcmU8 = 5,
+                       kFloat = 6, kDouble = 7, kMuLaw = 0x10, kALaw = 0x11;
+  static constexpr int kEncodingMask = 0xFFFF, kContainerMask = 0xFFF0000;
 
   void *(*open)(int descriptor, int mode, Info *info, int closesDescriptor);
   int (*close)(void *file);
@@ -85,73 +89,150 @@ static Expected<Handle> openHandle(const ByteStream &stream, int mode,
 //===----------------------------------------------------------------------===//
 
 static const Element kDouble = {Element::Float, sizeof(double), {}};
-/// Who writes WAV to a pipe gives at least this length, for want of the truth.
-constexpr uint64_t kOpenEndedBytes = 0x7FFF0000;
 
 namespace {
+/// What a header says of its length. The library corrects that silently, and
+/// tells the rest only in its log.
+struct Length {
+  Length(void *file, const ByteStream &stream);
+
+  /// Whether its writer did not know it: in a pipe, or having crashed.
+  bool isOpen = false;
+  bool isTruncated = false;
+};
+
 class SoundReader : public SampleReader {
 public:
-  SoundReader(ByteStream bytes, Handle handle, const Library::Info &info);
+  SoundReader(ByteStream bytes, Handle handle, const Library::Info &info,
+              Length stated);
 
 private:
   Expected<int64_t> readBytes(char *bytes, int64_t count) override;
 
   Handle file;
+  Length stated;
   /// The samples that the header promises and that are yet to come.
   int64_t promised;
-  bool isOpenEnded = false, isShort = false;
+  bool hasEnded = false;
   std::vector<double> numbers;
+};
+
+/// Reads bare samples of 24 bits as those of 32.
+class PackedReader : public SampleReader {
+public:
+  PackedReader(ByteStream bytes, const SampleType &type, double rate)
+      : SampleReader(std::move(bytes), type, rate) {
+    if (length)
+      length = stream.getReadyBytes() / 3;
+  }
+
+private:
+  Expected<int64_t> readBytes(char *bytes, int64_t count) override {
+    packed.resize(count / 4 * 3);
+    Expected<int64_t> done = stream.read(packed.data(), int64_t(packed.size()));
+    if (!done)
+      return done;
+    std::fill_n(bytes, count, 0);
+    for (int64_t i = 0; i < *done / 3; ++i)
+      std::copy_n(&packed[3 * i], 3, bytes + (4 * i) + 1);
+    return (*done / 3 * 4) + (*done % 3);
+  }
+
+  std::vector<char> packed;
 };
 } // namespace
 
+Length::Length(void *file, const ByteStream &stream) {
+  std::string log(1 << 14, '\0');
+  log.resize(
+      sndfile.command(file, Library::kGetLog, log.data(), int(log.size())));
+  llvm::SmallVector<StringRef> parts;
+  uint64_t bytes = 0;
+  // Programs put about 2^31 or 2^32 for a length that they do not know. Little
+  // but notes can follow an empty recording.
+  constexpr int64_t kMaxNoteBytes = 4096;
+  if (llvm::Regex("\ndata : ([0-9]+)[ \n]").match(log, &parts) &&
+      llvm::to_integer(parts[1], bytes))
+    isOpen = (bytes >= 0x7FFF0000 && bytes <= 0x80000000) ||
+             bytes >= 0xFFFFFFF0 ||
+             (bytes == 0 &&
+              (stream.isPipe() || stream.getReadyBytes() > kMaxNoteBytes));
+  isTruncated = !isOpen && llvm::Regex("\n(data|riff) : [0-9]+ \\(should be|"
+                                       "does not match value from 'ds64'")
+                               .match(log);
+}
+
 SoundReader::SoundReader(ByteStream bytes, Handle handle,
-                         const Library::Info &info)
+                         const Library::Info &info, Length stated)
     : SampleReader(std::move(bytes), {kDouble, false, false, info.channels},
                    info.rate),
-      file(std::move(handle)), promised(info.frames) {
-  // The library shortens a truncated file's length, and says so only in its
-  // log.
-  std::string log(1 << 14, '\0');
-  log.resize(sndfile.command(file.get(), Library::kGetLog, log.data(),
-                             int(log.size())));
-  llvm::SmallVector<StringRef> parts;
-  uint64_t declared = 0;
-  if (llvm::Regex("\ndata : ([0-9]+)( \\(should be)?").match(log, &parts))
-    llvm::to_integer(parts[1], declared);
-  isOpenEnded = declared >= kOpenEndedBytes || promised == INT64_MAX;
-  isShort = !isOpenEnded && !parts.empty() && !parts[2].empty();
+      file(std::move(handle)), stated(stated), promised(info.frames) {
+  this->stated.isOpen |= promised == INT64_MAX;
+  length.reset();
   if (!stream.isPipe() && promised < INT64_MAX / info.channels)
     length = promised * info.channels;
 }
 
 Expected<int64_t> SoundReader::readBytes(char *bytes, int64_t count) {
-  numbers.resize(count / sizeof(double));
+  if (hasEnded)
+    return 0;
+  int64_t wanted = count / kDouble.bytes;
+  numbers.resize(wanted);
   int64_t done =
-      sndfile.read(file.get(), numbers.data(), int64_t(numbers.size()));
+      std::max<int64_t>(sndfile.read(file.get(), numbers.data(), wanted), 0);
   std::memcpy(bytes, numbers.data(), done * sizeof(double));
   promised -= done / type.channels;
+  hasEnded = done < wanted;
   if (sndfile.getError(file.get()) != 0)
     flaw = std::string("it is damaged: ") + sndfile.describeError(file.get());
-  else if (done == int64_t(numbers.size()) || !flaw.empty())
-    return done * sizeof(double);
-  else if (isShort || (promised > 0 && !isOpenEnded))
+  else if (hasEnded && (stated.isTruncated || (promised > 0 && !stated.isOpen)))
     flaw = "it is truncated";
-  else if (promised == 0 && isOpenEnded && stream.isPipe())
-    flaw = "its header allows no more; pipe a longer stream as raw samples";
+  else if (hasEnded && promised == 0 && stated.isOpen &&
+           stream.getReadyBytes() > 1)
+    flaw = "its header allows no more";
   return done * sizeof(double);
 }
 
-static Expected<std::unique_ptr<Source>>
-openSound(StringRef path, StringRef /*format*/, StringRef description) {
-  Expected<ByteStream> stream = ByteStream::open(path, description);
-  if (!stream)
-    return stream.takeError();
+/// The type of an encoding that needs no decoder. 24 bits count as 32.
+static std::optional<SampleType> getPlainType(const Library::Info &info) {
+  static constexpr std::pair<int, StringRef> kNames[] = {
+      {Library::kPcmU8, "ru8"},  {Library::kPcm16, "ri16"},
+      {Library::kPcm24, "ri32"}, {Library::kPcm32, "ri32"},
+      {Library::kFloat, "rf32"}, {Library::kDouble, "rf64"}};
+  for (auto [encoding, name] : kNames)
+    if (info.format == (Library::kWav | encoding) ||
+        info.format == (Library::kWavEx | encoding))
+      return SampleType::parse(name);
+  return std::nullopt;
+}
+
+static Expected<std::unique_ptr<Source>> openSound(ByteStream stream,
+                                                   StringRef /*format*/) {
+  stream.awaitWriter();
   Library::Info info = {};
-  Expected<Handle> file = openHandle(*stream, Library::kRead, info);
+  Expected<Handle> file = openHandle(stream, Library::kRead, info);
   if (!file)
     return file.takeError();
-  return makeSource(std::make_unique<SoundReader>(std::move(*stream),
-                                                  std::move(*file), info));
+  std::optional<SampleType> plain = getPlainType(info);
+  int encoding = info.format & Library::kEncodingMask;
+  // The library reads other kinds wrongly if it cannot seek.
+  if (stream.isPipe() && !plain &&
+      !((info.format & Library::kContainerMask) == Library::kWav &&
+        (encoding == Library::kMuLaw || encoding == Library::kALaw)))
+    return stream.fail("only plain, uncompressed WAV can come through a pipe; "
+                       "name the file, or convert it");
+  Length stated(file->get(), stream);
+  if (!plain || !stated.isOpen)
+    return makeSource(std::make_unique<SoundReader>(
+        std::move(stream), std::move(*file), info, stated));
+
+  // The library would stop at the stated length. It has left the stream at the
+  // first sample.
+  plain->channels = info.channels;
+  if (encoding == Library::kPcm24)
+    return makeSource(
+        std::make_unique<PackedReader>(std::move(stream), *plain, info.rate));
+  return openSamples(std::move(stream), *plain, info.rate);
 }
 
 //===----------------------------------------------------------------------===//
@@ -202,8 +283,10 @@ private:
 /// A file keeps room for the chunk that makes it RF64, should it pass 4 GiB. In
 /// a pipe the lengths are the largest that there are.
 std::string WavWriter::spellHeader() const {
-  constexpr uint32_t kRoomBytes = 28, kFormatBytes = 16, kOtherBytes = 72;
-  uint64_t total = kOtherBytes + llvm::alignTo(size, 2);
+  constexpr uint32_t kRoomBytes = 28, kOtherBytes = 56;
+  bool isFloat = type.number.kind == Element::Float;
+  uint32_t formatBytes = isFloat ? 18 : 16;
+  uint64_t total = kOtherBytes + formatBytes + llvm::alignTo(size, 2);
   bool isLong = total >= UINT32_MAX, isOpen = isLong || stream.isPipe();
   auto sampleBytes = uint16_t(type.getNumbers() * type.number.bytes);
   std::string header;
@@ -220,14 +303,14 @@ std::string WavWriter::spellHeader() const {
     out.write<uint32_t>(0);
   }
   os << "fmt ";
-  out.write(kFormatBytes);
-  out.write<uint16_t>(type.number.kind == Element::Float ? 3 : 1);
+  out.write(formatBytes);
+  out.write<uint16_t>(isFloat ? 3 : 1);
   out.write<uint16_t>(type.getNumbers());
   out.write<uint32_t>(rate);
   out.write<uint32_t>(uint32_t(rate) * sampleBytes);
   out.write(sampleBytes);
   out.write<uint16_t>(8 * type.number.bytes);
-  os << "data";
+  os.write_zeros(formatBytes - 16) << "data";
   out.write<uint32_t>(isOpen ? UINT32_MAX : size);
   return header;
 }
@@ -272,7 +355,6 @@ static Element getWavNumber(Element number) {
 static Expected<std::unique_ptr<Writer>>
 createSound(const Destination &destination, const Port &port,
             StagedFiles &files) {
-  constexpr int64_t kMaxChannels = 1024;
   Expected<SampleType> type = getSampleType(destination, port);
   if (!type)
     return type.takeError();
@@ -288,8 +370,8 @@ createSound(const Destination &destination, const Port &port,
                         "but the model gives " +
                         llvm::formatv("{0:f3}", rate) +
                         "; give --rate for this output");
-  if (type->getNumbers() > kMaxChannels)
-    return stream->fail("a sound file cannot have " +
+  if (type->getNumbers() > (destination.format == "wav" ? 1024 : 8))
+    return stream->fail("the format " + destination.format + " cannot have " +
                         Twine(type->getNumbers()) + " channels");
 
   if (destination.format == "wav") {
@@ -311,6 +393,8 @@ createSound(const Destination &destination, const Port &port,
   Expected<Handle> file = openHandle(*stream, Library::kWrite, info);
   if (!file)
     return file.takeError();
+  // Without samples, the library would leave the file empty.
+  sndfile.command(file->get(), Library::kWriteHeader, nullptr, 0);
   return std::make_unique<FlacWriter>(std::move(*stream), port, info.channels,
                                       std::move(*file), isNarrow ? 16 : 24);
 }

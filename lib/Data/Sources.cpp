@@ -15,14 +15,16 @@ using llvm::StringRef;
 
 char ClosedPipe::ID;
 
-static std::string getExtension(StringRef path) {
-  std::string extension = llvm::sys::path::extension(path).substr(1).lower();
+std::string forsyde::data::getFormat(StringRef path, StringRef format) {
+  std::string name = format.empty()
+                         ? llvm::sys::path::extension(path).substr(1).lower()
+                         : format.str();
   // The names that HackRF's tools, SoapySDR and GNU Radio use.
-  return llvm::StringSwitch<std::string>(extension)
+  return llvm::StringSwitch<std::string>(name)
       .Case("cs8", "ci8")
       .Case("cs16", "ci16")
       .Case("cfile", "cf32")
-      .Default(extension);
+      .Default(name);
 }
 
 static const Format *findFormat(StringRef name) {
@@ -44,11 +46,11 @@ static const StreamFormat *findStreamFormat(StringRef name) {
 }
 
 bool forsyde::data::isDataFile(StringRef path) {
-  return findFormat(getExtension(path)) != nullptr;
+  return findFormat(getFormat(path, "")) != nullptr;
 }
 
 bool forsyde::data::isFormat(StringRef name) {
-  const StreamFormat *format = findStreamFormat(name);
+  const StreamFormat *format = findStreamFormat(getFormat("", name));
   return name == "npy" || name == "csv" || (format && format != &kSigMFFormat);
 }
 
@@ -62,7 +64,7 @@ static Error refuseFormat(StringRef path, StringRef description) {
 static Error refuseStream(StringRef path, StringRef description) {
   return makeFileError(
       path, description + ": " +
-                (getExtension(path) == "sigmf"
+                (getFormat(path, "") == "sigmf"
                      ? "unpack this archive with tar, and name its .sigmf-meta"
                      : "the name tells no format; end it in .npy, .csv, .png, "
                        ".jpg, .wav or the like, or give --format PORT=FORMAT"));
@@ -71,14 +73,14 @@ static Error refuseStream(StringRef path, StringRef description) {
 Expected<FileShape> forsyde::data::readShape(StringRef path,
                                              StringRef description,
                                              bool isOneToken) {
-  if (const Format *format = findFormat(getExtension(path)))
+  if (const Format *format = findFormat(getFormat(path, "")))
     return format->readShape(path, description, isOneToken);
   return refuseFormat(path, description);
 }
 
 Expected<std::unique_ptr<Reader>> forsyde::data::openReader(StringRef path,
                                                             const Port &port) {
-  if (const Format *format = findFormat(getExtension(path)))
+  if (const Format *format = findFormat(getFormat(path, "")))
     return format->openReader(path, port);
   return refuseFormat(path, port.description);
 }
@@ -100,14 +102,37 @@ private:
   const Format &format;
   std::string path, description;
 };
+
+/// Reads nothing until it is asked, so that all the inputs can be opened first.
+class StreamSource : public Source {
+public:
+  StreamSource(ByteStream stream, std::string format, StagedFiles &files)
+      : stream(std::move(stream)), format(std::move(format)), files(files) {}
+
+  Expected<FileShape> getShape() override {
+    if (Error error = start())
+      return error;
+    return source->getShape();
+  }
+  Expected<std::unique_ptr<Reader>> openReader(const Port &port) override {
+    if (Error error = start())
+      return error;
+    return source->openReader(port);
+  }
+
+private:
+  Error start();
+  Expected<std::string> spool();
+
+  ByteStream stream;
+  std::string format;
+  StagedFiles &files;
+  std::unique_ptr<Source> source;
+};
 } // namespace
 
 /// Saves all of a pipe in a temporary file, for a reader that has to seek.
-static Expected<std::string> spool(StringRef path, StringRef format,
-                                   StringRef description, StagedFiles &files) {
-  Expected<ByteStream> pipe = ByteStream::open(path, description);
-  if (!pipe)
-    return pipe.takeError();
+Expected<std::string> StreamSource::spool() {
   Expected<std::string> copy = files.addScratch(format);
   if (!copy)
     return copy;
@@ -116,40 +141,52 @@ static Expected<std::string> spool(StringRef path, StringRef format,
   std::vector<char> bytes(1 << 16);
   for (int64_t count = 1; count != 0 && !problem; problem = os.error()) {
     if (Error error =
-            pipe->read(bytes.data(), int64_t(bytes.size())).moveInto(count))
+            stream.read(bytes.data(), int64_t(bytes.size())).moveInto(count))
       return error;
     os.write(bytes.data(), count).flush();
   }
   os.clear_error();
   if (problem)
-    return pipe->fail("cannot copy the data to " + *copy + ": " +
-                      problem.message());
+    return stream.fail("cannot copy the data to " + *copy + ": " +
+                       problem.message());
   return copy;
+}
+
+Error StreamSource::start() {
+  if (source)
+    return Error::success();
+  if (!findFormat(format) && !(format == "flac" && stream.isPipe()))
+    return findStreamFormat(format)
+        ->open(std::move(stream), format)
+        .moveInto(source);
+  Expected<std::string> copy = spool();
+  if (!copy)
+    return copy.takeError();
+  return openSource(*copy, format, stream.getDescription(), files)
+      .moveInto(source);
 }
 
 Expected<std::unique_ptr<Source>>
 forsyde::data::openSource(StringRef path, StringRef format,
                           StringRef description, StagedFiles &files) {
-  std::string name = format.empty() ? getExtension(path) : format.str();
+  std::string name = getFormat(path, format);
   const Format *whole = findFormat(name);
   const StreamFormat *stream = findStreamFormat(name);
   if (!whole && !stream)
     return refuseStream(path, description);
-  std::string file = path.str();
-  if (isPipe(path) && (whole || name == "flac"))
-    if (Error error = spool(path, name, description, files).moveInto(file))
-      return error;
-  if (stream)
-    return stream->open(file, name, description);
-  return std::make_unique<FileSource>(*whole, file, description);
+  if (whole && !isPipe(path))
+    return std::make_unique<FileSource>(*whole, path, description);
+  Expected<ByteStream> bytes = ByteStream::open(path, description);
+  if (!bytes)
+    return bytes.takeError();
+  return std::make_unique<StreamSource>(std::move(*bytes), name, files);
 }
 
 Expected<std::unique_ptr<Writer>>
 forsyde::data::openWriter(Destination destination, const Port &port,
                           StagedFiles &files) {
   StringRef path = destination.path;
-  if (destination.format.empty())
-    destination.format = getExtension(path);
+  destination.format = getFormat(path, destination.format);
   const Format *whole = findFormat(destination.format);
   const StreamFormat *stream = findStreamFormat(destination.format);
   if (!whole && !stream)

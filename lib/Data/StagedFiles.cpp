@@ -52,6 +52,12 @@ static std::string followLinks(StringRef path, std::error_code &error) {
   return target;
 }
 
+int forsyde::data::takeStandardOutput() {
+  int descriptor = dup(STDOUT_FILENO);
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  return descriptor;
+}
+
 StagedFiles::~StagedFiles() {
   for (const std::string &temporary : temporaries)
     std::ignore = fs::remove(temporary);
@@ -74,6 +80,7 @@ Expected<std::string> StagedFiles::addScratch(StringRef extension,
 }
 
 Expected<std::string> StagedFiles::add(StringRef path) {
+  std::scoped_lock lock(mutex);
   fs::file_status status;
   bool exists = path != "-" && !fs::status(path, status);
   if (exists && fs::is_directory(status))
@@ -81,7 +88,8 @@ Expected<std::string> StagedFiles::add(StringRef path) {
   if (path == "-" || (exists && !fs::is_regular_file(status))) {
     Expected<std::string> temporary = addScratch("out");
     if (temporary)
-      outputs.push_back({*temporary, path.str(), /*isSpecial=*/true});
+      outputs.push_back({*temporary, path.str(), /*isSpecial=*/true,
+                         path == "-" ? takeStandardOutput() : -1});
     return temporary;
   }
   if (exists)
@@ -126,8 +134,8 @@ Error StagedFiles::commit() {
   // But the reader of a pipe may leave when it has seen enough.
   for (const Output &output : outputs)
     if (output.isSpecial)
-      if (auto error = output.path == "-"
-                           ? fs::copy_file(output.temporary, STDOUT_FILENO)
+      if (auto error = output.descriptor >= 0
+                           ? fs::copy_file(output.temporary, output.descriptor)
                            : fs::copy_file(output.temporary, output.path);
           error && error != std::errc::broken_pipe)
         return failToWrite(output.path, error);

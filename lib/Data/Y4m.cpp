@@ -37,9 +37,9 @@ static uint8_t roundToByte(int32_t sum) {
 //===----------------------------------------------------------------------===//
 
 namespace {
-class Y4mReader : public Reader {
+class Y4mReader : public StreamReader {
 public:
-  explicit Y4mReader(ByteStream stream) : stream(std::move(stream)) {}
+  using StreamReader::StreamReader;
 
   Error readHeader();
   Error adopt(const Port &port);
@@ -51,9 +51,7 @@ public:
     return stream.isPipe() ? countFrames() : kUnknownLength;
   }
   Expected<int64_t> readUpTo(char *tokens, int64_t ticks) override;
-  Error read(char *tokens, int64_t ticks) override;
   Error skip(int64_t ticks) override { return read(nullptr, ticks); }
-  std::string getFlaw() const override { return flaw; }
 
   Image image;
 
@@ -65,9 +63,7 @@ private:
     return (image.columns + shiftX) >> shiftX;
   }
   int64_t getChromaBytes() const {
-    return image.channels == 1
-               ? 0
-               : getChromaColumns() * ((image.rows + shiftY) >> shiftY);
+    return isMono ? 0 : getChromaColumns() * ((image.rows + shiftY) >> shiftY);
   }
   int64_t getFrameBytes() const {
     return (image.rows * image.columns) + (2 * getChromaBytes());
@@ -77,15 +73,14 @@ private:
   }
   void decode();
 
-  ByteStream stream;
   double rate = 0;
   /// Whether chroma has half the columns, and half the rows.
   int shiftX = 1, shiftY = 1;
+  bool isMono = false;
   std::optional<bool> isFullRange;
-  int64_t numTicks = kUnknownLength, numRead = 0, tokenBytes = 0;
+  int64_t numTicks = kUnknownLength, tokenBytes = 0;
   Image layout;
   std::vector<uint8_t> planes;
-  std::string flaw;
 };
 
 class Y4mSource : public Source {
@@ -120,7 +115,7 @@ Expected<std::string> Y4mReader::readLine() {
 
 Error Y4mReader::setColors(StringRef name) {
   if (name == "mono")
-    image.channels = 1;
+    isMono = true;
   else if (name == "422" || name == "444")
     std::tie(shiftX, shiftY) = std::pair(int(name == "422"), 0);
   else if (!llvm::is_contained({"420", "420jpeg", "420mpeg2", "420paldv"},
@@ -142,7 +137,6 @@ Error Y4mReader::readHeader() {
                            ? "there is no data"
                            : "the data does not start with a line of "
                              "YUV4MPEG2; give ffmpeg -f yuv4mpegpipe");
-  image.channels = 3;
   for (StringRef tag : llvm::split(tags, ' ')) {
     uint32_t frames = 0, seconds = 0;
     if (tag.consume_front("W"))
@@ -163,6 +157,7 @@ Error Y4mReader::readHeader() {
       std::max(image.rows, image.columns) > kMaxSide)
     return stream.fail("the header needs a width and a height from 1 to " +
                        Twine(kMaxSide));
+  image.channels = isMono ? 1 : 3;
   if (!stream.isPipe())
     numTicks = countFrames();
   return Error::success();
@@ -172,12 +167,15 @@ Error Y4mReader::adopt(const Port &port) {
   if (Error error = getLayout(stream.getName(), port).moveInto(layout))
     return error;
   tokenBytes = port.getTokenBytes();
+  // A grey port gets the luma as it is.
+  if (layout.channels == 1 || layout.channels == 2)
+    image.channels = 1;
   return checkImage(stream.getName(), port, layout, image);
 }
 
 /// Each pixel takes the chroma of the block that it lies in.
 void Y4mReader::decode() {
-  bool isFull = isFullRange.value_or(image.channels == 1);
+  bool isFull = isFullRange.value_or(isMono);
   double chroma = isFull ? 2 : 2 / kChromaScale;
   int32_t luma = fix(isFull ? 1 : 1 / kLumaScale), black = isFull ? 0 : 16;
   int32_t red = fix(chroma * (1 - kRed)), blue = fix(chroma * (1 - kBlue));
@@ -206,16 +204,17 @@ void Y4mReader::decode() {
 }
 
 Expected<int64_t> Y4mReader::readUpTo(char *tokens, int64_t ticks) {
-  for (int64_t tick = 0; tick < ticks; ++tick, ++numRead) {
+  for (int64_t tick = 0; tick < ticks; ++tick) {
     Expected<std::string> line = readLine();
     if (!line)
       return line.takeError();
     if (line->empty())
       return tick;
     StringRef word = kFrame.drop_back();
-    if (!word.starts_with(StringRef(*line).take_front(word.size())))
-      return stream.fail("frame " + Twine(numRead) +
-                         " does not start with FRAME");
+    if (!word.starts_with(StringRef(*line).take_front(word.size()))) {
+      flaw = "what follows does not start with FRAME";
+      return tick;
+    }
     planes.resize(getFrameBytes());
     Expected<int64_t> count =
         stream.read(reinterpret_cast<char *>(planes.data()), getFrameBytes());
@@ -233,20 +232,9 @@ Expected<int64_t> Y4mReader::readUpTo(char *tokens, int64_t ticks) {
   return ticks;
 }
 
-Error Y4mReader::read(char *tokens, int64_t ticks) {
-  Expected<int64_t> count = readUpTo(tokens, ticks);
-  if (!count)
-    return count.takeError();
-  return *count == ticks ? Error::success()
-                         : stream.fail("the data ends too soon");
-}
-
-static Expected<std::unique_ptr<Source>>
-openY4m(StringRef path, StringRef /*format*/, StringRef description) {
-  Expected<ByteStream> stream = ByteStream::open(path, description);
-  if (!stream)
-    return stream.takeError();
-  auto reader = std::make_unique<Y4mReader>(std::move(*stream));
+static Expected<std::unique_ptr<Source>> openY4m(ByteStream stream,
+                                                 StringRef /*format*/) {
+  auto reader = std::make_unique<Y4mReader>(std::move(stream));
   if (Error error = reader->readHeader())
     return error;
   return std::make_unique<Y4mSource>(std::move(reader));

@@ -230,6 +230,13 @@ static std::optional<double> parseRate(StringRef text) {
 
 static Error parseStreams(const ArgList &flags, ModelOptions &model,
                           RunOptions &options) {
+  // Were these links followed to a file, it would be replaced, not continued.
+  for (auto &[name, path] : options.outputs)
+    if (path == "/dev/stdout" || path == "/dev/fd/1")
+      path = "-";
+  for (auto &[name, path] : options.inputs)
+    if (path == "/dev/stdin" || path == "/dev/fd/0")
+      path = "-";
   Bindings rates;
   if (Error error = parseBindings(flags.getAllArgValues(OPT_format),
                                   "--format PORT=FORMAT", model.formats))
@@ -240,7 +247,7 @@ static Error parseStreams(const ArgList &flags, ModelOptions &model,
   for (const auto &[name, value] :
        llvm::concat<Bindings::value_type>(model.formats, rates))
     if (!options.inputs.count(name) && !options.outputs.count(name))
-      return refuse("'" + name + "=" + value +
+      return refuse(Twine("'") + name + "=" + value +
                     "' names no port that has -i or -o");
   for (const std::string &format : llvm::make_second_range(model.formats))
     if (!data::isFormat(format))

@@ -16,6 +16,8 @@ using llvm::Twine;
 
 Expected<InputFiles> forsyde::driver::openInputs(Model &model,
                                                  const RunOptions &options) {
+  if (Error error = model.openSources(options.inputs))
+    return error;
   InputFiles files;
   // The first input whose length the others must have too.
   const NamedPort *first = nullptr;
@@ -26,10 +28,8 @@ Expected<InputFiles> forsyde::driver::openInputs(Model &model,
     if (file == options.inputs.end())
       continue;
     const std::string &path = file->second;
-    Expected<data::Source &> source = model.getSource(port.name, path);
-    if (!source)
-      return source.takeError();
-    if (Error error = source->openReader(port).moveInto(reader))
+    if (Error error =
+            model.getSource(port.name).openReader(port).moveInto(reader))
       return error;
     int64_t ticks = reader->getNumTicks();
     if (ticks != data::kUnknownLength)
@@ -75,8 +75,8 @@ Intake::Intake(std::vector<NamedPort> ports,
     inputs.push_back({std::move(port), std::move(reader)});
 }
 
-Expected<double>
-Intake::getTickRate(const std::map<std::string, double> &rates) const {
+Expected<double> Intake::getTickRate(const std::map<std::string, double> &rates,
+                                     bool makesVideo) const {
   const Input *first = nullptr;
   double tickRate = 0;
   for (const Input &input : inputs) {
@@ -85,6 +85,8 @@ Intake::getTickRate(const std::map<std::string, double> &rates) const {
       pace.rate = given->second;
     if (pace.rate == 0)
       continue;
+    if (pace.samples == 0)
+      pace.samples = makesVideo ? 1 : data::countSamples(input.port);
     double samples = double(pace.samples) * double(input.port.rate);
     if (first && std::abs((pace.rate / samples) - tickRate) > 1e-9 * tickRate)
       return llvm::createStringError(llvm::formatv(
@@ -160,7 +162,9 @@ void Intake::reportEnds(int64_t ticksRun) const {
           << '\n';
     int64_t length = hasEnded ? tokensRead : reader->getNumTicks();
     int64_t left = length - (ticksRun * port.rate);
-    if (left == 0)
+    if (left == 0 ||
+        (length == data::kUnknownLength && reader->getNumReady() == 0 &&
+         tokensRead == ticksRun * port.rate))
       continue;
     llvm::errs() << "forsyde: " << port.description;
     if (length == data::kUnknownLength)

@@ -24,9 +24,11 @@ public:
   Intake(std::vector<NamedPort> ports,
          std::vector<std::unique_ptr<data::Reader>> readers);
 
-  /// The ticks of a second, or 0 if neither the data nor `rates` tell.
-  llvm::Expected<double>
-  getTickRate(const std::map<std::string, double> &rates) const;
+  /// The ticks of a second, or 0 if neither the data nor `rates` tell. The
+  /// rate of a plain array counts its tokens if the run `makesVideo`, and
+  /// otherwise its samples.
+  llvm::Expected<double> getTickRate(const std::map<std::string, double> &rates,
+                                     bool makesVideo) const;
   int64_t getMaxChannels() const;
   bool isLive() const;
 

@@ -110,18 +110,18 @@ static Error checkInputs(const Bindings &files,
   return Error::success();
 }
 
-Expected<data::Source &> Model::getSource(const std::string &name,
-                                          StringRef path) {
-  std::unique_ptr<data::Source> &source = sources[name];
-  auto format = options.formats.find(name);
-  if (!source)
-    if (Error error =
-            data::openSource(
-                path, format == options.formats.end() ? "" : format->second,
-                describe("input", name), copiesOfPipes)
-                .moveInto(source))
-      return error;
-  return *source;
+Error Model::openSources(const Bindings &files) {
+  for (const auto &[name, path] : files) {
+    auto format = options.formats.find(name);
+    if (!sources.count(name))
+      if (Error error =
+              data::openSource(
+                  path, format == options.formats.end() ? "" : format->second,
+                  describe("input", name), copiesOfPipes)
+                  .moveInto(sources[name]))
+        return error;
+  }
+  return Error::success();
 }
 
 Error Model::loadGraphML(const Bindings *inputFiles, bool needsAll) {
@@ -159,10 +159,9 @@ Error Model::loadGraphML(const Bindings *inputFiles, bool needsAll) {
   if (inputFiles) {
     if (Error error = checkInputs(*inputFiles, outline->inputs, needsAll))
       return error;
-    for (const auto &[name, path] : *inputFiles) {
-      Expected<data::Source &> source = getSource(name, path);
-      if (!source)
-        return source.takeError();
+    if (Error error = openSources(*inputFiles))
+      return error;
+    for (const auto &[name, source] : sources) {
       if (Error error =
               shapes.add(name, source->getShape(), /*isOneToken=*/false))
         return error;

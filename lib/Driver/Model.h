@@ -44,9 +44,11 @@ public:
   /// `inputFiles`, if given, which must name every input if `needsAll`.
   llvm::Error load(const Bindings *inputFiles = nullptr, bool needsAll = true);
 
-  /// The data at `path` for the input `name`, which is opened only once.
-  llvm::Expected<data::Source &> getSource(const std::string &name,
-                                           llvm::StringRef path);
+  /// Opens the inputs' data, unless loading has done so.
+  llvm::Error openSources(const Bindings &files);
+  data::Source &getSource(const std::string &input) {
+    return *sources.at(input);
+  }
 
   /// Loads the model again, with its C as written rather than simplified.
   llvm::Error reloadPlain();

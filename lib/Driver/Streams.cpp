@@ -96,8 +96,8 @@ private:
 /// so it owns what it uses and may be left behind.
 class Reading {
 public:
-  Reading(std::shared_ptr<Intake> intake, std::shared_ptr<Block> block,
-          int64_t ticks)
+  Reading(const std::shared_ptr<Intake> &intake,
+          const std::shared_ptr<Block> &block, int64_t ticks)
       : outcome(std::make_shared<Outcome>()) {
     std::packaged_task<void()> task([=, outcome = outcome] {
       outcome->error = llvm::joinErrors(
@@ -132,6 +132,12 @@ private:
 // Opening
 //===----------------------------------------------------------------------===//
 
+template <typename T>
+static T lookUp(const std::map<std::string, T> &map, const std::string &name) {
+  auto found = map.find(name);
+  return found == map.end() ? T() : found->second;
+}
+
 Error Streams::openReaders() {
   if (Error error = checkNames(options.outputs, getNames(outputs), "output"))
     return error;
@@ -139,25 +145,25 @@ Error Streams::openReaders() {
   if (!given)
     return given.takeError();
   intake = std::make_shared<Intake>(inputs, std::move(given->readers));
-  if (options.mpi && intake->isLive())
-    return refuse("ranks cannot share a pipe, so --mpi needs files");
+  if (options.mpi && (intake->isLive() || given->ticks == kEndless))
+    return refuse("--mpi needs files that state their length, and no pipes");
   std::optional<int64_t> length = model.getLength();
   numTicks = given->ticks.value_or(length.value_or(1));
   ownTicks = numTicks = std::min(numTicks, length.value_or(kEndless));
   if (numTicks == kEndless && !given->ticks && !options.outputs.empty())
     return refuse("only running the model tells how many ticks it has; give "
                   "--ticks to write files");
-  return intake->getTickRate(options.rates).moveInto(tickRate);
+  bool makesVideo = llvm::any_of(options.outputs, [&](const auto &output) {
+    return data::getFormat(output.second, lookUp(model.getOptions().formats,
+                                                 output.first)) == "y4m";
+  });
+  return intake->getTickRate(options.rates, makesVideo).moveInto(tickRate);
 }
 
 Error Streams::openWriters(
     llvm::function_ref<Expected<std::unique_ptr<data::Writer>>(
         const data::Destination &, const NamedPort &, size_t)>
         open) {
-  auto lookUp = [](const auto &map, const std::string &name) {
-    auto found = map.find(name);
-    return found == map.end() ? decltype(found->second)() : found->second;
-  };
   for (auto [i, port] : llvm::enumerate(outputs)) {
     std::unique_ptr<data::Writer> &writer = writers.emplace_back();
     if (!options.outputs.count(port.name))
@@ -224,13 +230,20 @@ Error Streams::noteClosedPipe(Error error) {
   });
 }
 
+/// One program may read several of the outputs in step, so each has a thread.
 Error Streams::write(const Block &block, int64_t ticks) {
-  for (auto [i, writer] : llvm::enumerate(writers))
-    if (writer)
-      if (Error error = noteClosedPipe(
-              writer->write(getOutput(block, i), ticks * outputs[i].rate)))
-        return error;
-  return Error::success();
+  std::vector<std::future<Error>> all;
+  for (size_t i = 0; i < writers.size(); ++i)
+    if (writers[i])
+      all.push_back(std::async(
+          all.empty() ? std::launch::deferred : std::launch::async, [&, i] {
+            return writers[i]->write(getOutput(block, i),
+                                     ticks * outputs[i].rate);
+          }));
+  Error errors = Error::success();
+  for (std::future<Error> &one : all)
+    errors = llvm::joinErrors(std::move(errors), noteClosedPipe(one.get()));
+  return errors;
 }
 
 Error Streams::finishWriters() {

@@ -260,7 +260,7 @@ class Port:
         array = self._adopt(value)
         shape = self._count_elements(array)
         if self._is_one_for_all(value):
-            one = np.ndarray((), self.dtype, self._pack(array).value)
+            one: Any = np.ndarray((), self.dtype, self._pack(array).value)
             return self._pack(Array(np.broadcast_to(one, self.shape)))
         if _count_tokens(shape, self.shape) != 1:
             raise ValueError(

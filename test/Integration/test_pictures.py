@@ -86,13 +86,22 @@ def test_writing_video(forsyde, model, pixels):
     assert_allclose(decode(forsyde, "y.y4m", pixels), x.ravel(), atol=2)
 
 
+def test_grey_is_the_luma_and_an_array_has_frames(forsyde):
+    y = read(forsyde, GREY, make_video(forsyde, "yuv420p"))
+    assert_allclose(y.ravel(), decode(forsyde, "x.y4m", "gray"), atol=1)
+    path = convert(forsyde, GREY, forsyde.write("x.npy", y), "y.y4m", "--rate=x=25")
+    assert b" F25:1 " in path.read_bytes()[:50]
+
+
 def test_bad_video(forsyde):
     header = b"YUV4MPEG2 W2 H1 Cmono\n"
     source = forsyde.write("x.y4m", header + b"FRAME\nabFRAME\nc")
     assert read(forsyde, GREY, source).tolist() == [[[97, 98]]]
     assert "gave 1 token, but it ends within a frame" in forsyde.stderr
+    forsyde.write(source, header + b"FRAME\nab" + header)
+    assert read(forsyde, GREY, source).tolist() == [[[97, 98]]]
+    assert "what follows does not start with FRAME" in forsyde.stderr
     for contents, problem in [
-        (header + b"FRAME\nabcFRAME\nde", "frame 1 does not start with FRAME"),
         (header.replace(b"mono", b"420p10"), "give ffmpeg -pix_fmt yuv420p"),
         (header.replace(b"W2", b"W-2"), "needs a width and a height"),
         (b"", "there is no data"),

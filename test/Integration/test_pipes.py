@@ -12,6 +12,7 @@ from graphs import Graph, wire
 from harness import TIME_LIMIT, make_noise
 from numpy.testing import assert_array_equal
 from scipy.io import wavfile
+from test_samples import require
 
 RAW = "-i", "x=-", "-o", "y=-", "--format=x=raw", "--format=y=raw"
 
@@ -99,6 +100,54 @@ def test_fifos(forsyde, start):
         x.write(np.int16([4, 5]).tobytes())
         assert np.frombuffer(y.read(4), np.int16).tolist() == [4, 9]
     assert process.wait() == 0
+
+
+def test_two_fifos_in_step(forsyde, start):
+    """The writer opens them in another order, and a block overfills them."""
+    for name in "p", "q":
+        os.mkfifo(forsyde.folder / name)
+    g, x = make_total(), make_noise(3_000_000, np.int16)
+    g.output("z", g.later("x"))
+    files = "-i", f"x={forsyde.write('x.raw', x.tobytes())}", "-o", "y=q", "-o", "z=p"
+    model = forsyde.write("first.graphml", g)
+    g = Graph()
+    subtract = "int16_t f(int16_t a, int16_t b) { return b - a; }"
+    g.output("y", g.map(subtract, g.input("a"), g.input("b")))
+    second = start(
+        g, "-i", "a=p", "-i", "b=q", "--format=a=wav", "--format=b=wav", "-o", "y=y.npy"
+    )
+    forsyde("run", model, *files, "--format=y=wav", "--format=z=wav", "--rate=x=8000")
+    assert second.communicate()[1] == b"forsyde: ran 3000000 ticks on the CPU\n"
+    assert_array_equal(np.load(forsyde.folder / "y.npy"), x.cumsum(dtype=np.int16) - x)
+
+
+@pytest.mark.parametrize("flags", ["-c:a adpcm_ms", "-rf64 always"])
+def test_sound_that_needs_seeking(forsyde, start, flags):
+    wavfile.write(forsyde.folder / "a.wav", 8000, make_noise(999, np.int16))
+    forsyde.execute(require("ffmpeg"), "-i", "a.wav", *flags.split(), "b.wav")
+    process = start(make_total(), "-i", "x=-", "--format=x=wav")
+    errors = process.communicate((forsyde.folder / "b.wav").read_bytes())[1]
+    assert process.returncode == 1 and b"only plain, uncompressed WAV" in errors
+
+
+@pytest.mark.parametrize("name", ["-", "/dev/stdout"])
+def test_standard_output_has_only_the_data(forsyde, name):
+    g = Graph()
+    g.output(
+        "y",
+        g.apply(
+            "sourceSY",
+            'int f(int s) { printf("hello"); return s + 1; }',
+            initial_value=0,
+        ),
+    )
+    forsyde.write("log", "before\n")
+    command = '"$0" run "$1" --ticks=2 -o "y=$2" --format=y=csv >> log'
+    result = forsyde.execute(
+        "sh", "-c", command, forsyde.program, forsyde.write("m.graphml", g), name
+    )
+    assert (forsyde.folder / "log").read_text() == "before\n0\n1\n"
+    assert "hello" in result.stderr
 
 
 def test_a_closed_pipe_ends_the_run_quietly(start):

@@ -49,6 +49,7 @@ def save_wav(forsyde, name, samples, rate=8000):
         "ffmpeg -i a.wav -metadata title=Grüße -c:a pcm_f64le b.wav",
         "ffmpeg -i a.wav -rf64 always b.wav",
         "ffmpeg -i a.wav -seekable 0 b.wav",
+        "ffmpeg -i a.wav -seekable 0 -c:a pcm_s24le b.wav",
         "ffmpeg -i a.wav -seekable 0 b.flac",
     ],
 )
@@ -171,6 +172,31 @@ def test_rates_that_the_user_states(forsyde):
     assert "names no port" in forsyde.refuse(*command, "--rate=z=1", status=2)
 
 
+def test_a_rate_counts_an_arrays_samples(forsyde):
+    source = forsyde.write("x.npy", make_noise((3, 100)))
+    path = convert(forsyde, wire("float", 100), source, "y.wav", "--rate=x=8000")
+    assert wavfile.read(path)[0] == 8000
+
+
+def test_lengths_that_a_header_cannot_tell(forsyde):
+    x = make_noise(5000, np.int16)
+    data = (forsyde.folder / save_wav(forsyde, "x.wav", x)).read_bytes()
+    forsyde.write("x.wav", data[:40] + bytes(4) + data[44:])
+    assert_array_equal(read(forsyde, wire("int16_t"), "x.wav"), x)
+    with (forsyde.folder / "x.wav").open("wb") as file:
+        file.write(data[:40] + b"\xff" * 4)
+        file.truncate(44 + 5 * 2**30)
+    message = forsyde.refuse("run", "m.graphml", "-i", "x=x.wav", f"--ticks={2**40}")
+    assert f"has {5 * 2**29} ticks" in message
+
+
+def test_empty_flac(forsyde):
+    convert(
+        forsyde, wire("int16_t", 2), save_wav(forsyde, "x.wav", STEREO[:0]), "y.flac"
+    )
+    assert read(forsyde, wire("int16_t", 2), "y.flac").shape == (0, 2)
+
+
 def test_two_sounds(forsyde):
     g = Graph()
     add = "float add(float a, float b) { return a + b; }"
@@ -232,7 +258,9 @@ BAD = {
         "bytes that are no samples",
     ),
     "depth": (
-        lambda forsyde: forsyde.write("x.sigmf-meta", "[" * 10**6),
+        lambda forsyde: forsyde.write(
+            "x.sigmf-meta", '["' + "]" * 10**6 + '",' + "[" * 10**6
+        ),
         wire(COMPLEX),
         "nested too deeply",
     ),

@@ -52,13 +52,17 @@ constexpr int64_t kMaxLoneChannels = 8;
 struct Pace {
   /// The samples or frames of a second, or 0 if the data does not tell.
   double rate = 0;
-  /// Those of a token, and the channels of each.
-  int64_t samples = 1, channels = 1;
+  /// Those of a token; 0 if the format knows of neither.
+  int64_t samples = 0;
+  int64_t channels = 1;
   /// Whether only reading it to its end shows its length for certain.
   bool isStream = false;
   /// Whether reading may have to wait for another program.
   bool isLive = false;
 };
+
+/// The samples of a token, if it is taken for sound.
+int64_t countSamples(const Port &port);
 
 class Reader {
 public:
@@ -176,6 +180,8 @@ llvm::Expected<std::unique_ptr<Source>> openSource(llvm::StringRef path,
                                                    llvm::StringRef description,
                                                    StagedFiles &files);
 
+/// The name of `format`, or of that of the extension if it is empty.
+std::string getFormat(llvm::StringRef path, llvm::StringRef format);
 /// Whether a user may give this as a port's format.
 bool isFormat(llvm::StringRef name);
 

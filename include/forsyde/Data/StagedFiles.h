@@ -6,10 +6,15 @@
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/Error.h"
 
+#include <mutex>
 #include <string>
 #include <vector>
 
 namespace forsyde::data {
+
+/// A descriptor of standard output for data alone. Whatever else is printed
+/// there from now on, as by a model's functions, goes to standard error.
+int takeStandardOutput();
 
 /// The files that a command writes. Each has a temporary name until `commit`,
 /// and is removed if the object is destroyed or a signal ends the process.
@@ -21,6 +26,7 @@ public:
   ~StagedFiles();
 
   /// Creates an empty file that will become `path`, and returns its name.
+  /// Several threads may call this.
   llvm::Expected<std::string> add(llvm::StringRef path);
   /// Likewise, with its contents.
   llvm::Error add(llvm::StringRef path, llvm::StringRef contents);
@@ -38,7 +44,10 @@ private:
     std::string path;
     /// A device or a pipe, which is written to instead of being replaced.
     bool isSpecial;
+    /// Unless it is negative, the file goes there instead.
+    int descriptor = -1;
   };
+  std::mutex mutex;
   std::vector<Output> outputs;
   llvm::StringSet<> paths;
   std::vector<std::string> temporaries;

@@ -145,7 +145,8 @@ size_t Panel::getRowAxis() const {
 }
 
 bool Panel::readsHistory() const {
-  return llvm::any_of(operands, [](OperandOp one) { return one.getDepth() > 0; });
+  return llvm::any_of(operands,
+                      [](OperandOp one) { return one.getDepth() > 0; });
 }
 
 Value Panel::getPlainSource() const {
