@@ -65,7 +65,7 @@ systemc = Path(sys.argv[1], "systemc")
 systemc.mkdir(exist_ok=True)
 for path in root.glob("examples/*/*.xml"):
     shutil.copy(path, systemc)
-sys.path.append(str(root / "test/Integration/Dataflow"))
+sys.path += [str(root / "test/Integration" / folder) for folder in ("", "Dataflow")]
 from dataflow import Export  # noqa: E402
 from test_random_sdf import export, grow  # noqa: E402
 
