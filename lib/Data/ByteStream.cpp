@@ -147,3 +147,26 @@ Error StreamReader::read(char *tokens, int64_t ticks) {
   return *count == ticks ? Error::success()
                          : stream.fail("the data ends too soon");
 }
+
+namespace {
+class StreamSource : public Source {
+public:
+  explicit StreamSource(std::unique_ptr<StreamReader> reader)
+      : reader(std::move(reader)) {}
+
+  Expected<FileShape> getShape() override { return reader->getShape(); }
+  Expected<std::unique_ptr<Reader>> openReader(const Port &port) override {
+    if (Error error = reader->adopt(port))
+      return error;
+    return std::move(reader);
+  }
+
+private:
+  std::unique_ptr<StreamReader> reader;
+};
+} // namespace
+
+std::unique_ptr<Source>
+forsyde::data::makeSource(std::unique_ptr<StreamReader> reader) {
+  return std::make_unique<StreamSource>(std::move(reader));
+}

@@ -65,6 +65,10 @@ class StreamReader : public Reader {
 public:
   explicit StreamReader(ByteStream stream) : stream(std::move(stream)) {}
 
+  /// What the header says of a token.
+  virtual FileShape getShape() const = 0;
+  /// Checks that the data can be the port's tokens. Must precede any reading.
+  virtual llvm::Error adopt(const Port &port) = 0;
   llvm::Error read(char *tokens, int64_t ticks) final;
   std::string getFlaw() const override { return flaw; }
 
@@ -72,6 +76,9 @@ protected:
   ByteStream stream;
   std::string flaw;
 };
+
+/// Holds a reader, whose header has been read, until its port is known.
+std::unique_ptr<Source> makeSource(std::unique_ptr<StreamReader> reader);
 
 /// Whether `path` is `-`, a FIFO or a device.
 bool isPipe(llvm::StringRef path);

@@ -8,12 +8,24 @@ using llvm::Error;
 using llvm::Expected;
 using llvm::StringRef;
 
+static const Element kByte = {Element::Unsigned, 1, {}};
+
+/// A port whose tokens are the bytes of another's.
+static Port getBytes(const Port &port) {
+  return {port.description, kByte, {port.getTokenBytes(), 1}};
+}
+
 namespace {
 /// Reads any token as so many samples of one byte, which need no scaling.
 class TokenReader : public SampleReader {
 public:
-  using SampleReader::SampleReader;
+  explicit TokenReader(ByteStream bytes)
+      : SampleReader(std::move(bytes), SampleType{kByte}, /*rate=*/0) {}
 
+  FileShape getShape() const override { return {FileShape::Samples, {0}, {}}; }
+  Error adopt(const Port &port) override {
+    return SampleReader::adopt(getBytes(port));
+  }
   Pace getPace() const override {
     Pace pace = SampleReader::getPace();
     pace.samples = 0;
@@ -23,35 +35,7 @@ public:
     return flaw.empty() ? "" : "it ends within a token";
   }
 };
-
-class TokenSource : public Source {
-public:
-  explicit TokenSource(ByteStream stream) : stream(std::move(stream)) {}
-
-  Expected<FileShape> getShape() override {
-    return FileShape{FileShape::Samples, {0}, {}};
-  }
-  Expected<std::unique_ptr<Reader>> openReader(const Port &port) override;
-
-private:
-  ByteStream stream;
-};
 } // namespace
-
-static const Element kByte = {Element::Unsigned, 1, {}};
-
-/// A port whose tokens are the bytes of another's.
-static Port getBytes(const Port &port) {
-  return {port.description, kByte, {port.getTokenBytes(), 1}};
-}
-
-Expected<std::unique_ptr<Reader>> TokenSource::openReader(const Port &port) {
-  auto reader = std::make_unique<TokenReader>(std::move(stream),
-                                              SampleType{kByte}, /*rate=*/0);
-  if (Error error = reader->adopt(getBytes(port)))
-    return error;
-  return reader;
-}
 
 std::unique_ptr<Source> forsyde::data::openSamples(ByteStream stream,
                                                    const SampleType &type,
@@ -64,7 +48,7 @@ static Expected<std::unique_ptr<Source>> openRaw(ByteStream stream,
                                                  StringRef format) {
   std::optional<SampleType> type = SampleType::parse(format);
   if (!type)
-    return std::make_unique<TokenSource>(std::move(stream));
+    return makeSource(std::make_unique<TokenReader>(std::move(stream)));
   type->channels = 0;
   return openSamples(std::move(stream), *type, /*rate=*/0);
 }

@@ -15,8 +15,14 @@ using llvm::Expected;
 using llvm::StringRef;
 using llvm::Twine;
 
-/// Numbers are converted so many at a time, which keeps them in the cache.
+/// Numbers are converted about so many at a time, which keeps them in the
+/// cache.
 constexpr int64_t kBatch = 1 << 15;
+
+/// The numbers of a batch of whole samples.
+static int64_t getBatch(const SampleType &type) {
+  return llvm::divideCeilSigned(kBatch, type.getNumbers()) * type.getNumbers();
+}
 
 //===----------------------------------------------------------------------===//
 // Types
@@ -110,9 +116,9 @@ static bool dispatch(const Element &number, Use use) {
          tryAs(double(), Element::Float);
 }
 
-void forsyde::data::convertNumbers(const char *from, const Element &fromType,
-                                   char *to, const Element &toType,
-                                   int64_t count) {
+/// Scales and rounds `count` numbers, and clips them to the range of `toType`.
+static void convertNumbers(const char *from, const Element &fromType, char *to,
+                           const Element &toType, int64_t count) {
   if (fromType.isSameScalar(toType)) {
     std::copy_n(from, count * toType.bytes, to);
     return;
@@ -176,19 +182,22 @@ forsyde::data::getSampleType(const Destination &destination, const Port &port) {
                       });
 }
 
+/// The samples in a token. A file's numbers may be wider than the port's.
+static int64_t getTokenSamples(const Port &port, const SampleType &type) {
+  return port.getTokenBytes() / getUniformScalar(port.element)->bytes /
+         type.getNumbers();
+}
+
 int64_t forsyde::data::countSamples(const Port &port) {
   auto type = llvm::expectedToOptional(getSampleType({}, port));
-  return type ? port.getTokenBytes() / type->number.bytes / type->getNumbers()
-              : 1;
+  return type ? getTokenSamples(port, *type) : 1;
 }
 
 double forsyde::data::getSampleRate(const Destination &destination,
                                     const Port &port, const SampleType &type) {
-  int64_t numbers =
-      port.getTokenBytes() / getUniformScalar(port.element)->bytes;
-  int64_t samples = numbers / type.getNumbers();
-  return destination.sampleRate > 0 ? destination.sampleRate
-                                    : destination.tokenRate * double(samples);
+  return destination.sampleRate > 0
+             ? destination.sampleRate
+             : destination.tokenRate * double(getTokenSamples(port, type));
 }
 
 Error forsyde::data::refuseNoRate(StringRef path, const Port &port) {
@@ -253,8 +262,7 @@ int64_t SampleReader::getNumReady() const {
 
 Expected<int64_t> SampleReader::readUpTo(char *tokens, int64_t ticks) {
   int64_t size = type.number.bytes, wanted = ticks * tokenNumbers;
-  int64_t batch =
-      llvm::divideCeilSigned(kBatch, type.getNumbers()) * type.getNumbers();
+  int64_t batch = getBatch(type);
   for (int64_t done = 0; done < wanted; done += batch) {
     scratch.resize(std::min(wanted - done, batch) * size);
     Expected<int64_t> bytes =
@@ -289,31 +297,6 @@ Error SampleReader::skip(int64_t ticks) {
   return Error::success();
 }
 
-namespace {
-class SampleSource : public Source {
-public:
-  explicit SampleSource(std::unique_ptr<SampleReader> reader)
-      : reader(std::move(reader)) {}
-
-  Expected<FileShape> getShape() override {
-    return reader->getType().getShape();
-  }
-  Expected<std::unique_ptr<Reader>> openReader(const Port &port) override {
-    if (Error error = reader->adopt(port))
-      return error;
-    return std::move(reader);
-  }
-
-private:
-  std::unique_ptr<SampleReader> reader;
-};
-} // namespace
-
-std::unique_ptr<Source>
-forsyde::data::makeSource(std::unique_ptr<SampleReader> reader) {
-  return std::make_unique<SampleSource>(std::move(reader));
-}
-
 //===----------------------------------------------------------------------===//
 // Writing
 //===----------------------------------------------------------------------===//
@@ -325,8 +308,7 @@ SampleWriter::SampleWriter(ByteStream stream, const Port &port, SampleType type)
 
 Error SampleWriter::write(const char *tokens, int64_t ticks) {
   int64_t count = ticks * tokenNumbers;
-  int64_t batch =
-      llvm::divideCeilSigned(kBatch, type.getNumbers()) * type.getNumbers();
+  int64_t batch = getBatch(type);
   for (int64_t done = 0; done < count; done += batch) {
     int64_t size = std::min(count - done, batch);
     scratch.resize(size * type.number.bytes);

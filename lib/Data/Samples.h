@@ -30,10 +30,6 @@ struct SampleType {
   int64_t channels = 1;
 };
 
-/// Scales and rounds `count` numbers, and clips them to the range of `toType`.
-void convertNumbers(const char *from, const Element &fromType, char *to,
-                    const Element &toType, int64_t count);
-
 /// The samples that a port's tokens are, in the port's own type.
 llvm::Expected<SampleType> getSampleType(const Destination &destination,
                                          const Port &port);
@@ -44,14 +40,14 @@ public:
   /// The samples are all that is left of the stream.
   SampleReader(ByteStream bytes, SampleType type, double rate);
 
-  /// Checks that a token is whole samples. Must precede any reading.
-  llvm::Error adopt(const Port &port);
+  FileShape getShape() const override { return type.getShape(); }
+  /// A token must be whole samples.
+  llvm::Error adopt(const Port &port) override;
   int64_t getNumTicks() const override;
   Pace getPace() const override;
   int64_t getNumReady() const override;
   llvm::Expected<int64_t> readUpTo(char *tokens, int64_t ticks) override;
   llvm::Error skip(int64_t ticks) override;
-  const SampleType &getType() const { return type; }
 
 protected:
   /// Reads the bytes of whole samples of `type`, and fewer only at the end.
@@ -69,9 +65,6 @@ private:
   int64_t tokenNumbers = 1;
   std::vector<char> scratch;
 };
-
-/// Holds a reader, whose header has been read, until its port is known.
-std::unique_ptr<Source> makeSource(std::unique_ptr<SampleReader> reader);
 
 /// Writes a port's numbers as `type`.
 class SampleWriter : public Writer {

@@ -42,7 +42,8 @@ public:
   using StreamReader::StreamReader;
 
   Error readHeader();
-  Error adopt(const Port &port);
+  FileShape getShape() const override { return image.getShape(); }
+  Error adopt(const Port &port) override;
   int64_t getNumTicks() const override { return numTicks; }
   Pace getPace() const override {
     return {rate, 1, 1, /*isStream=*/true, stream.isPipe()};
@@ -52,8 +53,6 @@ public:
   }
   Expected<int64_t> readUpTo(char *tokens, int64_t ticks) override;
   Error skip(int64_t ticks) override { return read(nullptr, ticks); }
-
-  Image image;
 
 private:
   /// Up to the end of the stream, or with the line's end.
@@ -73,6 +72,7 @@ private:
   }
   void decode();
 
+  Image image;
   double rate = 0;
   /// Whether chroma has half the columns, and half the rows.
   int shiftX = 1, shiftY = 1;
@@ -81,22 +81,6 @@ private:
   int64_t numTicks = kUnknownLength, tokenBytes = 0;
   Image layout;
   std::vector<uint8_t> planes;
-};
-
-class Y4mSource : public Source {
-public:
-  explicit Y4mSource(std::unique_ptr<Y4mReader> reader)
-      : reader(std::move(reader)) {}
-
-  Expected<FileShape> getShape() override { return reader->image.getShape(); }
-  Expected<std::unique_ptr<Reader>> openReader(const Port &port) override {
-    if (Error error = reader->adopt(port))
-      return error;
-    return std::move(reader);
-  }
-
-private:
-  std::unique_ptr<Y4mReader> reader;
 };
 } // namespace
 
@@ -237,7 +221,7 @@ static Expected<std::unique_ptr<Source>> openY4m(ByteStream stream,
   auto reader = std::make_unique<Y4mReader>(std::move(stream));
   if (Error error = reader->readHeader())
     return error;
-  return std::make_unique<Y4mSource>(std::move(reader));
+  return makeSource(std::move(reader));
 }
 
 //===----------------------------------------------------------------------===//

@@ -215,11 +215,9 @@ class Network(Model):
         **options: Unpack[Options],
     ) -> Signal:
         """The token of `count` ticks ago, and until then `initial`."""
-        value, port = self._describe_token(initial)
         if count == 1:
-            return self._add("delaySY", [signal], [port], options, initial_value=value)
-        keys = {"initial_value": value, "count": str(count)}
-        return self._add("delaynSY", [signal], [port], options, **keys)
+            return self._add_delay("delaySY", initial, signal, options)
+        return self._add_delay("delaynSY", initial, signal, options, count=str(count))
 
     def scanlSY(
         self,
@@ -330,9 +328,7 @@ class Network(Model):
         **options: Unpack[Options],
     ) -> Signal:
         """The stream after `count` initial tokens, each of which is `initial`."""
-        value, port = self._describe_token(initial)
-        keys = {"initial_value": value, "count": str(count)}
-        return self._add("delaySDF", [signal], [port], options, **keys)
+        return self._add_delay("delaySDF", initial, signal, options, count=str(count))
 
     # Hierarchy
 
@@ -418,6 +414,12 @@ class Network(Model):
                     if value is None and name not in process.sizes:
                         sizes.setdefault(name, None)
         return sizes
+
+    def _add_delay(
+        self, kind: str, initial: Token, signal: Signal, options: Options, **keys: str
+    ) -> Signal:
+        value, port = self._describe_token(initial)
+        return self._add(kind, [signal], [port], options, initial_value=value, **keys)
 
     def _describe_token(
         self,

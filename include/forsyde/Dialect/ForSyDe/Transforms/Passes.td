@@ -32,8 +32,7 @@ def ScheduleActorsPass : Pass<"forsyde-schedule-actors", "::mlir::ModuleOp"> {
   let summary = "Make one tick of each period of a balanced network";
   let description = [{
     Each signal then carries the tokens of a whole period, and each port has
-    their number as its `rate`. No actor is left, and neither the ops nor the
-    code grow with the rates.
+    their number as its `rate`. No actor is left.
 
     | Process | Its firings become |
     |---|---|
