@@ -31,6 +31,7 @@ file(GLOB headers ${FORSYDE_CLANG_HEADERS}/*.h)
 list(FILTER headers EXCLUDE REGEX "/(__clang_|hlsl|omp|opencl)[^/]*$")
 install(FILES ${headers} DESTINATION lib/forsyde/clang/include
   COMPONENT Resources)
+install(DIRECTORY blocks DESTINATION lib/forsyde COMPONENT Resources)
 install(FILES CHANGELOG.md DESTINATION share/forsyde COMPONENT Resources)
 install(DIRECTORY docs examples DESTINATION share/forsyde COMPONENT Resources
   PATTERN __pycache__ EXCLUDE)

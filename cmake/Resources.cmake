@@ -6,6 +6,8 @@ set(FORSYDE_CLANG_HEADERS
 file(MAKE_DIRECTORY ${FORSYDE_RESOURCE_DIR}/clang)
 file(CREATE_LINK ${FORSYDE_CLANG_HEADERS}
   ${FORSYDE_RESOURCE_DIR}/clang/include SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/blocks ${FORSYDE_RESOURCE_DIR}/blocks
+  SYMBOLIC)
 
 # The build itself needs no toolkit. The tests use its ptxas and cuda.h.
 find_program(FORSYDE_NVCC nvcc)

@@ -18,6 +18,8 @@ static std::string getResource(StringRef name) {
 
 std::string forsyde::getClangResourceDir() { return getResource("clang"); }
 
+std::string forsyde::getBlocksDir() { return getResource("blocks"); }
+
 std::string forsyde::getRuntimeArchive() {
   return getResource("libforsyde_runtime.a");
 }

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, TypedDict, Unpack
 
@@ -19,8 +19,10 @@ from ._spelling import (
     Shape,
     Token,
     spell_element,
+    spell_options,
     spell_shape,
     spell_token,
+    spell_types,
     split_bindings,
     split_shape,
 )
@@ -337,14 +339,20 @@ class Network(Model):
         network: Model,
         *inputs: Signal,
         sizes: Bindings | None = None,
-        **options: Unpack[Options],
+        types: "Mapping[str, Element] | None" = None,
+        options: "Mapping[str, Token] | None" = None,
+        **overrides: Unpack[Options],
     ) -> Signal:
         """A copy of another network, or of a GraphML file that `load` has found.
 
         With `sizes`, even empty, it has sizes and a prelude of its own. A file always
         has. A network's ports count in the order of their making, and a file's by name.
+        `types` and `options` are for a file that declares some.
         """
-        return self._nest("Composite", network, inputs, sizes, options)
+        if (types or options) and isinstance(network, Network):
+            raise TypeError("only a block from a file has types and options")
+        keys = {"types": spell_types(types), "options": spell_options(options)}
+        return self._nest("Composite", network, inputs, sizes, overrides, **keys)
 
     def iterateSY(
         self,

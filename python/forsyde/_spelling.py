@@ -20,8 +20,14 @@ _REALS = {"e": "_Float16", "f": "float", "d": "double", "g": "long double"}
 
 def split_shape(shape: Shape) -> list[str]:
     if isinstance(shape, str):
-        items = re.split(r"(?<=[\w)])[\s,]+(?=[\w(])", shape.strip())
-        return [item for item in items if item]
+        items: list[str] = []
+        for part in re.split(r"(?<=[\w)\]])[\s,]+(?=[\w(])", shape.strip()):
+            # Within brackets, a comma separates the arguments of a function.
+            if items and items[-1].count("(") > items[-1].count(")"):
+                items[-1] += f", {part}"
+            elif part:
+                items.append(part)
+        return items
     return [str(size) for size in (shape if isinstance(shape, Sequence) else [shape])]
 
 
@@ -124,3 +130,12 @@ def spell_token(token: "Token | None") -> tuple[str | None, dict[str, str | None
         "shape": spell_shape(array.shape),
     }
     return _spell_value(array[()]), port
+
+
+def spell_types(types: "Mapping[str, Element] | None") -> str:
+    return ", ".join(f"{name}={spell_element(x)}" for name, x in (types or {}).items())
+
+
+def spell_options(options: "Mapping[str, Token] | None") -> str:
+    items = (options or {}).items()
+    return ", ".join(f"{name}={spell_token(x)[0]}" for name, x in items)

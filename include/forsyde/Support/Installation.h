@@ -6,6 +6,7 @@
 //   bin/forsyde
 //   lib/forsyde/libforsyde_runtime.a
 //   lib/forsyde/clang/include/         Clang's own headers
+//   lib/forsyde/blocks/                the library of blocks
 //
 //===----------------------------------------------------------------------===//
 
@@ -18,6 +19,9 @@ namespace forsyde {
 
 /// The argument for Clang's `-resource-dir`.
 std::string getClangResourceDir();
+
+/// The folder in which any model finds blocks.
+std::string getBlocksDir();
 
 /// The static library that every compiled model is linked with.
 std::string getRuntimeArchive();

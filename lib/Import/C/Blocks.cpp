@@ -56,6 +56,10 @@ std::string ModelNames::getHead(const Block &block, const SourceText &text,
   std::string code = text.str().str();
   if (block.prelude)
     code += "\n" + block.prelude->str().str();
+  std::string types;
+  for (const auto &[name, type] : block.types)
+    types += formatv("typedef {0} {1};\n", type, name);
+  code += "\n" + types;
   std::set<StringRef> words;
   llvm::copy(getWords(code), std::inserter(words, words.end()));
   Preprocessor &preprocessor = unit.getPreprocessor();
@@ -79,7 +83,7 @@ std::string ModelNames::getHead(const Block &block, const SourceText &text,
     bool isSize = size != block.sizes.end();
     if (isSize)
       constants += formatv("enum {{ {0} = {1} };\n", word, size->second);
-    if (!isSize && !block.hidesModel)
+    if (!isSize && !block.hidesModel && !block.types.contains(word))
       continue;
     const MacroInfo *macro =
         preprocessor.getMacroInfo(preprocessor.getIdentifierInfo(word));
@@ -89,5 +93,5 @@ std::string ModelNames::getHead(const Block &block, const SourceText &text,
     if (names.count(word.str()))
       macros += formatv("#define {0} {0}{1}\n", word, kOwnSuffix);
   }
-  return headers + macros + constants;
+  return headers + macros + constants + types;
 }

@@ -1,11 +1,12 @@
 //===- Blocks.h - The sizes and the prelude of a block ----------*- C++ -*-===//
 //
-// Each text of a block is compiled behind a copy of the block's sizes and
-// prelude, so that it stands alone, also in a saved model. Macros move the
+// Each text of a block is compiled behind a copy of the block's sizes, types
+// and prelude, so that it stands alone, also in a saved model. Macros move the
 // model's own names out of the way:
 //
 //   #define H H__own
 //   enum { H = 240 };
+//   typedef float T;
 //
 // It reads its headers for itself, since they may use its sizes and macros.
 //

@@ -3,6 +3,7 @@ find_library(EXPAT_LIBRARY NAMES libexpat.a expat)
 find_package(EXPAT REQUIRED)
 
 forsyde_add_library(ForSyDeImportGraphML
+  Blocks.cpp
   Builder.cpp
   Elaborate.cpp
   ImportGraphML.cpp

@@ -1,6 +1,6 @@
 //===- Elaborate.cpp - From keys to the processes of the dialect ----------===//
 
-#include "Model.h"
+#include "Blocks.h"
 #include "forsyde/Dialect/ForSyDe/IR/ForSyDeOps.h"
 #include "forsyde/Dialect/ForSyDe/IR/Overrides.h"
 #include "mlir/IR/Builders.h"
@@ -216,6 +216,9 @@ static LogicalResult readPort(Port &port, const Graph &graph,
 static void readLanes(KeyReader &keys, StringRef key, Process &process) {
   if (keys.require(key))
     process.lanes = keys.getShape(key).value_or(Shape());
+  // The axes of an input may be none.
+  if (process.lanes.empty())
+    process.lanes = {1};
   if (process.lanes.size() > 4)
     keys.refuse(key, "takes one to four sizes");
 }
@@ -326,7 +329,8 @@ static LogicalResult readProcess(Process &process, const Graph &graph,
   bool isWholeState = !isMachine(kind) || process.lanes.empty();
   if (process.initialText && !process.outputs.empty() && isWholeState &&
       !isOneOf({Kind::Moore, Kind::Mealy}))
-    if (const std::optional<Shape> &shape = process.outputs[0]->shape)
+    if (const std::optional<Shape> &shape = process.outputs[0]->shape;
+        shape && !shape->empty())
       process.rowShape.assign(shape->begin() + 1, shape->end());
   return success();
 }
@@ -469,30 +473,18 @@ static void sortTopologically(std::vector<Process *> &processes) {
   processes = std::move(sorted);
 }
 
-/// Gives the block that `node` holds the values of its sizes, and its prelude.
-static LogicalResult enterBlock(const Process &node, Scope &scope) {
-  const Key *bindings = node.keys.find("sizes");
-  if (failed(scope.sizes.enter(
-          scope.outer->sizes, !scope.isOfFile, scope.keys.lookup("sizes"),
-          bindings && !bindings->isDefault ? bindings->text : nullptr,
-          node.describe())))
-    return failure();
-  const SourceText *prelude = scope.keys.lookup("c_prelude");
-  scope.block = prelude || scope.isOfFile
-                    ? c::Block{{}, prelude, /*hidesModel=*/true}
-                    : scope.outer->block;
-  for (const auto &[name, size] : scope.sizes.getAll())
-    scope.block.sizes[name] = *size.value;
-  return success();
-}
-
 LogicalResult graphml::elaborate(Model &model) {
   int64_t numProcesses = 0;
-  for (const Graph &graph : model.graphs)
+  auto isDue = [](const Graph &graph) {
+    return graph.isEntered && !graph.isElaborated;
+  };
+  for (const Graph &graph : model.graphs) {
+    BlockNotes notes(graph);
     for (Process *process : graph.processes) {
-      Scope *inner = process->body ? process->body->scope : graph.scope;
-      if (failed(readProcess(*process, graph, graph.scope->sizes)) ||
-          (inner != graph.scope && failed(enterBlock(*process, *inner))))
+      if (isDue(graph) &&
+          (failed(readProcess(*process, graph, graph.scope->sizes)) ||
+           (process->body && !waitsForInputs(*process) &&
+            failed(enterBody(*process, Arrivals())))))
         return failure();
       // A short delay will become a chain of single ones.
       bool isChain = process->kind == Kind::Delay &&
@@ -503,8 +495,10 @@ LogicalResult graphml::elaborate(Model &model) {
                << "the model has more than " << kMaxFlatProcesses
                << " processes; write equal ones as a ParallelMapSY";
     }
+  }
 
-  for (Graph &graph : model.graphs) {
+  for (Graph &graph : llvm::make_filter_range(model.graphs, isDue)) {
+    graph.isElaborated = true;
     Expander expander{model, graph};
     for (Process *process : std::exchange(graph.processes, {})) {
       graph.processes.push_back(process);

@@ -29,9 +29,11 @@ struct Junction {
 
 class SizeInference {
 public:
-  SizeInference(Model &model, TokenReader &tokens)
-      : tokens(tokens), processes(model.getProcesses()), sizes(model) {}
+  SizeInference(Model &model, TokenReader &tokens,
+                std::vector<Process *> processes)
+      : tokens(tokens), processes(std::move(processes)), sizes(model) {}
   LogicalResult run();
+  LogicalResult sketch();
 
 private:
   bool isKnown(const Port &port) { return sizes[port].origin != nullptr; }
@@ -56,6 +58,8 @@ private:
   LogicalResult suggestFromValues();
   LogicalResult suggestFromFunctions();
   LogicalResult suggestScalars();
+  LogicalResult solve();
+  LogicalResult checkSettled();
 
   LogicalResult finishOperand(Port &port, const c::Operand &operand);
   LogicalResult finish(const Process &process);
@@ -517,7 +521,10 @@ LogicalResult SizeInference::suggestScalars() {
     for (const Port *port : process->getPorts())
       if (!unsafe.contains(sizes.getIndex(*port)) && failed(suggest(*port, 1)))
         return failure();
+  return success();
+}
 
+LogicalResult SizeInference::checkSettled() {
   // The error goes to a function's port first, where the size is best known.
   for (bool hasFunction : {true, false})
     for (const Process *process : processes)
@@ -569,15 +576,28 @@ LogicalResult SizeInference::finish(const Process &process) {
   return success();
 }
 
-LogicalResult SizeInference::run() {
+LogicalResult SizeInference::solve() {
   watchRelations();
   for (Process *process : processes)
     if (failed(applyKeys(*process)))
       return failure();
-  if (failed(shareOut()) || failed(propagate()) ||
-      failed(suggestFromFunctions()) || failed(suggestScalars()))
-    return failure();
+  return failure(failed(shareOut()) || failed(propagate()) ||
+                 failed(suggestFromFunctions()) || failed(suggestScalars()));
+}
 
+LogicalResult SizeInference::sketch() {
+  if (failed(solve()))
+    return failure();
+  for (const Process *process : processes)
+    for (Port *port : process->getPorts())
+      if (!isKnown(*port) || !getShape(*port))
+        port->shape.reset();
+  return success();
+}
+
+LogicalResult SizeInference::run() {
+  if (failed(solve()) || failed(checkSettled()))
+    return failure();
   for (const Process *process : processes)
     for (Port *port : process->getPorts()) {
       port->size = getSize(*port);
@@ -591,5 +611,10 @@ LogicalResult SizeInference::run() {
 }
 
 LogicalResult graphml::inferSizes(Model &model, TokenReader &tokens) {
-  return SizeInference(model, tokens).run();
+  return SizeInference(model, tokens, model.getProcesses()).run();
+}
+
+LogicalResult graphml::sketchShapes(Model &model, TokenReader &tokens,
+                                    std::vector<Process *> processes) {
+  return SizeInference(model, tokens, std::move(processes)).sketch();
 }

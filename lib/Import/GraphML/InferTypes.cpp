@@ -1,5 +1,6 @@
 //===- InferTypes.cpp - The functions and element types of a model --------===//
 
+#include "Blocks.h"
 #include "Inference.h"
 
 using namespace mlir;
@@ -58,23 +59,24 @@ static LogicalResult checkNames(ArrayRef<Port *> ports,
   return success();
 }
 
-static LogicalResult compileFunctions(const Model &model,
-                                      c::Frontend &frontend) {
-  const Scope &scope = model.scopes.front();
+static LogicalResult compilePrelude(const Scope &scope, c::Frontend &frontend) {
   for (const auto &[name, size] : scope.sizes.getAll())
     if (failed(frontend.addConstant(name, *size.value, size.loc)))
       return failure();
-  if (const SourceText *prelude = scope.keys.lookup("c_prelude"))
-    if (failed(frontend.addPrelude(*prelude)))
-      return failure();
+  const SourceText *prelude = scope.keys.lookup("c_prelude");
+  return prelude ? frontend.addPrelude(*prelude) : success();
+}
 
+/// Takes the functions that are not compiled yet.
+static LogicalResult compileFunctions(const Model &model,
+                                      c::Frontend &frontend) {
   // Headers stay visible once included. A text that asks for none comes first,
   // so that it is free to use their names, and then a block's, which must not
   // get the model's. <tgmath.h> changes what the calls of later texts mean, so
   // it comes last.
   std::vector<Process *> plain, inBlocks, including, generic;
   for (Process *process : model.getProcesses()) {
-    if (!process->functionText)
+    if (!process->functionText || process->function)
       continue;
     const c::Block *block = process->graph->getBlock();
     auto mentions = [&](StringRef word) {
@@ -97,6 +99,7 @@ static LogicalResult compileFunctions(const Model &model,
 
   for (Process *process : llvm::concat<Process *>(plain, inBlocks, including)) {
     bool folds = isFold(process->kind);
+    BlockNotes notes(*process->graph);
     frontend.enter(process->graph->getBlock());
     const c::Function *function = frontend.addFunction(
         *process->functionText, folds ? 2 : process->inputs.size(),
@@ -121,6 +124,7 @@ class TypeInference {
 public:
   TypeInference(Model &model, c::Frontend &frontend)
       : model(model), frontend(frontend), types(model) {}
+  /// Sets the `element` of each port, to null if nothing settles it.
   LogicalResult run(TokenReader &tokens);
 
 private:
@@ -160,10 +164,16 @@ LogicalResult TypeInference::require(const Port &port,
 LogicalResult TypeInference::applyProcess(const Process &process) {
   SmallVector<std::pair<const Port *, const c::Element *>> facts;
   frontend.enter(process.graph->getBlock());
-  for (const Port *port : process.getPorts())
-    if (const SourceText *text = port->keys.lookup("type"))
+  for (const Port *port : process.getPorts()) {
+    if (const SourceText *text = port->keys.lookup("type")) {
+      BlockNotes notes(*process.graph);
       if (failed(require(*port, frontend.parseType(*text, port->describe()))))
         return failure();
+    }
+    // A block has been made for this type.
+    if (port->element)
+      facts.emplace_back(port, port->element);
+  }
 
   if (isMap(process)) {
     for (auto [port, operand] : getOperands(process))
@@ -217,13 +227,18 @@ LogicalResult TypeInference::run(TokenReader &tokens) {
     if (const Port *limit = process->limit; limit && !types[*limit].origin)
       types[*limit] = {frontend.getBuiltinType("int"), limit};
 
-  for (const Process *process : processes) {
-    for (Port *port : process->getPorts()) {
+  for (const Process *process : processes)
+    for (Port *port : process->getPorts())
       port->element = types[*port].value;
+  return success();
+}
+
+static LogicalResult checkTypes(const Model &model) {
+  for (const Process *process : model.getProcesses()) {
+    for (const Port *port : process->getPorts())
       if (!port->element)
         return port->emitError() << "no function settles the type of this "
                                     "signal; give the port a 'type'";
-    }
     if (process->kind == Kind::Scatter &&
         failed(checkInteger(*process->inputs[1], "the indices")))
       return failure();
@@ -235,18 +250,61 @@ LogicalResult TypeInference::run(TokenReader &tokens) {
   return success();
 }
 
-LogicalResult graphml::inferSignals(Model &model, c::Frontend &frontend) {
-  for (Process &process : model.processes)
+//===----------------------------------------------------------------------===//
+// Rounds
+//===----------------------------------------------------------------------===//
+
+static LogicalResult inferTypes(Model &model, c::Frontend &frontend,
+                                TokenReader &tokens) {
+  for (Process *process : model.getProcesses())
     if (llvm::is_contained(
             {Kind::Delay, Kind::Copy, Kind::Prefix, Kind::Scatter},
-            process.kind))
-      for (Port *output : process.outputs)
-        output->source = process.inputs[0];
+            process->kind))
+      for (Port *output : process->outputs)
+        output->source = process->inputs[0];
+  return failure(failed(compileFunctions(model, frontend)) ||
+                 failed(TypeInference(model, frontend).run(tokens)));
+}
 
+/// Enters the next blocks, with what the model before them says of their
+/// inputs. Only those facts are kept, and the last round checks them.
+static LogicalResult enterNextBlocks(Model &model, c::Frontend &frontend,
+                                     TokenReader &tokens, const Front &front) {
+  const std::deque<Port> before = model.ports;
+  if (failed(inferTypes(model, frontend, tokens)))
+    return failure();
+  SmallVector<Arrivals> arrivals;
+  for (const Process *node : front.nodes) {
+    arrivals.emplace_back();
+    for (const Port *port : node->inputs)
+      arrivals.back()[port].element = port->element;
+  }
+  // To count the numbers of a list, any type will do.
+  for (Port &port : model.ports)
+    if (!port.element)
+      port.element = frontend.getBuiltinType("double _Complex");
+  if (failed(sketchShapes(model, tokens, front.settled)))
+    return failure();
+  for (auto [node, known] : llvm::zip_equal(front.nodes, arrivals))
+    for (const Port *port : node->inputs)
+      known[port].shape = port->shape;
+
+  llvm::copy(before, model.ports.begin());
+  for (auto [node, known] : llvm::zip_equal(front.nodes, arrivals))
+    if (failed(enterBody(*node, known)))
+      return failure();
+  return elaborate(model);
+}
+
+LogicalResult graphml::inferSignals(Model &model, c::Frontend &frontend) {
   TokenReader tokens(model, frontend);
-  if (failed(compileFunctions(model, frontend)) ||
-      failed(TypeInference(model, frontend).run(tokens)) ||
-      failed(inferSizes(model, tokens)))
+  if (failed(compilePrelude(model.scopes.front(), frontend)))
+    return failure();
+  for (Front front; !(front = findFront(model)).nodes.empty();)
+    if (failed(enterNextBlocks(model, frontend, tokens, front)))
+      return failure();
+  if (failed(inferTypes(model, frontend, tokens)) ||
+      failed(checkTypes(model)) || failed(inferSizes(model, tokens)))
     return failure();
   for (Process &process : model.processes) {
     for (Port *input : process.inputs)

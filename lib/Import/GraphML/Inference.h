@@ -60,6 +60,10 @@ int64_t getNumPieces(const Port &port);
 
 /// Sets the `size`, `shape` and `callSize` of each port, given its `element`.
 mlir::LogicalResult inferSizes(Model &model, TokenReader &tokens);
+/// Sets the `shape` of those ports of `processes` that these alone settle, and
+/// clears that of their other ports.
+mlir::LogicalResult sketchShapes(Model &model, TokenReader &tokens,
+                                 std::vector<Process *> processes);
 
 /// Refuses states for all lanes, each of `size` elements, whose axes are not
 /// those of the lanes.

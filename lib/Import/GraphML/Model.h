@@ -7,6 +7,9 @@
 //   inferSignals  functions, and the type, size and shape of every port
 //   buildNetwork  ops
 //
+// A block that asks for the types or shapes of its inputs waits until
+// inferSignals has found those, and is elaborated then.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef FORSYDE_LIB_IMPORT_GRAPHML_MODEL_H
@@ -203,14 +206,20 @@ struct Process {
   mlir::DenseElementsAttr initialValue;
 };
 
+/// The values of a block's `types` or `options`, by name.
+using Settings = llvm::MapVector<llvm::StringRef, const SourceText *>;
+
 /// The sizes and the prelude of the model, or of a block that has its own.
 struct Scope {
   const Scope *outer = nullptr;
   /// Those of the graph.
   Keys keys;
   bool isOfFile = false;
-  Sizes sizes;
-  c::Block block;
+  Sizes sizes = {};
+  c::Block block = {};
+  Settings options = {};
+  /// Each is C, or the name of an input.
+  Settings types = {};
 };
 
 struct Graph {
@@ -221,6 +230,9 @@ struct Graph {
 
   mlir::LocationAttr loc;
   Scope *scope = nullptr;
+  /// Whether its sizes and types have their values.
+  bool isEntered = false;
+  bool isElaborated = false;
   /// The node that holds the graph, and the nearest loop around it.
   Process *parent = nullptr;
   Process *loop = nullptr;
@@ -236,7 +248,7 @@ struct Model {
                       mlir::LocationAttr loc);
   Port &addPort(Process &process, bool isInput, const llvm::Twine &name,
                 mlir::LocationAttr loc);
-  /// Those of every graph, each in its order.
+  /// Those of every graph that is elaborated, each in its order.
   std::vector<Process *> getProcesses() const;
   Sizes &getSizes() { return scopes.front().sizes; }
 
@@ -248,6 +260,8 @@ struct Model {
   /// The paths of those other files.
   std::set<std::string> blockFiles;
   std::deque<Scope> scopes;
+  /// The values of settings.
+  std::deque<SourceText> texts;
   /// The first is the outermost, and each comes after the one that holds it.
   std::deque<Graph> graphs;
   std::deque<Process> processes;
@@ -258,7 +272,8 @@ struct Model {
 std::string findBeside(mlir::Location loc, llvm::StringRef name);
 
 mlir::LogicalResult readModel(llvm::StringRef contents, Model &model);
-/// Needs every named size to have its value.
+/// Takes the graphs that do not wait for their inputs, and have not had their
+/// turn. Needs every named size of the model to have its value.
 mlir::LogicalResult elaborate(Model &model);
 mlir::LogicalResult inferSignals(Model &model, c::Frontend &frontend);
 /// Adds the networks to the `module` of the functions.

@@ -1,7 +1,8 @@
 //===- Reader.cpp - Nodes, ports and edges --------------------------------===//
 
-#include "Model.h"
+#include "Blocks.h"
 #include "Vocabulary.h"
+#include "forsyde/Support/Installation.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/FileSystem.h"
@@ -22,15 +23,9 @@ std::string Port::describe() const {
   return process->describe() + ", port '" + name + "'";
 }
 
-/// One block may serve several nodes, each with other sizes.
 static InFlightDiagnostic nameBlocks(InFlightDiagnostic error,
                                      const Process &process) {
-  for (const Graph *graph = process.graph; graph && graph->parent;
-       graph = graph->parent->graph)
-    if (graph->scope != graph->parent->graph->scope)
-      error.attachNote(graph->parent->loc)
-          << "in the block of " << graph->parent->describe()
-          << ", with the sizes that it has there";
+  noteBlocks(*error.getUnderlyingDiagnostic(), process.graph);
   return error;
 }
 
@@ -77,7 +72,8 @@ Port &Model::addPort(Process &process, bool isInput, const Twine &name,
 std::vector<Process *> Model::getProcesses() const {
   std::vector<Process *> all;
   for (const Graph &graph : graphs)
-    llvm::append_range(all, graph.processes);
+    if (graph.isElaborated)
+      llvm::append_range(all, graph.processes);
   return all;
 }
 
@@ -121,6 +117,9 @@ public:
 private:
   using Nodes = llvm::StringMap<Process *>;
 
+  /// Puts the values of the block's options in the place of their names.
+  LogicalResult readKeys(const XmlElement &element, const Graph &graph,
+                         Keys &keys);
   LogicalResult readGraph(const XmlElement &element, Graph &graph,
                           unsigned depth);
   FailureOr<Process *> readNode(const XmlElement &element, Graph &graph,
@@ -181,6 +180,15 @@ std::optional<StringRef> Edge::getPort(bool isInput) const {
   if (const SourceText *name = keys.lookup(key))
     return name->trimmed();
   return std::nullopt;
+}
+
+LogicalResult Reader::readKeys(const XmlElement &element, const Graph &graph,
+                               Keys &keys) {
+  if (failed(declarations.read(element, keys)))
+    return failure();
+  for (Key &key : keys.entries)
+    key.text = resolve(graph.scope->options, key.text);
+  return success();
 }
 
 /// NetworkX, Gephi and yEd write no `port` elements. A node without any has
@@ -249,7 +257,7 @@ LogicalResult Reader::readPorts(const XmlElement &element, Process &process) {
                             "as in 'in', 'out2' or 'left_in'";
 
     Port &port = model.addPort(process, *isInput, name, child->loc);
-    if (failed(declarations.read(*child, port.keys)))
+    if (failed(readKeys(*child, *process.graph, port.keys)))
       return failure();
     port.inner = inner;
     if (isLimit)
@@ -337,6 +345,9 @@ FailureOr<const XmlElement *> Reader::findGraph(const XmlElement &root) {
 FailureOr<const XmlElement *> Reader::openBlock(const Process &process,
                                                 const SourceText &name) {
   std::string path = findBeside(name.getLoc(), name.trimmed());
+  if (std::string installed = getBlocksDir() + "/" + name.trimmed().str();
+      !llvm::sys::fs::exists(path) && llvm::sys::fs::is_regular_file(installed))
+    path = installed;
   auto refuse = [&] {
     return emitError(name.getLoc()) << process.describe() << ": ";
   };
@@ -385,9 +396,12 @@ LogicalResult Reader::readBody(const XmlElement &element, Process &process,
     llvm::erase_if(keys.entries,
                    [&](const Key &key) { return key.isDefault && !file; });
     const Key *sizes = process.keys.find("sizes");
-    if (file || !keys.entries.empty() || (sizes && !sizes->isDefault))
-      body.scope = &model.scopes.emplace_back(
-          Scope{outer.scope, keys, file != nullptr, {}, {}});
+    if (file || !keys.entries.empty() || (sizes && !sizes->isDefault)) {
+      body.scope =
+          &model.scopes.emplace_back(Scope{outer.scope, keys, file != nullptr});
+      if (failed(readSettings(model, process)))
+        return failure();
+    }
     if (failed(readGraph(*nested, body, depth + 1)))
       return failure();
   }
@@ -425,7 +439,7 @@ Reader::readNode(const XmlElement &element, Graph &graph,
   if (id.empty())
     return emitError(element.loc, "a node needs an 'id'");
   Process &process = model.addProcess(graph, Kind::Map, id, element.loc);
-  if (failed(declarations.read(element, process.keys)))
+  if (failed(readKeys(element, graph, process.keys)))
     return failure();
   if (const SourceText *local = process.keys.lookup("local_id"))
     process.id = local->str().str();
@@ -578,7 +592,7 @@ LogicalResult Reader::readGraph(const XmlElement &element, Graph &graph,
   std::vector<Edge> edges;
   for (const XmlElement *edge : element.select("edge")) {
     edges.push_back({edge, isDirected(*edge, "directed", byDefault), {}});
-    if (failed(declarations.read(*edge, edges.back().keys)))
+    if (failed(readKeys(*edge, graph, edges.back().keys)))
       return failure();
   }
   llvm::StringMap<Incidence> incidence;
@@ -626,8 +640,11 @@ LogicalResult Reader::read() {
   if (const SourceText *sizes = scope.keys.lookup("sizes"))
     if (failed(scope.sizes.declare(*sizes)))
       return failure();
-  model.graphs.emplace_back().scope = &scope;
-  if (failed(readGraph(*graph, model.graphs.front(), /*depth=*/0)))
+  Graph &outermost = model.graphs.emplace_back();
+  outermost.scope = &scope;
+  outermost.isEntered = true;
+  readDefaultOptions(model);
+  if (failed(readGraph(*graph, outermost, /*depth=*/0)))
     return failure();
 
   // A function without outputs is there for its side effects.

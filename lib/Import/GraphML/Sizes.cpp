@@ -2,12 +2,15 @@
 
 #include "Sizes.h"
 #include "forsyde/Data/DataFile.h"
+#include "forsyde/Import/C/Words.h"
 #include "forsyde/Import/GraphML/ImportGraphML.h"
 #include "mlir/IR/Diagnostics.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CheckedArithmetic.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/InterleavedRange.h"
+#include <numeric>
 
 using namespace mlir;
 using namespace forsyde;
@@ -76,6 +79,14 @@ private:
   LogicalResult parseSum(unsigned depth);
   LogicalResult parseProduct(unsigned depth);
   LogicalResult parseFactor(unsigned depth);
+  /// Each reads what follows `name` and its opening bracket.
+  LogicalResult parseCall(StringRef name, unsigned depth);
+  LogicalResult parseAxes(StringRef name, unsigned depth);
+  LogicalResult expect(char c) {
+    if (consume(c))
+      return success();
+    return emitError(rest) << "expected '" << c << "'";
+  }
   /// Returns the operator, or nothing if none of `operators` comes next.
   StringRef consumeOperator(StringRef operators);
 
@@ -96,6 +107,36 @@ StringRef ListParser::consumeOperator(StringRef operators) {
   return next;
 }
 
+LogicalResult ListParser::parseCall(StringRef name, unsigned depth) {
+  if (name == "rank") {
+    current.terms.push_back({"#", 0, consumeWord()});
+    return expect(')');
+  }
+  if (!llvm::is_contained({"min", "max", "gcd", "divisor"}, name))
+    return emitError(name) << "unknown function '" << name.str()
+                           << "'; sizes have min, max, gcd, divisor and rank";
+  if (failed(parseSum(depth)) || failed(expect(',')) || failed(parseSum(depth)))
+    return failure();
+  current.terms.push_back({"(", 0, name});
+  return expect(')');
+}
+
+LogicalResult ListParser::parseAxes(StringRef name, unsigned depth) {
+  auto parseBound = [&](StringRef ends, int64_t byDefault) {
+    if (!isAt(ends))
+      return parseSum(depth);
+    current.terms.push_back({"0", byDefault});
+    return success();
+  };
+  if (failed(parseBound(":", 0)))
+    return failure();
+  bool isSlice = consume(':');
+  if (isSlice && failed(parseBound("]", INT64_MAX)))
+    return failure();
+  current.terms.push_back({isSlice ? ":" : "[", 0, name});
+  return expect(']');
+}
+
 LogicalResult ListParser::parseFactor(unsigned depth) {
   if (depth > kMaxDepth)
     return emitError(rest) << "the expression is nested too deeply";
@@ -106,20 +147,20 @@ LogicalResult ListParser::parseFactor(unsigned depth) {
     current.terms.push_back({sign});
     return success();
   }
-  if (consume('(')) {
-    if (failed(parseSum(depth + 1)))
-      return failure();
-    if (!consume(')'))
-      return emitError(rest) << "expected ')'";
-    return success();
-  }
+  if (consume('('))
+    return success(succeeded(parseSum(depth + 1)) && succeeded(expect(')')));
 
   Expression::Term term{consumeWord()};
   if (isName(term.spelling)) {
-    if (!sizes.getAll().contains(term.spelling))
+    if (rest.consume_front("["))
+      return parseAxes(term.spelling, depth + 1);
+    if (!sizes.getAll().contains(term.spelling)) {
+      if (rest.consume_front("("))
+        return parseCall(term.spelling, depth + 1);
       return emitError(term.spelling)
              << "unknown size '" << term.spelling.str()
              << "'; the graph's 'sizes' must declare it first";
+    }
   } else if (rest.starts_with('.') ||
              term.spelling.getAsInteger(10, term.number)) {
     return emitError(term.spelling)
@@ -222,15 +263,72 @@ static std::optional<int64_t> apply(char op, int64_t left, int64_t right) {
   return op == '/' ? left / right : left % right;
 }
 
-std::optional<int64_t> Sizes::tryEvaluate(const Expression &expression) const {
+/// The greatest divisor of `number` that is at most `limit`, or else 1.
+static int64_t findDivisor(int64_t number, int64_t limit) {
+  int64_t best = 1;
+  for (int64_t low = 1; low <= limit && low <= number / low; ++low)
+    if (number % low == 0)
+      best = std::max(best, number / low <= limit ? number / low : low);
+  return best;
+}
+
+static std::optional<int64_t> call(StringRef name, int64_t left,
+                                   int64_t right) {
+  if (name == "min" || name == "max")
+    return name == "min" ? std::min(left, right) : std::max(left, right);
+  if (std::min(left, right) < -kMaxElements || left > kMaxElements)
+    return std::nullopt;
+  return name == "gcd" ? std::gcd(left, right) : findDivisor(left, right);
+}
+
+std::optional<int64_t> Sizes::readInput(const Expression::Term &term,
+                                        SmallVectorImpl<int64_t> &stack,
+                                        Findings &findings) const {
+  auto input = inputs.find(term.target);
+  if (input == inputs.end()) {
+    findings.problem =
+        llvm::formatv("needs the shape of '{0}', which is known only in a "
+                      "block whose 'sizes' ask for that input's",
+                      term.target);
+    return std::nullopt;
+  }
+  ArrayRef<int64_t> shape = input->second;
+  auto rank = int64_t(shape.size());
+  if (term.spelling == "#")
+    return rank;
+  int64_t last = stack.pop_back_val();
+  if (term.spelling == ":") {
+    auto clip = [&](int64_t bound) {
+      return std::clamp<int64_t>(bound < 0 ? bound + rank : bound, 0, rank);
+    };
+    int64_t first = clip(stack.pop_back_val());
+    findings.axes = shape.slice(first, std::max(first, clip(last)) - first);
+    return getNumElements(findings.axes);
+  }
+  if (last >= -rank && last < rank)
+    return shape[llvm::mod(last, rank)];
+  findings.problem = llvm::formatv(
+      "needs axis {0} of '{1}', but a token there {2}", last, term.target,
+      shape.empty()
+          ? "is one element"
+          : "has the shape '" + llvm::interleaved(shape, " ").str() + "'");
+  return std::nullopt;
+}
+
+std::optional<int64_t> Sizes::tryEvaluate(const Expression &expression,
+                                          Findings &findings) const {
   SmallVector<int64_t> stack;
-  for (auto [spelling, number] : expression.terms) {
-    std::optional<int64_t> value = number;
+  for (const Expression::Term &term : expression.terms) {
+    StringRef spelling = term.spelling;
+    std::optional<int64_t> value = term.number;
     if (isName(spelling)) {
       value = sizes.find(spelling)->second.value;
+    } else if (StringRef("[:#").contains(spelling)) {
+      value = readInput(term, stack, findings);
     } else if (!llvm::isDigit(spelling[0])) {
-      int64_t right = stack.pop_back_val();
-      value = apply(spelling[0], stack.pop_back_val(), right);
+      int64_t right = stack.pop_back_val(), left = stack.pop_back_val();
+      value = spelling == "(" ? call(term.target, left, right)
+                              : apply(spelling[0], left, right);
     }
     if (!value)
       return std::nullopt;
@@ -241,11 +339,12 @@ std::optional<int64_t> Sizes::tryEvaluate(const Expression &expression) const {
 
 FailureOr<int64_t> Sizes::evaluate(const Expression &expression,
                                    StringRef subject) const {
-  if (std::optional<int64_t> value = tryEvaluate(expression))
+  Findings findings;
+  if (std::optional<int64_t> value = tryEvaluate(expression, findings))
     return *value;
   return emitError(expression.loc)
-         << subject.str() << ": '" << expression.spelling
-         << "' overflows or divides by zero";
+         << subject.str() << ": '" << expression.spelling << "' "
+         << findings.problem;
 }
 
 FailureOr<Shape> Sizes::evaluateShape(const SourceText &text,
@@ -255,6 +354,13 @@ FailureOr<Shape> Sizes::evaluateShape(const SourceText &text,
     return failure();
   Shape shape;
   for (const Expression &item : *items) {
+    // Alone in a list, a slice of a shape stands for its axes.
+    Findings findings;
+    if (item.terms.back().spelling == ":" && item.spelling.back() == ']' &&
+        tryEvaluate(item, findings)) {
+      llvm::append_range(shape, findings.axes);
+      continue;
+    }
     FailureOr<int64_t> size = evaluate(item, subject);
     if (failed(size))
       return failure();
@@ -357,6 +463,20 @@ Sizes::evaluateSlice(const SourceText &text, StringRef subject) const {
 // Binding
 //===----------------------------------------------------------------------===//
 
+SmallVector<StringRef> Sizes::findInputs(StringRef text) {
+  SmallVector<StringRef> names;
+  StringRef previous;
+  auto isBefore = [&](StringRef word, char c) {
+    return word.end() != text.end() && *word.end() == c;
+  };
+  for (StringRef word : getWords(text)) {
+    if (isBefore(word, '[') || (previous == "rank" && isBefore(previous, '(')))
+      names.push_back(word);
+    previous = word;
+  }
+  return names;
+}
+
 LogicalResult Sizes::enter(const Sizes &outer, bool inherits,
                            const SourceText *declared,
                            const SourceText *bindings, StringRef subject) {
@@ -393,8 +513,11 @@ LogicalResult Sizes::enter(const Sizes &outer, bool inherits,
       })))
     return failure();
 
-  if (inherits)
+  if (inherits) {
     sizes = outer.sizes;
+    for (const auto &[name, shape] : outer.inputs)
+      inputs.try_emplace(name, shape);
+  }
   for (const auto &[name, size] : given)
     if (sizes.contains(name))
       sizes[name] = size;

@@ -6,6 +6,7 @@
 #include "forsyde/Dialect/ForSyDe/IR/Limits.h"
 #include "forsyde/Import/C/SourceText.h"
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/StringMap.h"
 #include <optional>
 
 namespace forsyde {
@@ -25,10 +26,13 @@ int64_t getNumElements(llvm::ArrayRef<int64_t> shape);
 
 /// An integer expression over named sizes.
 struct Expression {
-  /// A number, a name or an operator.
+  /// A number, a name or an operator. The operator `(` calls a function, `[`
+  /// takes an axis of an input, `:` several, and `#` counts them.
   struct Term {
     llvm::StringRef spelling;
     int64_t number = 0;
+    /// The name of that function or input.
+    llvm::StringRef target = {};
   };
 
   /// In postfix order.
@@ -66,6 +70,13 @@ public:
                             llvm::StringRef subject);
   const llvm::MapVector<llvm::StringRef, Size> &getAll() const { return sizes; }
 
+  /// The inputs whose shapes a block's list of `sizes` asks for.
+  static llvm::SmallVector<llvm::StringRef> findInputs(llvm::StringRef text);
+  /// Tells a block the shape of the signal that reaches its input `name`.
+  void addInput(llvm::StringRef name, Shape shape) {
+    inputs[name] = std::move(shape);
+  }
+
   /// Returns false if there is no such size.
   bool bind(llvm::StringRef name, int64_t value);
   /// Asks that the port whose shape is `text` fit `data`.
@@ -97,8 +108,24 @@ private:
     std::string subject;
   };
 
+  /// What an evaluation finds besides a value.
+  struct Findings {
+    std::string problem = "overflows or divides by zero";
+    /// Those of the last slice of an input's shape.
+    llvm::ArrayRef<int64_t> axes;
+  };
+
+  /// Takes the operands of `term` from the stack.
+  std::optional<int64_t> readInput(const Expression::Term &term,
+                                   llvm::SmallVectorImpl<int64_t> &stack,
+                                   Findings &findings) const;
   /// None if a name is unbound, on overflow, or on division by zero.
-  std::optional<int64_t> tryEvaluate(const Expression &expression) const;
+  std::optional<int64_t> tryEvaluate(const Expression &expression,
+                                     Findings &findings) const;
+  std::optional<int64_t> tryEvaluate(const Expression &expression) const {
+    Findings findings;
+    return tryEvaluate(expression, findings);
+  }
   mlir::FailureOr<int64_t> evaluate(const Expression &expression,
                                     llvm::StringRef subject) const;
   /// The names in the equation that have no value yet.
@@ -108,6 +135,7 @@ private:
   mlir::LogicalResult solve(const Equation &equation, bool &progress);
 
   llvm::MapVector<llvm::StringRef, Size> sizes;
+  llvm::StringMap<Shape> inputs;
   std::vector<Equation> equations;
   /// These settle only what those leave open.
   std::vector<Equation> guesses;

@@ -83,6 +83,14 @@ static std::string spellInC(const data::Element &element) {
   llvm_unreachable("unknown kind of element");
 }
 
+std::string graphml::spellNumber(const c::Element &element) {
+  auto record = dyn_cast<RecordType>(element.type);
+  if (record && !record.getName().getValue().starts_with("complex_"))
+    return "";
+  return element.cType ? element.cType.str()
+                       : spellInC(getDataElement(element.type));
+}
+
 FailureOr<const c::Element *>
 TokenReader::suggestElement(const Process &process) {
   const c::Element *none = nullptr;

@@ -13,6 +13,9 @@ inline bool hasInitialValue(const Process &process) {
                             process.kind);
 }
 
+/// The element in C that needs no declaration; empty for a struct.
+std::string spellNumber(const c::Element &element);
+
 /// Reads the `initial_value` of a process that has one.
 class TokenReader {
 public:

@@ -207,6 +207,12 @@ static bool takesFile(const Place &place) {
   return body && body->scope->isOfFile && body->scope != place.graph.scope;
 }
 
+static bool takesSettings(const Place &place) {
+  const Graph *body = place.process.body;
+  return body && body->scope != place.graph.scope &&
+         !(body->scope->types.empty() && body->scope->options.empty());
+}
+
 static constexpr StringLiteral kRunning =
     "the processes that compute, not the model's ports and parameters";
 static constexpr StringLiteral kLaneInput =
@@ -215,6 +221,8 @@ static constexpr StringLiteral kLaneInput =
 static constexpr KeyInfo kKeys[] = {
     {"c_prelude", "graph"},
     {"sizes", "graph"},
+    {"types", "graph", nullptr, "", "", /*isCommon=*/true},
+    {"options", "graph", nullptr, "", "", /*isCommon=*/true},
     {"process_type", "node"},
     {"local_id", "node"},
     {"procfun_arg", "node", takesFunction, "a map, a fold or a state machine"},
@@ -230,6 +238,8 @@ static constexpr KeyInfo kKeys[] = {
     {"sizes", "node", isOneOf<Kind::Composite, Kind::Iterate>,
      "a graph, or a node that holds one"},
     {"file", "node", takesFile, "", "", /*isCommon=*/true},
+    {"types", "node", takesSettings, "", "", /*isCommon=*/true},
+    {"options", "node", takesSettings, "", "", /*isCommon=*/true},
     {"slice", "node", isOneOf<Kind::Slice>, "", "", /*isCommon=*/true},
     {"repeat", "node", isOneOf<Kind::Repeat>, "", "", /*isCommon=*/true},
     {"associative", "node", isFoldAt, "a reduceSY, a prefixSY or a scatterSY",
@@ -491,7 +501,7 @@ LogicalResult KeyDeclarations::read(const XmlElement &element,
 
   for (const Key &key : unknown.entries) {
     const KeyInfo *meant = findMeant(key.name, owner);
-    if (!meant)
+    if (!meant || (meant->isCommon && owner == "graph"))
       continue;
     // Only checkKeys knows what a process takes, and all that a port has.
     if (meant->applies || meant->owner == "port")

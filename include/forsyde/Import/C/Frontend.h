@@ -75,6 +75,8 @@ struct Block {
   const SourceText *prelude = nullptr;
   /// Whether the model's sizes and prelude are out of its sight.
   bool hidesModel = false;
+  /// Its names for types. Each may use the sizes, and the names before it.
+  llvm::MapVector<llvm::StringRef, std::string> types = {};
 };
 
 struct FrontendOptions {
