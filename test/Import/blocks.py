@@ -87,6 +87,18 @@ chain(
     x={"type": "float", "shape": "3"},
 )
 
+# The outer block's U is its own T, and not that of the inner one.
+# CHECK-LABEL: == handed_on: 0
+# CHECK: forsyde.call @{{.*}} : (f32) -> i16
+inner = graph(
+    source(),
+    block("a", "shift", types="U=U"),
+    sink(),
+    edges("x>a>y"),
+    types="T=short, U=T",
+)
+chain("handed_on", node("n", "Composite", "x y", inner), x={"type": "float"})
+
 # CHECK-LABEL: == on_a_cycle: 0
 # CHECK: forsyde.delaySY "d" {{.*}} : <3xi32>
 show(

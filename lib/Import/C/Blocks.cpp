@@ -65,8 +65,9 @@ std::string ModelNames::getHead(const Block &block, const SourceText &text,
   Preprocessor &preprocessor = unit.getPreprocessor();
   std::string headers;
   if (mayIncludeUserHeader(code, options.includeDirs)) {
-    llvm::json::Value folder =
-        llvm::json::fixUTF8(getFolder(text, options.file));
+    // The value of an option lies in the file of the node that gives it.
+    llvm::json::Value folder = llvm::json::fixUTF8(
+        getFolder(block.prelude ? *block.prelude : text, options.file));
     headers = formatv("{0}{1}{2}", TranslationUnit::kOwnHeaders, folder,
                       block.hidesModel ? StringRef(TranslationUnit::kHidesModel)
                                        : "\n");

@@ -2,6 +2,7 @@
 
 #include "Blocks.h"
 #include "Tokens.h"
+#include "forsyde/Import/C/Words.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -155,13 +156,33 @@ bool graphml::waitsForInputs(const Process &node) {
           }));
 }
 
+/// Spells a type of `block` without the block's own names, to which a block
+/// inside may give other meanings.
+static std::string spellInFull(const c::Block &block, StringRef name) {
+  std::string spelling = block.types.lookup(name);
+  auto replace = [&](StringRef word, const std::string &value) {
+    std::string result = spelling;
+    std::vector<StringRef> words = getWords(spelling);
+    for (StringRef found : llvm::reverse(words))
+      if (found == word)
+        result.replace(found.data() - spelling.data(), word.size(), value);
+    spelling = std::move(result);
+  };
+  for (const auto &[earlier, type] : llvm::reverse(
+           llvm::make_range(block.types.begin(), block.types.find(name))))
+    replace(earlier, "__typeof__(" + type + ")");
+  for (auto [size, value] : block.sizes)
+    replace(size, "(" + std::to_string(value) + ")");
+  return spelling;
+}
+
 /// What the C of the block is to mean by a type whose value is `text`.
 static FailureOr<std::string> spellType(const Process &node, StringRef text,
                                         const Arrivals &arrivals) {
   Port *port = findInput(node, text);
   if (!port) {
-    const auto &outer = node.graph->scope->block.types;
-    return outer.contains(text) ? outer.lookup(text) : text.str();
+    const c::Block &outer = node.graph->scope->block;
+    return outer.types.contains(text) ? spellInFull(outer, text) : text.str();
   }
   port->element = arrivals.lookup(port).element;
   if (!port->element)
