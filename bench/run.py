@@ -27,6 +27,7 @@ import chart
 import cpu
 import gpu
 import held_out
+import images
 import natural
 import peers
 import pulse_doppler
@@ -85,6 +86,8 @@ OTHERS = {
     "feedback-cpu": make_part(feedback, on_gpu=False),
     "rates": make_part(rates, on_gpu=True),
     "rates-cpu": make_part(rates, on_gpu=False),
+    "images": make_part(images, on_gpu=True),
+    "images-cpu": make_part(images, on_gpu=False),
     "ranks": Part(ranks.build, ranks.measure, needs_gpu=False),
     "startup": Part(
         lambda tools, folder: startup.build(tools.forsyde, folder),
@@ -119,6 +122,7 @@ ON_CPU = [name for name, part in (OTHERS | SUITES).items() if not part.needs_gpu
 ON_REQUEST = [
     *("source", "ranks", "compile", "natural-cpu", "sweep", "sweep-cpu"),
     *("feedback", "feedback-cpu", "rates", "rates-cpu"),
+    *("images", "images-cpu"),
 ]
 USUAL = [part for part in PARTS if part not in ON_REQUEST]
 # Each peer's package, and the processes among which it shares the compiling.

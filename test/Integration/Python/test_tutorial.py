@@ -1,14 +1,16 @@
-"""The tutorial's code gives the results that it shows."""
+"""The code of the tutorials gives the results that they show."""
 
 import doctest
 
+import pytest
 from harness import ROOT
 
 
-def test_tutorial(tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", ["docs/tutorial.md", "docs/image.md"])
+def test_page(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     failed, attempted = doctest.testfile(
-        str(ROOT / "docs/tutorial.md"),
+        str(ROOT / page),
         module_relative=False,
         optionflags=doctest.ELLIPSIS,
         encoding="utf-8",
