@@ -331,15 +331,19 @@ static void moveToLocal(Block &block, const Footprint &footprint,
   ViewOp lowest = span.views.front();
   Indices indices = {footprint.base + span.begin};
   ArrayRef<int64_t> shape;
+  // The view may stand in a loop of one trip, and use its counter.
+  auto isInSight = [&](Value value) {
+    return isa<BlockArgument>(value) &&
+           value.getParentRegion()->isAncestor(block.getParent());
+  };
   if (getOffset(lowest) == indices.front() &&
-      llvm::all_of(lowest.getMapOperands(), llvm::IsaPred<BlockArgument>)) {
+      llvm::all_of(lowest.getMapOperands(), isInSight)) {
     indices = getIndices(lowest);
     shape = lowest.getShape();
   } else if (!lowest.getShape().empty()) {
     int64_t size = llvm::product_of(lowest.getShape());
-    Index token = getIndices(lowest).front().substitute([](Value value) {
-      return isa<BlockArgument>(value) ? Index(value) : Index();
-    });
+    Index token = getIndices(lowest).front().substitute(
+        [&](Value value) { return isInSight(value) ? Index(value) : Index(); });
     indices = {token, indices.front() - token * size};
     shape = b.getDenseI64ArrayAttr(size);
   }
