@@ -140,7 +140,7 @@ mlir::Type TypeConverter::convert(QualType type, StringRef name) {
   mlir::Type partType = convertNumber(part);
   if (!partType)
     return nullptr;
-  std::string complexName = "complex_" + part.getAsString();
+  std::string complexName = "complex_" + part.getCanonicalType().getAsString();
   llvm::replace(complexName, ' ', '_');
   mlir::MLIRContext *context = builder.getContext();
   return getRecord(
