@@ -1,6 +1,8 @@
 forsyde_add_library(ForSyDeAnalysis
   Associative.cpp
+  Evaluator.cpp
   ExposeLoops.cpp
+  FoldConstants.cpp
   Lookups.cpp
   LoopNest.cpp
   Recurrences.cpp

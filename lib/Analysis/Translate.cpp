@@ -79,7 +79,7 @@ static void forEachReference(Operation *symbol,
 
 std::unique_ptr<llvm::Module>
 analysis::translateCopy(ArrayRef<Operation *> functions, SymbolTable &symbols,
-                        llvm::LLVMContext &context) {
+                        llvm::LLVMContext &context, bool withTables) {
   Operation *original = symbols.getOp();
   OwningOpRef<ModuleOp> module = ModuleOp::create(original->getLoc());
   (*module)->setAttr(LLVM::LLVMDialect::getDataLayoutAttrName(),
@@ -88,7 +88,8 @@ analysis::translateCopy(ArrayRef<Operation *> functions, SymbolTable &symbols,
   // The list grows while it is read.
   SetVector<Operation *> needed(llvm::from_range, functions);
   for (size_t next = 0; next != needed.size(); ++next) {
-    Operation *copy = copySymbol(needed[next]);
+    Operation *copy =
+        withTables ? needed[next]->clone() : copySymbol(needed[next]);
     module->push_back(copy);
     forEachReference(copy, [&](SymbolRefAttr name) {
       if (Operation *symbol = symbols.lookup(name.getRootReference()))

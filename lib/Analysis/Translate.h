@@ -17,11 +17,13 @@ namespace forsyde::analysis {
 void getTranslationDialects(mlir::DialectRegistry &registry);
 
 /// Translates `functions` and all that they use, and leaves the originals as
-/// they are. Large tables become declarations. Returns null if the code is
-/// invalid, and reports nothing, since lowering it for a target will.
+/// they are. Large tables become declarations, unless it is `withTables`.
+/// Returns null if the code is invalid, and reports nothing, since lowering it
+/// for a target will.
 std::unique_ptr<llvm::Module>
 translateCopy(llvm::ArrayRef<mlir::Operation *> functions,
-              mlir::SymbolTable &symbols, llvm::LLVMContext &context);
+              mlir::SymbolTable &symbols, llvm::LLVMContext &context,
+              bool withTables = false);
 
 /// Adds those that `importFunctions` needs.
 void getImportDialects(mlir::DialectRegistry &registry);

@@ -30,6 +30,7 @@ static void addNetworkPasses(OpPassManager &pm) {
 static void addStagePasses(OpPassManager &pm, const PlanningOptions &options) {
   // The state is settled before the targets part, so that they share it.
   pm.addPass(createConvertForSyDeToPlan());
+  pm.addPass(createFoldConstantsPass());
   if (options.gpu)
     pm.addPass(plan::createAddGPUProgram());
   if (!options.forSource) {

@@ -93,6 +93,31 @@ def SolveFeedbackPass : Pass<"forsyde-solve-feedback", "::mlir::ModuleOp"> {
   ];
 }
 
+def FoldConstantsPass : Pass<"forsyde-fold-constants", "::mlir::ModuleOp"> {
+  let summary = "Compute maps of constants while compiling";
+  let description = [{
+    A map that reads only constants, coordinates and such maps becomes a
+    constant, if another map reads it at each tick. Its functions must be
+    `total`, and no lane may read beyond an edge. A large result that is cheap
+    to compute stays as it is. No result changes.
+
+    See `test/Analysis/fold-constants.mlir`.
+  }];
+  let options = [
+    Option<"smallBytes", "small-bytes", "int64_t", "65536",
+           "The size up to which any result is worth keeping">,
+    Option<"byteWork", "byte-work", "int64_t", "4",
+           "The work that each byte of a larger one must save">,
+    Option<"maxBytes", "max-bytes", "int64_t", "8388608",
+           "The size of the largest token">,
+    Option<"maxWork", "max-work", "int64_t", "268435456",
+           "The most work to do for one map">
+  ];
+  let statistics = [
+    Statistic<"numFolded", "num-folded", "Signals that became constants">
+  ];
+}
+
 def SpreadLoopsPass : Pass<"forsyde-spread-loops", "::mlir::ModuleOp"> {
   let summary = "Turn the independent trips of a function's loop into lanes";
   let description = [{
