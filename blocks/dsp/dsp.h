@@ -16,6 +16,9 @@ _Static_assert(sizeof(Real) <= sizeof(double), "long double is not supported");
 #define MATH(name, ...)                                                        \
   (IS_FLOAT ? (Real)name##f(__VA_ARGS__) : (Real)(name)(__VA_ARGS__))
 
+/* The factor of a transform of n points, in a block that has the size SCALE. */
+#define SCALE_OF(n) (SCALE == 0 ? 1.0 : SCALE == 1 ? 1 / sqrt(n) : 1.0 / (n))
+
 INLINE Complex pack(Real re, Real im) { return __builtin_complex(re, im); }
 INLINE Real re(Complex z) { return __real__ z; }
 INLINE Real im(Complex z) { return __imag__ z; }
@@ -31,7 +34,7 @@ INLINE Complex multiply(Complex a, Complex b) {
 
 INLINE Real magnitude(Sample x) {
   return IS_COMPLEX(T) ? MATH(sqrt, mad(re(x), re(x), im(x) * im(x)))
-                       : MATH(fabs, re(x));
+                       : MATH(copysign, re(x), 1);
 }
 
 /* z * i^count, which is exact. */

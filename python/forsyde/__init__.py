@@ -1,5 +1,6 @@
 """Builds ForSyDe process networks, and compiles them for GPUs and CPUs."""
 
+from . import dsp
 from ._errors import Error, ModelError
 from ._instance import Instance
 from ._model import Model, load
@@ -16,5 +17,6 @@ __all__ = [
     "Network",
     "Port",
     "Signal",
+    "dsp",
     "load",
 ]

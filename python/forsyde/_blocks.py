@@ -6,6 +6,7 @@ from typing import TypeAlias
 import numpy as np
 import numpy.typing as npt
 
+from ._network import Network
 from ._signal import Signal, check_signal
 from ._spelling import Element, Token, spell_options, spell_types, split_bindings
 
@@ -17,17 +18,19 @@ def instantiate(
     block: str,
     inputs: Mapping[str, Values],
     *,
+    network: Network | None = None,
     outputs: Sequence[str] = ("y",),
     sizes: Mapping[str, int | str] | None = None,
     types: "Mapping[str, Element] | None" = None,
     options: "Mapping[str, Token] | None" = None,
 ) -> Signal:
-    """Adds a block, such as "dsp/fir", to the network of the signals in `inputs`."""
+    """Adds a block, such as "dsp/fir", by default to the network of its signals."""
     name = block.rpartition("/")[2]
     signals = [value for value in inputs.values() if isinstance(value, Signal)]
-    if not signals:
-        raise TypeError(f"{name} needs a signal; Network.input makes one")
-    network = signals[0]._network
+    if network is None and signals:
+        network = signals[0]._network
+    if not isinstance(network, Network):
+        raise TypeError(f"{name} needs a signal or a Network; Network.input makes one")
     ports = {}
     for port, value in inputs.items():
         if not isinstance(value, Signal):
