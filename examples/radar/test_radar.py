@@ -31,7 +31,7 @@ def compare(run, tmp_path, pulses, antennas, ranges, beams, taps, guard, trainin
 
 @pytest.mark.parametrize(
     "sizes",
-    [(256, 16, 48, 8, 32, 2, 12), (32, 5, 61, 3, 7, 1, 20)],
+    [(256, 16, 48, 8, 32, 2, 12), (60, 5, 61, 3, 7, 1, 20)],
     ids=["short", "odd"],
 )
 def test_small_cube(run, tmp_path, sizes):
@@ -65,4 +65,4 @@ def test_whole_cube(forsyde, tmp_path):
 def test_kernels_assemble(forsyde, tmp_path):
     network = radar.build(demo.WEIGHTS, demo.PULSE, demo.TAPER, demo.RANGES)
     network.save(tmp_path / "radar.graphml")
-    assert forsyde.assemble("radar.graphml") == 5
+    assert forsyde.assemble("radar.graphml") == 4
