@@ -37,6 +37,7 @@ from feedback import feedback
 from functions import functions
 from host import host
 from paper import paper
+from radio import radio
 from ranks import ranks
 from rates import rates
 from specialize import specialize
@@ -88,6 +89,7 @@ OTHERS = {
     "rates-cpu": make_part(rates, on_gpu=False),
     "images": make_part(images, on_gpu=True),
     "images-cpu": make_part(images, on_gpu=False),
+    "radio": Part(radio.build, radio.measure, needs_gpu=False),
     "ranks": Part(ranks.build, ranks.measure, needs_gpu=False),
     "startup": Part(
         lambda tools, folder: startup.build(tools.forsyde, folder),
@@ -122,7 +124,7 @@ ON_CPU = [name for name, part in (OTHERS | SUITES).items() if not part.needs_gpu
 ON_REQUEST = [
     *("source", "ranks", "compile", "natural-cpu", "sweep", "sweep-cpu"),
     *("feedback", "feedback-cpu", "rates", "rates-cpu"),
-    *("images", "images-cpu"),
+    *("images", "images-cpu", "radio"),
 ]
 USUAL = [part for part in PARTS if part not in ON_REQUEST]
 # Each peer's package, and the processes among which it shares the compiling.

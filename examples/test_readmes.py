@@ -6,9 +6,11 @@ import shlex
 import pytest
 from harness import EXAMPLES
 
-# The test of an example in Python runs its demo.
+# A README with Python or a pipeline is run by the test of its example.
 READMES = [
-    p for p in EXAMPLES.glob("*/README.md") if not p.with_name("demo.py").exists()
+    path
+    for path in EXAMPLES.glob("*/README.md")
+    if not re.search(r"^python3 | \|\n  forsyde ", path.read_text(), re.MULTILINE)
 ]
 
 

@@ -1,6 +1,6 @@
 """Builds ForSyDe process networks, and compiles them for GPUs and CPUs."""
 
-from . import dsp
+from . import dsp, image
 from ._errors import Error, ModelError
 from ._instance import Instance
 from ._model import Model, load
@@ -18,5 +18,6 @@ __all__ = [
     "Port",
     "Signal",
     "dsp",
+    "image",
     "load",
 ]

@@ -1,9 +1,11 @@
 """Runs the forsyde program as a user does."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -76,6 +78,14 @@ class Forsyde:
 
     def __call__(self, *arguments, **options):
         return self.execute(self.program, *arguments, **options)
+
+    def run_script(self, page):
+        """Runs a page's first block of shell commands, as from the project's root."""
+        (self.folder / "examples").symlink_to(EXAMPLES)
+        script = re.search(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)[1]
+        python = f'python3() {{ {shlex.quote(sys.executable)} "$@"; }}\n'
+        env = {"PATH": f"{self.program.parent}{os.pathsep}{os.environ['PATH']}"}
+        return self.execute("bash", "-eo", "pipefail", "-c", python + script, env=env)
 
     def refuse(self, *arguments, status=1, **options):
         """Returns the message of a command that must fail and change no file."""
