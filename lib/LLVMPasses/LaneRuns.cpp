@@ -16,6 +16,15 @@ using namespace forsyde;
 
 /// Shuffles are cheapest within this part of a vector.
 constexpr int64_t kRunBytes = 16;
+/// Where each lane reads a pair, such as a complex float, two lanes share them.
+constexpr int64_t kPairBytes = kRunBytes / 2;
+
+bool Run::isPair() const {
+  const auto *bytes = dyn_cast<SCEVConstant>(stride);
+  return bytes && bytes->getAPInt() == kPairBytes && accesses.size() == 2 &&
+         !stores() &&
+         accesses[0]->getType()->getScalarSizeInBits() / 8 == kPairBytes / 2;
+}
 
 static const Argument *getBuffer(Instruction &op) {
   Value *pointer = getLoadStorePointerOperand(&op);
@@ -25,10 +34,12 @@ static const Argument *getBuffer(Instruction &op) {
 }
 
 /// The bytes that `op` accesses, or 0 if it cannot be part of a run. The loads
-/// of a run read what no store changes, so they may move.
+/// of a run read what no store of their block changes, so they may move.
 static int64_t getElementBytes(Instruction &op) {
   const Argument *buffer = getBuffer(op);
-  if (!buffer || (isa<LoadInst>(op) && !buffer->onlyReadsMemory()))
+  if (!buffer || (isa<LoadInst>(op) && !buffer->onlyReadsMemory() &&
+                  any_of(reverse(*op.getParent()),
+                         std::mem_fn(&Instruction::mayWriteToMemory))))
     return 0;
   int64_t bytes = getLoadStoreType(&op)->getScalarSizeInBits() / 8;
   return bytes == 2 || bytes == 4 || bytes == 8 ? bytes : 0;
@@ -111,7 +122,8 @@ static void addRuns(const Row &row, Runs &runs) {
     run.accesses.push_back(op);
     int64_t bytes = getElementBytes(*op);
     end = offset + bytes;
-    if (static_cast<int64_t>(run.accesses.size()) * bytes != kRunBytes)
+    if (static_cast<int64_t>(run.accesses.size()) * bytes != kRunBytes &&
+        !run.isPair())
       continue;
     auto [first, last] = std::minmax_element(
         run.accesses.begin(), run.accesses.end(),
@@ -146,7 +158,8 @@ static const SCEV *getRowStride(const LaneAnalysis &lanes, Instruction &op,
     return nullptr;
   Value *pointer = getLoadStorePointerOperand(&op);
   if (LaneAnalysis::Stride stride = lanes.getStride(pointer))
-    return *stride >= kRunBytes && bytes >= 4 && isa<LoadInst>(op)
+    return (*stride >= kRunBytes || (*stride == kPairBytes && bytes == 4)) &&
+                   bytes >= 4 && isa<LoadInst>(op)
                ? evolution.getConstant(APInt(64, *stride))
                : nullptr;
   // Rows whose distance is known only at run time are the segments of a stream.
@@ -219,8 +232,31 @@ static Align getAlignment(const Run &run) {
   return commonAlignment(getLoadStoreAlignment(&first), getElementBytes(first));
 }
 
+static SmallVector<Value *> loadPairs(IRBuilderBase &b, const Run &run,
+                                      ArrayRef<Value *> rows) {
+  // Of each four lanes, the first vector holds two and the second the others.
+  Type *type = FixedVectorType::get(run.accesses.front()->getType(), 4);
+  auto load = [&](size_t first) {
+    SmallVector<Value *> parts;
+    for (size_t lane = first; lane < rows.size(); lane += 4)
+      parts.push_back(b.CreateAlignedLoad(type, rows[lane], getAlignment(run)));
+    return parts.size() == 1 ? parts[0] : concatenateVectors(b, parts);
+  };
+  Value *low = load(0), *high = load(2);
+  auto take = [&](size_t field) {
+    SmallVector<int> mask;
+    for (size_t i = 0; i < rows.size(); ++i)
+      mask.push_back(static_cast<int>(i / 4 * 4 + i % 2 * 2 + field +
+                                      i / 2 % 2 * rows.size()));
+    return b.CreateShuffleVector(low, high, mask);
+  };
+  return {take(0), take(1)};
+}
+
 SmallVector<Value *> forsyde::loadRun(IRBuilderBase &b, const Run &run,
                                       ArrayRef<Value *> rows) {
+  if (run.isPair())
+    return loadPairs(b, run, rows);
   // Vector k holds the elements of the lanes k, k + length, and so on.
   size_t length = run.accesses.size();
   Type *type = FixedVectorType::get(run.accesses.front()->getType(), length);

@@ -9,7 +9,8 @@
 //   lane 2: a2 b2 c2 d2            c0 c1 c2 c3
 //   lane 3: a3 b3 c3 d3            d0 d1 d2 d3
 //
-// A run of stores in an inner loop goes the other way.
+// A run of stores in an inner loop goes the other way. Where the lanes read
+// consecutive pairs of 4-byte elements, 16 bytes serve two lanes.
 //
 //===----------------------------------------------------------------------===//
 
@@ -27,6 +28,8 @@ namespace forsyde {
 
 struct Run {
   bool stores() const { return llvm::isa<llvm::StoreInst>(accesses.front()); }
+  /// Whether its lanes load consecutive pairs of 4-byte elements.
+  bool isPair() const;
 
   /// Loads or stores of one block, in the order of their addresses.
   llvm::SmallVector<llvm::Instruction *, 4> accesses;
