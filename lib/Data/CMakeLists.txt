@@ -28,3 +28,7 @@ forsyde_add_library(ForSyDeData
   ${FORSYDE_LIB_jpeg}
   ${FORSYDE_LIB_png}
   ZLIB::ZLIB)
+
+# Every sample of a stream passes through its loops, which -O1 does not vectorise.
+set_source_files_properties(Samples.cpp PROPERTIES
+  COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)

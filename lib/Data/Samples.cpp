@@ -72,14 +72,15 @@ constexpr double kFullScale = double(uint64_t{1} << ((8 * sizeof(T)) - 1));
 template <typename T>
 constexpr double kZero = std::is_unsigned_v<T> ? kFullScale<T> : 0;
 
-template <typename T>
-static void decode(const char *from, double *to, int64_t count) {
+template <typename T, typename Real>
+static void decode(const char *from, char *to, int64_t count) {
   for (int64_t i = 0; i < count; ++i) {
     T value;
     std::memcpy(&value, from + (i * sizeof(T)), sizeof(T));
-    to[i] = double(value);
+    auto number = Real(value);
     if constexpr (std::is_integral_v<T>)
-      to[i] = (to[i] - kZero<T>)*(1 / kFullScale<T>);
+      number = (number - Real(kZero<T>)) * Real(1 / kFullScale<T>);
+    std::memcpy(to + (i * sizeof(Real)), &number, sizeof(Real));
   }
 }
 
@@ -123,12 +124,21 @@ static void convertNumbers(const char *from, const Element &fromType, char *to,
     std::copy_n(from, count * toType.bytes, to);
     return;
   }
+  // A float holds these exactly, so a radio's samples need only one pass.
+  if (fromType.bytes <= 2 && toType.kind == Element::Float &&
+      toType.bytes == sizeof(float)) {
+    dispatch(fromType, [&](auto value) {
+      decode<decltype(value), float>(from, to, count);
+    });
+    return;
+  }
   std::array<double, 1024> numbers{};
   for (int64_t done = 0; done < count; done += numbers.size()) {
     int64_t size = std::min<int64_t>(count - done, numbers.size());
     dispatch(fromType, [&](auto value) {
-      decode<decltype(value)>(from + (done * sizeof(value)), numbers.data(),
-                              size);
+      decode<decltype(value), double>(from + (done * sizeof(value)),
+                                      reinterpret_cast<char *>(numbers.data()),
+                                      size);
     });
     dispatch(toType, [&](auto value) {
       encode<decltype(value)>(numbers.data(), to + (done * sizeof(value)),
