@@ -37,8 +37,8 @@ def spell_command(folder: Path, source: Path | str, sink: Path | str) -> list[st
     ]
 
 
-def run_forsyde(folder: Path) -> Times:
-    command = spell_command(folder, folder / "air.cu8", folder / "ours.raw")
+def run_forsyde(folder: Path, source: str = "air.cu8", sink: str = "ours.raw") -> Times:
+    command = spell_command(folder, folder / source, folder / sink)
     before, clock = os.times(), time.perf_counter()
     subprocess.run(command, check=True, stderr=subprocess.DEVNULL)
     return [time.perf_counter() - clock, sum(os.times()[2:4]) - sum(before[2:4])]
@@ -57,12 +57,16 @@ def build(tools: Tools, folder: Path) -> None:
     (folder / "forsyde").symlink_to(tools.forsyde)
     options = "--target=cpu", f"--ticks={SAMPLES}", "-o", f"y={folder / 'air.cu8'}"
     call(tools.forsyde, "run", EXAMPLE / "air.graphml", *options)
+    (folder / "tick.cu8").write_bytes(bytes(TAKEN))
     # This fills the cache.
     run_forsyde(folder)
 
 
 def measure_file(folder: Path) -> str:
-    versions: dict[str, Callable[[], Times]] = {"forsyde": partial(run_forsyde, folder)}
+    versions: dict[str, Callable[[], Times]] = {
+        "start": partial(run_forsyde, folder, "tick.cu8", "tick.raw"),
+        "forsyde": partial(run_forsyde, folder),
+    }
     if find_spec("gnuradio"):
         trials = {
             (front, items): run_gnu_radio(folder, front, items)[0]
@@ -75,11 +79,14 @@ def measure_file(folder: Path) -> str:
     else:
         print("note: skipping GNU Radio, which is absent", file=sys.stderr)
     best = np.min([[run() for run in versions.values()] for _ in range(ROUNDS)], axis=0)
+    start, best = best[0], best[1:]
+    best[0] -= start
     rows = [
         [name, f"{clock:.3f}", f"{busy:.2f}", f"{clock / best[0, 0]:.2f}"]
-        for name, (clock, busy) in zip(versions, best, strict=True)
+        for name, (clock, busy) in zip(list(versions)[1:], best, strict=True)
     ]
-    return format_table(["Version", "Time, s", "CPU time, s", "Time over ours"], rows)
+    table = format_table(["Version", "Time, s", "CPU time, s", "Time over ours"], rows)
+    return f"{table}\nOur start takes another {start[0]:.3f} s.\n"
 
 
 def measure_pipe(folder: Path) -> str:
