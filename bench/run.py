@@ -40,6 +40,7 @@ from paper import paper
 from radio import radio
 from ranks import ranks
 from rates import rates
+from signals import signals
 from specialize import specialize
 from startup import startup
 from suite.crew import Crew
@@ -90,6 +91,8 @@ OTHERS = {
     "images": make_part(images, on_gpu=True),
     "images-cpu": make_part(images, on_gpu=False),
     "radio": Part(radio.build, radio.measure, needs_gpu=False),
+    "dsp": make_part(signals, on_gpu=True),
+    "dsp-cpu": make_part(signals, on_gpu=False),
     "ranks": Part(ranks.build, ranks.measure, needs_gpu=False),
     "startup": Part(
         lambda tools, folder: startup.build(tools.forsyde, folder),
@@ -123,7 +126,7 @@ PARTS = ["gpu", "peers", *VARIATIONS, *OTHERS, *SUITES]
 ON_CPU = [name for name, part in (OTHERS | SUITES).items() if not part.needs_gpu]
 ON_REQUEST = [
     *("source", "ranks", "compile", "natural-cpu", "sweep", "sweep-cpu"),
-    *("feedback", "feedback-cpu", "rates", "rates-cpu"),
+    *("feedback", "feedback-cpu", "rates", "rates-cpu", "dsp", "dsp-cpu"),
     *("images", "images-cpu", "radio"),
 ]
 USUAL = [part for part in PARTS if part not in ON_REQUEST]
