@@ -149,11 +149,22 @@ def test_medians(model):
     model.check()
 
 
-def test_median_of_a_large_image(model):
-    """Here a GPU's thread takes several rows, and shares their sorting."""
-    x = model.input(make_noise((1, 1081, 1923), np.uint8))
+@pytest.mark.parametrize("shape", [(1080, 1920), (1081, 1923)])
+def test_median_of_a_large_image(model, shape):
+    """Here a GPU's thread takes several rows."""
+    x = model.input(make_noise((1, *shape), np.uint8))
     model.expect(image.median_filter(x, 5), x, lambda x: cv2.medianBlur(x, 5))
     model.check()
+
+
+def test_neighbouring_medians_share_their_sorting(forsyde, compiler, tmp_path):
+    net = Network()
+    net.output("y", image.median_filter(net.input("x", np.uint8, (1080, 1920)), 5))
+    assert "each takes 32 neighbouring lanes" in net.explain()
+    net.save(tmp_path / "median.graphml")
+    blocks = forsyde("compile", "median.graphml", "--emit=ptx").stdout.split("\n$L")
+    # A pixel by itself needs about 190 of these.
+    assert 190 < max(len(re.findall(r"\t(min|max)\.", b)) for b in blocks) < 32 * 60
 
 
 def test_erosion_and_dilation(model):
