@@ -117,6 +117,22 @@ show(
     edges("x>add.in1 add>a>d>add.in2 a>y"),
 )
 
+# CHECK-LABEL: == conditions: 0
+# CHECK-NOT: instance "skipped"
+# CHECK: instance "taken"
+# CHECK-NOT: instance "skipped"
+inner = graph(
+    source(),
+    block("skipped", "sum", when="N-3"),
+    block("taken", "sum", when="N"),
+    sink(),
+    edges("x>skipped>taken>y"),
+    sizes="N=x[-1]",
+)
+chain(
+    "conditions", node("n", "Composite", "x y", inner), x={"type": "int", "shape": "3"}
+)
+
 # CHECK-LABEL: == functions: 0
 # CHECK: #forsyde.port<"x" shape [4, 7, 6, 15, 1, 49]>
 chain(

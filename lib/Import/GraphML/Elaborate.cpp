@@ -256,6 +256,18 @@ static void readAxis(KeyReader &keys, const Graph &graph, Process &fold) {
                             "', which runs within one tick");
 }
 
+/// Makes a wire of a node whose condition is 0. Its graph is never entered.
+static void readCondition(KeyReader &keys, Process &node) {
+  if (keys.getText("when") &&
+      (node.inputs.size() != 1 || node.outputs.size() != 1))
+    keys.refuse("when", "is for a node with one input and one output");
+  if (keys.getSize("when") != 0)
+    return;
+  node.kind = Kind::Copy;
+  node.body = nullptr;
+  node.outputs[0]->source = nullptr;
+}
+
 static LogicalResult readProcess(Process &process, const Graph &graph,
                                  const Sizes &sizes) {
   Kind kind = process.kind;
@@ -288,6 +300,7 @@ static LogicalResult readProcess(Process &process, const Graph &graph,
         2;
 
   readAxis(keys, graph, process);
+  readCondition(keys, process);
   if (kind == Kind::Slice)
     process.subscripts = keys.getSlice();
   if (kind == Kind::Repeat && keys.require("repeat"))

@@ -307,6 +307,8 @@ LogicalResult graphml::inferSignals(Model &model, c::Frontend &frontend) {
       failed(checkTypes(model)) || failed(inferSizes(model, tokens)))
     return failure();
   for (Process &process : model.processes) {
+    if (!process.graph->isElaborated)
+      continue;
     for (Port *input : process.inputs)
       if (input->access.fillText && failed(tokens.readFill(*input)))
         return failure();

@@ -207,6 +207,10 @@ static bool takesFile(const Place &place) {
   return body && body->scope->isOfFile && body->scope != place.graph.scope;
 }
 
+static bool takesCondition(const Place &place) {
+  return isOneOf<Kind::Composite>(place) && place.graph.scope->outer;
+}
+
 static bool takesSettings(const Place &place) {
   const Graph *body = place.process.body;
   return body && body->scope != place.graph.scope &&
@@ -240,6 +244,7 @@ static constexpr KeyInfo kKeys[] = {
     {"file", "node", takesFile, "", "", /*isCommon=*/true},
     {"types", "node", takesSettings, "", "", /*isCommon=*/true},
     {"options", "node", takesSettings, "", "", /*isCommon=*/true},
+    {"when", "node", takesCondition, "", "", /*isCommon=*/true},
     {"slice", "node", isOneOf<Kind::Slice>, "", "", /*isCommon=*/true},
     {"repeat", "node", isOneOf<Kind::Repeat>, "", "", /*isCommon=*/true},
     {"associative", "node", isFoldAt, "a reduceSY, a prefixSY or a scatterSY",
