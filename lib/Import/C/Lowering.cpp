@@ -10,6 +10,7 @@
 #include "mlir/Target/LLVMIR/Import.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/InstIterator.h"
@@ -53,6 +54,37 @@ static constexpr StringRef kSimplify =
     "cgscc(function-attrs),constmerge,globaldce";
 static constexpr StringRef kDropUnused = "elim-avail-extern,globaldce";
 
+static bool asksToUnrollFully(llvm::Function &function) {
+  return llvm::any_of(function, [](llvm::BasicBlock &block) {
+    llvm::MDNode *loop =
+        block.getTerminator()->getMetadata(llvm::LLVMContext::MD_loop);
+    return loop && llvm::findOptionMDForLoopID(loop, "llvm.loop.unroll.full");
+  });
+}
+
+namespace {
+/// Follows `#pragma clang loop unroll(full)` at once, so that the planner
+/// counts and checks the code that will run, in which much may have folded.
+struct UnrollAsAskedPass : llvm::PassInfoMixin<UnrollAsAskedPass> {
+  static constexpr StringRef kName = "unroll-as-asked";
+
+  explicit UnrollAsAskedPass(llvm::PassBuilder &builder) {
+    llvm::cantFail(builder.parsePassPipeline(
+        passes, "instcombine<no-verify-fixpoint>,simplifycfg,loop(loop-rotate),"
+                "loop-unroll<full-unroll-max=0;no-partial;no-peeling;"
+                "no-runtime;no-upperbound>,sccp,simplifycfg,sroa,early-cse,"
+                "instcombine<no-verify-fixpoint>,simplifycfg"));
+  }
+  llvm::PreservedAnalyses run(llvm::Function &function,
+                              llvm::FunctionAnalysisManager &analyses) {
+    return asksToUnrollFully(function) ? passes.run(function, analyses)
+                                       : llvm::PreservedAnalyses::all();
+  }
+
+  llvm::FunctionPassManager passes;
+};
+} // namespace
+
 /// Runs LLVM's `pipeline`, with the wrappers as the only roots.
 static void runPasses(llvm::Module &module, ArrayRef<Function *> functions,
                       StringRef pipeline) {
@@ -81,6 +113,12 @@ void c::runPipeline(llvm::Module &module, StringRef pipeline,
         builder.registerPeepholeEPCallback(
             [](llvm::FunctionPassManager &passes, llvm::OptimizationLevel) {
               passes.addPass(RestoreSafeDivisionsPass());
+            });
+        builder.registerPipelineParsingCallback(
+            [&](StringRef name, llvm::FunctionPassManager &passes, auto) {
+              if (name == UnrollAsAskedPass::kName)
+                passes.addPass(UnrollAsAskedPass(builder));
+              return name == UnrollAsAskedPass::kName;
             });
       });
   restoreDivisions(module);
@@ -255,6 +293,9 @@ c::lowerFunctions(std::unique_ptr<llvm::Module> module,
     for (Function *function : functions)
       makeInternal(*module->getFunction(function->symbol));
   } else {
+    // Only now are the divisors in a helper known to be constants.
+    if (llvm::any_of(*module, asksToUnrollFully))
+      c::runPipeline(*module, "function(unroll-as-asked)");
     mergeEqualFunctions(*module, functions);
   }
   restoreNames(*module, functions, reservedSymbol);
