@@ -245,5 +245,8 @@ void CodeEditor::editComplex(const Expr *expr) {
       isComplex(unary->getSubExpr()->getType())) {
     selectPart(unary->getSubExpr(), unary->getOpcode() == UO_Real);
     tokens.replace(unary->getOperatorLoc(), "");
+  } else if (unary && unary->getOpcode() == UO_Real) {
+    // nvcc warns of the real part of a real number.
+    tokens.replace(unary->getOperatorLoc(), "");
   }
 }

@@ -249,6 +249,11 @@ void CodeEditor::editForCXX(const Expr *expr) {
       checkLifetime(literal);
     else if (isa<GenericSelectionExpr>(expr))
       refuseForCXX(expr->getExprLoc(), "_Generic");
+    else if (const auto *choice = dyn_cast<ChooseExpr>(expr))
+      tokens.replace(
+          choice->getSourceRange(),
+          "(" + tokens.getText(choice->getChosenSubExpr()->getSourceRange()) +
+              ")");
     else if (isa<InitListExpr>(expr) &&
              !isa_and_present<InitListExpr>(getParent()))
       editList(cast<InitListExpr>(expr));
