@@ -341,10 +341,16 @@ Value KernelBuilder::emitView(ViewOp view) {
     offset = offset - vectors * count;
   }
   address = advance(address, evaluate(offset), bytes);
-  if (view.getAligned())
+  // Shared memory starts aligned, so a complex number there is one access.
+  int64_t alignment = view.getAligned() ? forsydeGpu.vectorBytes : 0;
+  if (auto natural = int64_t(llvm::MinAlign(bytes, forsydeGpu.vectorBytes));
+      kernel.getDevice() && view.getSource().getDefiningOp<SharedOp>() &&
+      natural > view.getType().getAlignment())
+    alignment = std::max(alignment, natural);
+  if (alignment != 0)
     LLVM::AssumeOp::create(*this, constant(getI1Type(), 1),
                            LLVM::AssumeAlignTag(), address,
-                           constant(getI64Type(), forsydeGpu.vectorBytes));
+                           constant(getI64Type(), alignment));
   return address;
 }
 
