@@ -171,6 +171,9 @@ Group Chooser::chooseForTile() {
       group[row] = std::gcd(chooseWidth(box[row] / threads), box[row]);
     if (row > 0)
       group[row - 1] = std::clamp<int64_t>(options.patchRows, 1, box[row - 1]);
+    // A slab has as many threads as its other loops can use.
+    if (row == 1 && box[row] == forall.getShape()[row] && threads > 0)
+      group[0] = std::clamp<int64_t>(items / (threads * group[1]), 1, group[0]);
     while (group[row - (row > 0)] > 1 && !canUnroll(llvm::product_of(group)))
       group[row - (row > 0)] /= 2;
   } else {

@@ -170,9 +170,15 @@ SlabMemory::SlabMemory(const Slab &slab) {
     auto writer =
         cast<KernelOp>(use.arguments.front().getParentBlock()->getParentOp());
     int64_t piece = buffer.getType().getTokenBytes() / writer.getNumLanes();
+    auto isPiece = [&](ViewOp view) {
+      return getStep(view) * getElementBytes(view.getType().getElementType()) >
+             kMaxThreadBytes;
+    };
     if (slab.isOnDevice() && use.startsWritten && !use.isInner &&
         use.keepsToRows && !writer.isTiled() && piece > kMaxThreadBytes &&
-        piece <= kMaxPieceBytes)
+        piece <= kMaxPieceBytes &&
+        (writer.getNumLanes() == 1 ||
+         llvm::any_of(getViews(use.arguments.front()), isPiece)))
       reserved += slab.cut.getShare(writer.getNumLanes()) *
                   (piece + forsydeGpu.vectorBytes);
   }
