@@ -1,5 +1,6 @@
 forsyde_add_library(ForSyDeAnalysis
   Associative.cpp
+  DropCopies.cpp
   Evaluator.cpp
   ExposeLoops.cpp
   FoldConstants.cpp

@@ -279,8 +279,9 @@ int64_t ExposeLoops::getThreshold(plan::MapOp map, Value token,
     return 1;
   bool isShared = plan::getSize(signal) < piece.getSize() * map.getNumLanes();
   // A function that turns a frame into another is best left to run along it.
-  if (!isColumn && !isShared &&
-      llvm::any_of(map.getResults(), [&](Value result) {
+  // A short column is soon copied for that.
+  if ((!isColumn || piece.getTokenBytes() <= plan::kMaxPieceBytes) &&
+      !isShared && llvm::any_of(map.getResults(), [&](Value result) {
         return plan::getBytes(result, plan::getSize(result)) >
                forsydeCpu.lineBytes * map.getNumLanes();
       }))

@@ -204,6 +204,16 @@ struct FoldConstants : forsyde::impl::FoldConstantsPassBase<FoldConstants> {
 };
 } // namespace
 
+/// Whether the lanes of a map together read more than all of this input.
+static bool isShared(OpOperand &input) {
+  auto map = dyn_cast<plan::MapOp>(input.getOwner());
+  if (!map)
+    return false;
+  AccessAttr access = map.getAccess(input.getOperandNumber());
+  return map.getNumLanes() * access.getNumPoints() >
+         llvm::product_of(access.getShape());
+}
+
 /// The work of a stage whose inputs are constant, if it can be done here.
 std::optional<double>
 FoldConstants::getWork(Operation *stage, const plan::Symbols &symbols) const {
@@ -267,7 +277,11 @@ void FoldConstants::fold(plan::ProgramOp program, plan::Symbols &symbols) {
       if (work == 0 || llvm::none_of(result.getUsers(), runsEachTick))
         continue;
       int64_t bytes = getTokenBytes(result);
-      bool pays = bytes <= smallBytes || work >= double(byteWork * bytes);
+      // A reader does better to rearrange a table itself, so that neighbouring
+      // lanes read neighbouring elements, unless its lanes share the result.
+      bool pays = (!stage->getRegion(0).getOps<CallOp>().empty() ||
+                   llvm::any_of(result.getUses(), isShared)) &&
+                  (bytes <= smallBytes || work >= double(byteWork * bytes));
       (pays ? needed : kept).insert(stage);
       if (pays)
         tables.push_back(result);

@@ -30,6 +30,7 @@ static void addNetworkPasses(OpPassManager &pm) {
 static void addStagePasses(OpPassManager &pm, const PlanningOptions &options) {
   // The state is settled before the targets part, so that they share it.
   pm.addPass(createConvertForSyDeToPlan());
+  pm.addPass(createDropCopiesPass());
   pm.addPass(createFoldConstantsPass());
   if (options.gpu)
     pm.addPass(plan::createAddGPUProgram());
@@ -56,6 +57,7 @@ static void addKernelPasses(OpPassManager &pm) {
   pm.addPass(plan::createTileNests());
   pm.addPass(plan::createJamLanes());
   pm.addPass(createCSEPass());
+  pm.addPass(plan::createAbsorbTranspositions());
   pm.addPass(plan::createMergeKernels());
   pm.addPass(plan::createTileKernels());
   pm.addPass(plan::createPromote({plan::PromoteTo::Shared}));

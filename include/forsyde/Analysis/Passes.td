@@ -93,6 +93,20 @@ def SolveFeedbackPass : Pass<"forsyde-solve-feedback", "::mlir::ModuleOp"> {
   ];
 }
 
+def DropCopiesPass : Pass<"forsyde-drop-copies", "::mlir::ModuleOp"> {
+  let summary = "Turn maps that only copy into wires";
+  let description = [{
+    A map whose function only copies each lane's own array, or an element of a
+    table, gives way to its input. One that copies the history of a stream gets
+    a lane for each token of that, and calls nothing.
+
+    See `test/Analysis/drop-copies.mlir`.
+  }];
+  let statistics = [
+    Statistic<"numDropped", "num-dropped", "Calls that are gone">
+  ];
+}
+
 def FoldConstantsPass : Pass<"forsyde-fold-constants", "::mlir::ModuleOp"> {
   let summary = "Compute maps of constants while compiling";
   let description = [{

@@ -1,4 +1,5 @@
 forsyde_add_library(ForSyDePlanTransforms
+  AbsorbTranspositions.cpp
   AssignBuffers.cpp
   BuildKernels.cpp
   Costs.cpp

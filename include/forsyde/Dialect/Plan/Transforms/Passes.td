@@ -225,6 +225,27 @@ def TileNests : Plan_Pass<"tile-nests"> {
   let dependentDialects = Plan_KernelDialects;
 }
 
+def AbsorbTranspositions : Plan_Pass<"absorb-transpositions"> {
+  let summary = "Let an item put the elements of its piece in their places";
+  let description = [{
+    Where one kernel stores a piece for each lane, and the next reads those
+    pieces across, an element an item, the two become one. Each item of the first
+    keeps its piece, and runs the items that read it.
+
+    See `test/Dialect/Plan/absorb-transpositions.mlir`.
+  }];
+  let options = [
+    Count<"maxElements", "max-elements", 64, "The most elements of a piece">,
+    Count<"maxWork", "max-work", 128, "The most work of an item that reads one">,
+    Count<"minRun", "min-run", 8,
+          "The fewest neighbouring lanes that must write side by side">
+  ];
+  let statistics = [
+    Statistic<"numAbsorbed", "num-absorbed", "Kernels that are gone">
+  ];
+  let dependentDialects = Plan_KernelDialects;
+}
+
 def MergeKernels : Plan_Pass<"merge-kernels"> {
   let summary = "Take each slab of the signals through several kernels";
   let description = [{

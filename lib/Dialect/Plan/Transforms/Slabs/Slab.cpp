@@ -126,8 +126,7 @@ static bool fitDevice(ArrayRef<Slab::Member> members, KernelOp added) {
   return bytes <= forsydeGpu.privateBytes && buffers <= forsydeGpu.buffers;
 }
 
-/// Whether two kernels run on the same target, and on the same ticks.
-static bool runsAlike(KernelOp lhs, KernelOp rhs) {
+bool Slab::runsAlike(KernelOp lhs, KernelOp rhs) {
   return lhs.getDevice() == rhs.getDevice() &&
          lhs.getGuard() == rhs.getGuard() &&
          lhs.getWhenStale() == rhs.getWhenStale();

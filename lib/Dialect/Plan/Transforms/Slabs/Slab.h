@@ -41,6 +41,8 @@ public:
 
   /// Whether the kernel could be a member of any slab.
   static bool admits(KernelOp kernel, const CostModel &costs);
+  /// Whether two kernels run on the same target, and on the same ticks.
+  static bool runsAlike(KernelOp lhs, KernelOp rhs);
   /// Makes the next launch of the program a member, if that is legal.
   bool tryToAdd(LaunchOp launch);
   /// Whether the kernel may as well run before all members.
