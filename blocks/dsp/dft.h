@@ -1,9 +1,7 @@
-/* A transform of R points with exp(SIGN 2 pi i k n / R), for R up to 32. All its
+/* A transform of R points with exp(SIGN 2 pi i k n / R), for R up to 64. All its
    indices and factors are constants, so it becomes straight code on registers. */
 
 #include "dsp.h"
-
-#define UNROLL _Pragma("clang loop unroll(full)")
 
 /* z * exp(SIGN 2 pi i k / n) */
 INLINE Complex rotate(Complex z, int k, int n) {
@@ -60,11 +58,12 @@ INLINE void pass(Complex v[R], int done, int n) {
     v[k] = next[k];
 }
 
-#define FACTOR(n) (n % 4 == 0 ? 4 : n % 2 == 0 ? 2 : n % 3 == 0 ? 3 : n % 5 == 0 ? 5 : n)
+#define FACTOR(n) (n % 4 == 0 ? 4 : n % 2 == 0 ? 2 : n % 3 == 0 ? 3 : n % 5 == 0 ? 5 : n % 7 == 0 ? 7 : n)
 
 INLINE void dft(Complex v[R]) {
-  enum { first = FACTOR(R), second = FACTOR(R / first) };
-  pass(v, 1, first);
-  pass(v, first, second);
-  pass(v, first * second, R / first / second);
+  enum { a = FACTOR(R), b = FACTOR(R / a), c = FACTOR(R / a / b) };
+  pass(v, 1, a);
+  pass(v, a, b);
+  pass(v, a * b, c);
+  pass(v, a * b * c, R / a / b / c);
 }

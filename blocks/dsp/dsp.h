@@ -10,6 +10,8 @@ typedef __typeof__((T)0 * (Real)0) Sample;
 _Static_assert(sizeof(Real) <= sizeof(double), "long double is not supported");
 
 #define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("clang loop unroll(full)")
+#define QUARTER 1.5707963267948966
 #define IS_COMPLEX(type) (sizeof(type) != sizeof(__real__(type) 0))
 #define IS_FLOAT (sizeof(Real) == sizeof(float))
 /* Calls a function of <math.h> in its form for Real. */
@@ -43,26 +45,35 @@ INLINE Complex turn_quarters(Complex z, unsigned count) {
   return pack(count & 2 ? -x : x, count & 2 ? -y : y);
 }
 
+/* exp(i a), within an eighth of a turn. There, Taylor's series soon reach the
+   precision of a type. Unlike calls of sin and cos, they fold like any arithmetic. */
+INLINE Complex sweep(double a) {
+  double u = a * a, s = 1, c = 1;
+  UNROLL for (int k = 16; k > 0; k -= 2) {
+    s = fma(s * u, -1.0 / (k * (k + 1)), 1);
+    c = fma(c * u, -1.0 / (k * (k - 1)), 1);
+  }
+  return pack(c, s * a);
+}
+
+INLINE Complex sweep_in_float(float a) {
+  float u = a * a;
+  float s = fmaf(fmaf(u, 1.0f / 362880, -1.0f / 5040), u, 1.0f / 120);
+  float c = fmaf(fmaf(u, 1.0f / 40320, -1.0f / 720), u, 1.0f / 24);
+  return pack(fmaf(fmaf(c, u, -0.5f), u, 1), fmaf(fmaf(s, u, -1.0f / 6), u * a, a));
+}
+
 /* exp(2 pi i k / n), for k >= 0. It is exact on the axes. */
 INLINE Complex root(int64_t k, int64_t n) {
   int64_t quarters = (8 * k + n) / (2 * n);
-  double angle = 1.5707963267948966 * (double)(4 * k - quarters * n) / n;
-  return turn_quarters(pack(cos(angle), sin(angle)), quarters);
+  return turn_quarters(sweep(QUARTER * (4 * k - quarters * n) / n), quarters);
 }
 
 /* exp(2 pi i phase / 2^64) */
 INLINE Complex spin(uint64_t phase) {
-  unsigned quarters = ((uint32_t)(phase >> 32) + (1u << 29)) >> 30;
-  if (!IS_FLOAT) {
-    double angle = (int64_t)(phase << 2) * (1.5707963267948966 * 0x1p-64);
-    return turn_quarters(pack(cos(angle), sin(angle)), quarters);
-  }
-  /* Within an eighth of a turn, Taylor's series reach float's precision. */
-  Real a = (int32_t)((uint32_t)(phase >> 32) << 2) * (1.57079633f * 0x1p-32f);
-  Real u = a * a;
-  Real s = mad(mad(u, 1.0f / 362880, -1.0f / 5040), u, 1.0f / 120);
-  Real c = mad(mad(u, 1.0f / 40320, -1.0f / 720), u, 1.0f / 24);
-  s = mad(mad(s, u, -1.0f / 6), u * a, a);
-  c = mad(mad(c, u, -0.5f), u, 1);
-  return turn_quarters(pack(c, s), quarters);
+  uint32_t high = phase >> 32;
+  return turn_quarters(
+      IS_FLOAT ? sweep_in_float((int32_t)(high << 2) * (float)(QUARTER * 0x1p-32))
+               : sweep((int64_t)(phase << 2) * (QUARTER * 0x1p-64)),
+      (high + (1u << 29)) >> 30);
 }

@@ -114,13 +114,32 @@ def lfilter(b: Values, a: Values, x: Signal) -> Signal:
 # Sources
 
 
-def oscillator(
-    net: Network, frequency: Values, fs: Values = 1, element: Element = np.complex64
-) -> Signal:
-    """exp(2 pi i t frequency / fs), with a tone for each element of `frequency`."""
+def _tune(
+    frequency: Values, fs: Values, continuous: bool | None
+) -> tuple[dict[str, Values], dict[str, int]]:
+    """The inputs and the sizes of an oscillator."""
     _require("fs", fs, 0, strictly=True)
-    inputs = _controls(frequency=frequency, fs=fs)
-    return instantiate("dsp/oscillator", inputs, network=net, types={"T": element})
+    if continuous is None:
+        continuous = isinstance(frequency, Signal) or isinstance(fs, Signal)
+    return _controls(frequency=frequency, fs=fs), {"CONTINUOUS": int(continuous)}
+
+
+def oscillator(
+    net: Network,
+    frequency: Values,
+    fs: Values = 1,
+    *,
+    continuous: bool | None = None,
+    element: Element = np.complex64,
+) -> Signal:
+    """exp(2 pi i t frequency / fs), with a tone for each element of `frequency`.
+
+    Unless `continuous` is false, the phase goes on smoothly when that changes.
+    """
+    inputs, sizes = _tune(frequency, fs, continuous)
+    return instantiate(
+        "dsp/oscillator", inputs, network=net, sizes=sizes, types={"T": element}
+    )
 
 
 def noise(
@@ -151,10 +170,12 @@ def noise(
 # Radio and sound
 
 
-def mix(x: Signal, frequency: Values, fs: Values = 1) -> Signal:
+def mix(
+    x: Signal, frequency: Values, fs: Values = 1, *, continuous: bool | None = None
+) -> Signal:
     """`x` times an `oscillator`, which shifts its spectrum up by `frequency`."""
-    _require("fs", fs, 0, strictly=True)
-    return instantiate("dsp/mix", {"x": x, **_controls(frequency=frequency, fs=fs)})
+    inputs, sizes = _tune(frequency, fs, continuous)
+    return instantiate("dsp/mix", {"x": x, **inputs}, sizes=sizes)
 
 
 def fm_demod(x: Signal, gain: Values = 1) -> Signal:

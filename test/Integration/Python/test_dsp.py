@@ -3,6 +3,7 @@
 Compiling takes most of the time, so each test puts all its cases in one model.
 """
 
+import re
 from functools import partial
 
 import forsyde as fs
@@ -11,9 +12,10 @@ import pytest
 import scipy.fft
 import scipy.stats
 from forsyde import dsp
-from harness import make_noise
+from harness import ROOT, find_cuda_tool, make_noise
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import signal
+from test_blocks import run_emitted
 
 F4, F8, C8, C16 = np.float32, np.float64, np.complex64, np.complex128
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -345,7 +347,7 @@ def test_noise(target):
         (lambda x: dsp.stft(x, nperseg=8, noverlap=8), ValueError, "noverlap"),
         (lambda x: dsp.compressor(x, 0, 0.5, 1, 1), ValueError, "ratio"),
         (lambda x: dsp.fft(x, norm="both"), ValueError, "norm is one of"),
-        (lambda x: dsp.fft(x), fs.ModelError, "prime factor above 31"),
+        (lambda x: dsp.fft(x), fs.ModelError, "too large a prime factor"),
         (lambda x: dsp.fft(x, axis=1), fs.ModelError, "needs axis 1 of 'x'"),
         (lambda x: dsp.fm_demod(x), fs.ModelError, "from complex samples"),
         (lambda x: dsp.rfft(dsp.mix(x, 0), 4), fs.ModelError, "needs real samples"),
@@ -357,3 +359,23 @@ def test_refusals(build, error, message):
         net.output("y", build(net.input("x", F4, 37)))
         net.compile()
     assert error is not fs.ModelError or __file__ in str(refusal.value)
+
+
+def test_the_example_of_the_docs(capsys):
+    page = (ROOT / "docs/dsp.md").read_text()
+    example = re.search(r"```python\n(.*?)```", page, re.S)[1]
+    exec(example, {})
+    assert capsys.readouterr().out.splitlines() == re.findall(r"  # (.*)", example)
+
+
+def test_emitted_source(forsyde):
+    net = fs.Network()
+    x = dsp.mix(net.input("x", F4, 8), 0.1)
+    net.output("y", dsp.lfilter([1], [1, 0.5], dsp.fft(dsp.fir([1, 2j], x))))
+    net.save(forsyde.folder / "m.graphml")
+    x = make_noise((9, 8))
+    y = run_emitted(forsyde, "m.graphml", x, np.zeros(x.shape, C8))
+    assert_array_equal(y, net.compile(target="cpu")(x))
+    forsyde("compile", "m.graphml", "--emit=cuda", "-o", "m.cu")
+    if nvcc := find_cuda_tool("nvcc"):
+        forsyde.execute(nvcc, "-ptx", "-Werror=all-warnings", "m.cu")
