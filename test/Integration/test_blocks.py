@@ -1,10 +1,12 @@
 """Nested graphs with sizes and a prelude of their own, and from other files."""
 
 import ctypes
+import re
 
 import numpy as np
 import pytest
 from graphs import Graph
+from harness import ROOT
 from numpy.testing import assert_array_equal
 
 SCALE = "int scale(int x) { return times(x) + N; }"
@@ -131,3 +133,18 @@ def test_a_file_cannot_contain_itself(forsyde):
     g.output("y", g.nest("Composite", None, {"x": x}, ["y"], file="./model.graphml"))
     model = forsyde.write("model.graphml", g)
     assert "would contain itself" in forsyde.refuse("explain", model)
+
+
+def test_the_examples_of_the_docs(forsyde):
+    """The model's macros have the names of the blocks' sizes and types."""
+    page = (ROOT / "docs/blocks.md").read_text()
+    forsyde.write("sum.graphml", re.findall(r"```xml\n(.*?)```", page, re.S)[1])
+    g = Graph()
+    x = g.input("x", "short", "2 3")
+    x = g.nest("Composite", None, {"x": x}, ["y"], file="sum.graphml")
+    h = g.node("constantSY", initial_value="{1, 10}", outs=[{"type": "int"}])
+    ports = {"h": h, "x": x}
+    g.output("y", g.nest("Composite", None, ports, ["y"], file="dsp/fir.graphml"))
+    x = X.astype(np.int16).reshape(2, 2, 3)
+    y = forsyde.run(g, {"x": x}, None, "-DT=1", "-DN=2", "-DK=3")["y"]
+    assert y.tolist() == [[3, 12], [21 + 30, 30 + 120]]

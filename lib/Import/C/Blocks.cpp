@@ -84,12 +84,14 @@ std::string ModelNames::getHead(const Block &block, const SourceText &text,
     bool isSize = size != block.sizes.end();
     if (isSize)
       constants += formatv("enum {{ {0} = {1} };\n", word, size->second);
-    if (!isSize && !block.hidesModel && !block.types.contains(word))
+    bool isOwn = isSize || block.types.contains(word);
+    if (!isOwn && !block.hidesModel)
       continue;
     const MacroInfo *macro =
         preprocessor.getMacroInfo(preprocessor.getIdentifierInfo(word));
     if (macro && word != TranslationUnit::kSeparateHeaders &&
-        isInModel(macro->getDefinitionLoc(), preprocessor.getSourceManager()))
+        (isOwn ||
+         isInModel(macro->getDefinitionLoc(), preprocessor.getSourceManager())))
       macros += formatv("#undef {0}\n", word);
     if (names.count(word.str()))
       macros += formatv("#define {0} {0}{1}\n", word, kOwnSuffix);
