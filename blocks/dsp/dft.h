@@ -1,5 +1,6 @@
-/* A transform of R points with exp(SIGN 2 pi i k n / R), for R up to 64. All its
-   indices and factors are constants, so it becomes straight code on registers. */
+/* A transform of R points with exp(SIGN 2 pi i k n / R), for R up to 64. All
+   its indices and factors are constants, so it becomes straight code on
+   registers. */
 
 #include "dsp.h"
 
@@ -9,7 +10,8 @@ INLINE Complex rotate(Complex z, int k, int n) {
   return 4 * k % n == 0 ? turn_quarters(z, 4 * k / n) : multiply(z, root(k, n));
 }
 
-/* The transform of v[0], v[step], ... in place, of 2, 4 or an odd number of points. */
+/* The transform of v[0], v[step], ... in place, of 2, 4 or an odd number of
+   points. */
 INLINE void butterfly(Complex *v, int step, int n) {
   Complex first = v[0];
   if (n == 2) {
@@ -34,7 +36,8 @@ INLINE void butterfly(Complex *v, int step, int n) {
     Complex even = first, odd = 0;
     UNROLL for (int j = 1; j <= n / 2; j++) {
       Complex w = root(j * k % n, n);
-      even = pack(mad(re(w), re(sums[j]), re(even)), mad(re(w), im(sums[j]), im(even)));
+      even = pack(mad(re(w), re(sums[j]), re(even)),
+                  mad(re(w), im(sums[j]), im(even)));
       odd = pack(mad(im(w), re(differences[j]), re(odd)),
                  mad(im(w), im(differences[j]), im(odd)));
     }
@@ -43,7 +46,8 @@ INLINE void butterfly(Complex *v, int step, int n) {
   }
 }
 
-/* A stage as in fft_stage.graphml, of radix n after stages whose radices make `done`. */
+/* A stage as in fft_stage.graphml, of radix n after stages whose radices make
+   `done`. */
 INLINE void pass(Complex v[R], int done, int n) {
   if (n == 1)
     return;
@@ -51,14 +55,16 @@ INLINE void pass(Complex v[R], int done, int n) {
   UNROLL for (int j = 0; j < R / n; j++) {
     butterfly(&v[j], R / n, n);
     int m = j / done;
-    UNROLL for (int k = 0; k < n; k++)
-      next[(m * n + k) * done + j % done] = rotate(v[j + R / n * k], m * k, R / done);
+    UNROLL for (int k = 0; k < n; k++) {
+      Complex z = rotate(v[j + R / n * k], m * k, R / done);
+      next[(m * n + k) * done + j % done] = z;
+    }
   }
-  UNROLL for (int k = 0; k < R; k++)
-    v[k] = next[k];
+  UNROLL for (int k = 0; k < R; k++) v[k] = next[k];
 }
 
-#define FACTOR(n) (n % 4 == 0 ? 4 : n % 2 == 0 ? 2 : n % 3 == 0 ? 3 : n % 5 == 0 ? 5 : n % 7 == 0 ? 7 : n)
+#define TRY(n, p, otherwise) (n % p == 0 ? p : otherwise)
+#define FACTOR(n) TRY(n, 4, TRY(n, 2, TRY(n, 3, TRY(n, 5, TRY(n, 7, n)))))
 
 INLINE void dft(Complex v[R]) {
   enum { a = FACTOR(R), b = FACTOR(R / a), c = FACTOR(R / a / b) };

@@ -1,4 +1,5 @@
-/* What the blocks of this folder share. T is the element of a block's signal. */
+/* What the blocks of this folder share. T is the element of a block's signal.
+ */
 
 #include <math.h>
 
@@ -46,7 +47,8 @@ INLINE Complex turn_quarters(Complex z, unsigned count) {
 }
 
 /* exp(i a), within an eighth of a turn. There, Taylor's series soon reach the
-   precision of a type. Unlike calls of sin and cos, they fold like any arithmetic. */
+   precision of a type. Unlike calls of sin and cos, they fold like any
+   arithmetic. */
 INLINE Complex sweep(double a) {
   double u = a * a, s = 1, c = 1;
   UNROLL for (int k = 16; k > 0; k -= 2) {
@@ -60,7 +62,8 @@ INLINE Complex sweep_in_float(float a) {
   float u = a * a;
   float s = fmaf(fmaf(u, 1.0f / 362880, -1.0f / 5040), u, 1.0f / 120);
   float c = fmaf(fmaf(u, 1.0f / 40320, -1.0f / 720), u, 1.0f / 24);
-  return pack(fmaf(fmaf(c, u, -0.5f), u, 1), fmaf(fmaf(s, u, -1.0f / 6), u * a, a));
+  return pack(fmaf(fmaf(c, u, -0.5f), u, 1),
+              fmaf(fmaf(s, u, -1.0f / 6), u * a, a));
 }
 
 /* exp(2 pi i k / n), for k >= 0. It is exact on the axes. */
@@ -73,7 +76,8 @@ INLINE Complex root(int64_t k, int64_t n) {
 INLINE Complex spin(uint64_t phase) {
   uint32_t high = phase >> 32;
   return turn_quarters(
-      IS_FLOAT ? sweep_in_float((int32_t)(high << 2) * (float)(QUARTER * 0x1p-32))
-               : sweep((int64_t)(phase << 2) * (QUARTER * 0x1p-64)),
+      IS_FLOAT
+          ? sweep_in_float((int32_t)(high << 2) * (float)(QUARTER * 0x1p-32))
+          : sweep((int64_t)(phase << 2) * (QUARTER * 0x1p-64)),
       (high + (1u << 29)) >> 30);
 }

@@ -5,4 +5,5 @@
 /* Rounding moves the poles, so the coefficients keep their precision. */
 typedef __typeof__((H)0 * (Real)0) Coefficient;
 typedef __typeof__((Coefficient)0 * (Sample)0) Wide;
-typedef __typeof__(__builtin_choose_expr(IS_COMPLEX(Wide), (Complex)0, (Real)0)) Result;
+typedef __typeof__(__builtin_choose_expr(IS_COMPLEX(Wide), (Complex)0,
+                                         (Real)0)) Result;

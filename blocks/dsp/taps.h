@@ -3,7 +3,8 @@
 #include "dsp.h"
 
 /* A coefficient in the signal's precision, and a sum of products. */
-typedef __typeof__(__builtin_choose_expr(IS_COMPLEX(H), (Complex)0, (Real)0)) Tap;
+typedef __typeof__(__builtin_choose_expr(IS_COMPLEX(H), (Complex)0,
+                                         (Real)0)) Tap;
 typedef __typeof__((Tap)0 * (Sample)0) Sum;
 
 /* sum + h * x. No part that is known to be zero costs anything. */

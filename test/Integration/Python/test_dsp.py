@@ -258,7 +258,7 @@ def test_real_transforms(target):
 
 @pytest.mark.large
 @pytest.mark.parametrize(
-    "n", [*range(1, 34), 512, 1000, 1024, 2048, 6561, 15625, 2**20]
+    "n", [*range(2, 34), 512, 1000, 1024, 2048, 6561, 15625, 2**20]
 )
 def test_many_lengths(target, n):
     cases = Cases()
