@@ -117,9 +117,16 @@ int64_t MergeKernels::chooseThreads(const Slab &slab, const SlabMemory &memory,
       threads = std::max(threads, rows * member.share);
     }
   }
-  if (large < kMost * getWork(slab))
+  if (large < kMost * getWork(slab)) {
     threads = int64_t(llvm::bit_floor<uint64_t>(
         getSize(slab, memory, rows) / std::max<int64_t>(threadBytes, 1)));
+    // A thread that takes several ticks of a history shares their loads.
+    constexpr int64_t kTicks = 4;
+    for (Slab::Member member : slab.members)
+      if (slab.cut.getNumRows() == 1 && rows >= kTicks &&
+          hasWindow(member.kernel))
+        threads = std::min(threads, rows / kTicks * member.share);
+  }
   return std::clamp<int64_t>(
       int64_t(llvm::alignTo(threads, forsydeGpu.warpSize)), forsydeGpu.warpSize,
       workgroup);
