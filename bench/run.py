@@ -25,7 +25,9 @@ from types import ModuleType
 
 import chart
 import cpu
+
 import gpu
+
 import held_out
 import images
 import natural
@@ -33,6 +35,7 @@ import peers
 import pulse_doppler
 import sweep.on_cpu
 from common import BENCH, Tools, call
+from dynamic import dynamic
 from feedback import feedback
 from functions import functions
 from host import host
@@ -88,6 +91,8 @@ OTHERS = {
     "feedback-cpu": make_part(feedback, on_gpu=False),
     "rates": make_part(rates, on_gpu=True),
     "rates-cpu": make_part(rates, on_gpu=False),
+    "dynamic": make_part(dynamic, on_gpu=True),
+    "dynamic-cpu": make_part(dynamic, on_gpu=False),
     "images": make_part(images, on_gpu=True),
     "images-cpu": make_part(images, on_gpu=False),
     "radio": Part(radio.build, radio.measure, needs_gpu=False),
@@ -127,7 +132,7 @@ ON_CPU = [name for name, part in (OTHERS | SUITES).items() if not part.needs_gpu
 ON_REQUEST = [
     *("source", "ranks", "compile", "natural-cpu", "sweep", "sweep-cpu"),
     *("feedback", "feedback-cpu", "rates", "rates-cpu", "dsp", "dsp-cpu"),
-    *("images", "images-cpu", "radio"),
+    *("images", "images-cpu", "radio", "dynamic", "dynamic-cpu"),
 ]
 USUAL = [part for part in PARTS if part not in ON_REQUEST]
 # Each peer's package, and the processes among which it shares the compiling.

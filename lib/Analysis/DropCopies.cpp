@@ -52,7 +52,7 @@ static bool isCopy(LLVM::LLVMFuncOp function, int64_t bytes) {
 static void spreadWindow(plan::MapOp map) {
   MLIRContext *context = map.getContext();
   AccessAttr old = map.getAccess(0);
-  SmallVector<int64_t> shape(map.getShape());
+  Shape shape(map.getShape());
   SmallVector<AffineExpr> steps;
   for (int64_t extent : old.getWindow()) {
     shape.push_back(extent);
@@ -103,7 +103,7 @@ bool DropCopies::drop(plan::MapOp map, const SymbolTable &symbols) {
   bool isOwn = access == AccessAttr::getOwn(map.getContext(), map.getShape()) &&
                !input.getDefiningOp<plan::DelayLineOp>();
   bool isStream = access.getBorder() == Border::Past;
-  if (!(isOwn ? token.getSize() > 1 || plan::isInvariant(input) : isStream) ||
+  if (!token.getSize().isConstant() || !(isOwn ? token.getSize() > 1 || plan::isInvariant(input) : isStream) ||
       !isCopy(symbols.lookup<LLVM::LLVMFuncOp>(call.getCallee()),
               token.getTokenBytes()))
     return false;

@@ -60,7 +60,8 @@ static int64_t getExtent(Value token) {
   return source && access.keepsToLane() && access.getWindow().empty() &&
                  source.getNumLanes() == map.getNumLanes() &&
                  token.getType().isInteger(32)
-             ? source.getShape()[cast<OpResult>(signal).getResultNumber()]
+             ? int64_t(
+                   source.getShape()[cast<OpResult>(signal).getResultNumber()])
              : 0;
 }
 
@@ -118,12 +119,12 @@ void NestBuilder::addCall(const LoopNest::Node &part) {
                                        getExtent(call.getOperand(input)));
       first = first + plan::Index(own) * stride;
     }
-    auto [map, operands] = plan::getMapAndOperands(b.getContext(), first);
+    plan::IndexMap sums(b.getContext(), first);
     Value input = nest->getBody()->getArgument(read.input);
     Type element = cast<RefType>(input.getType()).getElementType();
     inputs.push_back(plan::ViewOp::create(b, RefType::get(read.count, element),
-                                          input, map, operands,
-                                          ArrayRef<int64_t>()));
+                                          input, sums.map, sums.operands,
+                                          ShapeRef()));
   }
   for (llvm::Value *pointer : part.pointers) {
     if (auto *argument = dyn_cast<llvm::Argument>(pointer))
@@ -363,7 +364,7 @@ void ExposeLoops::runOnOperation() {
   getOperation().walk([&](plan::MapOp map) {
     // A feedback's thread has to keep to its own lane.
     if (!isa<plan::FeedbackOp>(map->getParentOp()) &&
-        getPurity(map) == Purity::Portable)
+        getPurity(map) == Purity::Portable && !plan::isDynamic(map))
       maps.push_back(map);
   });
   Builder b(&getContext());

@@ -60,7 +60,7 @@ static int64_t evaluate(AffineExpr expr, ArrayRef<int64_t> lane,
 }
 
 /// Moves on to the next coordinates in an array of `shape`.
-static void advance(MutableArrayRef<int64_t> place, ArrayRef<int64_t> shape) {
+static void advance(MutableArrayRef<int64_t> place, ShapeRef shape) {
   for (size_t axis = shape.size(); axis-- != 0; place[axis] = 0)
     if (++place[axis] < shape[axis])
       return;
@@ -82,7 +82,7 @@ static bool gather(AccessAttr access, ArrayRef<int64_t> lane,
       number = number * extent + coordinate;
     }
     std::memcpy(target + point * piece, &token[number * piece], piece);
-    advance(step, access.getWindow());
+    advance(step, toShape(access.getWindow()));
   }
   return true;
 }
@@ -140,7 +140,7 @@ bool Tokens::runMap(plan::MapOp map) {
   }
 
   SmallVector<int64_t> lane(map.getShape().size());
-  for (int64_t number : llvm::seq(map.getNumLanes())) {
+  for (int64_t number : llvm::seq<int64_t>(map.getNumLanes())) {
     for (auto [position, input] : llvm::enumerate(map.getInputs()))
       if (!gather(map.getAccess(position), lane, lookup(input),
                   tokens[body.getArgument(position)].data()))
@@ -167,7 +167,7 @@ void Tokens::run(Operation *stage) {
     fill(splat, splat.getValue());
   } else if (auto index = dyn_cast<plan::CoordinatesOp>(stage)) {
     SmallVector<int64_t> lane(index.getShape().size());
-    for (int64_t number : llvm::seq(index.getNumLanes())) {
+    for (int64_t number : llvm::seq<int64_t>(index.getNumLanes())) {
       for (auto [coordinate, result] : llvm::zip(lane, index.getResults()))
         reinterpret_cast<int32_t *>(tokens[result].data())[number] =
             int32_t(coordinate);
@@ -220,7 +220,7 @@ FoldConstants::getWork(Operation *stage, const plan::Symbols &symbols) const {
   if (!isa<plan::SourceOp, plan::SplatOp, plan::CoordinatesOp, plan::MapOp>(
           stage) ||
       llvm::any_of(stage->getResults(), [&](Value result) {
-        return getTokenBytes(result) == 0 || getTokenBytes(result) > maxBytes;
+        return !getSignalType(result).getSize().isConstant() || getTokenBytes(result) == 0 || getTokenBytes(result) > maxBytes;
       }))
     return std::nullopt;
   if (auto source = dyn_cast<plan::SourceOp>(stage);

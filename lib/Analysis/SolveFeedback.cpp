@@ -95,7 +95,7 @@ private:
   FeedbackOp feedback;
   TickFunction &tick;
   plan::Symbols &symbols;
-  ArrayRef<int64_t> shape;
+  ShapeRef shape;
   ImplicitLocOpBuilder b;
   llvm::IRBuilder<> code;
 };
@@ -407,6 +407,8 @@ struct SolveFeedback : forsyde::impl::SolveFeedbackPassBase<SolveFeedback> {
 } // namespace
 
 bool SolveFeedback::isCandidate(FeedbackOp feedback) {
+  if (plan::isDynamic(feedback))
+    return false;
   int64_t bytes = 0;
   for (Value state : feedback.getBody()->getArguments())
     bytes += getSignalType(state).getTokenBytes();

@@ -219,8 +219,7 @@ static void addAxis(plan::MapOp map, CallOp call, int64_t trips,
   ImplicitLocOpBuilder b(map.getLoc(), map);
   MLIRContext *context = b.getContext();
   // A lone lane gives up its axis.
-  SmallVector<int64_t> shape(map.getNumLanes() > 1 ? map.getShape()
-                                                   : ArrayRef<int64_t>());
+  Shape shape(map.getNumLanes() > 1 ? map.getShape() : ShapeRef());
   SmallVector<AffineExpr> dimensions(1 + map.getShape().size(),
                                      b.getAffineConstantExpr(0));
   for (size_t axis = 0; axis <= shape.size(); ++axis)
@@ -312,7 +311,7 @@ void SpreadLoops::runOnOperation() {
       continue;
     for (plan::MapOp map : program.getOps<plan::MapOp>()) {
       CallOp call = getOnlyCall(map);
-      if (!call || call.getNumResults() == 0 ||
+      if (!call || call.getNumResults() == 0 || plan::isDynamic(map) ||
           getPurity(map) != Purity::Portable ||
           llvm::any_of(call.getResultTypes(), [&](Type token) {
             return getSignalOfToken(token).getSize() < minTrips;

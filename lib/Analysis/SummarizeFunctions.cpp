@@ -70,8 +70,10 @@ static bool isTotal(llvm::Function &function, ArrayRef<CallOp> calls) {
   for (CallOp call : calls)
     for (auto [least, token] : llvm::zip(
              bytes, llvm::concat<Value>(call.getOperands(), call.getResults())))
-      least =
-          std::min(least, getSignalOfToken(token.getType()).getTokenBytes());
+      least = std::min(least, getSignalOfToken(token.getType())
+                                  .getTokenBytes()
+                                  .getLeast()
+                                  .value_or(1));
   return !calls.empty() && analysis::isTotal(function, bytes);
 }
 

@@ -175,7 +175,8 @@ Expected<Library> Check::build(mlir::OwningOpRef<mlir::ModuleOp> variant,
   if (failed(ports))
     return llvm::make_error<ReportedError>();
   for (auto [port, type] : ports->outputs)
-    library.outputBytes.push_back(port.getRate() * type.getTokenBytes());
+    library.outputBytes.push_back(port.getRate() *
+                                  type.getTokenBytes().getUsual());
   model.setModule(std::move(variant));
   if (Error error = buildLibrary(model, modelOptions.target, staged)
                         .moveInto(library.path))
@@ -234,11 +235,13 @@ Error Check::findEnd() {
 Error Check::prepare() {
   if (Error error = model.load(&options.inputs, /*needsAll=*/false))
     return error;
-  model.adoptParameters();
+  if (Error error = model.adoptParameters())
+    return error;
   module = model.getModule().clone();
   if (Error error = model.reloadPlain())
     return error;
-  model.adoptParameters();
+  if (Error error = model.adoptParameters())
+    return error;
   plainModule = model.getModule().clone();
   // The compiler goes first, since it is the one to refuse a model.
   if (Error error = build(module->clone(), files).moveInto(ordinary))

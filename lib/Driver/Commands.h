@@ -66,6 +66,8 @@ struct ModelOptions {
   /// The parameters to make constants of, and whether also all that are set.
   std::vector<std::string> specialized;
   bool specializesSettings = false;
+  /// The sizes that stay open until the model runs.
+  std::vector<std::string> dynamic;
   bool fastMath = false;
   std::vector<std::string> includeDirs;
   std::vector<std::string> macros;

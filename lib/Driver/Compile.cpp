@@ -162,7 +162,8 @@ Error forsyde::driver::compile(ModelOptions modelOptions,
   if (Error error =
           model.getTracer().time("Import", [&] { return model.load(); }))
     return error;
-  model.adoptParameters();
+  if (Error error = model.adoptParameters())
+    return error;
   if (options.emit != Emit::MLIR)
     if (Error error =
             model.plan(options.emit == Emit::C || options.emit == Emit::CUDA))

@@ -108,6 +108,7 @@ Options of all:
   --set NAME=VALUE  Set a size, or a parameter from numbers or a data file
   --specialize      Make constants of the parameters that --set gives
   --specialize=A,B  Make constants of these parameters, set or not
+  --dynamic=H,W     Leave these sizes open until the model runs
   --fast-math       Allow regrouped, fused and approximate arithmetic
   --pass-option=PASS:OPTION=VALUE
                     Set a threshold of the planner
@@ -324,6 +325,7 @@ static Error parseModelOptions(const ArgList &flags, ModelOptions &model) {
     return refuse("expected one model, but got '" +
                   llvm::join(paths, "' and '") + "'");
   model.path = paths.front();
+  model.dynamic = flags.getAllArgValues(OPT_dynamic);
   model.fastMath = flags.hasArg(OPT_fast_math);
   model.specialized = flags.getAllArgValues(OPT_specialize_names);
   for (const Arg *flag : flags.filtered(OPT_specialize_names))

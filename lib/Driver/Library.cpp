@@ -76,7 +76,8 @@ Error forsyde::driver::specialize(Model &model) {
     names.push_back(name);
     auto token = model.getParameters().find(name.str());
     if (token != model.getParameters().end())
-      op.setInitialAttr(getTokenAttr(op.getType(), token->second));
+      if (Error error = setDefault(op, token->second))
+        return error;
   }
   module->setAttr(kSpecializedAttrName,
                   ArrayAttr::get(module.getContext(), names));
@@ -174,10 +175,11 @@ static Error adoptImages(Model &model, const Bindings &images) {
     Expected<std::string> image = readFile(file->second);
     if (!image)
       return image.takeError();
-    if (static_cast<int64_t>(image->size()) != op.getType().getTokenBytes())
+    if (static_cast<int64_t>(image->size()) !=
+        op.getType().getTokenBytes().getUsual())
       return data::makeFileError(file->second, "this is not one token");
-    op.setInitialAttr(
-        getTokenAttr(op.getType(), {image->data(), image->size()}));
+    if (Error error = setDefault(op, {image->data(), image->size()}))
+      return error;
   }
   return Error::success();
 }
@@ -187,8 +189,8 @@ static std::string listParameters(ModuleOp plan) {
   std::string list;
   for (auto buffer : plan.getOps<plan::BufferOp>())
     if (buffer.getKind() == plan::BufferKind::Parameter)
-      list += std::to_string(buffer.getType().getTokenBytes()) + " " +
-              buffer.getPortAttr().getName().str() + '\0';
+      list += std::to_string(buffer.getType().getTokenBytes().getUsual()) +
+              " " + buffer.getPortAttr().getName().str() + '\0';
   return list;
 }
 

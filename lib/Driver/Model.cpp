@@ -139,6 +139,7 @@ Error Model::loadGraphML(const Bindings *inputFiles, bool needsAll) {
   ImportOptions &import = compiler->import.emplace();
   DataShapes shapes(import);
   import.name = options.name;
+  import.dynamic = options.dynamic;
   import.includeDirs = options.includeDirs;
   import.macros = options.macros;
   import.filesRead = options.filesRead;
@@ -238,9 +239,9 @@ Error Model::loadMLIR() {
 
 static NamedPort getPort(StringRef kind, PortAttr port, Type type) {
   auto signal = cast<SignalType>(type);
-  data::Shape shape = port.getShape();
+  data::Shape shape = ArrayRef(getUsual(port.getShape()));
   if (shape.empty() && signal.getSize() != 1)
-    shape = {signal.getSize()};
+    shape = {signal.getSize().getUsual()};
   return {{describe(kind, port.getName()),
            getDataElement(signal.getElementType()), shape},
           port.getName().str(),
@@ -293,6 +294,9 @@ Error Model::load(const Bindings *inputFiles, bool needsAll) {
       !(options.functions.empty() && options.initialValues.empty()))
     return refuse(
         "--bind and --initial are only for the XML of ForSyDe-SystemC");
+  if (!options.dynamic.empty() &&
+      (isSystemC || isMLIR(options.path, compiler->sources)))
+    return refuse("--dynamic is only for the named sizes of GraphML");
   if (Error error = isMLIR(options.path, compiler->sources) ? loadMLIR()
                     : isSystemC ? loadSystemC()
                                 : loadGraphML(inputFiles, needsAll))
@@ -307,7 +311,10 @@ Error Model::load(const Bindings *inputFiles, bool needsAll) {
 
 Error Model::reloadPlain() {
   if (!compiler->import)
-    return Error::success();
+    return getDynamicSizes(*compiler->module).empty()
+               ? Error::success()
+               : refuse("the reference needs constant sizes, so check the "
+                        "GraphML that this model was saved from");
   // The user has seen the warnings and remarks.
   ScopedDiagnosticHandler quiet(&compiler->context, [](Diagnostic &diagnostic) {
     return success(diagnostic.getSeverity() != DiagnosticSeverity::Error);
@@ -329,12 +336,27 @@ std::optional<int64_t> Model::getLength() const {
                : std::nullopt;
 }
 
-void Model::adoptParameters() {
-  compiler->module->walk([&](ParameterOp op) {
-    auto token = parameters.find(op.getPort().getName().str());
-    if (token != parameters.end())
-      op.setInitialAttr(getTokenAttr(op.getType(), token->second));
-  });
+Error forsyde::driver::setDefault(ParameterOp parameter, ArrayRef<char> token) {
+  size_t period = parameter.getType().getTokenBytes().getDivisor();
+  period = std::min(period, token.size());
+  if (token.drop_front(period) != token.drop_back(period))
+    return refuse(describe("parameter", parameter.getPort().getName()) +
+                  " has a dynamic size, so only a value that repeats can be "
+                  "compiled in; set it when the model runs");
+  parameter.setInitialAttr(
+      getTokenAttr(parameter.getType(), token.take_front(period)));
+  return Error::success();
+}
+
+Error Model::adoptParameters() {
+  SmallVector<ParameterOp> all;
+  compiler->module->walk([&](ParameterOp op) { all.push_back(op); });
+  for (ParameterOp op : all)
+    if (auto token = parameters.find(op.getPort().getName().str());
+        token != parameters.end())
+      if (Error error = setDefault(op, token->second))
+        return error;
+  return Error::success();
 }
 
 std::vector<std::string>

@@ -17,6 +17,7 @@ class OwningOpRef;
 } // namespace mlir
 
 namespace forsyde {
+class ParameterOp;
 struct Explanation;
 } // namespace forsyde
 
@@ -72,7 +73,7 @@ public:
     return parameters;
   }
   /// Makes those tokens the parameters' defaults.
-  void adoptParameters();
+  llvm::Error adoptParameters();
 
   const ModelOptions &getOptions() const { return options; }
   Tracer &getTracer();
@@ -117,6 +118,9 @@ private:
 
 /// Marks the parameters that the options specialise, and fixes their values.
 llvm::Error specialize(Model &model);
+
+/// Makes `token`, which has the usual size, the parameter's default.
+llvm::Error setDefault(ParameterOp parameter, llvm::ArrayRef<char> token);
 
 std::vector<std::string> getNames(const std::vector<NamedPort> &ports);
 

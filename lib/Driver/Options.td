@@ -24,6 +24,7 @@ let Visibility = [ForCompile, ForRun, ForExplain, ForCheck, ForLibrary] in {
   defm initial : Long<"initial">;
   def specialize : Flag<["--"], "specialize">;
   def specialize_names : CommaJoined<["--"], "specialize=">;
+  def dynamic : CommaJoined<["--"], "dynamic=">;
   def fast_math : Flag<["--"], "fast-math">;
   defm pass_option : Long<"pass-option">;
   def include_dir : JoinedOrSeparate<["-"], "I">;

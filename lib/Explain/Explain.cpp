@@ -108,8 +108,10 @@ static void recordKernels(Findings &findings, const Reasons &reasons) {
   findings.program = *plan::getProgram(findings.plan);
   findings.program.walk([&](plan::LaunchOp launch) {
     auto op = symbols.lookup<plan::KernelOp>(launch.getKernel());
-    plan::SegmentsAttr segments = launch.getSegmentsAttr();
-    auto usual =
+    if (op.getCondition().getUsual() == 0)
+ return;
+ plan::SegmentsAttr segments = launch.getSegmentsAttr();
+ auto usual =
         segments ? symbols.lookup<plan::KernelOp>(segments.getRun().getAttr())
                  : op;
     Kernel &kernel = findings.kernels.emplace_back(Kernel{

@@ -81,7 +81,8 @@ static uint64_t getRounds(plan::LaunchOp launch) {
   uint64_t rounds = 1;
   for (Operation *op = launch; op; op = op->getParentOp())
     if (auto loop = dyn_cast<plan::RepeatOp>(op))
-      rounds = llvm::SaturatingMultiply(rounds, loop.getCount());
+      rounds = llvm::SaturatingMultiply(rounds,
+                                        uint64_t(loop.getCount().getUsual()));
   return rounds;
 }
 
@@ -122,13 +123,14 @@ static std::string describeTime(Kernel &kernel) {
   return time;
 }
 
-static std::string formatShape(ArrayRef<int64_t> shape) {
-  auto axes =
-      llvm::filter_to_vector(shape, [](int64_t extent) { return extent != 1; });
-  return axes.empty() ? "1"
-                      : formatv("{0:$[ x ]@[N]}",
-                                llvm::make_range(axes.begin(), axes.end()))
-                            .str();
+static std::string formatShape(ShapeRef shape) {
+  SmallVector<std::string> axes;
+  for (Extent extent : shape)
+    if (extent != 1)
+      axes.push_back(extent.isConstant()
+                         ? formatv("{0:N}", int64_t(extent)).str()
+                         : extent.str());
+  return axes.empty() ? "1" : llvm::join(axes, " x ");
 }
 
 /// The loops over boxes in a tiled kernel, if `plan-tile` made it.
@@ -163,7 +165,7 @@ static std::string describeTiles(plan::KernelOp op) {
   SmallVector<plan::ForallOp> boxes = getBoxes(op);
   std::string tiles = "each lane is a tile of a fold";
   if (!boxes.empty())
-    tiles = formatShape(*getOwnLoop(boxes).getBox()) + " items each";
+    tiles = formatShape(toShape(*getOwnLoop(boxes).getBox())) + " items each";
   int64_t bytes = 0;
   for (auto memory : op.getOps<plan::SharedOp>())
     bytes += memory.getType().getBytes();
@@ -180,7 +182,7 @@ static std::string describeThreads(plan::KernelOp op) {
     std::string threads =
         formatv("{0} take each tile together", op.getWorkgroup());
     if (own && own.getPatch() && own.getGroupSize() > 1)
-      threads += ", and each " + formatShape(*own.getPatch()) +
+      threads += ", and each " + formatShape(toShape(*own.getPatch())) +
                  " items through their loops";
     return threads;
   }
@@ -205,12 +207,13 @@ void Report::writeBuffers(StringRef label, ArrayAttr names) {
     plan::BufferKind kind = buffer.getKind();
     writeLine(
         std::exchange(label, ""),
-        formatv("{0} ({1}, {2}{3})",
-                buffer.getPort() ? buffer.getPort()->getName()
-                                 : buffer.getSymName(),
-                kind == plan::BufferKind::Next ? "state" : stringifyEnum(kind),
-                formatBytes(double(buffer.getType().getTokenBytes())),
-                buffer.isPerTick() ? " a tick" : ""));
+        formatv(
+            "{0} ({1}, {2}{3})",
+            buffer.getPort() ? buffer.getPort()->getName()
+                             : buffer.getSymName(),
+            kind == plan::BufferKind::Next ? "state" : stringifyEnum(kind),
+            formatBytes(double(buffer.getType().getTokenBytes().getUsual())),
+            buffer.isPerTick() ? " a tick" : ""));
   }
 }
 
@@ -219,7 +222,7 @@ double Report::getBytesPerTick(Kernel &kernel) {
   for (FlatSymbolRefAttr name : kernel.op.getBuffers())
     if (auto buffer = symbols.lookup<plan::BufferOp>(name.getAttr());
         buffer.isPerTick())
-      bytes += double(buffer.getType().getTokenBytes());
+      bytes += double(buffer.getType().getTokenBytes().getUsual());
   return bytes * double(getRounds(kernel.launch));
 }
 
@@ -286,7 +289,9 @@ void Report::writeKernel(Kernel &kernel) {
                             : getOwnLoop(boxes).getShape().drop_front()));
   if (op.isTiled())
     writeLine("tiles", describeTiles(op));
-  if (!kernel.whyUntiled.empty())
+  if (op.getOnlyIfAttr())
+ writeLine("sizes", "for rows up to their usual length; longer ones take several kernels");
+ if (!kernel.whyUntiled.empty())
     writeLine("not tiled", kernel.whyUntiled);
   writeLine("time", describeTime(kernel));
   if (!kernel.whyInOrder.empty())
@@ -365,7 +370,12 @@ std::string Report::write() {
   os << countOf(numProcesses, "process", "processes") << " in "
      << countOf(findings.kernels.size(), "kernel", "kernels")
      << ". A tick moves up to " << formatBytes(bytes) << ".\n";
-  if (!unused.empty())
+  std::vector<std::string> usual;
+for (Extent size : getDynamicSizes(findings.plan))
+  usual.push_back(formatv("{0} = {1}", size.str(), size.getUsual()));
+if (!usual.empty())
+  os << "The sizes are dynamic. Choices and figures are for " << llvm::join(usual, ", ") << ".\n";
+if (!unused.empty())
     os << "No output depends on " << listProcesses(unused, kMaxListed) << ".\n";
   if (findings.period)
     writePeriod();

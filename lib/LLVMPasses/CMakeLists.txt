@@ -2,6 +2,7 @@ forsyde_add_library(ForSyDeLLVMPasses
   ApproximateMath.cpp
   BatchDivisions.cpp
   ColdCalls.cpp
+  DeclareItems.cpp
   ExpandCopies.cpp
   FlattenNests.cpp
   FoldTables.cpp

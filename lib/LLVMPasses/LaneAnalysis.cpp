@@ -268,9 +268,7 @@ bool LaneAnalysis::addLocal(AllocaInst &array) {
          });
 }
 
-/// Whether `object` is one of the kernel's buffers. The arguments after those
-/// hold large local variables, which all items use in turn.
-static bool isBuffer(const Value *object) {
+bool forsyde::isBuffer(const Value *object) {
   const auto *argument = dyn_cast<Argument>(object);
   auto getCount = [&](StringRef name) {
     return argument->getParent()->getFnAttributeAsParsedInteger(name);

@@ -97,6 +97,10 @@ private:
   llvm::DenseMap<llvm::Value *, llvm::AllocaInst *> localOf;
 };
 
+/// Whether `object` is one of the kernel's buffers. The arguments after those
+/// hold large local variables, which all items use in turn.
+bool isBuffer(const llvm::Value *object);
+
 } // namespace forsyde
 
 #endif // FORSYDE_LIB_LLVMPASSES_LANEANALYSIS_H

@@ -12,6 +12,7 @@
 #include "forsyde/LLVMPasses/InlineMath.h"
 #include "forsyde/LLVMPasses/NarrowIntegers.h"
 #include "forsyde/LLVMPasses/OutlineCalls.h"
+#include "forsyde/LLVMPasses/DeclareItems.h"
 #include "forsyde/LLVMPasses/PairItems.h"
 #include "forsyde/LLVMPasses/PlaceLocals.h"
 #include "forsyde/LLVMPasses/PoolConstants.h"

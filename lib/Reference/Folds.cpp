@@ -20,20 +20,20 @@ LogicalResult Machine::apply(Process &fold, const char *left, const char *right,
 }
 
 /// The attribute `length` or `inner` of a fold.
-static int64_t getExtent(const Process &fold, StringRef name) {
+static int64_t getCount(const Process &fold, StringRef name) {
   auto extent = fold.op->getAttrOfType<IntegerAttr>(name);
   return extent ? extent.getInt() : 1;
 }
 
 int64_t reference::locateInRow(const Process &fold, int64_t length, int64_t row,
                                int64_t k) {
-  int64_t inner = getExtent(fold, "inner");
+  int64_t inner = getCount(fold, "inner");
   return ((((row / inner) * length) + k) * inner) + (row % inner);
 }
 
 LogicalResult Machine::runRows(Process &fold) {
   const Signal &input = *fold.inputs.front();
-  int64_t bytes = input.layout->bytes, length = getExtent(fold, "length");
+  int64_t bytes = input.layout->bytes, length = getCount(fold, "length");
   const char *total = nullptr;
   for (int64_t k = 0; k != input.size; ++k) {
     position.lane = locateInRow(fold, length, k / length, k % length);
@@ -111,7 +111,7 @@ std::vector<Row> Machine::getRows(const Process &fold) {
     return fold.samples;
   const Signal &first = *fold.inputs.front();
   int64_t bytes = first.layout->bytes;
-  int64_t length = getExtent(fold, "length");
+  int64_t length = getCount(fold, "length");
   std::vector<Row> rows(first.size == 0 ? 0 : first.size / length);
   for (auto [number, row] : llvm::enumerate(rows))
     for (int64_t k = 0; k != length; ++k)

@@ -206,8 +206,9 @@ double Judge::getWork(const Graph &graph) {
     // A limit from random data stays below this.
     constexpr uint64_t kUsualLimit = 1000;
     if (auto loop = dyn_cast<IterateOp>(process->op))
-      work += double(loop.getLimit() ? std::min(loop.getCount(), kUsualLimit)
-                                     : loop.getCount()) *
+      work += double(loop.getLimit()
+                         ? std::min<int64_t>(loop.getCount(), kUsualLimit)
+                         : int64_t(loop.getCount())) *
               getWork(*process->loop);
   }
   return work;

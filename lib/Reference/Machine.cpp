@@ -49,7 +49,7 @@ static void fillToken(char *token, int64_t bytes, DenseElementsAttr value) {
     llvm::copy(image, token + at);
 }
 
-Coordinates reference::getCoordinates(ArrayRef<int64_t> shape, int64_t lane) {
+Coordinates reference::getCoordinates(ShapeRef shape, int64_t lane) {
   Coordinates coordinates(shape.size());
   for (size_t axis = shape.size(); axis-- != 0; lane /= shape[axis])
     coordinates[axis] = lane % shape[axis];
@@ -207,7 +207,7 @@ Body Machine::buildBody(Block &block) {
 }
 
 /// The ticks whose tokens an access keeps, the present one among them.
-static int64_t getDepth(Attribute access, ArrayRef<int64_t> lanes) {
+static int64_t getDepth(Attribute access, ShapeRef lanes) {
   if (auto history = dyn_cast<HistoryAccessAttr>(access))
     return history.getTicks();
   auto window = dyn_cast<WindowAccessAttr>(access);
@@ -293,13 +293,13 @@ static void gatherWindow(WindowAccessAttr window, const Process &map,
                          unsigned input, int64_t lane, char *to) {
   const Signal &from = *map.inputs[input];
   ArrayRef<int64_t> first = window.getFirst();
-  ArrayRef<int64_t> shape = window.getShape(map.shape);
+  auto shape = toNumbers(window.getShape(map.shape));
   int64_t piece = from.getBytes() / llvm::product_of(shape);
   Coordinates sizes, own = getCoordinates(map.shape, lane);
   for (auto [low, high] : llvm::zip_equal(first, window.getLast()))
     sizes.push_back(high - low + 1);
   for (int64_t point = 0, end = window.getNumPoints(); point != end; ++point) {
-    Coordinates offset = getCoordinates(sizes, point);
+    Coordinates offset = getCoordinates(toShape(sizes), point);
     const char *token = from.data;
     int64_t neighbour = 0;
     bool isFilled = false;
@@ -328,11 +328,11 @@ static void gatherWindow(WindowAccessAttr window, const Process &map,
   }
 }
 
-static void gatherAxes(AxesAccessAttr access, ArrayRef<int64_t> shape,
-                       int64_t lane, const char *from, const Token &to) {
+static void gatherAxes(AxesAccessAttr access, ShapeRef shape, int64_t lane,
+                       const char *from, const Token &to) {
   Coordinates coordinates = getCoordinates(shape, lane);
   ArrayRef<int64_t> axes = access.getAxes();
-  ArrayRef<int64_t> extents = access.getShape();
+  ShapeRef extents = access.getShape();
   int64_t bytes = to.layout->bytes;
   for (int64_t element = 0; element != to.size; ++element) {
     int64_t index = 0;

@@ -77,7 +77,7 @@ struct Process {
   bool isConstant = false;
 
   /// A map's lanes, if it has several.
-  llvm::ArrayRef<int64_t> shape;
+  ShapeRef shape;
   int64_t numLanes = 1;
   Body body;
   /// For each input, the tokens that an access to earlier ticks has kept. A
@@ -171,7 +171,7 @@ private:
 
 using Coordinates = llvm::SmallVector<int64_t, 4>;
 /// The row-major coordinates of `lane`.
-Coordinates getCoordinates(llvm::ArrayRef<int64_t> shape, int64_t lane);
+Coordinates getCoordinates(ShapeRef shape, int64_t lane);
 
 /// The number in its token of element `k` of a row, if rows have `length`
 /// elements that lie as far apart as those of `fold`.

@@ -11,6 +11,7 @@ add_library(ForSyDeRuntime STATIC
   Core/Process.c
   Core/Rounds.c
   Core/SavedStatics.c
+  Core/Sizes.c
   Core/State.c
   Core/Statics.c
   Core/Steps.c

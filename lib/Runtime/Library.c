@@ -85,6 +85,13 @@ static void runBlock(forsyde_instance *core) {
   }
 }
 
+/// What calls have taken so far says little of those at the new sizes.
+static void adapt(forsyde_instance *core) {
+  Choice *choice = &((Instance *)core)->choice;
+  *choice = (Choice){.ticksToCome = choice->ticksToCome,
+                     .lostSeconds = choice->lostSeconds};
+}
+
 static bool enter(forsyde_instance *core) {
   Device *device = getDevice(core);
   return forsydeEnterDevice(device) &&
@@ -119,6 +126,7 @@ static const ForSyDeBackend backend = {.instanceBytes = sizeof(Instance),
                                        .start = start,
                                        .stop = stop,
                                        .runBlock = runBlock,
+                                       .adapt = adapt,
                                        .locate = forsydeFindSide,
                                        .enter = enter,
                                        .leave = leave,

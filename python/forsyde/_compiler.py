@@ -75,6 +75,7 @@ class Settings:
     target: Target
     specialized: frozenset[str]
     fast_math: bool
+    dynamic: tuple[str, ...] = ()
 
     @classmethod
     def gather(
@@ -83,12 +84,15 @@ class Settings:
         target: Target,
         specialize: Iterable[str] = (),
         fast_math: bool = False,
+        dynamic: Iterable[str] = (),
     ) -> Self:
         if target not in ("auto", "cpu", "gpu"):
             raise ValueError(f"target must be 'auto', 'cpu' or 'gpu', not {target!r}")
         names = [specialize] if isinstance(specialize, str) else specialize
         copies = {name: to_host(value) for name, value in (values or {}).items()}
-        return cls(copies, target, frozenset(names), fast_math)
+        if isinstance(dynamic, str):
+            dynamic = dynamic.replace(",", " ").split()
+        return cls(copies, target, frozenset(names), fast_math, tuple(dynamic))
 
 
 def find_compiler() -> str:
@@ -142,6 +146,8 @@ class Command:
         self._flags.append(f"--target={settings.target}")
         if settings.fast_math:
             self._flags.append("--fast-math")
+        if settings.dynamic:
+            self._flags.append(f"--dynamic={','.join(settings.dynamic)}")
         if settings.specialized:
             self._flags.append(f"--specialize={','.join(sorted(settings.specialized))}")
         for name, value in settings.values.items():

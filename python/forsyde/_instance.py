@@ -10,6 +10,7 @@ from typing import Any, NoReturn, TypeAlias
 
 from ._arrays import Array, choose_leader, to_host
 from ._compiler import Command, Settings, Source, Target
+from ._dynamic import solve
 from ._errors import ModelError, warn
 from ._library import Handle, Library, Options
 from ._periods import Backlog, count_bytes, count_periods, cut_periods
@@ -55,8 +56,11 @@ def _build(
     source: Source, settings: Settings, shapes: _Shapes
 ) -> tuple[Library, Source]:
     """Also returns the model as it was read, with its sizes, headers and data."""
+    # The inputs win over the usual values of dynamic sizes.
+    dropped = settings.dynamic if shapes else ()
+    values = {k: v for k, v in settings.values.items() if k not in dropped}
     with Command("library", source) as command:
-        command.add_settings(settings)
+        command.add_settings(dataclasses.replace(settings, values=values))
         for name, (shape, is_struct) in shapes.items():
             command.add_shape(name, shape, is_struct)
         path, network = command.folder / "model.so", command.folder / "network.mlir"
@@ -125,6 +129,7 @@ class Instance:
         self._division = ""
         self._lock = threading.RLock()
         _instances.add(self)
+        _check_names(settings.dynamic, self._outline.sizes, "size")
         if self._has_open_sizes() and self._outline.inputs:
             self._change(settings, ())
         else:
@@ -145,6 +150,11 @@ class Instance:
     def parameters(self) -> Mapping[str, Port]:
         """Those that are not specialised."""
         return dict(self._get_handle().library.parameters)
+
+    @property
+    def sizes(self) -> Mapping[str, int]:
+        """The present values of the dynamic sizes."""
+        return dict(self._get_handle().library.sizes)
 
     @property
     def target(self) -> Target:
@@ -223,8 +233,9 @@ class Instance:
         """
         with self._lock:
             settings = self._update(values)
-            if not (
-                self._handle and self._set_in_place(self._handle, settings, values)
+            if not self._handle or not (
+                self._resize_in_place(self._handle, settings, values, {})
+                or self._set_in_place(self._handle, settings, values)
             ):
                 self._change(settings, values)
 
@@ -348,6 +359,42 @@ class Instance:
             raise
         return True
 
+    def _resize_in_place(
+        self, handle: Handle, settings: Settings, names: Collection[str], shapes: _Shapes
+    ) -> bool:
+        """Says whether other dynamic sizes fit the inputs and the new settings."""
+        library, values = handle.library, settings.values
+        ports = library.parameters
+        if not library.sizes or not set(names) <= library.sizes.keys() | ports.keys():
+            return False
+        given = [(library.inputs[name], shape) for name, (shape, _) in shapes.items()]
+        for name in ports.keys() & names:
+            port = ports[name]
+            given.append((port, port._count_elements(port._adopt(values[name]))))
+        sizes = solve(
+            [pair for port, shape in given for pair in port._match_axes(shape)],
+            {name: operator.index(values[name]) for name in library.sizes.keys() & names},
+        )
+        resized = library.resize(sizes)
+        if not (
+            (resized.sizes != library.sizes or library.sizes.keys() & names)
+            and all(resized.inputs[n]._has_own_axes(s) for n, (s, _) in shapes.items())
+        ):
+            return False
+        again = values.keys() & ports.keys()
+        for name in again:
+            resized.parameters[name]._convert_token(values[name])
+        if resized.sizes != library.sizes:
+            self._check_stateless()
+            if not all(0 <= size < 2**63 for size in sizes.values()):
+                raise ValueError(f"the sizes {sizes} do not fit")
+            handle.resize(resized)
+            self._has_run = False
+        self._settings = _set_parameters(handle, settings, again)
+        self._parameter_ports |= resized.parameters
+        self._shapes = shapes
+        return True
+
     def _change(self, settings: Settings, names: Collection[str]) -> None:
         """Takes on settings in which `names` have new values."""
         if not self._handle:
@@ -362,14 +409,15 @@ class Instance:
         if parameters.issuperset(names) and not self._may_resize(settings, names):
             values = {k: v for k, v in settings.values.items() if k in parameters}
             try:
-                library, _ = _build(
-                    self._imported, dataclasses.replace(settings, values=values), {}
-                )
+                again = dataclasses.replace(settings, values=values, dynamic=())
+                library, _ = _build(self._imported, again, {})
             except ModelError:
                 # A value may call for other sizes.
                 if not (names and self._has_open_sizes()):
                     raise
             else:
+                if sizes := self._handle.library.sizes:
+                    library = library.resize(sizes)
                 self._replace_handle(library, self._handle.options, settings)
                 return
         # The last inputs' sizes hold, unless the settings contradict them.
@@ -389,16 +437,19 @@ class Instance:
         self, library: Library, imported: Source, settings: Settings, shapes: _Shapes
     ) -> Handle:
         """Moves to a library that was compiled from the user's files."""
+        self._check_stateless()
+        options = self._handle.options if self._handle else self._options
+        handle = self._replace_handle(library, options, settings)
+        self._imported, self._shapes, self._has_run = imported, shapes, False
+        return handle
+
+    def _check_stateless(self) -> None:
         # Two states of equal size may still be laid out differently.
         if self._has_state() or any(self._backlog.counts.values()):
             raise ValueError(
                 "this changes the model's sizes, so its state cannot carry over; "
                 "call reset() first"
             )
-        options = self._handle.options if self._handle else self._options
-        handle = self._replace_handle(library, options, settings)
-        self._imported, self._shapes, self._has_run = imported, shapes, False
-        return handle
 
     def _has_state(self) -> bool:
         return bool(self._handle and self._has_run and self._handle.count_state_bytes())
@@ -433,7 +484,11 @@ class Instance:
             name: (port._count_elements(arrays[name]), port.dtype.kind in "Vc")
             for name, port in ports.items()
         }
-        if not self._has_open_sizes() or _keeps_sizes(library, shapes, self._shapes):
+        keeps_sizes = _keeps_sizes(library, shapes, self._shapes)
+        handle = self._get_handle()
+        if not keeps_sizes and self._resize_in_place(handle, self._settings, (), shapes):
+            library, keeps_sizes = handle.library, True
+        if keeps_sizes or not self._has_open_sizes():
             return library, arrays, _count_ticks(library, shapes)
         known = (old[:2] for old in self._earlier if self._serves(old, shapes))
         resized, imported = next(known, None) or _build(

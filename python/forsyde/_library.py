@@ -1,11 +1,12 @@
 """Calls a compiled model through the untyped table of its C API."""
 
+import copy
 import ctypes
 import json
 import operator
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from ctypes import CFUNCTYPE, POINTER, c_char_p, c_int32, c_int64, c_uint32, c_void_p
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,6 +67,7 @@ class _CTable(ctypes.Structure):
         ("use_stream", CFUNCTYPE(c_int32, c_void_p, c_void_p)),
         ("division", CFUNCTYPE(c_char_p, c_void_p)),
         ("internal", POINTER(_CInternalTable)),
+        ("resize", CFUNCTYPE(c_int32, c_void_p, POINTER(c_int64))),
     )
 
 
@@ -111,6 +113,23 @@ class Library:
         )
         streams = [*self.inputs.values(), *self.outputs.values()]
         self.has_rates = any(port.rate != 1 for port in streams)
+        # The dynamic sizes, with the values that the ports have here.
+        self.sizes: dict[str, int] = {
+            size["name"]: size["usual"] for size in ports.get("sizes", ())
+        }
+        # Of a copy: the library that keeps the code loaded.
+        self._owner: Library | None = None
+
+    def resize(self, sizes: Mapping[str, int]) -> Self:
+        """The same code, with the ports that it has at other dynamic sizes."""
+        other = copy.copy(self)
+        other._owner = self._owner or self
+        other.sizes = self.sizes | dict(sizes)
+        other.inputs, other.outputs, other.parameters = (
+            {name: port._resize(other.sizes) for name, port in ports.items()}
+            for ports in (self.inputs, self.outputs, self.parameters)
+        )
+        return other
 
     def destroy(self, instance: c_void_p) -> None:
         self.table.destroy(instance)
@@ -143,6 +162,8 @@ class Handle:
         self._check(self._table.create(self._pointer, fields))
         # The bound method keeps the library loaded until it has been called.
         weakref.finalize(self, library.destroy, self._pointer).atexit = False
+        if library._owner:
+            self.resize(library)
 
     def _check(self, status: int) -> None:
         if status not in (_OK, _ENDED):
@@ -220,6 +241,13 @@ class Handle:
         self._check_idle()
         self._check(self._table.reset(self._pointer))
         self._is_ahead, self._earlier = False, set()
+
+    def resize(self, library: Library) -> None:
+        """Moves to what `Library.resize` gave, before its first tick."""
+        self._check_idle()
+        sizes = (c_int64 * len(library.sizes))(*library.sizes.values())
+        self._check(self._table.resize(self._pointer, sizes))
+        self.library, self._is_ahead, self._earlier = library, False, set()
 
     def count_state_bytes(self) -> int:
         return int(self._table.state_bytes(self._pointer))

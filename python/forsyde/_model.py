@@ -56,6 +56,7 @@ class Model:
         target: Target = "auto",
         specialize: Iterable[str] = (),
         fast_math: bool = False,
+        dynamic: Iterable[str] = (),
         devices: Sequence[int] | None = None,
         threads: int | None = None,
     ) -> Instance:
@@ -63,10 +64,11 @@ class Model:
 
         The parameters in `specialize` become constants. If the model has inputs, and
         sizes that `settings` leaves open, compiling waits for the first call's data.
+        The sizes in `dynamic`, such as "H W", then follow each call without compiling.
         """
         return Instance(
             self._get_source(),
-            Settings.gather(settings, target, specialize, fast_math),
+            Settings.gather(settings, target, specialize, fast_math, dynamic),
             Options.gather(target, devices, threads),
         )
 
@@ -79,13 +81,14 @@ class Model:
         target: Target = "auto",
         specialize: Iterable[str] = (),
         fast_math: bool = False,
+        dynamic: Iterable[str] = (),
     ) -> str:
         """Compares each target with a plain simulation, and returns the verdict.
 
         Inputs that are not given are random. A mistake in a function is a ModelError.
         """
         source = self._get_source()
-        gathered = Settings.gather(settings, target, specialize, fast_math)
+        gathered = Settings.gather(settings, target, specialize, fast_math, dynamic)
         with Command("check", source) as command:
             command.add_settings(gathered)
             for name, value in _make_arrays(source, gathered, inputs or {}).items():
@@ -99,10 +102,11 @@ class Model:
         *,
         target: Target = "auto",
         specialize: Iterable[str] = (),
+        dynamic: Iterable[str] = (),
     ) -> str:
         """Says what is fused, where it runs, and why."""
         with Command("explain", self._get_source()) as command:
-            command.add_settings(Settings.gather(settings, target, specialize))
+            command.add_settings(Settings.gather(settings, target, specialize, dynamic=dynamic))
             result = command.run()
         return "\n\n".join(filter(None, [result.stdout, result.stderr]))
 

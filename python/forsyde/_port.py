@@ -5,12 +5,14 @@ test/Integration/Python/test_array_rules.py holds both to one table.
 """
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
 from ._arrays import Array, DType
+from ._dynamic import evaluate
 
 
 def _read_dtype(spelling: Any) -> DType:
@@ -146,12 +148,25 @@ class Port:
     _label: str = field(repr=False)
     _alignment: int = field(repr=False)
     rate: int = 1
+    # The extent of each axis, if any of them is dynamic.
+    _axes: tuple[str, ...] = field(default=(), repr=False)
 
     @classmethod
     def _read(cls, kind: str, entry: dict[str, Any]) -> Self:
         dtype, label = _read_dtype(entry["dtype"]), f"{kind} '{entry['name']}'"
         shape, rate = tuple(entry["shape"]), entry.get("rate", 1)
-        return cls(dtype, shape, label, entry["alignment"], rate)
+        axes = tuple(entry.get("axes", ()))
+        return cls(dtype, shape, label, entry["alignment"], rate, axes)
+
+    def _resize(self, sizes: Mapping[str, int]) -> Self:
+        shape = tuple(evaluate(axis, sizes) for axis in self._axes)
+        return replace(self, shape=shape or self.shape)
+
+    def _match_axes(self, shape: tuple[int, ...]) -> list[tuple[str, int]]:
+        """The dynamic extents with their lengths in an array of one or more tokens."""
+        if not self._axes or len(shape) - len(self._axes) not in (0, 1):
+            return []
+        return list(zip(self._axes, shape[-len(self._axes) :], strict=True))
 
     def _get_plain_row(self) -> tuple[DType, int]:
         """A struct for libraries that have none: its numbers, or else its bytes."""
@@ -253,7 +268,7 @@ class Port:
 
     def _is_one_for_all(self, value: Any) -> bool:
         shape = self._count_elements(self._adopt(value))
-        return shape == () and math.prod(self.shape) != 1
+        return shape == () and (math.prod(self.shape) != 1 or bool(self._axes))
 
     def _convert_token(self, value: Any) -> Array:
         """A parameter's value in host memory, with the port's own dtype and shape."""

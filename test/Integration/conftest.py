@@ -54,7 +54,7 @@ NEED_A_REAL_GPU = [
     "F2cc/test_(command|defects).py",
     "Math/(?!test_same_bits.py::test_the_reference)",
     "Python/",
-    "Random/.*gpu-source",
+    "Random/.*gpu-(dynamic_)?source",
     "Source/(?!.*library-gpu)",
     "test_bools.py::test_(in_|stop)",
     "test_halves.py",

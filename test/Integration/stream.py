@@ -25,6 +25,7 @@ add("--shift", action="store_true", help="start each array one number off alignm
 add("--launch-limit", type=int, default=0, help="in microseconds")
 add("--threads", type=int, default=3)
 add("--parts", type=int, default=0, help="divide among so many parts of one GPU")
+add("--sizes", type=int, nargs="+", help="the values of the dynamic sizes")
 groups = itertools.groupby(sys.argv[1:], lambda word: word == "--then")
 runs = [parser.parse_args(list(words)) for is_gap, words in groups if not is_gap]
 
@@ -50,6 +51,8 @@ def create(target):
     listed = devices.ctypes.data if options.parts else 0
     rest = np.int64([0, options.launch_limit, 0, 0, listed, options.parts])
     check(library.model_create(byref(model), head + rest.tobytes()))
+    if options.sizes:
+        check(library.model_resize(model, *map(c_int64, options.sizes)), model)
     return model
 
 

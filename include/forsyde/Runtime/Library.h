@@ -40,5 +40,7 @@ const forsyde_activity *forsydeGetProfile(const forsyde_instance *instance,
 forsyde_status forsydeUseStream(forsyde_instance *instance, void *stream);
 const char *forsydeGetDivision(const forsyde_instance *instance);
 extern const struct ForSyDePartTable forsydePartTable;
+forsyde_status forsydeResize(forsyde_instance *instance, const int64_t *sizes);
+const int64_t *forsydeGetSizes(const forsyde_instance *instance);
 
 #endif /* FORSYDE_RUNTIME_LIBRARY_H */

@@ -215,6 +215,16 @@ typedef struct ForSyDeModel {
   bool wantsGpu;
   /* Whether memory that its functions allocate may point into the library. */
   bool mayPointFromHeap;
+
+  /* Its dynamic sizes, and the values for which these tables hold. Each kernel
+     takes those after its buffers and its stretch. */
+  int32_t numSizes;
+  const char *const *sizeNames;
+  const int64_t *sizes;
+  /* Corrects copies of the tables for other sizes, or says why those do not
+     fit. */
+  const char *(*measure)(const int64_t *sizes, ForSyDeBufferInfo *buffers,
+                         ForSyDeKernel *cpu, ForSyDeKernel *gpu);
 } ForSyDeModel;
 
 #endif /* FORSYDE_RUNTIME_PROGRAM_H */

@@ -71,7 +71,7 @@ typedef struct forsyde_activity {
   int64_t repairs, fallbacks;
 } forsyde_activity;
 
-#define FORSYDE_TABLE_VERSION 4
+#define FORSYDE_TABLE_VERSION 5
 
 typedef struct forsyde_instance forsyde_instance;
 
@@ -122,6 +122,11 @@ typedef struct forsyde_table {
   const char *(*division)(const forsyde_instance *instance);
   /* For the forsyde program of the same release. */
   const void *internal;
+
+  /* Since version 5. Both have a value for each of the "sizes" in `ports`. The
+     result of `sizes` lasts until the next `resize`. */
+  forsyde_status (*resize)(forsyde_instance *instance, const int64_t *sizes);
+  const int64_t *(*sizes)(const forsyde_instance *instance);
 } forsyde_table;
 
 #endif /* FORSYDE_RUNTIME_TYPES_H */

@@ -6,12 +6,13 @@ using namespace mlir;
 using namespace forsyde;
 using plan::AccessAttr;
 
-AccessAttr forsyde::convertAccess(Attribute access, ArrayRef<int64_t> lanes) {
+AccessAttr forsyde::convertAccess(Attribute access, ShapeRef lanes) {
   MLIRContext *context = access.getContext();
   SmallVector<AffineExpr> results(
       AffineMap::getMultiDimIdentityMap(1 + lanes.size(), context)
           .getResults());
-  SmallVector<int64_t> shape(lanes), window;
+  Shape shape(lanes);
+  SmallVector<int64_t> window;
   std::optional<Border> border;
   DenseElementsAttr fill;
   auto slide = [&](size_t result, int64_t first, int64_t last) {
@@ -64,7 +65,8 @@ std::optional<Transposition> forsyde::makeConsecutive(AxesAccessAttr access) {
   if (llvm::is_sorted(order))
     return std::nullopt;
 
-  SmallVector<int64_t> axes, lanes, inverse(order.size());
+  Shape lanes;
+  SmallVector<int64_t> axes, inverse(order.size());
   for (auto [position, axis] : llvm::enumerate(order)) {
     axes.push_back(access.getAxes()[axis]);
     lanes.push_back(access.getShape()[axis]);

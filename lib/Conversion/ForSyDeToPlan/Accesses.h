@@ -8,12 +8,11 @@
 namespace forsyde {
 
 /// What an access of the forsyde dialect means for a map on `lanes`.
-plan::AccessAttr convertAccess(mlir::Attribute access,
-                               llvm::ArrayRef<int64_t> lanes);
+plan::AccessAttr convertAccess(mlir::Attribute access, ShapeRef lanes);
 
 /// A transposition of a token, and how a map then reads the result.
 struct Transposition {
-  llvm::SmallVector<int64_t> lanes;
+  Shape lanes;
   plan::AccessAttr read;
   AxesAccessAttr rest;
 };

@@ -74,11 +74,10 @@ std::vector<Component> forsyde::findComponents(Block &body) {
   return components;
 }
 
-std::optional<int64_t>
-forsyde::getIndependentLanes(const Component &component) {
+std::optional<Extent> forsyde::getIndependentLanes(const Component &component) {
   DenseSet<Operation *> members(llvm::from_range, component.processes);
-  SmallVector<int64_t> laneCounts;
-  int64_t stateBytes = 0;
+  Shape laneCounts;
+  Extent stateBytes;
   Tuning tuning;
   for (Operation *process : component.processes) {
     Tuning own(process);
@@ -103,12 +102,12 @@ forsyde::getIndependentLanes(const Component &component) {
     }
   }
   // In a ring of nothing but delays, every element is a lane.
-  int64_t lanes =
+  Extent lanes =
       laneCounts.empty()
           ? getSignalType(component.processes.front()->getResult(0)).getSize()
           : laneCounts.front();
   if (stateBytes == 0 || !llvm::all_equal(laneCounts) ||
-      stateBytes / lanes > plan::kMaxPieceBytes)
+      !plan::isSmallPiece(stateBytes / lanes))
     return std::nullopt;
   return lanes;
 }

@@ -21,7 +21,7 @@ std::vector<Component> findComponents(mlir::Block &body);
 
 /// The lanes of a cyclic component, if each depends only on its own past and
 /// can keep that in private memory.
-std::optional<int64_t> getIndependentLanes(const Component &component);
+std::optional<Extent> getIndependentLanes(const Component &component);
 
 /// How many ticks of a cycle can run together, since none reads another's.
 int64_t getIndependentTicks(const Component &component);

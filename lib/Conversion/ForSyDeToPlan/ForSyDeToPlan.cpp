@@ -8,6 +8,7 @@
 
 #include "Accesses.h"
 #include "Components.h"
+#include "DynamicSizes.h"
 #include "forsyde/Conversion/ForSyDeToPlan/Passes.h"
 #include "forsyde/Dialect/Plan/IR/Stages.h"
 #include "forsyde/Dialect/Plan/IR/Symbols.h"
@@ -43,7 +44,7 @@ public:
 
 private:
   void addBody(Block &body);
-  void addFeedback(const Component &component, int64_t lanes);
+  void addFeedback(const Component &component, Extent lanes);
   void addCycle(const Component &component);
   void addLoop(IterateOp op);
   void addProcess(Operation *op);
@@ -53,7 +54,7 @@ private:
   Value addGather(Value source, ArrayRef<int64_t> offsets, SignalType type);
   void addDelay(DelayOp op);
   plan::BufferOp getClock();
-  Value addTick(int64_t size = 1);
+  Value addTick(Extent size = 1);
   void addRing(DelayOp op);
   void addAccumulation(AccumulateOp op);
   plan::DelayLineOp addLine(Value source);
@@ -154,7 +155,7 @@ void Converter::addBody(Block &body) {
   for (const Component &component : findComponents(body)) {
     if (!component.cyclic)
       addProcess(component.processes.front());
-    else if (std::optional<int64_t> lanes = getIndependentLanes(component))
+    else if (std::optional<Extent> lanes = getIndependentLanes(component))
       addFeedback(component, *lanes);
     else
       addCycle(component);
@@ -198,14 +199,14 @@ void Converter::addProcess(Operation *op) {
       .Case([&](ReduceOp fold) {
         replace<plan::ReduceOp>(get(fold.getInput()), fold.getLength(),
                                 fold.getLength(), fold.getAssociative())
-            .setInner(int64_t(fold.getInner()));
+            .setInner(fold.getInner());
       })
       .Case([&](PrefixOp fold) {
         if (getSize(fold) == 0)
           return signals.map(fold, get(fold.getInput()));
         replace<plan::ScanOp>(get(fold.getInput()), Value(), fold.getLength(),
                               fold.getLength(), fold.getAssociative())
-            .setInner(int64_t(fold.getInner()));
+            .setInner(fold.getInner());
       })
       .Case([&](ScatterOp fold) {
         if (getSize(fold) == 0 || getSize(fold.getValues()) == 0)
@@ -234,8 +235,8 @@ Value Converter::prepareInput(Value signal, Attribute &access) {
     line.setDepth(history.getTicks() - 1);
     return line;
   } else if (window && window.getBorder() == Border::Past) {
-    int64_t depth = llvm::divideCeilSigned(-window.getFirst()[0],
-                                           window.getShape(wide.getLanes())[0]);
+    int64_t depth = llvm::divideCeilSigned(
+        -window.getFirst()[0], int64_t(window.getShape(wide.getLanes())[0]));
     if (depth <= 0) {
       access = WindowAccessAttr::get(b.getContext(), window.getFirst(),
                                      window.getLast(), Border::Clamp,
@@ -264,7 +265,7 @@ Value Converter::prepareInput(Value signal, Attribute &access) {
 
 void Converter::addMap(Operation *op) {
   auto wide = dyn_cast<ParallelMapOp>(op);
-  SmallVector<int64_t> lanes = {1};
+  Shape lanes = {1};
   if (wide)
     lanes.assign(wide.getLanes());
   SmallVector<Value> inputs;
@@ -354,7 +355,7 @@ plan::BufferOp Converter::getClock() {
   return clock;
 }
 
-Value Converter::addTick(int64_t size) {
+Value Converter::addTick(Extent size) {
   Value first = addSource(getClock());
   return create<plan::TickOp>(plan::getTypeOfSize(first, size), first);
 }
@@ -406,8 +407,10 @@ void Converter::addDelay(DelayOp op) {
   Value source = signals.lookupOrDefault(op.getInput());
   auto tap = source.getDefiningOp<plan::ExtractOp>();
   auto line = tap ? tap.getInput().getDefiningOp<plan::DelayLineOp>() : nullptr;
-  if (line && !line.getClock() && tap.getAge() == line.getDepth() &&
-      tap->getBlock() == b.getBlock())
+  // The state of dynamic tokens is one pattern that repeats.
+  if (line && !line.getClock() &&
+      (getSize(op).isConstant() || lines[line].back() == op.getInitial()) &&
+      tap.getAge() == line.getDepth() && tap->getBlock() == b.getBlock())
     line.setDepth(line.getDepth() + 1);
   else
     line = addLine(source);
@@ -436,6 +439,8 @@ void Converter::addLineState(plan::DelayLineOp line,
   } else if (!tokens.empty() && tokens.front().isSplat() &&
              llvm::all_equal(tokens)) {
     initial = DenseElementsAttr(tokens.front()).resizeSplat(initial.getType());
+  } else if (!tokens.empty() && !getSize(line).isConstant()) {
+    initial = tokens.front();
   } else if (!tokens.empty()) {
     SmallVector<char> bytes;
     for (DenseElementsAttr token : llvm::reverse(tokens)) {
@@ -465,7 +470,7 @@ static SmallVector<Value> getExposed(const Component &component) {
   return exposed;
 }
 
-void Converter::addFeedback(const Component &component, int64_t lanes) {
+void Converter::addFeedback(const Component &component, Extent lanes) {
   SmallVector<Value> exposed = getExposed(component), yielded;
   enter(component.processes.back());
   auto feedback = create<plan::FeedbackOp>(ValueRange(exposed).getTypes(),
@@ -614,11 +619,17 @@ struct ConvertForSyDeToPlan
     if (walk.wasInterrupted())
       return signalPassFailure();
 
+    FailureOr<Shape> found = findLimits(*network);
+    if (failed(found))
+      return signalPassFailure();
+    const Shape &limits = *found;
+
     // The program takes the network's place, and frees its name for a port.
     OpBuilder b(*network);
     auto program = plan::ProgramOp::create(
         b, network->getLoc(), network->getSymName(), plan::Target::CPU,
-        /*cpu_only=*/false, /*division=*/nullptr);
+        /*cpu_only=*/false, /*division=*/nullptr,
+        limits.empty() ? nullptr : b.getAttr<ShapeAttr>(limits));
     OwningOpRef<NetworkOp> detached = *network;
     (*network)->remove();
     Converter(program).convert(*detached);

@@ -24,7 +24,7 @@ Value KernelBuilder::loadAtomic(Value pointer, int64_t bytes) {
 }
 
 void KernelBuilder::publish(Value value, Value slot, RefType type) {
-  int64_t words = llvm::divideCeilSigned(type.getBytes(), kPayloadBytes);
+  int64_t words = ceilDiv(type.getBytes(), kPayloadBytes);
   Value payload = allocate(words * kPayloadBytes,
                            std::max(kPayloadBytes, type.getAlignment()));
   store(constant(getI32Type(), 0),
@@ -43,7 +43,7 @@ void KernelBuilder::publish(Value value, Value slot, RefType type) {
 }
 
 void KernelBuilder::await(Value slot, Value value, RefType type) {
-  int64_t words = llvm::divideCeilSigned(type.getBytes(), kPayloadBytes);
+  int64_t words = ceilDiv(type.getBytes(), kPayloadBytes);
   Value payload = allocate(words * kPayloadBytes,
                            std::max(kPayloadBytes, type.getAlignment()));
   // The words are fetched together, since each trip to them takes long.

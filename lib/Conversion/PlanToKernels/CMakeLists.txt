@@ -11,6 +11,7 @@ forsyde_add_library(ForSyDePlanToKernels
   PlanToCPU.cpp
   PlanToGPU.cpp
   Segments.cpp
+  SizeArguments.cpp
   ThreadBuilder.cpp
   Tokens.cpp
   Vectors.cpp

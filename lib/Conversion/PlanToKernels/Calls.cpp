@@ -9,6 +9,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "KernelBuilder.h"
+#include "SizeArguments.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -52,11 +53,15 @@ void KernelBuilder::emitLookups(LazyOp op, Value pointer) {
 
 void KernelBuilder::emitCall(CallOp call) {
   auto isLazy = [](Value ref) { return ref.getDefiningOp<LazyOp>(); };
+  SmallVector<Value> sizes;
+  if (auto extents = call->getAttrOfType<ShapeAttr>(kSizesAttrName))
+    for (Extent extent : extents.getValue())
+      sizes.push_back(castIndex(getI32Type(), constant(extent)));
   if (llvm::none_of(call.getInputs(), isLazy)) {
-    LLVM::CallOp::create(
-        *this, TypeRange(), call.getCalleeAttr(),
-        llvm::map_to_vector(call.getOperands(),
-                            [&](Value ref) { return get(ref); }));
+    auto arguments = llvm::map_to_vector(call.getOperands(),
+                                         [&](Value ref) { return get(ref); });
+    arguments.append(sizes);
+    LLVM::CallOp::create(*this, TypeRange(), call.getCalleeAttr(), arguments);
     return;
   }
 
@@ -72,8 +77,11 @@ void KernelBuilder::emitCall(CallOp call) {
       end.erase();
     }
   Block &first = code.front();
+  for (auto [argument, size] :
+       llvm::zip(first.getArguments().take_back(sizes.size()), sizes))
+    argument.replaceAllUsesWith(size);
   for (auto [argument, ref] :
-       llvm::zip_equal(first.getArguments(), call.getOperands()))
+       llvm::zip(first.getArguments(), call.getOperands()))
     if (LazyOp input = isLazy(ref))
       emitLookups(input, argument);
     else

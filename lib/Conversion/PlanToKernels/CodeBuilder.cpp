@@ -10,9 +10,11 @@
 using namespace mlir;
 using namespace forsyde;
 
-Value CodeBuilder::advance(Value pointer, Value index, int64_t stride) {
+Value CodeBuilder::advance(Value pointer, Value index, Extent stride) {
   if (matchPattern(index, m_Zero()))
     return pointer;
+  if (!stride.isConstant())
+    return advance(pointer, mul(index, stride), 1);
   return LLVM::GEPOp::create(
       *this, pointer.getType(), LLVM::LLVMArrayType::get(getI8Type(), stride),
       pointer, ValueRange(castIndex(getI64Type(), index)),
@@ -35,8 +37,41 @@ void CodeBuilder::store(Value value, Value pointer, int64_t alignment) {
   LLVM::StoreOp::create(*this, value, pointer, alignment);
 }
 
-Value CodeBuilder::constant(int64_t value) {
-  return constant(getIndexType(), value);
+void CodeBuilder::bindSizes(ShapeRef sizes, ValueRange arguments) {
+  
+  for (auto [size, argument] : llvm::zip_equal(sizes, arguments)) {
+    extents[size] =
+        castIndex(getIndexType(), argument);
+    lastExtent = extents[size].getDefiningOp();
+  }
+}
+
+Value CodeBuilder::constant(Extent value) {
+  if (value.isConstant())
+    return constant(getIndexType(), value);
+  if (Value known = extents.lookup(value))
+    return known;
+  std::vector<Extent::Term> terms = value.getTerms();
+  SmallVector<std::pair<Value, Value>> operands;
+  for (const Extent::Term &term : terms)
+    for (Extent::Atom atom : term.atoms)
+      operands.emplace_back(
+          atom.isSize() ? extents.at(atom) : constant(atom.getDividend()),
+          atom.isSize() ? Value() : constant(atom.getDivisor()));
+
+  InsertionGuard guard(*this);
+  setInsertionPointAfter(lastExtent);
+  Value sum = constant(value.getConstantTerm());
+  const auto *next = operands.begin();
+  for (const Extent::Term &term : terms) {
+    Value product = constant(term.factor);
+    for (const auto *end = next + term.atoms.size(); next != end; ++next)
+      product = mul(product, next->second ? div(next->first, next->second)
+                                          : next->first);
+    sum = add(sum, product);
+  }
+  lastExtent = &*std::prev(getInsertionPoint());
+  return extents[value] = sum;
 }
 
 Value CodeBuilder::constant(Type type, int64_t value) {
@@ -61,19 +96,19 @@ Value CodeBuilder::sub(Value lhs, Value rhs) {
                                      arith::IntegerOverflowFlags::nsw);
 }
 
-Value CodeBuilder::mul(Value lhs, int64_t rhs) {
-  if (rhs == 1)
-    return lhs;
-  return createOrFold<arith::MulIOp>(lhs, constant(rhs),
+Value CodeBuilder::mul(Value lhs, Value rhs) {
+  if (matchPattern(lhs, m_One()) || matchPattern(rhs, m_One()))
+    return matchPattern(rhs, m_One()) ? lhs : rhs;
+  return createOrFold<arith::MulIOp>(lhs, rhs,
                                      arith::IntegerOverflowFlags::nsw);
 }
 
-Value CodeBuilder::div(Value lhs, int64_t rhs) {
-  return createOrFold<arith::DivUIOp>(lhs, constant(rhs));
+Value CodeBuilder::div(Value lhs, Value rhs) {
+  return createOrFold<arith::DivUIOp>(lhs, rhs);
 }
 
-Value CodeBuilder::rem(Value lhs, int64_t rhs) {
-  return createOrFold<arith::RemUIOp>(lhs, constant(rhs));
+Value CodeBuilder::rem(Value lhs, Value rhs) {
+  return createOrFold<arith::RemUIOp>(lhs, rhs);
 }
 
 Value CodeBuilder::min(Value lhs, Value rhs) {
@@ -108,7 +143,7 @@ Value CodeBuilder::evaluate(const Index &index) {
   Value sum = constant(0);
   for (bool isAdded : {true, false})
     for (auto [term, factor] : index.getTerms())
-      if ((factor > 0) == isAdded)
+      if ((factor.getUsual() > 0) == isAdded)
         sum = isAdded ? add(sum, mul(term, factor))
                       : sub(sum, mul(term, -factor));
   return add(sum, index.getConstant());
@@ -117,19 +152,23 @@ Value CodeBuilder::evaluate(const Index &index) {
 /// Each coordinate is a difference of quotients. So the quotients cancel in the
 /// address of a piece that lies in the same order, and are never computed.
 plan::Indices CodeBuilder::delinearize(Index start, Index offset,
-                                       ArrayRef<int64_t> shape) {
+                                       ShapeRef shape) {
   Indices coordinates(shape.size());
   for (size_t axis = shape.size() - 1; axis > 0; --axis) {
-    int64_t extent = shape[axis];
+    Extent extent = shape[axis];
     auto divideMultiples = [&](const Index &index) {
-      Index quotient = index.getConstant() / extent;
+      Extent number = index.getConstant();
+      Index quotient = (number.isConstant() && extent.isConstant()) ||
+                               number.isMultipleOf(extent)
+                           ? number / extent
+                           : Extent();
       for (auto [term, factor] : index.getTerms())
-        if (factor % extent == 0)
+        if (factor.isMultipleOf(extent))
           quotient = quotient + Index(term) * (factor / extent);
       return quotient;
     };
     Index number = start + offset;
-    if (start.getDivisor() % extent == 0) {
+    if (Extent(start.getDivisor()).isMultipleOf(extent)) {
       start = divideMultiples(start) + divideMultiples(offset);
       offset = number - start * extent;
     } else {
@@ -161,7 +200,7 @@ void CodeBuilder::emitIf(Value condition, function_ref<void()> then,
   }
 }
 
-void CodeBuilder::emitFor(Value begin, Value end, int64_t step,
+void CodeBuilder::emitFor(Value begin, Value end, Extent step,
                           function_ref<void(Value)> body) {
   auto op = scf::ForOp::create(*this, begin, end, constant(step));
   InsertionGuard guard(*this);

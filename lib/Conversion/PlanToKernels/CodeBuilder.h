@@ -19,21 +19,24 @@ protected:
       : ImplicitLocOpBuilder(loc, &entry, entry.end()), entry(entry) {}
 
   /// `pointer + index * stride`, in bytes.
-  Value advance(Value pointer, Value index, int64_t stride);
+  Value advance(Value pointer, Value index, Extent stride);
   Value advance(Value pointer, int64_t bytes);
   Value load(mlir::Type type, Value pointer, int64_t alignment);
   void store(Value value, Value pointer, int64_t alignment);
 
   // Arithmetic on indices, which never overflows. Operands of a division are
   // not negative.
-  Value constant(int64_t value);
+  Value constant(Extent value);
   Value constant(mlir::Type type, int64_t value);
   Value add(Value lhs, Value rhs);
-  Value add(Value lhs, int64_t rhs) { return add(lhs, constant(rhs)); }
+  Value add(Value lhs, Extent rhs) { return add(lhs, constant(rhs)); }
   Value sub(Value lhs, Value rhs);
-  Value mul(Value lhs, int64_t rhs);
-  Value div(Value lhs, int64_t rhs);
-  Value rem(Value lhs, int64_t rhs);
+  Value mul(Value lhs, Value rhs);
+  Value mul(Value lhs, Extent rhs) { return mul(lhs, constant(rhs)); }
+  Value div(Value lhs, Value rhs);
+  Value div(Value lhs, Extent rhs) { return div(lhs, constant(rhs)); }
+  Value rem(Value lhs, Value rhs);
+  Value rem(Value lhs, Extent rhs) { return rem(lhs, constant(rhs)); }
   Value min(Value lhs, Value rhs);
   Value max(Value lhs, Value rhs);
   Value equal(Value lhs, Value rhs);
@@ -45,21 +48,27 @@ protected:
   Value evaluate(const Index &index);
   /// The row-major coordinates of element `start + offset` in an array of
   /// `shape`. That sum is not negative, and neither is any term of `offset`.
-  Indices delinearize(Index start, Index offset, llvm::ArrayRef<int64_t> shape);
+  Indices delinearize(Index start, Index offset, ShapeRef shape);
   Value castIndex(mlir::Type type, Value value);
 
   void emitIf(Value condition, llvm::function_ref<void()> then,
               llvm::function_ref<void()> otherwise = {});
-  void emitFor(Value begin, Value end, int64_t step,
+  void emitFor(Value begin, Value end, Extent step,
                llvm::function_ref<void(Value)> body);
   /// `for (i = begin; i < end; i = body(i))`.
   void emitWhile(Value begin, Value end, llvm::function_ref<Value(Value)> body);
+
+  /// Gives the dynamic sizes their values, which are integer arguments.
+  void bindSizes(ShapeRef sizes, mlir::ValueRange arguments);
 
   mlir::Block &entry;
 
 private:
   /// Each stands once, at the start of `entry`.
   llvm::DenseMap<mlir::Attribute, Value> constants;
+  /// So does each dynamic extent, after those and up to `lastExtent`.
+  llvm::DenseMap<Extent, Value> extents;
+  mlir::Operation *lastExtent = nullptr;
 };
 
 } // namespace forsyde

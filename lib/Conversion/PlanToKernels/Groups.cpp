@@ -18,6 +18,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "ThreadBuilder.h"
+#include "mlir/IR/Matchers.h"
 
 #include "forsyde/Runtime/Machine.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -41,16 +42,30 @@ public:
   /// The number of bands before the item that is the `gap`th outside all bands.
   Value countSkipped(Value gap, size_t axis = 0);
 
-  int64_t size;
-  bool exist = true;
+  /// The items of a tick that lie outside all bands.
+  Extent getGaps() const { return axes[0].length - (axes[0].bands * size); }
+  /// Whether there are any bands, and groups in them.
+  Value exist();
+
+  /// The items of a band, and of each of its `rows`.
+  Extent size, length;
+  int64_t rows, width;
+  /// The margins of a row, a bound on its first aligned column, and its groups.
+  Extent left, right, latest, groups;
+  /// Rows start at multiples of this.
+  int64_t grain;
 
 private:
   /// One of the axes before the rows. Its interior has `count` steps of
   /// `length` items and `bands` bands each, after `lead` items. Only the first
   /// has no end.
   struct Axis {
-    int64_t lead, length, count, bands;
+    Extent lead, length, count, bands;
   };
+
+  Value divide(Value number, Extent divisor);
+  /// The quotient and the remainder.
+  std::pair<Value, Value> split(Value number, Extent divisor);
 
   ThreadBuilder &b;
   ForallOp op;
@@ -59,26 +74,69 @@ private:
 
 ThreadBuilder::Bands::Bands(ThreadBuilder &b, ForallOp op) : b(b), op(op) {
   size_t row = op.getGroup()->size() - 1;
-  axes = {{0, op.getGroup(0) * (row == 0 ? 1 : op.getStride(0)), 0, 1}};
+  axes = {{0, op.getGroup(0) * (row == 0 ? Extent(1) : op.getStride(0)), 0, 1}};
   for (size_t axis = 1; axis < row; ++axis) {
-    int64_t interior =
+    Extent interior =
         op.getShape()[axis] - op.getBefore(axis) - op.getAfter(axis);
-    int64_t count = interior / op.getGroup(axis);
-    exist &= count > 0;
+    Extent count = interior / op.getGroup(axis);
+
     for (Axis &outer : axes)
       outer.bands *= count;
     axes.push_back({op.getBefore(axis) * op.getStride(axis),
                     op.getGroup(axis) * op.getStride(axis), count, 1});
   }
   size = axes.back().length;
+  width = op.getGroup(row);
+  rows = op.getGroupSize() / width;
+  length = size / rows;
+  left = row == 0 ? Extent() : op.getBefore(row) * op.getStride(row);
+  right = row == 0 ? Extent() : op.getAfter(row) * op.getStride(row);
+  // The rows of a group have fixed phases, so dynamic ones have to be aligned.
+  grain = rows > 1 && !length.isConstant()
+              ? width
+              : std::gcd(length.getDivisor(), width);
+  latest = (ceilDiv(left, grain) * grain) + width - grain;
+  groups = (length - right - latest) / width;
+}
+
+Value ThreadBuilder::Bands::exist() {
+  Value all =
+      b.both(b.atMost(b.constant(right + latest + width), b.constant(length)),
+             b.equal(b.rem(b.constant(length),
+                           Extent(length.isMultipleOf(grain) ? 1 : grain)),
+                     b.constant(0)));
+  for (size_t axis = 1; axis < axes.size(); ++axis)
+    all =
+        b.both(all, b.atMost(b.constant(op.getBefore(axis) + op.getAfter(axis) +
+                                        op.getGroup(axis)),
+                             b.constant(op.getShape()[axis])));
+  return all;
+}
+
+/// The first ticks, and the start of a launch, are spared a dynamic division.
+Value ThreadBuilder::Bands::divide(Value number, Extent divisor) {
+  if (divisor.isConstant())
+    return b.div(number, divisor);
+  Value value = b.constant(divisor);
+  auto yield = [&](Value result) { scf::YieldOp::create(b, result); };
+  return scf::IfOp::create(
+             b, b.less(number, value),
+             [&](OpBuilder &, Location) { yield(b.constant(0)); },
+             [&](OpBuilder &, Location) { yield(b.div(number, value)); })
+      .getResult(0);
+}
+
+std::pair<Value, Value> ThreadBuilder::Bands::split(Value number, Extent divisor) {
+  Value quotient = divide(number, divisor);
+  return {quotient, divisor.isConstant() ? b.rem(number, divisor) : b.sub(number, b.mul(quotient, divisor))};
 }
 
 Value ThreadBuilder::Bands::getStart(Value band) {
   Value start = b.constant(0);
   for (const Axis &axis : axes) {
-    start = b.add(b.add(start, b.mul(b.div(band, axis.bands), axis.length)),
-                  axis.lead);
-    band = b.rem(band, axis.bands);
+    auto [step, rest] = split(band, axis.bands);
+ start = b.add(b.add(start, b.mul(step, axis.length)), axis.lead);
+ band = rest;
   }
   return start;
 }
@@ -86,9 +144,9 @@ Value ThreadBuilder::Bands::getStart(Value band) {
 Indices ThreadBuilder::Bands::getCorner(Value band) {
   Indices corner;
   for (auto [number, axis] : llvm::enumerate(axes)) {
-    corner.push_back(Index(b.div(band, axis.bands)) * op.getGroup(number) +
-                     (number > 0 ? op.getBefore(number) : 0));
-    band = b.rem(band, axis.bands);
+    auto [step, rest] = split(band, axis.bands);
+ corner.push_back(Index(step) * op.getGroup(number) + (number > 0 ? op.getBefore(number) : 0));
+ band = rest;
   }
   return corner;
 }
@@ -100,16 +158,17 @@ Value ThreadBuilder::Bands::countBefore(Value item, size_t number) {
     inside = b.min(b.max(b.add(item, -axis.lead), b.constant(0)),
                    b.constant(axis.count * axis.length));
   if (number + 1 == axes.size())
-    return b.div(b.add(inside, axis.length - 1), axis.length);
-  return b.add(b.mul(b.div(inside, axis.length), axis.bands),
-               countBefore(b.rem(inside, axis.length), number + 1));
+    return divide(b.add(inside, axis.length - 1), axis.length);
+ auto [step, rest] = split(inside, axis.length);
+  return b.add(b.mul(step, axis.bands), countBefore(rest, number + 1));
 }
 
 Value ThreadBuilder::Bands::countSkipped(Value gap, size_t number) {
   const Axis &axis = axes[number];
   Value inside = b.add(gap, -axis.lead);
-  Value count = b.constant(number > 0 ? axis.count * axis.bands : kMaxIndex);
-  if (int64_t gaps = axis.length - (axis.bands * size))
+  Value count =
+      b.constant(number > 0 ? axis.count * axis.bands : Extent(kMaxIndex));
+  if (Extent gaps = axis.length - (axis.bands * size); gaps != 0)
     count = b.min(count, b.add(b.mul(b.div(inside, gaps), axis.bands),
                                countSkipped(b.rem(inside, gaps), number + 1)));
   return b.select(b.less(inside, b.constant(0)), b.constant(0), count);
@@ -123,7 +182,8 @@ Value ThreadBuilder::Bands::countSkipped(Value gap, size_t number) {
 Value ThreadBuilder::stackPlanes(ForallOp op, Value number) {
   constexpr int64_t kPlanes = 4;
   size_t row = op.getGroup()->size() - 1;
-  if (row < 3 || op.getBefore(row - 2) + op.getAfter(row - 2) == 0)
+  if (row < 3 || !isConstant(op.getShape()) ||
+      op.getBefore(row - 2) + op.getAfter(row - 2) == 0)
     return number;
   int64_t rows =
       op.getShape()[row - 1] - op.getBefore(row - 1) - op.getAfter(row - 1);
@@ -141,18 +201,35 @@ Value ThreadBuilder::stackPlanes(ForallOp op, Value number) {
                 add(add(first, mul(moved, size)), rem(number, size)), number);
 }
 
+/// Shares out `count` items one by one, among all threads. `getItem` gets them
+/// counted from the launch's first.
+void ThreadBuilder::emitRest(ForallOp op, Value number, Value count,
+                             function_ref<Value(Value)> getItem) {
+  Value begin = getBegin(), threads = countThreads();
+  emitWhile(number, count, [&](Value index) {
+    emitItem(op.getGeneral().front(),
+             delinearize(0, getItem(add(begin, index)), op.getShape()));
+    return add(index, threads);
+  });
+}
+
 void ThreadBuilder::emitGroups(ForallOp op) {
   Bands bands(*this, op);
+  Value number = stackPlanes(op, getThreadNumber()), exist = bands.exist();
+  auto emitSingles = [&] {
+    emitRest(op, number, sub(getEnd(), getBegin()),
+             [](Value item) { return item; });
+  };
+  if (matchPattern(exist, m_Zero()))
+    return emitSingles();
+  emitIf(exist, [&] { emitBands(op, bands, number); }, emitSingles);
+}
+
+void ThreadBuilder::emitBands(ForallOp op, Bands &bands, Value number) {
   size_t row = op.getGroup()->size() - 1;
-  int64_t width = op.getGroup(row), rows = op.getGroupSize() / width;
-  int64_t length = bands.size / rows, step = op.getStride(row);
-  int64_t left = row == 0 ? 0 : op.getBefore(row) * step;
-  int64_t right = row == 0 ? 0 : op.getAfter(row) * step;
-  // Rows start at multiples of `grain`, which bounds the first aligned column.
-  int64_t grain = std::gcd(length, width);
-  int64_t latest =
-      (llvm::divideCeilSigned(left, grain) * grain) + width - grain;
-  int64_t groups = (length - right - latest) / width;
+  int64_t width = bands.width, rows = bands.rows, grain = bands.grain;
+  Extent length = bands.length, left = bands.left, latest = bands.latest,
+         groups = bands.groups;
   auto getFirstColumn = [&](Value start) {
     Value last = add(start, left + width - 1);
     return grain == width ? constant(latest)
@@ -162,36 +239,29 @@ void ThreadBuilder::emitGroups(ForallOp op) {
     emitItem(block, delinearize(0, item, op.getShape()));
   };
   Value begin = getBegin(), end = getEnd();
-  Value number = stackPlanes(op, getThreadNumber());
-  auto emitRest = [&](Value count, function_ref<Value(Value)> getItem) {
-    Value threads = countThreads();
-    emitWhile(number, count, [&](Value index) {
-      emitAt(op.getGeneral().front(), getItem(add(begin, index)));
-      return add(index, threads);
-    });
-  };
-  if (groups < 1 || !bands.exist)
-    return emitRest(sub(end, begin), [](Value item) { return item; });
 
   // The bands that lie wholly in the launch and in the interior's ticks, and
   // whose last vectors lie in their buffers.
-  int64_t reserve = std::max(op.getAfter(0) * numLanes,
-                             op.getSlack() - ((rows - 1) * length) - right);
+  Value reserve =
+      max(constant(op.getAfter(0) * numLanes),
+          constant(op.getSlack() - ((rows - 1) * length) - bands.right));
   Value low = max(begin, constant(op.getBefore(0) * numLanes));
-  Value high = min(end, add(mul(ticks, numLanes), -reserve));
+  Value high = min(end, sub(mul(ticks, numLanes), reserve));
   Value firstBand = bands.countBefore(low);
   Value aligned = isAligned(op, Indices(op.getShape().size()));
 
   // Threads are counted as if edges had groups too, so that warps stay aligned.
-  int64_t slots = length / width;
+  Extent slots = length / width;
   Value band =
       add(row == 0 ? div(begin, width) : firstBand, div(number, slots));
   Value slot = rem(number, slots), start = bands.getStart(band);
-  Value group = add(slot, -std::min(latest / width, slots - groups));
+  Value group =
+      sub(slot, min(constant(latest / width), constant(slots - groups)));
   Value hasBand = both(
       aligned, both(atMost(low, start), atMost(add(start, bands.size), high)));
   Value hasGroup = both(
       hasBand, both(atMost(constant(0), group), less(group, constant(groups))));
+  auto emitGroup = [&] {
   if (rows > 1 && grain != width) {
     // Only the threads that pass the guard may take part in the exchange.
     if (guard)
@@ -214,8 +284,12 @@ void ThreadBuilder::emitGroups(ForallOp op) {
     emitItem(op.getMainBlock(), item);
   });
   neighbours.reset();
+  };
+  // What the edges know of dynamic sizes would hold registers during the group.
+  if (numLanes.isConstant())
+ emitGroup();
 
-  if (int64_t beside = length - (groups * width))
+  if (Extent beside = length - (groups * width); beside != 0)
     emitFor(slot, select(hasBand, constant(rows * beside), constant(0)), slots,
             [&](Value index) {
               Value column = rem(index, beside);
@@ -228,20 +302,29 @@ void ThreadBuilder::emitGroups(ForallOp op) {
   // A single row leaves items only at its ends, so few threads need look.
   Value hasRest = constant(getI1Type(), 1);
   if (row == 0)
+    hasRest = select(
+        aligned,
+        less(number, add(reserve, (op.getBefore(0) * numLanes) + (2 * width))),
+        hasRest);
+  // Elsewhere, counting them exactly would cost every thread dynamic divisions.
+  else if (!numLanes.isConstant())
     hasRest = select(aligned,
-                     less(number, constant((op.getBefore(0) * numLanes) +
-                                           reserve + (2 * width))),
-                     hasRest);
+       less(number, add(add(reserve, mul(add(sub(tickEnd, tickBegin), 1), bands.getGaps())),
+                        (op.getBefore(0) * numLanes) + (2 * bands.size))), hasRest);
   emitIf(hasRest, [&] {
     Value endBand =
         bands.countBefore(max(add(high, 1 - bands.size), constant(0)));
     Value count =
         select(aligned, max(sub(endBand, firstBand), constant(0)), constant(0));
-    emitRest(sub(sub(end, begin), mul(count, bands.size)), [&](Value item) {
-      Value skipped = bands.countSkipped(sub(item, mul(firstBand, bands.size)));
-      return select(
-          less(item, bands.getStart(firstBand)), item,
-          add(item, mul(min(sub(skipped, firstBand), count), bands.size)));
-    });
+    emitRest(op, number, sub(sub(end, begin), mul(count, bands.size)),
+             [&](Value item) {
+               Value skipped =
+                   bands.countSkipped(sub(item, mul(firstBand, bands.size)));
+               return select(less(item, bands.getStart(firstBand)), item,
+                             add(item, mul(min(sub(skipped, firstBand), count),
+                                           bands.size)));
+             });
   });
+  if (!numLanes.isConstant())
+ emitGroup();
 }

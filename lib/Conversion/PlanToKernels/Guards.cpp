@@ -46,7 +46,8 @@ void KernelBuilder::emitGuardedTicks(Value begin, Value end,
 }
 
 /// Runs an item, a tile or a group of the root. A group that lies in several
-/// ticks falls apart unless all of them have items.
+/// ticks falls apart unless all of them have items, and always if the number of
+/// lanes is dynamic.
 void KernelBuilder::emitGuardedItem(ForallOp root, Block &block,
                                     ArrayRef<Index> item) {
   auto emitAll = [&] {
@@ -60,13 +61,18 @@ void KernelBuilder::emitGuardedItem(ForallOp root, Block &block,
   // ticks, or has a row in each of several ticks.
   bool hasRows = root.getGroup()->size() > 1;
   int64_t width = root.getGroup()->back();
-  if (!hasRows && numLanes % width == 0)
+  if (!hasRows && numLanes.isMultipleOf(width))
     return emitIf(all, emitAll);
 
   Value first = evaluate(linearize(item, root.getShape()));
-  int64_t last = width - 1 + (hasRows ? (root.getGroup(0) - 1) * numLanes : 0);
-  for (int64_t offset = last; offset > 0; offset -= numLanes)
-    all = both(all, hasItems(div(add(first, offset), numLanes)));
+  Extent last = width - 1 + ((hasRows ? root.getGroup(0) - 1 : 0) * numLanes);
+  if (numLanes.isConstant()) {
+    for (int64_t offset = last; offset > 0; offset -= numLanes)
+      all = both(all, hasItems(div(add(first, offset), numLanes)));
+  } else {
+    all = both(all,
+               equal(div(add(first, last), numLanes), evaluate(item.front())));
+  }
   emitIf(all, emitAll, [&] {
     emitFor(constant(0), constant(root.getGroupSize()), 1, [&](Value number) {
       Value offset = add(mul(div(number, width), numLanes), rem(number, width));

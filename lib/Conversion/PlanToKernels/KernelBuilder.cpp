@@ -9,6 +9,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -19,15 +20,17 @@ using namespace forsyde::plan;
 // The function
 //===----------------------------------------------------------------------===//
 
-static size_t countIntegers(KernelOp kernel) {
-  return (kernel.getSegments() ? ForSyDeStretchWords : 0) + kNumRangeArguments;
+static size_t countStretchWords(KernelOp kernel) {
+  return kernel.getSegments() ? ForSyDeStretchWords : 0;
 }
 
 SmallVector<Type> forsyde::getKernelArgumentTypes(KernelOp kernel) {
   MLIRContext *context = kernel.getContext();
   SmallVector<Type> types(kernel.getBuffers().size(),
                           LLVM::LLVMPointerType::get(context));
-  types.append(countIntegers(kernel), IntegerType::get(context, 64));
+  types.append(countStretchWords(kernel), IntegerType::get(context, 64));
+  types.append(getDynamicSizes(kernel).size(), IntegerType::get(context, 32));
+  types.append(kNumRangeArguments, IntegerType::get(context, 64));
   return types;
 }
 
@@ -41,13 +44,23 @@ ArrayAttr forsyde::getKernelArgumentAttrs(KernelOp kernel) {
   SmallVector<Attribute> attrs(kernel.getReads().size(),
                                b.getDictionaryAttr({noAlias, readOnly}));
   attrs.append(kernel.getWrites().size(), b.getDictionaryAttr(noAlias));
-  attrs.append(countIntegers(kernel), b.getDictionaryAttr({}));
+  attrs.append(countStretchWords(kernel), b.getDictionaryAttr({}));
+  // With these, LLVM makes one test of a function's `0 <= i && i < N`.
+  NamedAttribute defined(LLVM::LLVMDialect::getNoUndefAttrName(), b.getUnitAttr());
+  NamedAttribute positive(LLVM::LLVMDialect::getRangeAttrName(),
+      LLVM::ConstantRangeAttr::get(b.getContext(), APInt(32, 1), APInt(32, kMaxDynamicSize + 1)));
+  attrs.append(getDynamicSizes(kernel).size(), b.getDictionaryAttr({defined, positive}));
+  attrs.append(kNumRangeArguments, b.getDictionaryAttr({}));
   return b.getArrayAttr(attrs);
 }
 
 KernelBuilder::KernelBuilder(KernelOp kernel, Block &entry)
     : CodeBuilder(kernel.getLoc(), entry), kernel(kernel),
       numLanes(kernel.getNumLanes()) {
+  ShapeRef sizes = getDynamicSizes(kernel);
+  bindSizes(sizes, entry.getArguments()
+                       .drop_back(kNumRangeArguments)
+                       .take_back(sizes.size()));
   auto range = entry.getArguments().take_back(kNumRangeArguments);
   for (auto [value, argument] : llvm::zip_equal(
            std::array{&ticks, &tickBegin, &tickEnd, &laneBegin, &laneEnd},
@@ -78,7 +91,7 @@ void KernelBuilder::build() {
   constexpr int64_t kMinLanes = 16;
   auto emit = [&] { emitOps(*kernel.getBody()); };
   if (guard && !kernel.getDevice() &&
-      (numLanes >= kMinLanes || kernel.isTiled()))
+      (numLanes.getUsual() >= kMinLanes || kernel.isTiled()))
     return emitGuardedTicks(getBegin(), getEnd(), emit);
   emit();
 }
@@ -88,9 +101,9 @@ void KernelBuilder::build() {
 //===----------------------------------------------------------------------===//
 
 Index KernelBuilder::getExtent(ForallOp op, size_t axis, bool isLast) {
-  int64_t extent = op.getShape()[axis];
-  return (ShapedType::isDynamic(extent) ? Index(ticks) : extent) *
-         (isLast ? op.getStride(axis) : 1);
+  Extent extent = op.getShape()[axis];
+  return (extent == kTicks ? Index(ticks) : Index(extent)) *
+         (isLast ? op.getStride(axis) : Extent(1));
 }
 
 /// Whether a box lies in its tile's own tick, and never reaches beyond the end
@@ -102,15 +115,15 @@ static bool endsInside(ForallOp op) {
   return root && rank > 1 &&
          end[0] == Index(root.getGeneral().getArgument(0)) + 1 &&
          llvm::all_of(llvm::seq<size_t>(1, rank), [&](size_t axis) {
-           return end[axis].getRange().high <=
-                  op.getShape()[axis] *
-                      (axis + 1 < rank ? 1 : op.getStride(axis));
+           return end[axis].isLessThan(
+               1 + (op.getShape()[axis] *
+                    (axis + 1 < rank ? Extent(1) : op.getStride(axis))));
          });
 }
 
 KernelBuilder::Bounds KernelBuilder::getBounds(ForallOp op) {
   Indices within = getIndices(op);
-  size_t rank = op.getBox().value_or(op.getShape()).size();
+  size_t rank = op.getBoxOrShape().size();
   Bounds bounds;
   for (size_t axis = 0; axis < rank; ++axis) {
     Value begin = constant(0);
@@ -121,7 +134,7 @@ KernelBuilder::Bounds KernelBuilder::getBounds(ForallOp op) {
       Value last = evaluate(lower(within[rank + axis]));
       // A chunk ends within the block, unless it has a halo.
       end = (isa<ChunksOp>(op->getParentOp()) && op.hasTicks() && rank == 1 &&
-             within[1].getConstant() <= 0) ||
+             (-within[1].getConstant()).isAtLeast(0)) ||
                     endsInside(op)
                 ? last
                 : min(last, end);
@@ -267,16 +280,18 @@ Value KernelBuilder::emitBorder(BorderOp op) {
     return end ? min(coordinate, evaluate(lower(operands[1] - 1))) : coordinate;
   }
   // The other two repeat, so whole periods make the coordinate positive.
-  int64_t extent = operands[1].getConstant();
-  int64_t period = op.getKind() == Border::Wrap
-                       ? extent
-                       : std::max<int64_t>(2 * (extent - 1), 1);
-  int64_t shift =
-      llvm::divideFloorSigned(operands[0].getRange().low, period) * period;
-  Value phase = rem(evaluate(lower(operands[0] - shift)), period);
-  return op.getKind() == Border::Wrap
-             ? phase
-             : min(phase, sub(constant(period), phase));
+  Extent extent = operands[1].getConstant();
+  bool wraps = op.getKind() == Border::Wrap;
+  Value period =
+      wraps ? constant(extent) : max(constant(2 * (extent - 1)), constant(1));
+  int64_t periods = -operands[0].getRange().low;
+  if (std::optional<int64_t> known = getConstantIntValue(period))
+    periods = llvm::divideCeilSigned(periods, *known);
+  else
+    periods = std::max<int64_t>(periods, 0);
+  Value phase =
+      rem(evaluate(lower(operands[0]) + Index(period) * periods), period);
+  return wraps ? phase : min(phase, sub(period, phase));
 }
 
 bool KernelBuilder::emitIndexOp(Operation &op) {
@@ -290,6 +305,7 @@ bool KernelBuilder::emitIndexOp(Operation &op) {
   };
   Value result = op.getResult(0);
   if (isa<DivideOp>(op) && op.getParentOfType<LazyOp>() &&
+      operands[1].isConstant() &&
       operands[0].getRange().high < kMaxShortIndex) {
     // LLVM would divide so small a number in bytes, which takes longer.
     int64_t divisor = operands[1].getConstant();
@@ -335,7 +351,7 @@ Value KernelBuilder::emitView(ViewOp view) {
     int64_t count = std::lcm(bytes, forsydeGpu.vectorBytes) / bytes;
     Index vectors;
     for (auto [term, factor] : offset.getTerms())
-      if (factor % count == 0)
+      if (factor.isMultipleOf(count))
         vectors = vectors + Index(term) * (factor / count);
     address = advance(address, evaluate(vectors), count * bytes);
     offset = offset - vectors * count;
@@ -475,12 +491,18 @@ static DictionaryAttr getAlignmentAttrs(Builder &b, RefType type) {
                      b.getI64IntegerAttr(type.getAlignment())));
 }
 
+Value KernelBuilder::getBytes(RefType type) {
+  Extent bytes = type.getBytes();
+  return bytes.isConstant() ? constant(getI64Type(), bytes)
+                            : castIndex(getI64Type(), constant(bytes));
+}
+
 void KernelBuilder::copy(Value source, Value target, RefType type) {
   // LLVM cannot vectorise a loop that holds a memcpy of an odd size.
   constexpr int64_t kMaxUnrolledElements = 16;
   Type element = type.getElementType();
   // A GPU has no `long double`, but may move one as bytes.
-  if (!isa<RecordType, Float80Type>(element) &&
+  if (!isa<RecordType, Float80Type>(element) && type.getSize().isConstant() &&
       type.getSize() <= kMaxUnrolledElements) {
     for (int64_t at = 0; at < type.getBytes(); at += getElementBytes(element))
       store(load(getStorageType(element), advance(source, at),
@@ -489,8 +511,7 @@ void KernelBuilder::copy(Value source, Value target, RefType type) {
     return;
   }
   Attribute aligned = getAlignmentAttrs(*this, type);
-  LLVM::MemcpyOp::create(*this, target, source,
-                         constant(getI64Type(), type.getBytes()),
+  LLVM::MemcpyOp::create(*this, target, source, getBytes(type),
                          /*isVolatile=*/false)
       .setArgAttrsAttr(getArrayAttr({aligned, aligned, getDictionaryAttr({})}));
 }
@@ -498,7 +519,7 @@ void KernelBuilder::copy(Value source, Value target, RefType type) {
 void KernelBuilder::zero(Value target, RefType type) {
   Attribute none = getDictionaryAttr({});
   LLVM::MemsetOp::create(*this, target, constant(getI8Type(), 0),
-                         constant(getI64Type(), type.getBytes()),
+                         getBytes(type),
                          /*isVolatile=*/false)
       .setArgAttrsAttr(
           getArrayAttr({getAlignmentAttrs(*this, type), none, none}));

@@ -12,8 +12,8 @@ namespace forsyde {
 /// range of ticks and a range of lanes.
 constexpr unsigned kNumRangeArguments = 5;
 
-/// A pointer for each buffer, a ForSyDeStretch if the kernel runs segments, and
-/// then the range.
+/// A pointer for each buffer, a ForSyDeStretch if the kernel runs segments, the
+/// model's dynamic sizes, and then the range.
 llvm::SmallVector<mlir::Type> getKernelArgumentTypes(plan::KernelOp kernel);
 /// What LLVM may assume of those arguments.
 mlir::ArrayAttr getKernelArgumentAttrs(plan::KernelOp kernel);
@@ -71,7 +71,8 @@ protected:
   /// The lanes that have carries: for `each` lane of the kernel, which may be a
   /// tile, and in `all`.
   struct CarriedLanes {
-    int64_t each, all;
+    int64_t each;
+    Extent all;
   };
   CarriedLanes countCarriedLanes();
 
@@ -99,6 +100,7 @@ protected:
   virtual Value allocate(int64_t bytes, int64_t alignment);
   virtual Value allocateShared(plan::RefType type) = 0;
   void copy(Value source, Value target, plan::RefType type);
+  Value getBytes(plan::RefType type);
   virtual void emitWideCopy(plan::CopyOp op);
   void zero(Value target, plan::RefType type);
   /// The threads among which accesses are atomic; null for all.
@@ -107,7 +109,7 @@ protected:
   virtual void pause() {}
 
   plan::KernelOp kernel;
-  int64_t numLanes;
+  Extent numLanes;
   /// While it is set, only the threads for which it holds have an item. The
   /// others still take part in the loops within the item.
   Value hasItem;

@@ -87,7 +87,7 @@ static bool areEdgesRare(ForallOp op) {
   double share = double(op.getBefore(0) + op.getAfter(0));
   for (size_t axis = 1; axis < op.getShape().size(); ++axis)
     share += double(op.getBefore(axis) + op.getAfter(axis)) /
-             double(op.getShape()[axis]);
+             double(op.getShape()[axis].getUsual());
   return op.hasMain() && !op.getGroup() && share <= kRareShare;
 }
 
@@ -153,7 +153,8 @@ void LoopBuilder::emitRow(const Band &band, Value begin, Value end) {
   if (band.rows)
     hasMain = both(hasMain, less(constant(1), band.rows));
   size_t axis = band.rowAxis;
-  int64_t width = op.getGroup(axis), step = op.getStride(axis);
+  int64_t width = op.getGroup(axis);
+  Extent step = op.getStride(axis);
   if (op.getBefore(axis) == 0 && op.getAfter(axis) == 0 && width == 1)
     return emitIf(
         hasMain, [&] { emitItems(band, op.getMainBlock(), begin, end); },
@@ -225,7 +226,8 @@ void LoopBuilder::emitAxes(Band band, const Bounds &bounds) {
   // The last bounds count through several rows, and may start or end within
   // one.
   size_t last = band.rowAxis - 1;
-  int64_t length = op.getStride(last), rows = op.getGroup(last);
+  Extent length = op.getStride(last);
+  int64_t rows = op.getGroup(last);
   emitWhile(begin, end, [&](Value first) {
     Value row = div(first, length), start = mul(row, length);
     band.outer.append(
@@ -241,8 +243,8 @@ void LoopBuilder::emitAxes(Band band, const Bounds &bounds) {
 }
 
 void LoopBuilder::emitBox(ForallOp op, const Bounds &bounds) {
-  size_t rowAxis =
-      chooseRowAxis(op, [](int64_t length) { return length >= kMinRowLength; });
+  size_t rowAxis = chooseRowAxis(
+      op, [](Extent length) { return length.getUsual() >= kMinRowLength; });
   if (std::optional<ArrayRef<int64_t>> group = op.getGroup())
     rowAxis = group->back() > 1 ? group->size() - 1
                                 : std::max(rowAxis, group->size() - 1);
@@ -257,8 +259,8 @@ void LoopBuilder::emitLanes(ForallOp op) {
     return endCarries(constant(0));
   }
   CarriedLanes carried = countCarriedLanes();
-  int64_t atOnce =
-      kernel.getSchedule() == Schedule::Lanes ? kLanesAtOnce : numLanes;
+  Extent atOnce =
+      kernel.getSchedule() == Schedule::Lanes ? Extent(kLanesAtOnce) : numLanes;
   emitFor(laneBegin, laneEnd, atOnce, [&](Value first) {
     Value last = min(add(first, atOnce), laneEnd);
     emitFor(mul(first, carried.each),

@@ -30,8 +30,7 @@ using namespace forsyde::plan;
 void ThreadBuilder::emitPatches(ForallOp op, ArrayRef<int64_t> patch,
                                 bool unroll, Body body) {
   SmallVector<int64_t> grid;
-  for (auto [axis, extent] :
-       llvm::enumerate(op.getBox().value_or(op.getShape())))
+  for (auto [axis, extent] : llvm::enumerate(op.getBoxOrShape()))
     grid.push_back(patch.empty() ? extent
                                  : llvm::divideCeilSigned(extent, patch[axis]));
   // A warp keeps to one row of patches if that leaves few of its threads idle.
@@ -46,7 +45,8 @@ void ThreadBuilder::emitPatches(ForallOp op, ArrayRef<int64_t> patch,
     while (skipped + 1 < grid.size() && grid[skipped] == 1)
       ++skipped;
     Indices place(skipped);
-    place.append(delinearize(0, number, ArrayRef(grid).drop_front(skipped)));
+    place.append(
+        delinearize(0, number, toShape(ArrayRef(grid).drop_front(skipped))));
     Value column = grid.back() > across ? evaluate(place.back()) : Value();
     for (auto [offset, size] : llvm::zip(place, patch))
       offset = offset * size;
@@ -127,14 +127,15 @@ static bool isAlwaysWhole(ForallOp op, size_t axis) {
   if (end - begin != (*op.getBox())[axis] || op.getBefore(axis) != 0 ||
       op.getAfter(axis) != 0)
     return false;
-  if (ShapedType::isDynamic(op.getShape()[axis])) {
+  if (op.getShape()[axis] == kTicks) {
     auto root = dyn_cast<ForallOp>(op->getParentOfType<KernelOp>().getRoot());
     return root && rank > 1 && end - begin == 1 &&
            begin == Index(root.getGeneral().getArgument(0));
   }
   return begin.getRange().low >= 0 &&
-         end.getRange().high <=
-             op.getShape()[axis] * (axis + 1 < rank ? 1 : op.getStride(axis));
+         end.isLessThan(1 +
+                        (op.getShape()[axis] *
+                         (axis + 1 < rank ? Extent(1) : op.getStride(axis))));
 }
 
 /// Whether the next loop only fills another panel, so that its loads need not
@@ -151,7 +152,7 @@ static bool precedesOtherPanel(ForallOp op) {
 }
 
 void ThreadBuilder::emitInTile(ForallOp op) {
-  ArrayRef<int64_t> box = op.getBox().value_or(op.getShape());
+  SmallVector<int64_t> box = op.getBoxOrShape();
   size_t row = box.size() - 1;
   Indices corner(box.size());
   for (auto [first, bound] : llvm::zip(corner, getIndices(op)))
@@ -171,7 +172,7 @@ void ThreadBuilder::emitInTile(ForallOp op) {
   Bounds bounds = getBounds(op), outer, inner;
   Value isWhole = aligned;
   for (auto [axis, extent] : llvm::enumerate(box)) {
-    int64_t step = axis == row ? op.getStride(row) : 1;
+    Extent step = axis == row ? op.getStride(row) : Extent(1);
     int64_t patch = op.getGroup(axis);
     Value first = evaluate(corner[axis]), size = constant(extent);
     Value low = bounds.begin[axis], high = bounds.end[axis];
@@ -223,7 +224,7 @@ void ThreadBuilder::emitInTile(ForallOp op) {
     emitFor(constant(0), constant(llvm::product_of(grid)),
             kernel.getWorkgroup(), [&](Value first) {
               Value number = add(first, thread);
-              Indices place = delinearize(0, number, grid);
+              Indices place = delinearize(0, number, toShape(grid));
               for (auto [axis, offset] : llvm::enumerate(place))
                 offset = offset * op.getGroup(axis);
               // Places beyond the last patch lie outside the box.

@@ -3,6 +3,7 @@
 #include "Constants.h"
 #include "KernelBuilder.h"
 #include "LoopBuilder.h"
+#include "SizeArguments.h"
 #include "Tokens.h"
 #include "forsyde/Conversion/PlanToKernels/Passes.h"
 #include "forsyde/Dialect/Plan/IR/Locals.h"
@@ -75,8 +76,8 @@ static int64_t placeLocals(ImplicitLocOpBuilder &b, LLVM::LLVMFuncOp loops,
 }
 
 /// Defines the function that the runtime calls, which unpacks the array of
-/// buffers for `loops`, and the size of its locals. A stretch of segments lies
-/// in that array too.
+/// buffers for `loops`, and the size of its locals. A stretch of segments and
+/// the dynamic sizes lie in that array too.
 static void createEntryPoint(ImplicitLocOpBuilder &b, const std::string &name,
                              LLVM::LLVMFuncOp loops, int32_t numBuffers) {
   auto pointer = b.getType<LLVM::LLVMPointerType>();
@@ -153,9 +154,11 @@ struct ConvertPlanToCPU
       return signalPassFailure();
     StringRef model = program->getModel();
     describeTokens(module);
+    if (!forSource && failed(passSizesAsArguments(module)))
+      return signalPassFailure();
     for (auto kernel : module.getOps<KernelOp>())
       if (!kernel.getDevice())
-        convertKernel(kernel, model, prefetch);
+        convertKernel(kernel, model, /*prefetch=*/!forSource);
     for (Operation &op : llvm::make_early_inc_range(module.getOps()))
       if (isa<KernelOp, BufferOp, ProgramOp>(op))
         op.erase();

@@ -1,6 +1,7 @@
 //===- PlanToGPU.cpp - Device kernels to a GPU module ---------------------===//
 
 #include "Constants.h"
+#include "SizeArguments.h"
 #include "ThreadBuilder.h"
 #include "Tokens.h"
 #include "forsyde/Conversion/PlanToKernels/Passes.h"
@@ -143,6 +144,8 @@ struct ConvertPlanToGPU
       return signalPassFailure();
     StringRef model = program->getModel();
     describeTokens(module);
+    if (!forSource && failed(passSizesAsArguments(module)))
+      return signalPassFailure();
 
     // It starts detached, since the host may have a symbol of the same name.
     OpBuilder b(&getContext());
@@ -150,7 +153,8 @@ struct ConvertPlanToGPU
     CostModel costs(module);
     for (auto kernel : module.getOps<KernelOp>())
       if (kernel.getDevice())
-        convertKernel(kernel, model, device, costs, splitVectors);
+        convertKernel(kernel, model, device, costs,
+                      /*splitVectors=*/!forSource);
     moveDependencies(module, device);
 
     module.getBody()->clear();

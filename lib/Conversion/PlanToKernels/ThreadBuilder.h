@@ -55,6 +55,9 @@ private:
   class Bands;
   Value stackPlanes(plan::ForallOp op, Value number);
   void emitGroups(plan::ForallOp op);
+  void emitBands(plan::ForallOp op, Bands &bands, Value number);
+  void emitRest(plan::ForallOp op, Value number, Value count,
+                llvm::function_ref<Value(Value)> getItem);
 
   // Memory; in Vectors.cpp.
   /// Whether the wide copies are aligned in the group that starts at `first`,

@@ -65,8 +65,10 @@ void forsyde::describeTokens(ModuleOp module) {
       continue;
     for (auto [number, operand] : llvm::enumerate(call.getOperands())) {
       auto type = cast<plan::RefType>(operand.getType());
-      promise(function, number, LLVM::LLVMDialect::getDereferenceableAttrName(),
-              type.getBytes());
+      if (type.getSize().isConstant())
+        promise(function, number,
+                LLVM::LLVMDialect::getDereferenceableAttrName(),
+                type.getBytes());
       promise(function, number, LLVM::LLVMDialect::getAlignAttrName(),
               type.getAlignment());
     }

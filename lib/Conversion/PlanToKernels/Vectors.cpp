@@ -21,9 +21,13 @@ Value ThreadBuilder::isAligned(ForallOp op, ArrayRef<Index> first) {
     Index bytes = lower(getOffset(view)) *
                       getElementBytes(view.getType().getElementType()) -
                   phase;
-    Index offset = llvm::mod(bytes.getConstant(), width);
+    auto reduce = [&](Extent extent) {
+      return extent.isConstant() ? Extent(llvm::mod(int64_t(extent), width))
+                                 : extent;
+    };
+    Index offset = reduce(bytes.getConstant());
     for (auto [term, factor] : bytes.getTerms())
-      offset = offset + Index(term) * llvm::mod(factor, width);
+      offset = offset + Index(term) * reduce(factor);
     std::tuple test(Value(view.getSource()), width, offset);
     if (llvm::is_contained(tested, test))
       return;
@@ -45,6 +49,11 @@ Value ThreadBuilder::isAligned(ForallOp op, ArrayRef<Index> first) {
   for (ViewOp view : op.getMainBlock().getOps<ViewOp>())
     if (view.getAligned())
       addTest(view, forsydeGpu.vectorBytes, /*phase=*/0);
+  if (ShapeAttr pitches = op.getPitchesAttr())
+    for (Extent pitch : pitches.getValue())
+      excess = createOrFold<arith::OrIOp>(
+          castIndex(getI64Type(), rem(constant(pitch), forsydeGpu.vectorBytes)),
+          excess);
   return equal(excess, zero);
 }
 

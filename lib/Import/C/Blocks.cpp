@@ -2,6 +2,7 @@
 
 #include "Blocks.h"
 #include "Headers.h"
+#include "forsyde/Dialect/ForSyDe/IR/SizeSymbols.h"
 #include "forsyde/Import/C/Words.h"
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Decl.h"
@@ -83,7 +84,7 @@ std::string ModelNames::getHead(const Block &block, const SourceText &text,
     const auto *size = block.sizes.find(word);
     bool isSize = size != block.sizes.end();
     if (isSize)
-      constants += formatv("enum {{ {0} = {1} };\n", word, size->second);
+      constants += declareSizeInC(word, size->second) + "\n";
     bool isOwn = isSize || block.types.contains(word);
     if (!isOwn && !block.hidesModel)
       continue;

@@ -3,10 +3,12 @@
 #include "Elements.h"
 #include "Blocks.h"
 #include "CodeAnalysis.h"
+#include "forsyde/Dialect/ForSyDe/IR/SizeSymbols.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/Diagnostics.h"
 #include "clang/AST/APValue.h"
 #include "clang/AST/ASTContext.h"
+#include "clang/AST/Attr.h"
 #include "clang/AST/Decl.h"
 #include "clang/AST/Expr.h"
 
@@ -170,22 +172,51 @@ mlir::FailureOr<Element> c::convertElement(QualType type, const ASTContext &ast,
 // Extents
 //===----------------------------------------------------------------------===//
 
+std::optional<Extent> c::getDynamicSize(const Decl *decl,
+                                        mlir::MLIRContext *context) {
+  const auto *label = decl->getAttr<AsmLabelAttr>();
+  return label ? parseSizeSymbol(label->getLabel(), context) : std::nullopt;
+}
+
+/// Follows the arithmetic on dynamic sizes, which Clang cannot evaluate.
+static std::optional<Extent> evaluate(const Expr *expr, const ASTContext &ast,
+                                      mlir::MLIRContext *context) {
+  if (Expr::EvalResult number; expr->EvaluateAsInt(number, ast))
+    return number.Val.getInt().tryExtValue();
+  expr = expr->IgnoreParenImpCasts();
+  if (const auto *name = dyn_cast<DeclRefExpr>(expr))
+    return getDynamicSize(name->getDecl(), context);
+  const auto *op = dyn_cast<BinaryOperator>(expr);
+  std::optional<Extent> lhs, rhs;
+  if (!op || !(lhs = evaluate(op->getLHS(), ast, context)) ||
+      !(rhs = evaluate(op->getRHS(), ast, context)) ||
+      std::max(std::abs(lhs->getUsual()), std::abs(rhs->getUsual())) >
+          INT32_MAX)
+    return std::nullopt;
+  if (op->isAdditiveOp())
+    return op->getOpcode() == BO_Add ? *lhs + *rhs : *lhs - *rhs;
+  if (op->getOpcode() == BO_Mul)
+    return *lhs * *rhs;
+  if (op->getOpcode() == BO_Div && rhs->getUsual() > 0)
+    return *lhs / *rhs;
+  return std::nullopt;
+}
+
 /// Also knows that of `x[K]` for a `const int K`, which C calls variable.
-static std::optional<int64_t> getLength(const ArrayType *array,
-                                        const ASTContext &ast) {
+static std::optional<Extent> getLength(const ArrayType *array,
+                                       const ASTContext &ast,
+                                       mlir::MLIRContext *context) {
   if (const auto *constant = dyn_cast_if_present<ConstantArrayType>(array))
     return constant->getSExtSize();
   const auto *variable = dyn_cast_if_present<VariableArrayType>(array);
-  Expr::EvalResult length;
-  if (variable && variable->getSizeExpr() &&
-      variable->getSizeExpr()->EvaluateAsInt(length, ast))
-    return length.Val.getInt().tryExtValue();
-  return std::nullopt;
+  return variable && variable->getSizeExpr()
+             ? evaluate(variable->getSizeExpr(), ast, context)
+             : std::nullopt;
 }
 
 /// Whether the function only looks up `table`, with indices whose type has just
 /// `length` values. It then ignores nothing that it could have read.
-static bool coversItsIndices(const ParmVarDecl *table, int64_t length) {
+static bool coversItsIndices(const ParmVarDecl *table, Extent length) {
   auto isTable = [&](const Stmt *statement) {
     const auto *reference = dyn_cast<DeclRefExpr>(statement);
     return reference && reference->getDecl() == table;
@@ -205,24 +236,26 @@ static bool coversItsIndices(const ParmVarDecl *table, int64_t length) {
   return numLookups > 0 && numLookups == numUses;
 }
 
-void c::readExtents(const ParmVarDecl *parameter, Operand &operand) {
+void c::readExtents(const ParmVarDecl *parameter, Operand &operand,
+                    mlir::MLIRContext *context) {
   const ASTContext &ast = parameter->getASTContext();
-  SmallVector<int64_t, 2> shape;
+  Shape shape;
   for (QualType row = parameter->getType()->getPointeeType();
        const ArrayType *array = ast.getAsArrayType(row);
        row = array->getElementType()) {
-    std::optional<int64_t> length = getLength(array, ast);
+    std::optional<Extent> length = getLength(array, ast, context);
     if (!length)
       return;
     shape.push_back(*length);
   }
   const ArrayType *outer = ast.getAsArrayType(parameter->getOriginalType());
-  if (std::optional<int64_t> length = getLength(outer, ast)) {
+  if (std::optional<Extent> length = getLength(outer, ast, context)) {
     shape.insert(shape.begin(), *length);
     uint64_t size = 1;
-    for (int64_t axis : shape)
+    for (int64_t axis : getUsual(shape))
       size = llvm::SaturatingMultiply<uint64_t>(size, axis);
-    operand.declaredSize = std::min<uint64_t>(size, INT64_MAX);
+    operand.declaredSize =
+        size < INT64_MAX ? llvm::product_of(shape) : Extent(INT64_MAX);
     // GNU C writes `x[0]` for an array of any length.
     operand.isOpenEnded =
         size == 0 || outer->getSizeModifier() == ArraySizeModifier::Static ||

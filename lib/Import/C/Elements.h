@@ -22,7 +22,12 @@ mlir::FailureOr<Element> convertElement(clang::QualType type,
                                         ErrorEmitter emitError);
 
 /// Notes in `operand` the extents that a pointer parameter declares.
-void readExtents(const clang::ParmVarDecl *parameter, Operand &operand);
+void readExtents(const clang::ParmVarDecl *parameter, Operand &operand,
+                 mlir::MLIRContext *context);
+
+/// The dynamic extent that `decl` stands for, if any.
+std::optional<Extent> getDynamicSize(const clang::Decl *decl,
+                                     mlir::MLIRContext *context);
 
 /// Stores the image in memory of `value` from `offset` on, growing `bytes` no
 /// further than needed. Fails on an address.

@@ -15,6 +15,7 @@
 #include "Lowering.h"
 #include "TranslationUnit.h"
 #include "UnsetValues.h"
+#include "forsyde/Dialect/ForSyDe/IR/SizeSymbols.h"
 #include "mlir/IR/Diagnostics.h"
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Decl.h"
@@ -44,7 +45,7 @@ public:
 
   LogicalResult start();
 
-  LogicalResult addConstant(StringRef name, int64_t value,
+  LogicalResult addConstant(StringRef name, Extent value,
                             mlir::FileLineColLoc loc) override;
   LogicalResult addPrelude(const SourceText &text) override;
   void enter(const Block *next) override { block = next; }
@@ -155,11 +156,10 @@ LogicalResult ClangFrontend::addShared(const Snippet &snippet) {
   return mlir::success();
 }
 
-// Unlike a macro, an enumerator leaves locals and fields of its name alone.
-LogicalResult ClangFrontend::addConstant(StringRef name, int64_t value,
+LogicalResult ClangFrontend::addConstant(StringRef name, Extent value,
                                          mlir::FileLineColLoc loc) {
   return addShared({SourceText(loc), ("size '" + name + "'").str(),
-                    llvm::formatv("enum {{ {0} = {1} };", name, value)});
+                    declareSizeInC(name, value)});
 }
 
 LogicalResult ClangFrontend::addPrelude(const SourceText &text) {
@@ -379,7 +379,7 @@ FailureOr<Operand> ClangFrontend::convertParameter(const ParmVarDecl *parameter,
     operand.isPointer = true;
     type = ast.getBaseElementType(type->getPointeeType());
     operand.pointsToConst = type.isConstQualified();
-    readExtents(parameter, operand);
+    readExtents(parameter, operand, context);
   }
   operand.element = getElement(type, [&] {
     return emitError(parameter, subject)

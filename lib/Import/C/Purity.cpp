@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Lowering.h"
+#include "forsyde/Dialect/ForSyDe/IR/SizeSymbols.h"
 #include "forsyde/Math/Functions.h"
 #include "mlir/IR/Diagnostics.h"
 #include "llvm/ADT/SCCIterator.h"
@@ -148,7 +149,8 @@ static void visitSymbols(const Instruction &op, Summary &summary) {
     }
     addOperands(constant);
     const auto *variable = dyn_cast<GlobalVariable>(constant);
-    if (!variable)
+    if (!variable ||
+        variable->getName().starts_with(forsyde::kSizeSymbolPrefix))
       continue;
     if (variable->isThreadLocal())
       summary.fault.raise(

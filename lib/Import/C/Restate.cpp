@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "forsyde/Import/C/Restate.h"
+#include "Elements.h"
 #include "MathDeclarations.h"
 #include "RestateCode.h"
 #include "RestateForCXX.h"
@@ -53,6 +54,9 @@ public:
   void addCaller(StringRef symbol, bool isOnDevice) override {
     reach(entries.at(symbol).decl, isOnDevice ? onDevice : onHost);
   }
+  SmallVector<std::pair<std::string, Extent>> getSizes() override {
+    return sizes;
+  }
   FailureOr<Text> write(bool observesIntegers) override;
   bool isTaken(StringRef name) const override { return taken.contains(name); }
 
@@ -69,6 +73,7 @@ private:
   void makeSignature(Entry &entry);
 
   void editWords(const Piece &piece);
+  bool editSize(const Decl *decl, const Piece &piece);
   std::string writePiece(const Piece &piece, std::string &epilogue);
 
   bool isOwn(const Decl *decl) const {
@@ -90,6 +95,8 @@ private:
   /// Those in use that C++ spells otherwise.
   llvm::SetVector<StringRef> keywordsOfC;
   Decls onHost, onDevice;
+  mlir::MLIRContext *context = nullptr;
+  SmallVector<std::pair<std::string, Extent>> sizes;
   Helpers helpers;
 };
 
@@ -246,6 +253,7 @@ mlir::LogicalResult ClangRestatement::read(mlir::ModuleOp module) {
         return mlir::success(message.getSeverity() !=
                              mlir::DiagnosticSeverity::Error);
       });
+  context = module.getContext();
   auto getSource = [](mlir::Operation *op) {
     return op->getAttrOfType<mlir::StringAttr>(ForSyDeDialect::kSourceAttrName);
   };
@@ -351,7 +359,7 @@ void ClangRestatement::chooseNames() {
         (isShared ? renamed : piece.renamed)[name] = makeName(name);
     };
     for (auto [name, decl, isShared] : piece.names)
-      if (getDefinition(decl) &&
+      if ((getDefinition(decl) || getDynamicSize(decl, context)) &&
           (decl->isFirstDecl() || decl->getPreviousDecl()->isImplicit()))
         declare(name, isShared);
     for (auto [info, before] : piece.macros) {
@@ -505,6 +513,22 @@ void ClangRestatement::editWords(const Piece &piece) {
   editAttributes(words, *tokens);
 }
 
+/// Makes a variable of a dynamic size, if `decl` declares one. Each thread of
+/// the host has its own, and so has each workgroup of a GPU.
+bool ClangRestatement::editSize(const Decl *decl, const Piece &piece) {
+  std::optional<Extent> extent = getDynamicSize(decl, context);
+  if (!extent)
+    return false;
+  std::string name = rename(cast<VarDecl>(decl)->getName(), piece).str();
+  const SourceManager &sources = rewriter.getSourceMgr();
+  SourceLocation end = decl->getAttr<AsmLabelAttr>()->getLocation();
+  end =
+      Lexer::findNextToken(end, sources, rewriter.getLangOpts())->getLocation();
+  tokens->replace({decl->getBeginLoc(), end}, "FORSYDE_SIZE int " + name);
+  sizes.emplace_back(name, *extent);
+  return true;
+}
+
 /// Appends to `epilogue` what ends the macros that later pieces see.
 std::string ClangRestatement::writePiece(const Piece &piece,
                                          std::string &epilogue) {
@@ -573,7 +597,8 @@ FailureOr<Restatement::Text> ClangRestatement::write(bool observesIntegers) {
     CodeEditor editor({*unit, *tokens, options, spellHere, overflows, onDevice,
                        helpers, macros});
     for (const Decl *decl : piece.decls)
-      editor.edit(decl);
+      if (!editSize(decl, piece))
+        editor.edit(decl);
     addQualifiers(piece.decls, {onHost, onDevice, options.forCXX}, *tokens,
                   text);
   }
@@ -583,6 +608,10 @@ FailureOr<Restatement::Text> ClangRestatement::write(bool observesIntegers) {
   text.helpers = helpers;
   text.code =
       defineKeywords(keywordsOfC.getArrayRef()) + llvm::join(macros, "");
+  if (!sizes.empty())
+    text.code +=
+        "#ifdef __CUDA_ARCH__\n#define FORSYDE_SIZE __shared__\n#else\n"
+        "#define FORSYDE_SIZE static __thread\n#endif\n\n";
   if (options.forCXX)
     text.code += restateLibrary(onHost.getArrayRef(), onDevice.getArrayRef()) +
                  restateHeaders(headers, helpers.hasComplexStructs);

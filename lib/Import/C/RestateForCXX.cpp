@@ -267,8 +267,14 @@ void CodeEditor::editForCXX(const Decl *decl) {
     for (const ParmVarDecl *parameter : function->parameters()) {
       if (!function->hasWrittenPrototype())
         refuseForCXX(parameter->getLocation(), "old-style parameters");
-      else if (parameter->getOriginalType()->isVariablyModifiedType())
-        refuseForCXX(parameter->getLocation(), "parameters of variable length");
+      else if (parameter->getType()->isVariablyModifiedType())
+        refuseForCXX(parameter->getLocation(),
+                     "parameters with rows of variable length");
+      // The first length says nothing to a compiler.
+      else if (auto array = parameter->getTypeSourceInfo()
+                                ->getTypeLoc()
+                                .getAs<VariableArrayTypeLoc>())
+        tokens.replace(array.getBracketsRange(), "[]");
     }
   if (const auto *variable = dyn_cast<VarDecl>(decl);
       variable && variable->hasInit() &&

@@ -15,6 +15,7 @@
 #include "ConstantDivisions.h"
 #include "MathDeclarations.h"
 #include "ScopeRecorder.h"
+#include "forsyde/Dialect/ForSyDe/IR/SizeSymbols.h"
 #include "forsyde/Import/C/Words.h"
 #include "mlir/IR/Diagnostics.h"
 #include "clang/AST/ASTContext.h"
@@ -280,7 +281,7 @@ TranslationUnit::create(const c::FrontendOptions &options,
 mlir::LogicalResult ClangUnit::checkDefined(const llvm::GlobalValue &symbol,
                                             CodeGenerator &generator) {
   if (!symbol.isDeclaration() || symbol.use_empty() ||
-      c::isProvidedOnDemand(symbol))
+      c::isProvidedOnDemand(symbol) || symbol.getName().starts_with(kSizeSymbolPrefix))
     return mlir::success();
   const Decl *decl = generator.GetDeclForMangledName(symbol.getName());
   if (const FunctionDecl *wrong = c::findWrongDeclaration(decl))

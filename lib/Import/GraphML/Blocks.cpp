@@ -172,7 +172,7 @@ static std::string spellInFull(const c::Block &block, StringRef name) {
            llvm::make_range(block.types.begin(), block.types.find(name))))
     replace(earlier, "__typeof__(" + type + ")");
   for (auto [size, value] : block.sizes)
-    replace(size, "(" + std::to_string(value) + ")");
+    replace(size, "(" + value.str() + ")");
   return spelling;
 }
 

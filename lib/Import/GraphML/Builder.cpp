@@ -37,9 +37,9 @@ static SmallVector<Type> getCallTypes(ArrayRef<Port *> ports) {
 
 static PortAttr getPortAttr(const Port &port) {
   // A scalar and a row need no shape.
-  ArrayRef<int64_t> shape = *port.shape;
+  ShapeRef shape = *port.shape;
   return PortAttr::get(port.loc.getContext(), port.getOuterName(),
-                       shape.size() > 1 ? shape : ArrayRef<int64_t>(),
+                       shape.size() > 1 ? shape : ShapeRef(),
                        port.element->cType);
 }
 
@@ -173,17 +173,18 @@ Operation *NetworkBuilder::buildRowFold(const Process &process, Value input) {
   Shape shape = *process.inputs[0]->shape;
   shape.resize(std::max<size_t>(shape.size(), 1), 1);
   int64_t axis = llvm::mod(process.axis, int64_t(shape.size()));
-  int64_t inner = getNumElements(ArrayRef(shape).drop_front(axis + 1));
+  Extent inner = getNumElements(ArrayRef(shape).drop_front(axis + 1));
   return addCall(Op::create(builder, process.loc, process.outputs[0]->getType(),
                             process.id, shape[axis], input,
-                            process.isAssociative, std::max<int64_t>(inner, 1)),
+                            process.isAssociative,
+                            inner == 0 ? Extent(1) : inner),
                  process);
 }
 
 Operation *NetworkBuilder::buildScatter(const Process &process,
                                         ValueRange inputs) {
   Value values = inputs[2];
-  if (int64_t count = process.inputs[1]->size;
+  if (Extent count = process.inputs[1]->size;
       count != process.inputs[2]->size) {
     values =
         createRearrangement(builder, process.loc, process.id + ".values", count,

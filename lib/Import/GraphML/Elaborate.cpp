@@ -42,10 +42,20 @@ public:
   std::optional<Shape> getShape(StringRef key) {
     return get(key, &Sizes::evaluateShape);
   }
-  std::optional<int64_t> getSize(StringRef key) {
+  std::optional<Extent> getSize(StringRef key) {
     return get(key, &Sizes::evaluateSize);
   }
-  void getWindow(Shape &first, Shape &last) {
+  /// The same as `getShape`, for a key whose values cannot be dynamic.
+  Numbers getNumbers(StringRef key) {
+    Shape shape = getShape(key).value_or(Shape());
+    needConstant(key, shape);
+    return Numbers(ArrayRef(getUsual(shape)));
+  }
+  void needConstant(StringRef key, ShapeRef values) {
+    if (!isConstant(values))
+      refuse(key, "needs a constant, and not a dynamic size");
+  }
+  void getWindow(Numbers &first, Numbers &last) {
     if (const SourceText *text = require("window"))
       isValid = succeeded(
           sizes.evaluateWindow(*text, describe("window"), first, last));
@@ -61,10 +71,15 @@ public:
   }
   /// A number of times, from 1 to `limit`.
   int64_t getCount(StringRef key, int64_t limit) {
-    int64_t count = require(key) ? getSize(key).value_or(1) : 1;
-    if (count < 1 || count > limit)
-      refuse(key,
-             "must be from 1 to " + Twine(limit) + ", not " + Twine(count));
+    Extent count = getDynamicCount(key, limit);
+    needConstant(key, count);
+    return count.getUsual();
+  }
+  Extent getDynamicCount(StringRef key, int64_t limit) {
+    Extent count = require(key) ? getSize(key).value_or(1) : Extent(1);
+    if (count.getUsual() < 1 || count.getUsual() > limit)
+      refuse(key, "must be from 1 to " + Twine(limit) + ", not " +
+                      Twine(count.getUsual()));
     return count;
   }
   /// The position among `words` of the key's value.
@@ -116,7 +131,7 @@ std::optional<size_t> KeyReader::getChoice(StringRef key,
   return std::nullopt;
 }
 
-static void readAxes(KeyReader &keys, size_t rank, Shape &axes) {
+static void readAxes(KeyReader &keys, size_t rank, Numbers &axes) {
   const SourceText *text = keys.getText("axes");
   SmallVector<StringRef> words;
   if (text)
@@ -139,7 +154,7 @@ static void readWindow(KeyReader &keys, size_t rank, Access &access) {
   for (auto [first, last] : llvm::zip(access.first, access.last))
     extents.push_back(last - first + 1);
   access.pieces = getNumElements(extents);
-  access.stride = keys.getShape("stride").value_or(Shape());
+  access.stride = keys.getNumbers("stride");
   if (access.stride.size() == 1)
     access.stride.resize(rank, access.stride.front());
   if (keys.getText("stride") &&
@@ -232,11 +247,13 @@ static void readOverrides(KeyReader &keys, const Graph &graph,
                   builder.getStringAttr(kPlacements[*choice]));
   if (std::optional<size_t> choice = keys.getChoice("memory", kMemories))
     overrides.set(kMemoryAttrName, builder.getStringAttr(kMemories[*choice]));
-  if (std::optional<int64_t> threads = keys.getSize("block")) {
-    if (!isValidBlock(*threads))
+  if (std::optional<Extent> size = keys.getSize("block")) {
+    keys.needConstant("block", *size);
+    int64_t threads = size->getUsual();
+    if (!isValidBlock(threads))
       keys.refuse("block",
-                  "must be " + kValidBlocks + ", not " + Twine(*threads));
-    overrides.set(kBlockAttrName, builder.getI64IntegerAttr(*threads));
+                  "must be " + kValidBlocks + ", not " + Twine(threads));
+    overrides.set(kBlockAttrName, builder.getI64IntegerAttr(threads));
   }
   process.overrides = overrides.getDictionary(builder.getContext());
 }
@@ -313,12 +330,16 @@ static LogicalResult readProcess(Process &process, const Graph &graph,
     readLanes(keys, "shape", process);
     if (process.lanes.size() != process.outputs.size())
       keys.refuse("shape", "needs one size for each out port");
-    if (llvm::any_of(process.lanes, [](int64_t n) { return n > INT32_MAX; }))
+    if (llvm::any_of(process.lanes,
+                     [](Extent n) { return n.getUsual() > INT32_MAX; }))
       keys.refuse("shape", "has an axis whose coordinates do not fit an int");
   }
   if (kind == Kind::DelayN || (kind == Kind::Iterate && !process.limit))
     keys.require("count");
-  process.count = keys.getCountOr("count", process.limit ? INT32_MAX : 1);
+  if (kind == Kind::Iterate && keys.getText("count"))
+    process.count = keys.getDynamicCount("count", INT32_MAX);
+  else
+    process.count = keys.getCountOr("count", process.limit ? INT32_MAX : 1);
   if (isOneOf({Kind::DelayN, Kind::DelaySDF}))
     process.kind = Kind::Delay;
   if (isMachine(kind)) {
@@ -403,7 +424,7 @@ void Expander::expandMachine(Process &machine) {
   machine.kind = machine.lanes.empty() ? Kind::Map : Kind::ParallelMap;
   Process &delay = addPart(machine, Kind::Delay, "state");
   Process *output = nullptr;
-  std::optional<int64_t> stateSize;
+  std::optional<Extent> stateSize;
   if (kind == Kind::Moore || kind == Kind::Mealy) {
     output = &addPart(machine, machine.kind, "output");
     output->functionText = machine.keys.lookup("output_function");
@@ -502,7 +523,7 @@ LogicalResult graphml::elaborate(Model &model) {
       // A short delay will become a chain of single ones.
       bool isChain = process->kind == Kind::Delay &&
                      uint64_t(process->count) <= DelayOp::kMaxChain;
-      numProcesses += isChain ? process->count : 1;
+      numProcesses += isChain ? int64_t(process->count) : 1;
       if (numProcesses > kMaxFlatProcesses)
         return process->emitError()
                << "the model has more than " << kMaxFlatProcesses

@@ -29,7 +29,26 @@ static SmallVector<Port *> getParameters(const Model &model) {
   return ports;
 }
 
-static LogicalResult bindSizes(Model &model, const ImportOptions &options) {
+/// The names of the dynamic sizes, in the order of their declaration.
+static FailureOr<SmallVector<StringRef>>
+findDynamic(Model &model, const ImportOptions &options) {
+  const Graph &graph = model.graphs.front();
+  const SourceText *key = graph.scope->keys.lookup("dynamic_sizes");
+  SmallVector<StringRef> wanted(options.dynamic.begin(), options.dynamic.end());
+  if (key)
+    llvm::SplitString(key->str(), wanted, " \t\n\r,");
+  for (auto [number, name] : llvm::enumerate(wanted))
+    if (!model.getSizes().getAll().contains(name))
+      return emitError(number < options.dynamic.size() ? Location(graph.loc)
+                                                       : key->locate(name))
+             << "the model has no size '" << name << "' that could be dynamic";
+  return llvm::filter_to_vector(
+      llvm::make_first_range(model.getSizes().getAll()),
+      [&](StringRef name) { return llvm::is_contained(wanted, name); });
+}
+
+static LogicalResult bindSizes(Model &model, const ImportOptions &options,
+                               ArrayRef<StringRef> dynamic) {
   const Graph &graph = model.graphs.front();
   for (const auto &[name, value] : options.sizes)
     if (!model.getSizes().bind(name, value))
@@ -54,7 +73,10 @@ static LogicalResult bindSizes(Model &model, const ImportOptions &options) {
     if (options.portAxes)
       (*options.portAxes)[data->first()] = model.getSizes().getAxes(*shape);
   }
-  return model.getSizes().solve();
+  if (failed(model.getSizes().solve(dynamic)))
+    return failure();
+  return dynamic.empty() || options.isPlain ? success()
+                                            : model.getSizes().open(dynamic);
 }
 
 FailureOr<ModelOutline> forsyde::readGraphMLOutline(llvm::SourceMgr &sourceMgr,
@@ -83,8 +105,11 @@ OwningOpRef<ModuleOp> forsyde::importGraphML(llvm::SourceMgr &sourceMgr,
                                              const ImportOptions &options) {
   context->loadDialect<ForSyDeDialect>();
   Model model;
-  if (failed(read(sourceMgr, context, model)) ||
-      failed(bindSizes(model, options)) || failed(elaborate(model)))
+  if (failed(read(sourceMgr, context, model)))
+    return nullptr;
+  FailureOr<SmallVector<StringRef>> dynamic = findDynamic(model, options);
+  if (failed(dynamic) || failed(bindSizes(model, options, *dynamic)) ||
+      failed(elaborate(model)))
     return nullptr;
 
   model.filesRead = options.filesRead;
@@ -118,6 +143,13 @@ OwningOpRef<ModuleOp> forsyde::importGraphML(llvm::SourceMgr &sourceMgr,
           (*module)->getAttrOfType<StringAttr>(ForSyDeDialect::kSourceAttrName))
     (*module)->setAttr(ForSyDeDialect::kSourceAttrName,
                        StringAttr::get(context, prelude + text.str()));
+  if (!dynamic->empty() && !options.isPlain) {
+    auto sizes = llvm::map_to_vector(*dynamic, [&](StringRef name) {
+      return *model.getSizes().getAll().lookup(name).value;
+    });
+    (*module)->setAttr(ForSyDeDialect::kDynamicAttrName,
+                       ShapeAttr::get(context, sizes));
+  }
   (*module)->setLoc(model.graphs.front().loc);
   (*module)->setAttr(
       ForSyDeDialect::kVersionAttrName,

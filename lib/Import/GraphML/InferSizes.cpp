@@ -38,12 +38,12 @@ public:
 private:
   bool isKnown(const Port &port) { return sizes[port].origin != nullptr; }
   /// Zero while it is unknown.
-  int64_t getSize(const Port &port) { return sizes[port].value; }
+  Extent getSize(const Port &port) { return sizes[port].value; }
   /// Null while it depends on a reduction or a view that is not worked out yet.
   const Shape *getShape(Port &port);
 
   void watchRelations();
-  LogicalResult require(const Port &port, int64_t size);
+  LogicalResult require(const Port &port, Extent size);
   LogicalResult applyKeys(Process &process);
   LogicalResult applyOperand(Port &port, const c::Operand &operand);
   LogicalResult shareOut();
@@ -54,7 +54,7 @@ private:
   LogicalResult propagate(bool mayGuess = true);
 
   /// Settles the size, unless something else has.
-  LogicalResult suggest(const Port &port, int64_t size);
+  LogicalResult suggest(const Port &port, Extent size);
   LogicalResult suggestFromValues();
   LogicalResult suggestFromFunctions();
   LogicalResult suggestScalars();
@@ -66,7 +66,7 @@ private:
 
   TokenReader &tokens;
   std::vector<Process *> processes;
-  PortClasses<int64_t> sizes;
+  PortClasses<Extent> sizes;
 
   std::deque<Junction> junctions;
   /// By class: the junctions, once for each port, the reductions and views that
@@ -83,13 +83,13 @@ private:
 
 } // namespace
 
-static std::string countElements(int64_t size) {
-  return std::to_string(size) + (size == 1 ? " element" : " elements");
+static std::string countElements(Extent size) {
+  return size.str() + (size == 1 ? " element" : " elements");
 }
 
-static bool isTooLarge(int64_t size, const Port &port) {
-  return getNumElements({size, getElementBytes(port.element->type)}) >
-         kMaxElements;
+static bool isTooLarge(Extent size, const Port &port) {
+  return getNumElements({size, getElementBytes(port.element->type)})
+             .getUsual() > kMaxElements;
 }
 
 /// Whether the shape of its output follows from that of its input.
@@ -103,10 +103,10 @@ static bool mayBroadcast(const Port &port) {
          port.access.kind == Access::Lane && port.process->getNumLanes() != 1;
 }
 
-int64_t graphml::getNumPieces(const Port &port) {
+Extent graphml::getNumPieces(const Port &port) {
   if (size_t rank = port.access.stride.size())
     return port.shape ? getNumElements(ArrayRef(*port.shape).take_front(rank))
-                      : 1;
+                      : Extent(1);
   if (port.access.kind == Access::Whole)
     return 1;
   if (port.access.kind != Access::Axes)
@@ -123,15 +123,16 @@ int64_t graphml::getNumPieces(const Port &port) {
 //===----------------------------------------------------------------------===//
 
 /// Says how the size of a port came about.
-static std::string explain(const Port &port, int64_t size) {
-  int64_t pieces = getNumPieces(port);
-  if (port.process->kind != Kind::ParallelMap || pieces <= 1 || size % pieces)
+static std::string explain(const Port &port, Extent size) {
+  Extent pieces = getNumPieces(port);
+  if (port.process->kind != Kind::ParallelMap || pieces.getUsual() <= 1 ||
+      !size.isMultipleOf(pieces))
     return countElements(size);
-  return countElements(size) + " (" + std::to_string(pieces) + " lanes of " +
-         std::to_string(size / pieces) + ")";
+  return countElements(size) + " (" + pieces.str() + " lanes of " +
+         (size / pieces).str() + ")";
 }
 
-LogicalResult SizeInference::require(const Port &port, int64_t size) {
+LogicalResult SizeInference::require(const Port &port, Extent size) {
   if (isTooLarge(size, port))
     return port.emitError() << "the token is over the limit of 2^40 bytes";
   auto &known = sizes[port];
@@ -188,7 +189,7 @@ void SizeInference::watchRelations() {
 
 /// Whether `size` counts the numbers in the initial value of a struct, as the
 /// `state_size` that Python writes for a list does.
-static bool countsFields(const Port &state, int64_t size) {
+static bool countsFields(const Port &state, Extent size) {
   auto numCommas = state.process->initialText->str().count(',');
   return isa<RecordType>(state.element->type) &&
          size == static_cast<int64_t>(numCommas) + 1;
@@ -207,13 +208,13 @@ LogicalResult SizeInference::applyOperand(Port &port,
            << " or more here, so parameter '" << operand.name
            << "' must be a pointer";
   // Elsewhere, f2cc's models may have any `array_size` on a value.
-  if (int64_t size = port.arraySize.value_or(1);
+  if (Extent size = port.arraySize.value_or(1);
       port.isState && !operand.isPointer && size != 1 &&
       !countsFields(port, size) && size != port.process->getNumLanes())
     return port.emitError()
            << "the state has " << countElements(size) << ", so parameter '"
            << operand.name << "' must be a pointer";
-  std::optional<int64_t> piece = operand.isPointer ? port.arraySize : 1;
+  std::optional<Extent> piece = operand.isPointer ? port.arraySize : Extent(1);
   if (!piece && access.kind == Access::Axes &&
       !llvm::is_contained(access.axes, -1))
     piece = 1;
@@ -230,7 +231,8 @@ LogicalResult SizeInference::applyKeys(Process &process) {
   // f2cc reads the size of such a function's last array from the out port.
   if (process.kind == Kind::Map && process.inputs.size() > 1 &&
       process.outputs.size() == 1 && !process.function->outputs[0].isPointer &&
-      !process.inputs.back()->arraySize && process.outputs[0]->arraySize > 1)
+      !process.inputs.back()->arraySize &&
+      process.outputs[0]->arraySize.value_or(0).getUsual() > 1)
     process.inputs.back()->arraySize = process.outputs[0]->arraySize;
 
   for (Port *port : process.getPorts()) {
@@ -270,9 +272,9 @@ const Shape *SizeInference::getShape(Port &port) {
     bool hasLanes =
         process.kind == Kind::ParallelMap || process.kind == Kind::Index;
     root->shape = hasLanes ? process.lanes : Shape();
-    int64_t pieces = getNumElements(*root->shape);
-    int64_t piece =
-        pieces ? getSize(port) / pieces : root->arraySize.value_or(1);
+    Extent pieces = getNumElements(*root->shape);
+    Extent piece =
+        pieces != 0 ? getSize(port) / pieces : root->arraySize.value_or(1);
     // Lanes that do not divide the token are reported at the end.
     if (piece * pieces != getSize(port))
       root->shape = {getSize(port)};
@@ -288,10 +290,15 @@ const Shape *SizeInference::getShape(Port &port) {
 
 /// Gives the pieces that are still open equal shares of the rest.
 LogicalResult SizeInference::solveJunction(const Junction &junction) {
+  for (const Port *port : junction.process->getPorts())
+    if (!getSize(*port).isConstant())
+      return port->emitError()
+             << "a zip or an unzip needs constant sizes, but this port has "
+             << countElements(getSize(*port));
   int64_t sum = 0;
   SmallVector<const Port *> open;
   for (const Port *piece : junction.pieces) {
-    sum = std::min(sum + getSize(*piece), kMaxElements + 1);
+    sum = std::min<int64_t>(sum + getSize(*piece), kMaxElements + 1);
     if (!isKnown(*piece))
       open.push_back(piece);
   }
@@ -427,9 +434,9 @@ static const Process &findProducer(const Port &port) {
 /// the token has one for each.
 LogicalResult SizeInference::shareOut() {
   // No other size would fit a constant that lanes of several numbers read.
-  DenseMap<unsigned, int64_t> lanesOf;
+  DenseMap<unsigned, Extent> lanesOf;
   for (const Port *port : undecided) {
-    int64_t lanes = port->process->getNumLanes();
+    Extent lanes = port->process->getNumLanes();
     if (lanesOf.try_emplace(sizes.getIndex(*port), lanes).first->second !=
             lanes &&
         !isKnown(*port) && findProducer(*port).inputs.empty() &&
@@ -456,7 +463,7 @@ LogicalResult SizeInference::shareOut() {
 // Defaults
 //===----------------------------------------------------------------------===//
 
-LogicalResult SizeInference::suggest(const Port &port, int64_t size) {
+LogicalResult SizeInference::suggest(const Port &port, Extent size) {
   if (isKnown(port))
     return success();
   return success(succeeded(require(port, size)) && succeeded(propagate()));
@@ -483,7 +490,7 @@ LogicalResult SizeInference::suggestFromFunctions() {
       processes, [](const Process *process) { return isMap(*process); });
   for (const Process *map : maps)
     for (auto [port, operand] : getOperands(*map))
-      if (int64_t piece = operand.declaredSize / port->access.pieces;
+      if (Extent piece = operand.declaredSize / port->access.pieces;
           piece != 0 && port->access.stride.empty())
         if (failed(
                 suggest(*port, getNumElements({getNumPieces(*port), piece}))))
@@ -543,15 +550,15 @@ LogicalResult SizeInference::checkSettled() {
 LogicalResult SizeInference::finishOperand(Port &port,
                                            const c::Operand &operand) {
   if (mayBroadcast(port) && !port.arraySize && port.size != 0 &&
-      port.size == (operand.isOpenEnded ? 1 : operand.declaredSize))
+      port.size == (operand.isOpenEnded ? Extent(1) : operand.declaredSize))
     port.access.kind = Access::Whole;
   if (!port.access.stride.empty() && failed(checkStrides(port, operand)))
     return failure();
-  int64_t pieces = getNumPieces(port);
+  Extent pieces = getNumPieces(port);
   // Without lanes there are no calls, and any piece will do.
-  int64_t piece = pieces              ? port.size / pieces
-                  : operand.isPointer ? port.arraySize.value_or(1)
-                                      : 1;
+  Extent piece = pieces != 0         ? port.size / pieces
+                 : operand.isPointer ? port.arraySize.value_or(1)
+                                     : Extent(1);
   if (piece * pieces != port.size) {
     InFlightDiagnostic error = port.emitError()
                                << "size mismatch: cannot cut "

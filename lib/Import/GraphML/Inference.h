@@ -56,7 +56,7 @@ inline auto getOperands(const Process &map) {
 }
 
 /// The number of equal pieces that the port's token is cut into for the calls.
-int64_t getNumPieces(const Port &port);
+Extent getNumPieces(const Port &port);
 
 /// Sets the `size`, `shape` and `callSize` of each port, given its `element`.
 mlir::LogicalResult inferSizes(Model &model, TokenReader &tokens);
@@ -67,7 +67,7 @@ mlir::LogicalResult sketchShapes(Model &model, TokenReader &tokens,
 
 /// Refuses states for all lanes, each of `size` elements, whose axes are not
 /// those of the lanes.
-mlir::LogicalResult checkInitialShape(const Process &delay, int64_t size);
+mlir::LogicalResult checkInitialShape(const Process &delay, Extent size);
 
 /// Refuses a port whose lanes would lie beyond the token, so far apart.
 mlir::LogicalResult checkStrides(const Port &port, const c::Operand &operand);

@@ -59,11 +59,11 @@ struct Access {
 
   Kind kind = Lane;
   /// Of Axes: a lane axis or -1 for each axis of the token.
-  Shape axes;
+  Numbers axes;
   /// Of Window: the offsets on each lane axis.
-  Shape first, last;
+  Numbers first, last;
   /// Of Window: empty unless the lanes lie apart in the token's own shape.
-  Shape stride;
+  Numbers stride;
   Border border = Border::Clamp;
   /// What lies beyond a border that is a value.
   const SourceText *fillText = nullptr;
@@ -104,7 +104,7 @@ struct Port {
   /// Of a loop's out port: the in port whose next value it gives.
   Port *feeds = nullptr;
 
-  std::optional<int64_t> arraySize;
+  std::optional<Extent> arraySize;
   Access access;
   /// Of an actor: the tokens that a firing takes or gives.
   int64_t rate = 1;
@@ -113,9 +113,9 @@ struct Port {
   /// Whether the shape comes from a `shape` key, here or upstream.
   bool isShapeStated = false;
   const c::Element *element = nullptr;
-  int64_t size = 0;
+  Extent size;
   /// The number of elements that one call of the function reads or writes.
-  int64_t callSize = 0;
+  Extent callSize;
 };
 
 enum class Kind : uint8_t {
@@ -164,7 +164,7 @@ struct Process {
   std::string describe() const { return "process '" + id + "'"; }
   mlir::InFlightDiagnostic emitError() const;
   auto getPorts() const { return llvm::concat<Port *const>(inputs, outputs); }
-  int64_t getNumLanes() const { return getNumElements(lanes); }
+  Extent getNumLanes() const { return getNumElements(lanes); }
 
   std::string id;
   mlir::LocationAttr loc;
@@ -183,12 +183,12 @@ struct Process {
 
   /// Of a delay too, if its initial value describes one lane.
   Shape lanes;
-  int64_t count = 1;
+  Extent count = 1;
   llvm::SmallVector<Subscript> subscripts;
   Shape repeats;
   /// Of a fold along rows. A negative one counts from the last.
   int64_t axis = -1;
-  std::optional<int64_t> stateSize;
+  std::optional<Extent> stateSize;
   bool isAssociative = false;
   /// Of a prefix: whether it runs over the ticks, and not along a row.
   bool isOverTicks = false;

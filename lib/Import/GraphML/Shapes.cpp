@@ -16,9 +16,9 @@ using namespace forsyde;
 using namespace forsyde::graphml;
 
 /// The numbers of elements after which a row, a plane and so on end.
-using Strides = SmallVector<int64_t, 6>;
+using Strides = SmallVector<Extent, 6>;
 
-static Strides getStrides(ArrayRef<int64_t> shape) {
+static Strides getStrides(ShapeRef shape) {
   Strides strides;
   for (size_t axis : llvm::seq(shape.size()))
     strides.push_back(getNumElements(shape.drop_front(axis)));
@@ -26,13 +26,17 @@ static Strides getStrides(ArrayRef<int64_t> shape) {
 }
 
 /// Whether, between any two strides that they share, only one has further ones.
-static bool agree(const Strides &a, const Strides &b, int64_t size) {
+static bool agree(const Strides &a, const Strides &b, Extent size) {
   enum : uint8_t { OfA = 1, OfB = 2, OfBoth = 3 };
-  std::map<int64_t, unsigned> owners = {{1, OfBoth}, {size, OfBoth}};
-  for (int64_t stride : a)
-    owners[stride] |= OfA;
-  for (int64_t stride : b)
-    owners[stride] |= OfB;
+  // Dynamic strides differ even if their usual values are equal.
+  std::map<std::pair<int64_t, std::string>, unsigned> owners;
+  auto add = [&](ShapeRef strides, unsigned owner) {
+    for (Extent stride : strides)
+      owners[{stride.getUsual(), stride.str()}] |= owner;
+  };
+  add({1, size}, OfBoth);
+  add(a, OfA);
+  add(b, OfB);
   unsigned previous = OfBoth;
   for (unsigned owner : llvm::make_second_range(owners))
     if ((std::exchange(previous, owner) & owner) == 0)
@@ -48,28 +52,28 @@ static bool areSwapped(Shape a, Shape b, bool countsOnes) {
   return a != b && std::is_permutation(a.begin(), a.end(), b.begin(), b.end());
 }
 
-static std::string quote(ArrayRef<int64_t> shape) {
+static std::string quote(ShapeRef shape) {
   return "'" + llvm::interleaved(shape, " ").str() + "'";
 }
 
 /// The number of elements of the token that belong to one lane.
-static int64_t getPieceSize(const Port &port) {
+static Extent getPieceSize(const Port &port) {
   return port.callSize / port.access.pieces;
 }
 
 static LogicalResult checkLanes(const Port &port) {
   const Shape &lanes = port.process->lanes;
-  int64_t piece = getPieceSize(port);
+  Extent piece = getPieceSize(port);
   Shape shared = lanes;
-  if (piece > 1)
+  if (piece.getUsual() > 1)
     shared.push_back(piece);
   Strides strides = getStrides(*port.shape);
   bool isWindow = port.access.kind == Access::Window;
 
   // One axis of lanes may take whole rows, or equal parts of them.
   bool followsRows =
-      lanes.size() == 1 && llvm::all_of(strides, [&](int64_t stride) {
-        return stride % piece == 0 || piece % stride == 0;
+      lanes.size() == 1 && llvm::all_of(strides, [&](Extent stride) {
+        return stride.isMultipleOf(piece) || piece.isMultipleOf(stride);
       });
   bool fits = followsRows || !areSwapped(shared, *port.shape, isWindow);
   // Lanes of one element may regroup a token. With a window, they may do so
@@ -85,7 +89,7 @@ static LogicalResult checkLanes(const Port &port) {
 
   InFlightDiagnostic error = port.emitError();
   error << "shape mismatch: the lanes " << quote(lanes);
-  if (piece > 1)
+  if (piece.getUsual() > 1)
     error << ", of " << piece << " consecutive elements each,";
   error << " do not follow the axes of the token " << quote(*port.shape)
         << "; give 'num_processes' in the token's order";
@@ -99,7 +103,7 @@ static LogicalResult fitAxes(Port &port) {
   ArrayRef<int64_t> axes = port.access.axes;
   const Shape &lanes = port.process->lanes;
   if (port.shape->size() == axes.size() &&
-      llvm::all_of_zip(*port.shape, axes, [&](int64_t size, int64_t axis) {
+      llvm::all_of_zip(*port.shape, axes, [&](Extent size, int64_t axis) {
         return axis < 0 || size == lanes[axis];
       }))
     return success();
@@ -110,10 +114,10 @@ static LogicalResult fitAxes(Port &port) {
   if (llvm::count(axes, -1) > 1)
     return port.emitError() << "'axes' has several '*', so the port needs a "
                                "'shape' to tell their sizes";
-  Shape indexed = llvm::map_to_vector<3>(axes, [&](int64_t axis) {
+  Shape indexed = llvm::map_to_vector<4>(axes, [&](int64_t axis) {
     return axis < 0 ? port.callSize : lanes[axis];
   });
-  if (port.size > 0 && getNumElements(indexed) == port.size &&
+  if (port.size != 0 && getNumElements(indexed) == port.size &&
       !agree(getStrides(indexed), getStrides(*port.shape), port.size))
     return port.emitError()
            << "shape mismatch: with the lanes " << quote(lanes)
@@ -137,14 +141,14 @@ static Shape getCallShape(const Port &port) {
     return shape;
   }
   // A piece has as many of the token's last axes as it holds whole.
-  int64_t rest = getPieceSize(port);
-  for (int64_t size : llvm::reverse(*port.shape)) {
-    if (rest == 1 || rest % size != 0)
+  Extent rest = getPieceSize(port);
+  for (Extent size : llvm::reverse(*port.shape)) {
+    if (rest == 1 || !rest.isMultipleOf(size))
       break;
     shape.insert(shape.begin(), size);
     rest /= size;
   }
-  if (rest > 1)
+  if (rest.getUsual() > 1)
     shape.insert(shape.begin(), rest);
   if (access.kind == Access::History)
     shape.insert(shape.begin(), access.pieces);
@@ -155,27 +159,28 @@ static Shape getCallShape(const Port &port) {
 
 static LogicalResult checkDeclaration(const Port &port,
                                       const c::Operand &operand) {
-  int64_t size = port.callSize;
-  if (operand.isOpenEnded ? size < operand.declaredSize
+  Extent size = port.callSize;
+  if (operand.isOpenEnded ? !(size - operand.declaredSize).isAtLeast(0)
                           : size != operand.declaredSize) {
     InFlightDiagnostic error = port.emitError();
     error << "size mismatch: parameter '" << operand.name << "' declares "
           << operand.declaredSize
           << (operand.declaredSize == 1 ? " element" : " elements")
           << ", but gets " << size;
-    if (size > operand.declaredSize)
+    if (size.getUsual() > operand.declaredSize.getUsual())
       error << "; declare what it gets, or make it a plain pointer";
     return error;
   }
 
-  ArrayRef<int64_t> row = operand.declaredShape;
-  if (operand.declaredSize > 0)
+  ShapeRef row = operand.declaredShape;
+  if (operand.declaredSize != 0)
     row = row.drop_front();
-  int64_t rowSize = getNumElements(row);
-  if (size == 0 || rowSize <= 1)
+  Extent rowSize = getNumElements(row);
+  if (size == 0 || rowSize.getUsual() <= 1)
     return success();
   Shape shape = getCallShape(port);
-  if (size % rowSize == 0 && agree(getStrides(row), getStrides(shape), size))
+  if (size.isMultipleOf(rowSize) &&
+      agree(getStrides(row), getStrides(shape), size))
     return success();
   return port.emitError() << "shape mismatch: parameter '" << operand.name
                           << "' declares rows of " << quote(row)
@@ -184,9 +189,9 @@ static LogicalResult checkDeclaration(const Port &port,
                           << llvm::interleaved(shape, "][").str() << "]";
 }
 
-LogicalResult graphml::checkInitialShape(const Process &delay, int64_t size) {
+LogicalResult graphml::checkInitialShape(const Process &delay, Extent size) {
   Shape wanted = delay.lanes;
-  if (size > 1)
+  if (size.getUsual() > 1)
     wanted.push_back(size);
   if (!delay.initialShape || agree(getStrides(*delay.initialShape),
                                    getStrides(wanted), getNumElements(wanted)))
@@ -205,8 +210,8 @@ LogicalResult graphml::checkStrides(const Port &port,
                             << "one is " << quote(shape)
                             << "; give the port the 'shape' that you mean";
   for (auto [axis, count, stride] : llvm::enumerate(lanes, port.access.stride))
-    if (int64_t most = llvm::divideCeilSigned(shape[axis], stride);
-        count > most)
+    if (Extent most = ceilDiv(shape[axis], stride);
+        count.getUsual() > most.getUsual())
       return port.emitError()
              << "with the stride " << stride << ", axis " << axis
              << " of the token " << quote(shape) << " has room for " << most
@@ -229,5 +234,5 @@ LogicalResult graphml::checkShapes(Port &port, const c::Operand &operand) {
     return failure();
   bool isSharedOut = kind != Access::Axes && kind != Access::Whole &&
                      !port.process->lanes.empty() && port.access.stride.empty();
-  return isSharedOut && port.size > 0 ? checkLanes(port) : success();
+  return isSharedOut && port.size != 0 ? checkLanes(port) : success();
 }

@@ -16,13 +16,18 @@ using namespace mlir;
 using namespace forsyde;
 using namespace forsyde::graphml;
 
-int64_t graphml::getNumElements(ArrayRef<int64_t> shape) {
+Extent graphml::getNumElements(ShapeRef shape) {
   int64_t product = 1;
-  for (int64_t size : shape)
-    product = std::min(llvm::checkedMul(product, size).value_or(INT64_MAX),
-                       kMaxElements + 1);
-  return product;
+  for (Extent size : shape)
+    product =
+        std::min(llvm::checkedMul(product, size.getUsual()).value_or(INT64_MAX),
+                 kMaxElements + 1);
+  return isConstant(shape) || product > kMaxElements ? Extent(product)
+                                                     : llvm::product_of(shape);
 }
+
+constexpr StringLiteral kNeedsConstant =
+    "needs a constant here, and not a dynamic size";
 
 static bool isWordCharacter(char c) { return llvm::isAlnum(c) || c == '_'; }
 
@@ -263,6 +268,21 @@ static std::optional<int64_t> apply(char op, int64_t left, int64_t right) {
   return op == '/' ? left / right : left % right;
 }
 
+/// The same for extents, if it is defined at their usual values.
+static std::optional<Extent> applyToExtents(char op, Extent left,
+                                            Extent right) {
+  std::optional<int64_t> usual = apply(op, left.getUsual(), right.getUsual());
+  if (!usual || (left.isConstant() && right.isConstant()))
+    return usual;
+  if (op == '+' || op == '-')
+    return op == '+' ? left + right : left - right;
+  if (op == '*')
+    return left * right;
+  if (left.getUsual() < 0 || right.getUsual() < 0)
+    return std::nullopt;
+  return op == '/' ? left / right : left % right;
+}
+
 /// The greatest divisor of `number` that is at most `limit`, or else 1.
 static int64_t findDivisor(int64_t number, int64_t limit) {
   int64_t best = 1;
@@ -281,9 +301,8 @@ static std::optional<int64_t> call(StringRef name, int64_t left,
   return name == "gcd" ? std::gcd(left, right) : findDivisor(left, right);
 }
 
-std::optional<int64_t> Sizes::readInput(const Expression::Term &term,
-                                        SmallVectorImpl<int64_t> &stack,
-                                        Findings &findings) const {
+std::optional<Extent> Sizes::readInput(const Expression::Term &term,
+                                       Shape &stack, Findings &findings) const {
   auto input = inputs.find(term.target);
   if (input == inputs.end()) {
     findings.problem =
@@ -292,10 +311,14 @@ std::optional<int64_t> Sizes::readInput(const Expression::Term &term,
                       term.target);
     return std::nullopt;
   }
-  ArrayRef<int64_t> shape = input->second;
+  ShapeRef shape = input->second;
   auto rank = int64_t(shape.size());
   if (term.spelling == "#")
     return rank;
+  if (!isConstant(ArrayRef(stack).take_back(term.spelling == ":" ? 2 : 1))) {
+    findings.problem = kNeedsConstant;
+    return std::nullopt;
+  }
   int64_t last = stack.pop_back_val();
   if (term.spelling == ":") {
     auto clip = [&](int64_t bound) {
@@ -315,20 +338,26 @@ std::optional<int64_t> Sizes::readInput(const Expression::Term &term,
   return std::nullopt;
 }
 
-std::optional<int64_t> Sizes::tryEvaluate(const Expression &expression,
-                                          Findings &findings) const {
-  SmallVector<int64_t> stack;
+std::optional<Extent> Sizes::tryEvaluate(const Expression &expression,
+                                         Findings &findings) const {
+  Shape stack;
   for (const Expression::Term &term : expression.terms) {
     StringRef spelling = term.spelling;
-    std::optional<int64_t> value = term.number;
+    std::optional<Extent> value = term.number;
     if (isName(spelling)) {
       value = sizes.find(spelling)->second.value;
     } else if (StringRef("[:#").contains(spelling)) {
       value = readInput(term, stack, findings);
     } else if (!llvm::isDigit(spelling[0])) {
-      int64_t right = stack.pop_back_val(), left = stack.pop_back_val();
-      value = spelling == "(" ? call(term.target, left, right)
-                              : apply(spelling[0], left, right);
+      Extent right = stack.pop_back_val(), left = stack.pop_back_val();
+      if (spelling != "(") {
+        value = applyToExtents(spelling[0], left, right);
+      } else if (isConstant({left, right})) {
+        value = call(term.target, left, right);
+      } else {
+        findings.problem = kNeedsConstant;
+        return std::nullopt;
+      }
     }
     if (!value)
       return std::nullopt;
@@ -337,14 +366,26 @@ std::optional<int64_t> Sizes::tryEvaluate(const Expression &expression,
   return stack.back();
 }
 
-FailureOr<int64_t> Sizes::evaluate(const Expression &expression,
-                                   StringRef subject) const {
+FailureOr<Extent> Sizes::evaluate(const Expression &expression,
+                                  StringRef subject) const {
   Findings findings;
-  if (std::optional<int64_t> value = tryEvaluate(expression, findings))
+  if (std::optional<Extent> value = tryEvaluate(expression, findings))
     return *value;
   return emitError(expression.loc)
          << subject.str() << ": '" << expression.spelling << "' "
          << findings.problem;
+}
+
+FailureOr<int64_t> Sizes::evaluateNumber(const Expression &expression,
+                                         StringRef subject) const {
+  FailureOr<Extent> value = evaluate(expression, subject);
+  if (failed(value))
+    return failure();
+  if (value->isConstant())
+    return int64_t(*value);
+  return emitError(expression.loc)
+         << subject.str() << ": '" << expression.spelling << "' "
+         << kNeedsConstant;
 }
 
 FailureOr<Shape> Sizes::evaluateShape(const SourceText &text,
@@ -361,25 +402,30 @@ FailureOr<Shape> Sizes::evaluateShape(const SourceText &text,
       llvm::append_range(shape, findings.axes);
       continue;
     }
-    FailureOr<int64_t> size = evaluate(item, subject);
+    FailureOr<Extent> size = evaluate(item, subject);
     if (failed(size))
       return failure();
-    if (*size < 0)
+    if (!size->isConstant() && size->getUsual() < 1)
+      return emitError(item.loc)
+             << subject.str() << ": a dynamic size is at least 1, but '"
+             << item.spelling << "' is " << size->getUsual();
+    if (size->getUsual() < 0)
       return emitError(item.loc)
              << subject.str() << ": a size cannot be negative, but '"
              << item.spelling << "' is " << *size;
     shape.push_back(*size);
   }
-  if (getNumElements(llvm::filter_to_vector(
-          shape, [](int64_t size) { return size != 0; })) > kMaxElements)
+  if (getNumElements(llvm::filter_to_vector(shape, [](Extent size) {
+        return size != 0;
+      })).getUsual() > kMaxElements)
     return emitError(text.getLoc())
            << subject.str() << ": '" << text.trimmed().str()
            << "' is over the limit of 2^40 elements";
   return shape;
 }
 
-FailureOr<int64_t> Sizes::evaluateSize(const SourceText &text,
-                                       StringRef subject) const {
+FailureOr<Extent> Sizes::evaluateSize(const SourceText &text,
+                                      StringRef subject) const {
   FailureOr<Shape> shape = evaluateShape(text, subject);
   if (failed(shape))
     return failure();
@@ -390,13 +436,13 @@ FailureOr<int64_t> Sizes::evaluateSize(const SourceText &text,
 }
 
 LogicalResult Sizes::evaluateWindow(const SourceText &text, StringRef subject,
-                                    Shape &first, Shape &last) const {
+                                    Numbers &first, Numbers &last) const {
   ListParser parser(text, subject, *this);
   auto parseValue = [&]() -> FailureOr<int64_t> {
     FailureOr<Expression> item = parser.parseExpression();
     if (failed(item))
       return failure();
-    FailureOr<int64_t> value = evaluate(*item, subject);
+    FailureOr<int64_t> value = evaluateNumber(*item, subject);
     if (succeeded(value) && (*value < -kMaxElements || *value > kMaxElements))
       return parser.emitError(text.trimmed()) << *value << " is too large";
     return value;
@@ -423,21 +469,21 @@ LogicalResult Sizes::evaluateWindow(const SourceText &text, StringRef subject,
 FailureOr<SmallVector<Subscript>>
 Sizes::evaluateSlice(const SourceText &text, StringRef subject) const {
   ListParser parser(text, subject, *this);
-  auto parseBound = [&](std::optional<int64_t> &bound) -> LogicalResult {
+  auto parseBound = [&](std::optional<Extent> &bound) -> LogicalResult {
     if (parser.isAt(":,"))
       return success();
     FailureOr<Expression> item = parser.parseExpression();
     if (succeeded(item))
       bound = evaluate(*item, subject);
-    if (bound)
-      bound = std::clamp(*bound, -kMaxElements - 1, kMaxElements + 1);
+    if (bound && bound->isConstant())
+      bound = std::clamp<int64_t>(*bound, -kMaxElements - 1, kMaxElements + 1);
     return success(bound.has_value());
   };
   SmallVector<Subscript> subscripts;
   bool hasEllipsis = false;
   while (parser.hasItem()) {
     Subscript &next = subscripts.emplace_back();
-    std::optional<int64_t> step;
+    std::optional<Extent> step;
     if (!hasEllipsis && (hasEllipsis = parser.consume("...")))
       next.kind = Subscript::Ellipsis;
     else if (parser.consume("None"))
@@ -449,8 +495,8 @@ Sizes::evaluateSlice(const SourceText &text, StringRef subject) const {
     else if (failed(parseBound(next.stop)) ||
              (parser.consume(':') && failed(parseBound(step))))
       return failure();
-    if (step == 0 || !parser.isAt(",") ||
-        (next.kind == Subscript::Single && !next.start))
+    if (step == Extent() || !step.value_or(1).isConstant() ||
+        !parser.isAt(",") || (next.kind == Subscript::Single && !next.start))
       return parser.emitError(text.trimmed())
              << "expected indices or ranges with commas between them and no "
                 "step of 0, as in '1:-1, ::2'";
@@ -575,7 +621,7 @@ LogicalResult Sizes::addData(const SourceText &text, const DataShape &data,
                      (std::min(token.size(), axes->size()) > 1) ||
                      (!data.isOneToken && token.size() == axes->size() + 1);
   if (!matchesAxes) {
-    equations.push_back({*axes, getNumElements(token), both});
+    equations.push_back({*axes, getNumElements(toShape(token)), both});
   } else {
     for (auto [axis, size] : llvm::zip(*axes, token))
       equations.push_back({{axis}, size, both});
@@ -646,7 +692,26 @@ LogicalResult Sizes::solve(const Equation &equation, bool &progress) {
          << equation.subject << " for any value of '" << unknowns[0] << "'";
 }
 
-LogicalResult Sizes::solve() {
+LogicalResult Sizes::open(ArrayRef<StringRef> dynamic) {
+  Sizes fixed = *this;
+  for (auto &[name, size] : sizes) {
+    if (llvm::is_contained(dynamic, name)) {
+      if (*size.value < 1 || *size.value > kMaxDynamicSize)
+        return emitError(size.loc)
+               << "the dynamic size '" << name
+               << "' must be from 1 to 2^31 - 1, not " << *size.value;
+      size.value = Extent::getSize(StringAttr::get(size.loc.getContext(), name),
+                                   *size.value);
+    } else if (size.byDefault &&
+               size.value == fixed.tryEvaluate(*size.byDefault) &&
+               !(size.value = evaluate(*size.byDefault, "'sizes'"))) {
+      return failure();
+    }
+  }
+  return success();
+}
+
+LogicalResult Sizes::solve(ArrayRef<StringRef> dynamic) {
   llvm::append_range(equations, guesses);
   // The sizes declared last are the first to fall back on their defaults.
   auto bindDefault = [&] {
@@ -656,6 +721,11 @@ LogicalResult Sizes::solve() {
         if (size.value)
           return true;
       }
+    // Without a hint, a dynamic size is planned for as a large one.
+    constexpr int64_t kUsualSize = 1024;
+    for (StringRef name : dynamic)
+      if (!sizes[name].value)
+        return bind(name, kUsualSize);
     return false;
   };
   for (bool progress = true; progress;) {

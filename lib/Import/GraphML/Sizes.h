@@ -3,6 +3,7 @@
 #ifndef FORSYDE_LIB_IMPORT_GRAPHML_SIZES_H
 #define FORSYDE_LIB_IMPORT_GRAPHML_SIZES_H
 
+#include "forsyde/Dialect/ForSyDe/IR/Extent.h"
 #include "forsyde/Dialect/ForSyDe/IR/Limits.h"
 #include "forsyde/Import/C/SourceText.h"
 #include "llvm/ADT/MapVector.h"
@@ -16,13 +17,13 @@ struct PortAxis;
 
 namespace forsyde::graphml {
 
-using Shape = llvm::SmallVector<int64_t, 3>;
+using Numbers = llvm::SmallVector<int64_t, 3>;
 
 /// The most elements of a token, and the most lanes.
 constexpr int64_t kMaxElements = kMaxTokenBytes;
 
-/// The product of `shape`, or kMaxElements + 1 if it is larger than that.
-int64_t getNumElements(llvm::ArrayRef<int64_t> shape);
+/// The product of `shape`, or kMaxElements + 1 if it is usually larger.
+Extent getNumElements(ShapeRef shape);
 
 /// An integer expression over named sizes.
 struct Expression {
@@ -46,7 +47,7 @@ struct Subscript {
   enum Kind : uint8_t { Range, Single, Ellipsis, NewAxis };
 
   Kind kind = Range;
-  std::optional<int64_t> start, stop;
+  std::optional<Extent> start, stop;
   int64_t step = 1;
 };
 
@@ -57,7 +58,7 @@ public:
   struct Size {
     mlir::FileLineColLoc loc;
     std::optional<Expression> byDefault;
-    std::optional<int64_t> value;
+    std::optional<Extent> value;
   };
 
   mlir::LogicalResult declare(const SourceText &text);
@@ -85,17 +86,21 @@ public:
   /// Describes a shape that `addData` has accepted. Only before `solve`.
   std::vector<PortAxis> getAxes(const SourceText &text) const;
   /// Gives the remaining sizes their values from the data or their defaults.
-  mlir::LogicalResult solve();
+  /// Those that will be `dynamic` need neither.
+  mlir::LogicalResult solve(llvm::ArrayRef<llvm::StringRef> dynamic);
+  /// Makes sizes dynamic, with their values as the usual ones. Any other size
+  /// that is at its default follows them.
+  mlir::LogicalResult open(llvm::ArrayRef<llvm::StringRef> dynamic);
 
   /// A list of sizes, none negative, whose product is a valid size too.
   mlir::FailureOr<Shape> evaluateShape(const SourceText &text,
                                        llvm::StringRef subject) const;
-  mlir::FailureOr<int64_t> evaluateSize(const SourceText &text,
-                                        llvm::StringRef subject) const;
+  mlir::FailureOr<Extent> evaluateSize(const SourceText &text,
+                                       llvm::StringRef subject) const;
   /// A list of odd sizes or of `first:last`, as offsets.
   mlir::LogicalResult evaluateWindow(const SourceText &text,
-                                     llvm::StringRef subject, Shape &first,
-                                     Shape &last) const;
+                                     llvm::StringRef subject, Numbers &first,
+                                     Numbers &last) const;
   mlir::FailureOr<llvm::SmallVector<Subscript>>
   evaluateSlice(const SourceText &text, llvm::StringRef subject) const;
 
@@ -112,22 +117,24 @@ private:
   struct Findings {
     std::string problem = "overflows or divides by zero";
     /// Those of the last slice of an input's shape.
-    llvm::ArrayRef<int64_t> axes;
+    ShapeRef axes;
   };
 
   /// Takes the operands of `term` from the stack.
-  std::optional<int64_t> readInput(const Expression::Term &term,
-                                   llvm::SmallVectorImpl<int64_t> &stack,
-                                   Findings &findings) const;
+  std::optional<Extent> readInput(const Expression::Term &term, Shape &stack,
+                                  Findings &findings) const;
   /// None if a name is unbound, on overflow, or on division by zero.
-  std::optional<int64_t> tryEvaluate(const Expression &expression,
-                                     Findings &findings) const;
-  std::optional<int64_t> tryEvaluate(const Expression &expression) const {
+  std::optional<Extent> tryEvaluate(const Expression &expression,
+                                    Findings &findings) const;
+  std::optional<Extent> tryEvaluate(const Expression &expression) const {
     Findings findings;
     return tryEvaluate(expression, findings);
   }
-  mlir::FailureOr<int64_t> evaluate(const Expression &expression,
-                                    llvm::StringRef subject) const;
+  mlir::FailureOr<int64_t> evaluateNumber(const Expression &expression,
+                                          llvm::StringRef subject) const;
+
+  mlir::FailureOr<Extent> evaluate(const Expression &expression,
+                                   llvm::StringRef subject) const;
   /// The names in the equation that have no value yet.
   llvm::SmallVector<llvm::StringRef>
   getUnknowns(const Equation &equation) const;

@@ -167,24 +167,24 @@ TokenReader::suggestShape(const Process &process) {
 FailureOr<DenseElementsAttr> TokenReader::readC(const Process &process) {
   const Port &port = *process.outputs[0];
   SignalType type = port.getType();
-  int64_t size = port.size / process.getNumLanes();
+  Extent size = port.size / process.getNumLanes();
   auto record = dyn_cast<RecordType>(port.element->type);
-  bool isArray =
-      size > 1 || (record ? isListOf(record, process.initialText->trimmed())
-                          : port.size > 1);
+  bool isArray = size.getUsual() > 1 ||
+                 (record ? isListOf(record, process.initialText->trimmed())
+                         : port.size.getUsual() > 1);
   frontend.enter(process.graph->getBlock());
   const c::Initializer *value =
       frontend.evaluate(*process.initialText, *port.element, isArray,
-                        process.rowShape, describe(process));
+                        getUsual(process.rowShape), describe(process));
   if (!value)
     return failure();
   // A list that is too long for one lane's state may hold those of all.
-  if (value->length == port.size && size != port.size) {
+  if (value->length && *value->length == port.size && size != port.size) {
     if (failed(checkInitialShape(process, size)))
       return failure();
     size = port.size;
   }
-  if (value->length > size) {
+  if (value->length > size.getUsual()) {
     InFlightDiagnostic error = emitError(process);
     error << "the list has " << *value->length << " elements, but ";
     if (size == port.size)
@@ -194,16 +194,23 @@ FailureOr<DenseElementsAttr> TokenReader::readC(const Process &process) {
   }
   if (llvm::all_of(value->bytes, [](char byte) { return byte == 0; }))
     return getTokenAttr(type);
+  if (value->length && !size.isConstant())
+    return emitError(process)
+           << "a list cannot fill " << size
+           << " elements, which is a dynamic size; give one value for all";
+  // What repeats in a dynamic token.
   Type element = type.getElementType();
+  type = SignalType::get(port.size.getDivisor(), element);
   if (!value->length && !isa<RecordType>(element))
     return getTokenAttr(SignalType::get(1, element), value->bytes)
-        .resizeSplat(RankedTensorType::get({port.size}, element));
+        .resizeSplat(RankedTensorType::get({type.getSize()}, element));
 
   if (type.getTokenBytes() > kMaxValueBytes)
     return emitError(process)
            << "a token of over 1 GiB can only start as zero or as one number";
   std::vector<char> bytes(type.getTokenBytes());
-  size_t period = getElementBytes(element) * (value->length ? size : 1);
+  size_t period =
+      getElementBytes(element) * (value->length ? int64_t(size) : 1);
   for (size_t offset = 0; offset < bytes.size(); offset += period)
     llvm::copy(value->bytes, &bytes[offset]);
   return getTokenAttr(type, bytes);
@@ -216,6 +223,10 @@ FailureOr<DenseElementsAttr> TokenReader::read(const Process &process) {
   std::optional<std::string> path = getPath(process);
   if (!path)
     return readC(process);
+  if (!port.size.isConstant())
+    return emitError(process)
+           << "a file cannot fill " << port.size
+           << " elements, which is a dynamic size; give one value for all";
   if (model.filesRead)
     model.filesRead->insert(*path);
   data::Port wanted{process.describe(), getDataElement(port.element->type),

@@ -15,19 +15,34 @@ static InFlightDiagnostic refuseRank(const Process &process, StringRef key,
 }
 
 /// The first element and the number of elements of a range, as in Python.
-static std::pair<int64_t, int64_t> resolve(const Subscript &range,
-                                           int64_t extent) {
+static std::pair<int64_t, Extent> resolve(const Subscript &range,
+                                          Extent extent) {
   bool isBackwards = range.step < 0;
-  auto clip = [&](std::optional<int64_t> bound, bool isStart) {
-    int64_t least = isBackwards ? -1 : 0, most = extent + least;
+  auto clip = [&](std::optional<Extent> bound, bool isStart) {
+    Extent least = isBackwards ? -1 : 0, most = extent + least;
     if (!bound)
       return isStart == isBackwards ? most : least;
-    return std::clamp(*bound < 0 ? *bound + extent : *bound, least, most);
+    Extent place = bound->getUsual() < 0 ? *bound + extent : *bound;
+    if (place.getUsual() < least)
+      return least;
+    return place.getUsual() > most.getUsual() ? most : place;
   };
-  int64_t first = clip(range.start, true), end = clip(range.stop, false);
-  int64_t count =
-      std::max<int64_t>(llvm::divideCeilSigned(end - first, range.step), 0);
-  return {count == 0 ? 0 : first, count};
+  Extent first = clip(range.start, true), end = clip(range.stop, false);
+  Extent span = isBackwards ? first - end : end - first;
+  if (span.getUsual() <= 0)
+    return {0, 0};
+  return {first, ceilDiv(span, std::abs(range.step))};
+}
+
+/// Whether a range starts at a constant, and is clipped alike at all the sizes
+/// at which it lies within its axis.
+static bool fitsAllSizes(const Subscript &range, Extent extent) {
+  Extent start = range.start.value_or(0), stop = range.stop.value_or(0);
+  if (isConstant({start, stop, extent}))
+    return true;
+  return range.step > 0 && start.isConstant() && start >= 0 &&
+         stop.getUsual() <= extent.getUsual() &&
+         resolve(range, extent).second != 0;
 }
 
 static FailureOr<View> getSlice(const Process &process, Shape shape) {
@@ -45,26 +60,32 @@ static FailureOr<View> getSlice(const Process &process, Shape shape) {
   subscripts.insert(rest, shape.size() - used, Subscript());
 
   View view;
-  Shape first, stride;
+  Numbers first, stride;
   for (const Subscript &subscript : subscripts) {
     if (subscript.kind == Subscript::NewAxis)
       view.shape.push_back(1);
     if (subscript.kind == Subscript::NewAxis ||
         subscript.kind == Subscript::Ellipsis)
       continue;
-    int64_t extent = shape[first.size()];
+    Extent extent = shape[first.size()];
+    if (!fitsAllSizes(subscript, extent))
+      return process.emitError()
+             << "axis " << first.size() << ", of " << extent
+             << ", has a dynamic size or bound, so its slice must go forwards "
+                "from a constant that is not negative, and stay within the "
+                "axis";
     auto [start, count] = resolve(subscript, extent);
     if (subscript.kind == Subscript::Range) {
       view.shape.push_back(count);
     } else if (int64_t index = subscript.start.value_or(0);
-               index < -extent || index >= extent) {
+               index < -extent.getUsual() || index >= extent.getUsual()) {
       return process.emitError() << "the index " << index << " is outside axis "
                                  << first.size() << ", of " << extent;
     } else {
       count = 1;
     }
     first.push_back(start);
-    stride.push_back(count > 1 ? subscript.step : 1);
+    stride.push_back(count != 0 && count != 1 ? subscript.step : 1);
     view.lanes.push_back(count);
   }
   MLIRContext *context = process.loc.getContext();
@@ -84,7 +105,7 @@ static FailureOr<View> getRepetition(const Process &process, Shape shape) {
     return refuseRank(process, "repeat", counts.size(), shape);
   counts.resize(shape.size(), 1);
   View view;
-  Shape axes;
+  Numbers axes;
   for (auto [extent, count] : llvm::zip_equal(shape, counts)) {
     axes.push_back(int64_t(view.lanes.size()));
     view.lanes.push_back(extent);

@@ -225,6 +225,7 @@ static constexpr StringLiteral kLaneInput =
 static constexpr KeyInfo kKeys[] = {
     {"c_prelude", "graph"},
     {"sizes", "graph"},
+    {"dynamic_sizes", "graph"},
     {"types", "graph", nullptr, "", "", /*isCommon=*/true},
     {"options", "graph", nullptr, "", "", /*isCommon=*/true},
     {"process_type", "node"},

@@ -33,10 +33,10 @@ static ArrayAttr getPortAttrs(Builder &builder, ArrayRef<Port> ports,
     // A scalar and a row need no shape.
     if (shape.size() == 1)
       shape.clear();
-    attributes.push_back(builder.getDictionaryAttr(
-        builder.getNamedAttr(ForSyDeDialect::kPortAttrName,
-                             PortAttr::get(builder.getContext(), port.name,
-                                           shape, tokens.type->cType))));
+    attributes.push_back(builder.getDictionaryAttr(builder.getNamedAttr(
+        ForSyDeDialect::kPortAttrName,
+        PortAttr::get(builder.getContext(), port.name, toShape(shape),
+                      tokens.type->cType))));
   }
   return builder.getArrayAttr(attributes);
 }

@@ -175,7 +175,7 @@ void StepBuilder::buildStep(const Step &step, const Adapter *probe,
   else
     map = ParallelMapOp::create(
         builder, process.loc, getTypes(step.outputs), process.name,
-        ArrayRef(lanes), inputs,
+        ShapeRef{lanes}, inputs,
         builder.getArrayAttr(SmallVector<Attribute>(
             inputs.size(), LaneAccessAttr::get(builder.getContext()))));
   define(step.outputs, map->getResults());

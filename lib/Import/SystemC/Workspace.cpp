@@ -269,7 +269,7 @@ const TokenType *Workspace::addType(const Port &port) {
   if (!element)
     return nullptr;
   int64_t stride =
-      element->isPlain() ? element->getSignal().getTokenBytes() : 0;
+      element->isPlain() ? int64_t(element->getSignal().getTokenBytes()) : 0;
   if (stride == 0 || *port.bytes == 0 || *port.bytes % stride != 0) {
     port.emitError() << *port.bytes << " bytes are no array of '"
                      << element->spelling << "'";

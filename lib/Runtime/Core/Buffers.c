@@ -122,6 +122,7 @@ FORSYDE_CORE bool forsydeReserveLasting(forsyde_instance *instance) {
 FORSYDE_CORE void forsydeInitialize(ForSyDeBuffer *buffer) {
   const ForSyDeBufferInfo *info = buffer->info;
   char *token = buffer->storage.data[ForSyDeHost];
+  buffer->awaitsValue = false;
   if (info->tokenBytes == 0)
     return;
   if (info->initialBytes == 0) {

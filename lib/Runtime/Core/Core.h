@@ -95,12 +95,15 @@ int64_t forsydeRunBlocks(forsyde_instance *instance, int64_t ticks,
                          int64_t length);
 
 // Instance.c
+void forsydeSetBudgets(forsyde_instance *instance);
 forsyde_status forsydeCreateInstance(const ForSyDeModel *model,
                                      const ForSyDeBackend *backend,
                                      forsyde_instance **result,
                                      const forsyde_options *options);
 
 // State.c
+bool forsydeMayRestore(forsyde_instance *instance, bool isReset);
+void forsydeRestart(forsyde_instance *instance);
 bool forsydeFetchState(forsyde_instance *instance);
 
 #endif // FORSYDE_LIB_RUNTIME_CORE_CORE_H

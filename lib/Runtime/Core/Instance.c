@@ -48,7 +48,7 @@ static bool forsydeReadOptions(forsyde_instance *instance,
 /// Allocates what the host needs whatever the number of ticks.
 static bool forsydeCreateBuffers(forsyde_instance *instance) {
   const ForSyDeModel *model = instance->model;
-  size_t room = model->numBuffers + ForSyDeStretchWords + 1;
+  size_t room = model->numBuffers + ForSyDeStretchWords + model->numSizes + 1;
   instance->buffers = (ForSyDeBuffer *)calloc(room, sizeof(ForSyDeBuffer));
   instance->pointers = (void **)calloc(room, sizeof(void *));
   if (!instance->buffers || !instance->pointers)
@@ -75,6 +75,7 @@ FORSYDE_CORE void forsydeDestroy(forsyde_instance *instance) {
   instance->backend->stop(instance);
   forsydeReleaseAll(instance, ForSyDeHost);
   pthread_mutex_destroy(&instance->mutex);
+  free(instance->resized);
   free(instance->buffers);
   free((void *)instance->pointers);
   free(instance);
@@ -95,6 +96,16 @@ static int64_t forsydeGetBudget(const ForSyDeModel *model,
   return forsydeMax(least, forsydeMin(statesPerBlock * bytes, most));
 }
 
+/// On the CPU about what caches hold, and on the GPU enough that launches cost
+/// nothing.
+FORSYDE_CORE void forsydeSetBudgets(forsyde_instance *instance) {
+  const ForSyDeModel *model = instance->model;
+  instance->budgets[ForSyDeHost] =
+      forsydeGetBudget(model, model->cpu, 16 << 20);
+  instance->budgets[ForSyDeDevice] =
+      forsydeGetBudget(model, model->gpu, 256 << 20);
+}
+
 FORSYDE_CORE forsyde_status forsydeCreateInstance(
     const ForSyDeModel *model, const ForSyDeBackend *backend,
     forsyde_instance **result, const forsyde_options *options) {
@@ -112,12 +123,7 @@ FORSYDE_CORE forsyde_status forsydeCreateInstance(
   }
   instance->model = model;
   instance->backend = backend;
-  // On the CPU about what caches hold, and on the GPU enough that launches cost
-  // nothing.
-  instance->budgets[ForSyDeHost] =
-      forsydeGetBudget(model, model->cpu, 16 << 20);
-  instance->budgets[ForSyDeDevice] =
-      forsydeGetBudget(model, model->gpu, 256 << 20);
+  forsydeSetBudgets(instance);
   instance->maxTicks = INT64_MAX;
   pthread_mutex_init(&instance->mutex, NULL);
   forsydeRegister(instance);

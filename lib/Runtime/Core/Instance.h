@@ -44,6 +44,9 @@ typedef struct ForSyDeBuffer {
   ForSyDeStorage storage;
   /// Of a parameter: how often it has been set.
   int64_t version;
+  /// Whether it has been resized, and gets its initial value at the next run
+  /// unless it is set first.
+  bool awaitsValue;
 } ForSyDeBuffer;
 
 /// An instance's own values of the model's static variables.
@@ -74,6 +77,8 @@ typedef struct ForSyDeBackend {
   void (*stop)(forsyde_instance *instance);
   /// Runs the program on the present block.
   void (*runBlock)(forsyde_instance *instance);
+  /// Follows a change of the dynamic sizes.
+  void (*adapt)(forsyde_instance *instance);
   /// Unless it is null, it may refuse a reset, or to save or load the state.
   bool (*mayRestore)(forsyde_instance *instance, bool isReset);
 
@@ -95,6 +100,8 @@ typedef struct ForSyDeBackend {
 
 struct forsyde_instance {
   const ForSyDeModel *model;
+  /// The same, if the tables are its own for other than the usual sizes.
+  ForSyDeModel *resized;
   const ForSyDeBackend *backend;
   /// The present target, and the program for it.
   bool onGpu;
@@ -114,7 +121,8 @@ struct forsyde_instance {
   bool hasDevice;
 
   ForSyDeBuffer *buffers;
-  /// Room for the buffers of any kernel, a stretch, and one more pointer.
+  /// Room for the buffers of any kernel, a stretch, the dynamic sizes and one
+  /// more pointer.
   void **pointers;
   ForSyDeStatics statics;
   /// For each program, the most bytes that a block of several ticks may need.

@@ -28,6 +28,7 @@ static bool forsydeSetParameter(forsyde_instance *instance, int32_t parameter,
     memcpy(token, value, bytes);
   forsydeMarkReplaced(buffer);
   ++buffer->version;
+ buffer->awaitsValue = false;
   return forsydePublish(instance);
 }
 
@@ -38,16 +39,15 @@ FORSYDE_CORE forsyde_status forsydeSet(forsyde_instance *instance,
   return forsydeEndCall(instance);
 }
 
-static bool forsydeMayRestore(forsyde_instance *instance, bool isReset) {
+/// Asks the back end, and waits for the device.
+FORSYDE_CORE bool forsydeMayRestore(forsyde_instance *instance, bool isReset) {
   const ForSyDeBackend *backend = instance->backend;
   return (!backend->mayRestore || backend->mayRestore(instance, isReset)) &&
          forsydeWait(instance);
 }
 
-FORSYDE_CORE forsyde_status forsydeReset(forsyde_instance *instance) {
-  if (!forsydeBeginCall(instance) ||
-      !forsydeMayRestore(instance, /*isReset=*/true))
-    return forsydeEndCall(instance);
+/// Takes the host's copy of the state back to before the first tick.
+FORSYDE_CORE void forsydeRestart(forsyde_instance *instance) {
   for (int32_t i = 0; i < instance->model->numBuffers; ++i) {
     ForSyDeBuffer *buffer = &instance->buffers[i];
     ForSyDeBufferKind kind = buffer->info->kind;
@@ -58,6 +58,13 @@ FORSYDE_CORE forsyde_status forsydeReset(forsyde_instance *instance) {
       forsydeMarkReplaced(buffer);
   }
   forsydeResetStatics(instance);
+}
+
+FORSYDE_CORE forsyde_status forsydeReset(forsyde_instance *instance) {
+  if (!forsydeBeginCall(instance) ||
+      !forsydeMayRestore(instance, /*isReset=*/true))
+    return forsydeEndCall(instance);
+  forsydeRestart(instance);
   instance->needsReset = !forsydePublish(instance);
   return forsydeEndCall(instance);
 }

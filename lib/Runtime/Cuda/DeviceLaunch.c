@@ -149,9 +149,9 @@ bool forsydeLoadKernels(Device *device, const ForSyDeModel *model,
   const ForSyDeProgram *program = model->gpu;
   device->timesAll = options->profile != 0;
   device->kernels = calloc(program->numKernels, sizeof(DeviceKernel));
-  device->parameters =
-      (void **)calloc(model->numBuffers + ForSyDeStretchWords + RangeParameters,
-                      sizeof(void *));
+  device->parameters = (void **)calloc(model->numBuffers + ForSyDeStretchWords +
+                                           model->numSizes + RangeParameters,
+                                       sizeof(void *));
   if (!device->kernels || !device->parameters)
     return forsydeFailForMemory(device->error);
   if (!loadModule(device, model->ptx) ||

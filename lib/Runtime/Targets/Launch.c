@@ -44,6 +44,17 @@ static bool shouldOverlap(const Instance *instance,
   return bytes >= MinStagedBytes;
 }
 
+/// Puts the dynamic sizes after the kernel's `pointers`, and returns a kernel
+/// that counts them among those.
+static ForSyDeKernel addSizes(Instance *instance, const ForSyDeKernel *kernel) {
+  const ForSyDeModel *model = instance->core.model;
+  ForSyDeKernel longer = *kernel;
+  for (int32_t i = 0; i < model->numSizes; ++i)
+    memcpy((void *)&instance->core.pointers[longer.numBuffers++],
+           &model->sizes[i], sizeof(int64_t));
+  return longer;
+}
+
 /// Runs a kernel on the whole block, together with its copies.
 static void launchOverlapped(Instance *instance, int32_t kernel) {
   const ForSyDeKernel *info = &instance->core.program->kernels[kernel];
@@ -65,7 +76,8 @@ static void launchOverlapped(Instance *instance, int32_t kernel) {
       forsydeDiscard(buffer);
     }
   }
-  Launch launch = {info, &device->kernels[kernel], instance->core.pointers,
+  ForSyDeKernel sized = addSizes(instance, info);
+  Launch launch = {&sized, &device->kernels[kernel], instance->core.pointers,
                    instance->core.ticks};
   forsydeStage(device, instance->flows, numFlows, &launch);
 }
@@ -122,6 +134,8 @@ forsyde_activity *forsydeGetActivity(Instance *instance, int32_t kernel,
 
 void forsydeLaunchAs(Instance *instance, int32_t kernel,
                      const ForSyDeKernel *info, ForSyDeRange range) {
+  ForSyDeKernel sized = addSizes(instance, info);
+  info = &sized;
   instance->core.pointers[info->numBuffers] = instance->locals;
   if (!instance->profile) {
     launchRectangle(instance, kernel, info, range);
@@ -145,7 +159,7 @@ void forsydeLaunch(forsyde_instance *core, int32_t kernel, int64_t tickBegin,
   Instance *instance = (Instance *)core;
   const ForSyDeKernel *info = &core->program->kernels[kernel];
   ForSyDeRange range = {core->ticks, tickBegin, tickEnd, 0, info->lanes};
-  if (core->error.status != FORSYDE_OK || !narrowRange(instance, info, &range))
+  if (core->error.status != FORSYDE_OK || info->rounds == 0 || !narrowRange(instance, info, &range))
     return;
   ForSyDeSide side = getSide(instance, info);
   // Where segments take some of the ticks, no launch may take the whole block.

@@ -64,7 +64,7 @@ struct FileScope {
 
 class FunctionPrinter {
 public:
-  /// `lanes` is 0 unless the function is a kernel.
+  /// `lanes` is 0 unless the function is a kernel, and -1 if they are dynamic.
   FunctionPrinter(FileScope &file, mlir::Region &body, int64_t lanes,
                   bool isOnDevice)
       : file(file), body(body), lanes(lanes), isKernel(lanes != 0),

@@ -122,7 +122,7 @@ LogicalResult forsyde::translateToExecuteModelHeader(ModuleOp plan,
   auto describe = [&](StringRef stem, ArrayRef<Port> ports) {
     for (auto [index, port] : llvm::enumerate(ports))
       os << formatv("     {0}{1}: {2}, {3} element{4}\n", stem, index + 1,
-                    stub::quote(port.id), port.type.getSize(),
+                    stub::quote(port.id), port.type.getSize().str(),
                     port.type.getSize() == 1 ? "" : "s");
   };
   describe("input", interface->inputs);
@@ -220,6 +220,10 @@ std::string HostPrinter::spellCall(const stub::KernelRow &row) const {
     arguments.emplace_back("ticks");
   if (kernel.needsTick)
     arguments.emplace_back("tick");
+  if (!row.extents.lanes.isConstant())
+    arguments.push_back(tables.spell(row.extents.lanes, "m->model->sizes"));
+  for (Extent size : interface.sizes)
+    arguments.push_back(tables.spell(size, "m->model->sizes"));
   return formatv("{0}({1});", row.isOnDevice ? "forsydeEnqueue" : kernel.name,
                  llvm::join(arguments, ", "));
 }
@@ -263,7 +267,7 @@ void HostPrinter::printPart(StringRef name) {
   else if (name == "entry" && options.source.executeModel)
     os << defineExecuteModel(interface);
   else if (name == "entry")
-    tables.printAPI(/*version=*/"1", "NULL, NULL, NULL, NULL");
+    tables.printAPI(/*version=*/"1", "NULL, NULL, NULL, NULL, NULL, NULL");
   else
     os << llvm::find_if(kCore, [&](auto &part) {
             return part.first == name;
@@ -278,6 +282,7 @@ void HostPrinter::print() {
       {"API", !options.source.executeModel},
       {"BOOLS", !bools.empty()},
       {"CUDA", options.usesCUDA},
+      {"DYNAMIC", !interface.sizes.empty()},
       {"ENDS", plan.lookupSymbol(kProgressSymbol) != nullptr},
       {"GLOBALS", hasSharedVariables(plan)},
       {"ROUNDS", hasRounds},

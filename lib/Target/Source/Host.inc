@@ -46,6 +46,9 @@ static const ForSyDeModel *forsydeGetModel(const forsyde_instance *instance);
 #if FORSYDE_API
 #paste State.c
 #endif
+#if FORSYDE_DYNAMIC
+#paste Sizes.c
+#endif
 //===- The back end of this file, and the model's tables ------------------===//
 
 typedef struct ForSyDeFile {
@@ -224,7 +227,8 @@ static void forsydeLaunch(forsyde_instance *instance, int32_t kernel,
   const ForSyDeKernel *info =
       &(model->gpu ? model->gpu : model->cpu)->kernels[kernel];
   ForSyDeRange range = {instance->ticks, tickBegin, tickEnd, 0, info->lanes};
-  if (forsydeBeginLaunch(instance, info,
+  if (info->rounds != 0 &&
+      forsydeBeginLaunch(instance, info,
                          info->isOnDevice ? ForSyDeDevice : ForSyDeHost,
                          tickBegin, tickEnd))
     forsydeCallKernel(instance, kernel, forsydeCountThreads(info, range),
@@ -244,7 +248,7 @@ static ForSyDeStatic forsydeStatics[] = {
 #endif
 #paste tables
 static const ForSyDeModel *forsydeGetModel(const forsyde_instance *instance) {
-  return (void)instance, &forsydeModel;
+  return forsydeModel.numSizes ? instance->model : &forsydeModel;
 }
 
 #if FORSYDE_BOOLS
@@ -350,6 +354,19 @@ static bool forsydeMayRestoreGlobals(forsyde_instance *instance, bool isReset) {
 }
 
 #endif
+static void forsydeAdapt(forsyde_instance *instance) {
+  instance->maxTicks = INT64_MAX;
+#if FORSYDE_CUDA
+  // A launch is never cut, and has fewer than 2^31 workgroups of a warp or more.
+  for (int32_t i = 0; i < instance->program->numKernels; ++i) {
+    const ForSyDeKernel *kernel = &instance->program->kernels[i];
+    ForSyDeRange tick = {1, 0, 1, 0, kernel->lanes};
+    int64_t threads = kernel->isOnDevice ? forsydeCountThreads(kernel, tick) : 1;
+    instance->maxTicks = forsydeMin(instance->maxTicks, (INT64_C(1) << 35) / threads);
+  }
+#endif
+}
+
 static bool forsydeStart(forsyde_instance *instance) {
   ForSyDeFile *file = (ForSyDeFile *)instance;
   if (instance->options.num_devices > 1)
@@ -396,13 +413,7 @@ static bool forsydeStart(forsyde_instance *instance) {
     return forsydeFailForMemory(&instance->error);
 #endif
 #if FORSYDE_CUDA
-  // A launch is never cut, and has fewer than 2^31 workgroups of a warp or more.
-  for (int32_t i = 0; i < instance->program->numKernels; ++i) {
-    const ForSyDeKernel *kernel = &instance->program->kernels[i];
-    ForSyDeRange tick = {1, 0, 1, 0, kernel->lanes};
-    int64_t threads = kernel->isOnDevice ? forsydeCountThreads(kernel, tick) : 1;
-    instance->maxTicks = forsydeMin(instance->maxTicks, (INT64_C(1) << 35) / threads);
-  }
+  forsydeAdapt(instance);
   file->stream = (cudaStream_t)instance->options.stream;
   return forsydeFindContext(instance) && forsydeEnter(instance) &&
          (file->stream || forsydeCheck(instance, cudaStreamCreate(&file->stream))) &&
@@ -433,7 +444,7 @@ static void forsydeStop(forsyde_instance *instance) {
 }
 
 static const ForSyDeBackend forsydeBackend = {
-    sizeof(ForSyDeFile), forsydeStart, forsydeStop, forsydeRunBlock,
+    sizeof(ForSyDeFile), forsydeStart, forsydeStop, forsydeRunBlock, forsydeAdapt,
 #if FORSYDE_GLOBALS
     forsydeMayRestoreGlobals,
 #else

@@ -11,6 +11,7 @@
 #include "mlir/Transforms/Passes.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/InterleavedRange.h"
 
 using namespace mlir;
 using namespace forsyde;
@@ -95,15 +96,14 @@ static void describeKernel(const Kernel &kernel, raw_ostream &os) {
   std::string lanes =
       op.getShape().empty()
           ? "1 lane"
-          : formatv("{0:$[ x ]} lanes", llvm::iterator_range(op.getShape()))
-                .str();
+          : llvm::interleaved(op.getShape(), " x ").str() + " lanes";
   auto root = dyn_cast<plan::ForallOp>(op.getRoot());
   int64_t items = op.getItemsAtOnce();
   os << "/* ";
   if (op.isTiled()) {
     os << formatv(root ? "Works on {0} tiles a tick"
                        : "Works on tiles of {0} items",
-                  root ? op.getNumLanes() : items)
+                  (root ? op.getNumLanes() : Extent(items)).str())
        << (kernel.isOnDevice
                ? formatv(", each with {0} threads.", op.getWorkgroup()).str()
                : ".");
@@ -136,8 +136,9 @@ static void fixRange(const Kernel &kernel, Block &entry) {
     return arith::ConstantIntOp::create(b, b.getI64Type(), value);
   };
   range[LaneBegin].replaceAllUsesWith(constant(0));
-  range[LaneEnd].replaceAllUsesWith(
-      constant(plan::KernelOp(kernel.op).getNumLanes()));
+  if (Extent lanes = plan::KernelOp(kernel.op).getNumLanes();
+      lanes.isConstant())
+    range[LaneEnd].replaceAllUsesWith(constant(lanes));
   if (!kernel.takesOneTick)
     range[TickBegin].replaceAllUsesWith(constant(0));
   range[TickEnd].replaceAllUsesWith(
@@ -153,7 +154,8 @@ static LogicalResult allocateLocals(plan::KernelOp kernel,
   auto module = function->getParentOfType<ModuleOp>();
   ImplicitLocOpBuilder b(function.getLoc(), function);
   for (BlockArgument local : function.getArguments()
-                                 .drop_front(kernel.getBuffers().size())
+                                 .drop_front(kernel.getBuffers().size() +
+                                             getDynamicSizes(kernel).size())
                                  .drop_back(NumRange)) {
     auto acquire =
         LLVM::lookupOrCreateAlignedAllocFn(b, module, b.getI64Type());
@@ -180,7 +182,8 @@ static LogicalResult allocateLocals(plan::KernelOp kernel,
 
 LogicalResult KernelPrinter::printKernel(Kernel &kernel, Operation *function) {
   Region &body = function->getRegion(0);
-  FunctionPrinter printer(file, body, kernel.op.getNumLanes(),
+  Extent lanes = kernel.op.getNumLanes();
+  FunctionPrinter printer(file, body, lanes.isConstant() ? int64_t(lanes) : -1,
                           kernel.isOnDevice);
   SmallVector<std::string> parameters;
   auto range = body.getArguments().take_back(NumRange);
@@ -202,6 +205,21 @@ LogicalResult KernelPrinter::printKernel(Kernel &kernel, Operation *function) {
     parameters.push_back(printer.addParameter(range[Ticks], "ticks"));
   if (kernel.needsTick)
     parameters.push_back(printer.addParameter(range[TickBegin], "tick"));
+  std::string prologue;
+  if (!lanes.isConstant())
+    parameters.push_back(printer.addParameter(range[LaneEnd], "lanes"));
+  llvm::StringMap<std::string> sizes;
+  for (auto [size, argument] : llvm::zip(
+           interface.sizes,
+           body.getArguments().drop_front(kernel.op.getBuffers().size()))) {
+    parameters.push_back(printer.addParameter(argument, "size_" + size.str()));
+    sizes[size.str()] = StringRef(parameters.back()).rsplit(' ').second;
+  }
+  // The model's functions see each size as a variable.
+  for (const auto &[name, extent] : file.userCode->getSizes())
+    prologue += formatv(
+        "  {0} = (int)({1});\n", name,
+        extent.str([&](Extent::Atom size) { return "(int64_t)" + sizes[size.getName()]; }));
   FailureOr<std::string> statements = printer.print();
   if (failed(statements))
     return failure();
@@ -220,7 +238,7 @@ LogicalResult KernelPrinter::printKernel(Kernel &kernel, Operation *function) {
             formatv("{0}({1}) {{", kernel.name,
                     parameters.empty() ? "void" : llvm::join(parameters, ", "))
                 .str())
-     << *statements << "}\n\n";
+     << prologue << *statements << "}\n\n";
   return success();
 }
 
@@ -235,8 +253,8 @@ LogicalResult KernelPrinter::printSide(bool areOnDevice) {
     return success();
   OwningOpRef<ModuleOp> lowered = plan.clone();
   PassManager lower(plan.getContext()), simplify(plan.getContext());
-  lower.addPass(areOnDevice ? createConvertPlanToGPU({/*splitVectors=*/false})
-                            : createConvertPlanToCPU({/*prefetch=*/false}));
+  lower.addPass(areOnDevice ? createConvertPlanToGPU({/*forSource=*/true})
+                            : createConvertPlanToCPU({/*forSource=*/true}));
   if (failed(lower.run(*lowered)))
     return failure();
 

@@ -12,6 +12,7 @@ forsyde_add_library(ForSyDeTargetStub
   Header.cpp
   Interface.cpp
   Rows.cpp
+  Sizes.cpp
   Stub.cpp
   Tables.cpp
   Traffic.cpp

@@ -15,10 +15,10 @@ static constexpr llvm::StringLiteral kSharedTypes =
 #include "Types.h.inc"
     ;
 
-static std::string spellAxes(ArrayRef<int64_t> shape) {
+static std::string spellAxes(ShapeRef shape) {
   std::string axes;
-  for (int64_t extent : shape)
-    axes += formatv("[{0}]", extent);
+  for (Extent extent : shape)
+    axes += "[" + extent.str() + "]";
   return axes;
 }
 
@@ -52,7 +52,7 @@ static SmallVector<Member> getMembers(const Interface &interface,
     members.insert(place,
                    {name,
                     formatv("{0} {1}{2};", interface.spell(element), name,
-                            spellAxes(shape)),
+                            spellAxes(toShape(shape))),
                     field.getOffset(), bytes, getElementAlignment(element)});
   }
   return members;
@@ -161,6 +161,18 @@ static void printRun(const Interface &interface, raw_ostream &os) {
   os << ");\n\n";
 }
 
+static void printResize(const Interface &interface, raw_ostream &os) {
+  os << "/* Changes the sizes and resets the state. A parameter whose size "
+        "changes goes\n"
+        "   back to its default. */\n"
+     << formatv("forsyde_status {0}_resize(\n    {0}_model *model",
+                interface.name);
+  for (Extent size : interface.sizes)
+    os << formatv(",\n    int64_t size_{0} /* at first {1} */", size.str(),
+                  size.getUsual());
+  os << ");\n\n";
+}
+
 void stub::printTypes(const Interface &interface, raw_ostream &os) {
   if (!interface.records.empty())
     os << "#include <assert.h>\n";
@@ -185,6 +197,8 @@ forsyde_status {0}_create({0}_model **model, const forsyde_options *options);
 
 )",
                 name);
+  if (!interface.sizes.empty())
+    printResize(interface, os);
   printRun(interface, os);
   for (const Port &port : interface.parameters)
     os << "/* Copies the value, which then survives a reset. */\n"

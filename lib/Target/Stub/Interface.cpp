@@ -135,6 +135,7 @@ FailureOr<Interface> Interface::get(ModuleOp module) {
   }
   if (!interface.cpu)
     return emitError(module.getLoc(), "expected a 'plan.program' on the CPU");
+  interface.sizes = getDynamicSizes(module);
   interface.name = interface.cpu.getModel().str();
   if (interface.name == "forsyde")
     return emitError(interface.cpu.getLoc())
@@ -154,6 +155,8 @@ FailureOr<Interface> Interface::get(ModuleOp module) {
   for (StringRef fixed :
        {"model", "create", "run", "reset", "error", "destroy", "table"})
     identifiers.claim(interface.name + "_" + fixed);
+  if (!interface.sizes.empty())
+    identifiers.claim(interface.name + "_resize");
   namePorts(interface.parameters, interface.name + "_set_", identifiers);
   for (Port &port : llvm::concat<Port>(interface.inputs, interface.outputs,
                                        interface.parameters)) {
@@ -210,9 +213,13 @@ static json::Array describe(ArrayRef<Port> ports) {
     array.push_back(json::Object{
         {"name", toUTF8(port.id)},
         {"dtype", describe(port.type.getElementType())},
-        {"shape", json::Array(port.shape)},
-        {"bytes", port.type.getTokenBytes()},
+        {"shape", json::Array(getUsual(port.shape))},
+        {"bytes", port.type.getTokenBytes().getUsual()},
         {"alignment", getElementAlignment(port.type.getElementType())}});
+    if (!isConstant(port.shape))
+      array.back().getAsObject()->try_emplace(
+          "axes", json::Array(llvm::map_range(
+                      port.shape, [](Extent axis) { return axis.str(); })));
     if (port.rate != 1)
       array.back().getAsObject()->try_emplace("rate", port.rate);
   }
@@ -220,9 +227,15 @@ static json::Array describe(ArrayRef<Port> ports) {
 }
 
 std::string Interface::toJSON() const {
-  return llvm::formatv(
-      "{0}", json::Value(json::Object{{"name", name},
-                                      {"inputs", describe(inputs)},
-                                      {"outputs", describe(outputs)},
-                                      {"parameters", describe(parameters)}}));
+  json::Object ports{{"name", name},
+                     {"inputs", describe(inputs)},
+                     {"outputs", describe(outputs)},
+                     {"parameters", describe(parameters)}};
+  json::Array dynamic;
+  for (Extent size : sizes)
+    dynamic.push_back(
+        json::Object{{"name", size.str()}, {"usual", size.getUsual()}});
+  if (!dynamic.empty())
+    ports["sizes"] = std::move(dynamic);
+  return llvm::formatv("{0}", json::Value(std::move(ports)));
 }

@@ -29,7 +29,7 @@ struct Port {
   SignalType type;
   int64_t rate = 1;
   /// The axes of one token.
-  llvm::SmallVector<int64_t> shape;
+  Shape shape;
   /// The C type of an element.
   std::string element;
   /// The argument of `run` or, of a parameter, the function that sets it.
@@ -49,6 +49,8 @@ struct Interface {
   plan::ProgramOp cpu, gpu;
   std::string name;
   llvm::SmallVector<Port, 0> inputs, outputs, parameters;
+  /// The dynamic sizes.
+  ShapeRef sizes;
   /// Each record with its C name, after those that it contains.
   llvm::MapVector<RecordType, std::string> records;
   /// The names of its types and functions.

@@ -14,8 +14,11 @@ static KernelRow describeKernel(plan::KernelOp op) {
   row.op = op;
   row.label = op.getDisplayName();
   row.schedule = static_cast<ForSyDeSchedule>(op.getSchedule());
-  row.lanes = op.getNumLanes();
-  row.isOnDevice = op.getDevice();
+  row.extents.lanes = op.getNumLanes();
+  row.lanes = row.extents.lanes.getUsual();
+  row.extents.rounds = op.getCondition();
+ row.rounds = row.extents.rounds.getUsual();
+ row.isOnDevice = op.getDevice();
   row.isTiled = op.isTiled();
   row.hasLookBack = op.getLookBack();
   row.items = row.schedule == ForSyDeParallel ? op.getItemsAtOnce() : 1;

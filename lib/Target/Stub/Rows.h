@@ -13,6 +13,10 @@ namespace forsyde::stub {
 struct KernelRow : ForSyDeKernel {
   plan::KernelOp op;
   std::string label;
+  /// The members of these names hold for the usual sizes, and these for any.
+  struct {
+    Extent lanes, rounds, tickBytes, launchBytes;
+  } extents;
   llvm::SmallVector<ForSyDeFootprint> operandFootprints;
   /// The buffer that `segments` gives by its position.
   mlir::FlatSymbolRefAttr pending;

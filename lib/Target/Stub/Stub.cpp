@@ -37,6 +37,6 @@ LogicalResult forsyde::translateToStub(ModuleOp plan, raw_ostream &os) {
   });
   tables.printAPI("FORSYDE_TABLE_VERSION",
                   "forsydeGetProfile, forsydeUseStream, forsydeGetDivision, "
-                  "&forsydePartTable");
+                  "&forsydePartTable, forsydeResize, forsydeGetSizes");
   return success();
 }

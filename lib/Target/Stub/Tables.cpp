@@ -203,7 +203,7 @@ void TablePrinter::printSteps(const ProgramRows &program, Region &steps,
     } else if (auto repeat = dyn_cast<plan::RepeatOp>(step)) {
       std::string round = formatv("round{0}", indent / 2);
       os << formatv("for (int64_t {0} = 0; {0} < {1}; ++{0}) {{\n", round,
-                    repeat.getCount());
+                    spell(repeat.getCount(), "forsydeGetSizes(instance)"));
       os.indent(indent + 2) << formatv(
           "if (!forsydeBeginRound(instance, {0}, {1}, {2}, {3})) break;\n",
           round, getPosition(repeat.getCounterAttr()),
@@ -278,7 +278,7 @@ void TablePrinter::printModel(
     Initializer row;
     row.add("name", quote(port ? port.getName() : buffer.getSymNameAttr()))
         .add("kind", spellCase(buffer.getKind()))
-        .add("tokenBytes", buffer.getType().getTokenBytes())
+        .add("tokenBytes", getTokenBytes(buffer).getUsual())
         .add("alignment",
              getElementAlignment(buffer.getType().getElementType()))
         .add("state", buffer.getOf() ? getPosition(buffer.getOfAttr()) : 0);
@@ -303,6 +303,8 @@ void TablePrinter::printModel(
       .add("isCpuOnly", programs.back().isCpuOnly)
       .add("wantsGpu", programs.back().wantsGpu)
       .add("mayPointFromHeap", mayPointFromHeap(interface.cpu->getParentOp()));
+  if (!interface.sizes.empty())
+    printMeasure(model);
   os << "static struct ForSyDeShared *forsydeShared;\n"
      << "static const ForSyDeModel forsydeModel =\n    " << model.str()
      << ";\n\n";
@@ -368,4 +370,6 @@ void TablePrinter::printAPI(StringRef version, StringRef tail) {
                        port.identifier, interface.name, port.element, index);
   os << formatv(kAPI, interface.name, parameters, arguments, setters, version,
                 quoteInLines(interface.toJSON(), 60), tail);
+  if (!interface.sizes.empty())
+    printResize();
 }

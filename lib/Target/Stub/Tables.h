@@ -53,6 +53,9 @@ public:
     return buffer ? positions.at(buffer.getAttr()) : -1;
   }
 
+  /// The C for an extent, where the dynamic sizes are in the array `sizes`.
+  std::string spell(Extent extent, llvm::StringRef sizes = "sizes") const;
+
 private:
   std::string defineTable(llvm::StringRef type, const llvm::Twine &name,
                           llvm::ArrayRef<std::string> rows);
@@ -60,6 +63,11 @@ private:
   std::string describeKernel(KernelRow row, bool isLinked);
   void printSteps(const ProgramRows &program, mlir::Region &steps,
                   llvm::StringRef ticks, unsigned indent, bool isLinked);
+  // In Sizes.cpp.
+  Extent getTokenBytes(plan::BufferOp buffer) const;
+ void printMeasure(Initializer &model);
+  void printResize();
+
   std::string printProgram(const ProgramRows &program, bool isLinked);
 
   const Interface &interface;

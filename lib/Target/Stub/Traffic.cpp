@@ -17,9 +17,9 @@ using namespace forsyde;
 using namespace forsyde::stub;
 
 /// The bytes of a token that the kernel's lanes touch, or a bound on them.
-static int64_t getTouchedBytes(plan::KernelOp kernel, Value buffer) {
-  int64_t token = cast<plan::RefType>(buffer.getType()).getBytes();
-  int64_t perLane = 0;
+static Extent getTouchedBytes(plan::KernelOp kernel, Value buffer) {
+  Extent token = cast<plan::RefType>(buffer.getType()).getBytes();
+  Extent perLane;
   for (Operation *user : buffer.getUsers()) {
     if (!isa<plan::ViewOp>(user) || kernel.isTiled() ||
         user->getParentOfType<LoopLikeOpInterface>())
@@ -27,11 +27,15 @@ static int64_t getTouchedBytes(plan::KernelOp kernel, Value buffer) {
     if (kernel.getRoot()->getRegion(0).isAncestor(user->getParentRegion()))
       perLane += cast<plan::ViewOp>(user).getType().getBytes();
   }
-  return std::min(token, plan::multiplyCounts(perLane, kernel.getNumLanes()));
+  return token.getUsual() <=
+                 plan::multiplyCounts(perLane.getUsual(),
+                                      kernel.getNumLanes().getUsual())
+             ? token
+             : perLane * kernel.getNumLanes();
 }
 
 static ForSyDeFootprint getFootprint(plan::KernelOp kernel, Value buffer) {
-  int64_t token = cast<plan::RefType>(buffer.getType()).getBytes();
+  Extent token = cast<plan::RefType>(buffer.getType()).getBytes();
   ForSyDeFootprint footprint{};
   for (auto [isWritten, reach] : plan::getUses(kernel, buffer)) {
     if (!reach || reach->rowBytes != token)
@@ -58,23 +62,27 @@ void ProgramRows::addTraffic() {
 
   for (KernelRow &row : llvm::make_second_range(kernels)) {
     row.cost = costs.getWork(row.op);
-    row.rounds = launches.getRounds(row.op);
+    row.extents.rounds *= launches.getRounds(row.op);
+ row.rounds = row.extents.rounds.getUsual();
     row.step = launches.getStep(row.op);
     wantsGpu |= plan::isPlacedOn(row.op, "gpu");
     for (auto [name, argument] :
          llvm::zip_equal(row.op.getBuffers(), row.op.getBufferArguments())) {
       auto buffer = symbols.lookup<plan::BufferOp>(name.getAttr());
       if (buffer.getKind() != plan::BufferKind::Work)
-        (buffer.isPerTick() ? row.tickBytes : row.launchBytes) +=
+        (buffer.isPerTick() ? row.extents.tickBytes
+                            : row.extents.launchBytes) +=
             getTouchedBytes(row.op, argument);
       // Only a kernel that runs once a block overlaps with its copies.
-      if (!row.isOnDevice || row.rounds != 1 || row.step != 0)
+      if (!row.isOnDevice || launches.getRounds(row.op) != 1 || row.step != 0)
         continue;
       row.operandFootprints.push_back(getFootprint(row.op, argument));
       row.operandFootprints.back().completes =
           buffer.getKind() == plan::BufferKind::Output &&
           lastWriters.lookup(name) == row.op;
     }
+    row.tickBytes = row.extents.tickBytes.getUsual();
+    row.launchBytes = row.extents.launchBytes.getUsual();
   }
 }
 
@@ -85,7 +93,7 @@ Estimate forsyde::estimateCall(ModuleOp plan, int64_t ticks,
   for (plan::BufferOp buffer : plan.getOps<plan::BufferOp>())
     if (buffer.getKind() <= plan::BufferKind::Output)
       (dataOnDevice ? call.deviceBytes : call.hostBytes) +=
-          static_cast<double>(buffer.getType().getTokenBytes());
+          static_cast<double>(buffer.getType().getTokenBytes().getUsual());
 
   Estimate estimate{0, std::numeric_limits<double>::infinity(),
                     forsydeEstimateStart(call, /*isCudaRunning=*/false), false};

@@ -1,6 +1,6 @@
 // RUN: forsyde-opt %s --split-input-file --convert-plan-to-cpu --cse \
 // RUN:   | FileCheck %s --implicit-check-not=plan.
-// RUN: forsyde-opt %s --split-input-file --convert-plan-to-cpu=prefetch=false \
+// RUN: forsyde-opt %s --split-input-file --convert-plan-to-cpu=for-source \
 // RUN:   | not grep prefetch
 
 // The loops take `noalias` buffers, which the entry point unpacks. A kernel of

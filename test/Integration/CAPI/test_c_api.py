@@ -58,6 +58,12 @@ def test_two_models_from_cpp(forsyde, compile_model, build, target):
     forsyde.execute(build("two_models.cpp", target, *libraries))
 
 
+def test_one_library_serves_every_size(forsyde, build, target):
+    model = ROOT / "bench/sobel/sobel.graphml"
+    forsyde("compile", model, "--dynamic=H,W", "-o", "libsobel.so")
+    forsyde.execute(build("resize.c", target, forsyde.folder / "libsobel.so"))
+
+
 def test_unloading_and_floating_point_mode(forsyde, compile_model, build, target):
     compile_model("tiny")
     forsyde.execute(build("unloading.c", target))

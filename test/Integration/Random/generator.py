@@ -391,10 +391,12 @@ class Generator:
                 keys = {"procfun_arg": combiner, "associative": str(declared).lower()}
                 return combiner, keys | self.pick_overrides()
 
+    def list_row_counts(self):
+        return 1, 1, 2, 3, self.shape[0], self.lanes // self.shape[-1], self.lanes
+
     def add_fold(self):
         token = self.take()
-        counts = (1, 1, 2, 3, self.shape[0], self.lanes // self.shape[-1], self.lanes)
-        rows = self.pick(*(n for n in counts if token.size % n == 0))
+        rows = self.pick(*(n for n in self.list_row_counts() if token.size % n == 0))
         combiner, keys = self.pick_combiner(token.element, token.size // rows)
         kind = self.pick("reduceSY", "prefixSY")
         kept = -1 if kind == "reduceSY" else slice(None)

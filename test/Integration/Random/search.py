@@ -4,6 +4,7 @@
 import argparse
 import collections
 import concurrent.futures
+import dataclasses
 import functools
 import itertools
 import os
@@ -21,8 +22,8 @@ from trial import (
     GROUP,
     WAYS,
     Runner,
-    Trial,
     is_for_tiles,
+    make_dynamic_trial,
     make_trial,
     make_trial_for_rule,
 )
@@ -51,11 +52,14 @@ def choose_ways(options, seeds):
     return (
         ways
         + ["unfused"] * (turn == 1)
-        + ["source"] * (turn == 2 and not options.emulate)
+        + ["dynamic"] * (turn % 3 == 2)
+        + ["source", "dynamic_source"] * (turn == 2 and not options.emulate)
     )
 
 
 def choose_trial(options, seeds, way):
+    if way.startswith("dynamic"):
+        return make_dynamic_trial(seeds)
     if rule := choose_rule(options, seeds):
         return make_trial_for_rule(seeds, rule, way)
     return make_trial(seeds, options.cut)
@@ -63,13 +67,12 @@ def choose_trial(options, seeds, way):
 
 def reduce(runner, trial, way):
     """The least network, and then the shortest stream, that still fails."""
-    network = shrink(
-        trial.network, lambda n: runner.find_fault(Trial(n, trial.calls), way)
-    )
+    change = functools.partial(dataclasses.replace, trial)
+    network = shrink(trial.network, lambda n: runner.find_fault(change(network=n), way))
     for ticks in (1, 2, 3, trial.ticks):
-        if runner.find_fault(Trial(network, [ticks]), way):
-            return Trial(network, [ticks])
-    return Trial(network, trial.calls)
+        if runner.find_fault(shorter := change(network=network, calls=[ticks]), way):
+            return shorter
+    return change(network=network)
 
 
 def try_group(options, seeds):
@@ -119,7 +122,7 @@ def main(arguments=None):
         parser.error("cannot find forsyde; name its folder with --bin")
     options.program = Path(program).absolute()
     if options.emulate:
-        if "source" in (options.way or []):
+        if any(way.endswith("source") for way in options.way or []):
             parser.error("the emulator cannot run emitted CUDA")
         options.target = "gpu"
         os.environ.update(emulation.get_environment())

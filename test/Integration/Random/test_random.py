@@ -9,7 +9,7 @@ from elements import ELEMENTS
 from harness import find_cuda_tool, skip_without_ranks
 from shrink import shrink
 from sizes import LOCAL_BYTES, PIECE_BYTES
-from trial import FORCING, GROUP, Runner, make_trial
+from trial import FORCING, GROUP, Runner, make_dynamic_trial, make_trial
 from variants import generate
 
 pytestmark = pytest.mark.unwatched
@@ -42,6 +42,15 @@ def list_kinds(network):
 )
 def test_networks_agree(forsyde, target, way, group):
     trial = make_trial(range(group * GROUP, (group + 1) * GROUP))
+    runner = Runner(forsyde.program, target)
+    assert runner.find_fault(trial, way, forsyde.folder) is None
+
+
+@pytest.mark.parametrize(
+    ("way", "group"), [("dynamic", 1), ("dynamic", 9), ("dynamic_source", 3)]
+)
+def test_dynamic_networks_agree(forsyde, target, way, group):
+    trial = make_dynamic_trial(range(group * GROUP, (group + 1) * GROUP))
     runner = Runner(forsyde.program, target)
     assert runner.find_fault(trial, way, forsyde.folder) is None
 

@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from dynamic import Sizes, generate_dynamic
 from harness import MPIRUN, STREAM
 from network import Network
 from rules import RULES, generate_for_rule
@@ -30,6 +31,8 @@ WAYS = [
     "divided",
     "forced_divided",
     "across",
+    "dynamic",
+    "dynamic_source",
 ]
 FORCING = [f"--pass-option={option}" for option in FORCING_OPTIONS]
 
@@ -44,6 +47,11 @@ class Trial:
 
     network: Network
     calls: list
+    # The dynamic sizes, if there are any.
+    sizes: Sizes | None = None
+
+    def __str__(self):
+        return self.sizes.name(str(self.network)) if self.sizes else str(self.network)
 
     @property
     def ticks(self):
@@ -79,6 +87,14 @@ def make_trial_for_rule(seeds, rule, way):
     parts = (generate_for_rule(seed, rule, way != "across") for seed in seeds)
     calls = _cut_stream(draw, draw.choice(RULES[rule].ticks))
     return Trial(sum(parts, Network([], {})), calls)
+
+
+def make_dynamic_trial(seeds):
+    draw = random.Random(f"group {seeds[0] // GROUP}")
+    sizes = Sizes.draw(draw)
+    network = sum((generate_dynamic(k, sizes.actual) for k in seeds), Network([], {}))
+    ticks = max(2, min(draw.choice([3, 11, 45]), 500_000 // network.work))
+    return Trial(network, _cut_stream(draw, ticks), sizes)
 
 
 def _cut_stream(draw, ticks):
@@ -118,7 +134,7 @@ class Runner:
         """Returns what went wrong, if anything. A given folder keeps the files."""
         with tempfile.TemporaryDirectory() as scratch:
             folder = folder or Path(scratch)
-            (folder / "model.graphml").write_text(str(trial.network))
+            (folder / "model.graphml").write_text(str(trial))
             try:
                 getattr(self, way)(trial, folder)
             except Fault as fault:
@@ -159,6 +175,8 @@ class Runner:
     def library(self, trial, folder):
         self.forsyde(folder, "compile", "model.graphml")
         self.compare(trial, folder)
+
+    dynamic = library
 
     def forced(self, trial, folder):
         self.forsyde(folder, "compile", "model.graphml", *FORCING)
@@ -206,6 +224,8 @@ class Runner:
         self.execute(folder, *build, "-shared", file, "-o", "libmodel.so", "-lm")
         self.compare(trial, folder)
 
+    dynamic_source = source
+
     def divided(self, trial, folder, *flags):
         """Three ranks, or three parts of a GPU. Keeps the run's report.txt."""
         run = [self.program, "run", "model.graphml", *flags]
@@ -236,5 +256,6 @@ class Runner:
     def stream(self, trial, folder, expected, target, calls):
         np.savez(folder / "inputs.npz", **trial.network.make_inputs(trial.ticks))
         np.savez(folder / "expected.npz", **expected)
-        self.execute(folder, sys.executable, STREAM, target, *calls)
+        sizes = ["--sizes", *trial.sizes.actual.values()] if trial.sizes else []
+        self.execute(folder, sys.executable, STREAM, target, *calls, *sizes)
         return dict(np.load(folder / "outputs.npz"))

@@ -27,8 +27,8 @@ def ConvertPlanToCPU : Pass<"convert-plan-to-cpu", "::mlir::ModuleOp"> {
     See `test/Conversion/PlanToKernels/cpu.mlir`.
   }];
   let options = [
-    Option<"prefetch", "prefetch", "bool", /*default=*/"true",
-           "Fetch the records of the next items ahead, which standard C cannot">
+    Option<"forSource", "for-source", "bool", /*default=*/"false",
+           "Prefetch nothing, and leave dynamic sizes in their globals">
   ];
   let dependentDialects = ["::mlir::arith::ArithDialect",
                            "::mlir::LLVM::LLVMDialect",
@@ -51,8 +51,8 @@ def ConvertPlanToGPU : Pass<"convert-plan-to-gpu", "::mlir::ModuleOp"> {
     See `test/Conversion/PlanToKernels/gpu.mlir`.
   }];
   let options = [
-    Option<"splitVectors", "split-vectors", "bool", /*default=*/"true",
-           "Move a vector to and from a local word by word, for LLVM's sake">
+    Option<"forSource", "for-source", "bool", /*default=*/"false",
+           "Move vectors whole, and leave dynamic sizes in their globals">
   ];
   let dependentDialects = ["::mlir::arith::ArithDialect",
                            "::mlir::gpu::GPUDialect",

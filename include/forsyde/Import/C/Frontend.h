@@ -39,11 +39,11 @@ struct Operand {
   bool isPointer = false;
   bool pointsToConst = false;
   /// The number of elements of a parameter such as `x[3][3]`, or else 0.
-  int64_t declaredSize = 0;
+  Extent declaredSize;
   /// Whether it may get more than that, as `x[static 3]` and `x[][3]` may.
   bool isOpenEnded = true;
   /// The axes that it declares: 3 and 3, but only the second 3 of `x[][3]`.
-  llvm::SmallVector<int64_t, 2> declaredShape = {};
+  Shape declaredShape = {};
 };
 
 struct Function {
@@ -71,7 +71,7 @@ struct Initializer {
 
 /// A part of a model that has sizes or a prelude of its own.
 struct Block {
-  llvm::MapVector<llvm::StringRef, int64_t> sizes;
+  llvm::MapVector<llvm::StringRef, Extent> sizes;
   const SourceText *prelude = nullptr;
   /// Whether the model's sizes and prelude are out of its sight.
   bool hidesModel = false;
@@ -96,8 +96,8 @@ public:
   static std::unique_ptr<Frontend> create(const FrontendOptions &options);
   virtual ~Frontend() = default;
 
-  /// Defines an integer constant for all that follows.
-  virtual mlir::LogicalResult addConstant(llvm::StringRef name, int64_t value,
+  /// Defines a size, which may be dynamic, for all that follows.
+  virtual mlir::LogicalResult addConstant(llvm::StringRef name, Extent value,
                                           mlir::FileLineColLoc loc) = 0;
   /// Adds declarations for all that follows.
   virtual mlir::LogicalResult addPrelude(const SourceText &text) = 0;

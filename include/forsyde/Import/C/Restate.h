@@ -9,6 +9,7 @@
 #ifndef FORSYDE_IMPORT_C_RESTATE_H
 #define FORSYDE_IMPORT_C_RESTATE_H
 
+#include "forsyde/Dialect/ForSyDe/IR/Extent.h"
 #include "forsyde/Import/C/Frontend.h"
 #include "forsyde/Import/C/RestateHelpers.h"
 #include "llvm/ADT/StringSet.h"
@@ -63,6 +64,12 @@ public:
   /// What nvcc cannot compile for a GPU in the function; empty if nothing.
   virtual std::string findDeviceObstacle(llvm::StringRef symbol) = 0;
   virtual void addCaller(llvm::StringRef symbol, bool isOnDevice) = 0;
+
+  /// The variables through which the functions see dynamic extents. A kernel
+  /// has to set them first.
+  virtual llvm::SmallVector<std::pair<std::string, Extent>> getSizes() {
+    return {};
+  }
 
   struct Text {
     /// The system headers that it needs, some perhaps more than once.

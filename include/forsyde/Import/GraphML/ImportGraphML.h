@@ -51,6 +51,9 @@ struct ImportOptions {
   std::string name;
   /// Values of named sizes. They win over `dataShapes` and the defaults.
   llvm::StringMap<int64_t> sizes;
+  /// The sizes that stay open until the model runs, beside those of the graph's
+  /// key `dynamic_sizes`. Their values are then only the usual ones.
+  std::vector<std::string> dynamic;
   /// By the name of an input or parameter. Named sizes are solved from these,
   /// which win over the defaults. Whether the data then fits the port is left
   /// for the caller to check, as are names that the model lacks.
@@ -63,7 +66,8 @@ struct ImportOptions {
   /// The folder that holds Clang's own `include`. If empty, the installation's.
   std::string resourceDir;
   /// Keeps the functions as Clang wrote them, with the mistakes that
-  /// simplifying would hide. Such a module is for the reference simulator.
+  /// simplifying would hide. Such a module is for the reference simulator, and
+  /// has no dynamic sizes.
   bool isPlain = false;
   /// If not null, gets the headers and data files that the import reads.
   std::set<std::string> *filesRead = nullptr;

@@ -43,6 +43,12 @@ static MapT getPredecessor(MapT consumer) {
   for (Value input : consumer.getInputs())
     if (input.getDefiningOp() != producer)
       return {};
+  // A token between two calls needs memory of a known size.
+  if (!llvm::all_of(producer.getRegion().front().back().getOperandTypes(),
+                    [](Type token) {
+                      return getSignalOfToken(token).getSize().isConstant();
+                    }))
+    return {};
   for (Operation *reader : producer->getUsers())
     if (reader != consumer)
       return {};

@@ -67,6 +67,23 @@ static LogicalResult verifyBlock(Operation *op, Attribute value) {
          << kBlockAttrName << " must be " << kValidBlocks << ", not " << value;
 }
 
+static LogicalResult verifyDynamicSizes(Operation *op, Attribute value) {
+  llvm::StringSet<> names;
+  auto isNewSize = [&](Extent size) {
+    if (size.isConstant())
+      return false;
+    Extent::Atom atom = size.getTerms().front().atoms.front();
+    return atom.isSize() && size == Extent(atom) &&
+           names.insert(atom.getName()).second;
+  };
+  if (auto list = dyn_cast<ShapeAttr>(value);
+      list && isa<ModuleOp>(op) && llvm::all_of(list.getValue(), isNewSize))
+    return success();
+  return emitError(op->getLoc())
+         << ForSyDeDialect::kDynamicAttrName
+         << " must be a module's list of distinct sizes";
+}
+
 LogicalResult ForSyDeDialect::verifyOperationAttribute(Operation *op,
                                                        NamedAttribute attr) {
   if (attr.getName() == kPlacementAttrName)
@@ -75,6 +92,8 @@ LogicalResult ForSyDeDialect::verifyOperationAttribute(Operation *op,
     return verifyBlock(op, attr.getValue());
   if (attr.getName() == kMemoryAttrName)
     return verifyChoice(op, attr, kMemories);
+  if (attr.getName() == kDynamicAttrName)
+    return verifyDynamicSizes(op, attr.getValue());
   if (attr.getName() == kSourceAttrName && !isa<StringAttr>(attr.getValue()))
     return emitError(op->getLoc()) << kSourceAttrName << " must be a string";
   if (attr.getName() != kVersionAttrName)
@@ -120,8 +139,11 @@ int64_t forsyde::getElementAlignment(Type element) {
   return getElementBytes(element);
 }
 
-ParseResult forsyde::parseSizeAndElement(AsmParser &parser, int64_t &size,
+ParseResult forsyde::parseSizeAndElement(AsmParser &parser, Extent &size,
                                          Type &element) {
+  if (succeeded(parser.parseOptionalLParen()))
+    return failure(parseExtent(parser, size) || parser.parseRParen() ||
+                   parser.parseXInDimensionList() || parser.parseType(element));
   SMLoc loc = parser.getCurrentLocation();
   SmallVector<int64_t, 1> shape;
   if (parser.parseDimensionList(shape, /*allowDynamic=*/false) ||
@@ -133,11 +155,70 @@ ParseResult forsyde::parseSizeAndElement(AsmParser &parser, int64_t &size,
   return success();
 }
 
-void forsyde::printSizeAndElement(AsmPrinter &printer, int64_t size,
+void forsyde::printSizeAndElement(AsmPrinter &printer, Extent size,
                                   Type element) {
-  if (size != 1)
+  if (!size.isConstant())
+    printer << '(' << size << ")x";
+  else if (size != 1)
     printer << size << 'x';
   printer.printType(element);
+}
+
+//===----------------------------------------------------------------------===//
+// Extents
+//===----------------------------------------------------------------------===//
+
+ShapeRef forsyde::getDynamicSizes(Operation *op) {
+  while (op->getParentOp())
+    op = op->getParentOp();
+  auto sizes = op->getAttrOfType<ShapeAttr>(ForSyDeDialect::kDynamicAttrName);
+  return sizes ? sizes.getValue() : ShapeRef();
+}
+
+Attribute forsyde::getExtentAttr(MLIRContext *context, Extent extent) {
+  if (extent.isConstant())
+    return Builder(context).getI64IntegerAttr(extent);
+  return ExtentAttr::get(context, extent);
+}
+
+Extent forsyde::getExtent(Attribute attribute) {
+  auto number = dyn_cast<IntegerAttr>(attribute);
+  return number ? Extent(number.getInt())
+                : cast<ExtentAttr>(attribute).getValue();
+}
+
+ShapeRef forsyde::getShape(Attribute attribute) {
+  if (auto numbers = dyn_cast<DenseI64ArrayAttr>(attribute))
+    attribute = ShapeAttr::get(attribute.getContext(), toShape(numbers));
+  return cast<ShapeAttr>(attribute).getValue();
+}
+
+ParseResult forsyde::parseExtent(AsmParser &parser, Attribute &extent) {
+  Extent value;
+  if (parseExtent(parser, value))
+    return failure();
+  extent = getExtentAttr(parser.getContext(), value);
+  return success();
+}
+
+void forsyde::printExtent(AsmPrinter &printer, Operation *, Attribute extent) {
+  printer << getExtent(extent);
+}
+
+ParseResult forsyde::parseShape(AsmParser &parser, Attribute &shape) {
+  Shape extents;
+  if (parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] {
+        return parseExtent(parser, extents.emplace_back());
+      }))
+    return failure();
+  shape = ShapeAttr::get(parser.getContext(), extents);
+  return success();
+}
+
+void forsyde::printShape(AsmPrinter &printer, Operation *, Attribute shape) {
+  printer << '[';
+  llvm::interleaveComma(getShape(shape), printer);
+  printer << ']';
 }
 
 //===----------------------------------------------------------------------===//
@@ -146,7 +227,7 @@ void forsyde::printSizeAndElement(AsmPrinter &printer, int64_t size,
 
 Type SignalType::parse(AsmParser &parser) {
   SMLoc loc = parser.getCurrentLocation();
-  int64_t size = 0;
+  Extent size;
   Type element;
   if (parser.parseLess() || parseSizeAndElement(parser, size, element) ||
       parser.parseGreater())
@@ -161,14 +242,14 @@ void SignalType::print(AsmPrinter &printer) const {
 }
 
 LogicalResult SignalType::verify(function_ref<InFlightDiagnostic()> emitError,
-                                 int64_t size, Type elementType) {
+                                 Extent size, Type elementType) {
   if (!isElementType(elementType))
     return emitError() << "a signal cannot carry " << elementType
                        << "; expected i1, i8 to i64, ui8 to ui64, f16, f32, "
                           "f64, f80 or a record";
-  if (size < 0)
+  if (size.getUsual() < (size.isConstant() ? 0 : 1))
     return emitError() << "a token cannot have a negative size";
-  if (size > kMaxTokenBytes / getElementBytes(elementType))
+  if (size.getUsual() > kMaxTokenBytes / getElementBytes(elementType))
     return emitError() << "a token of " << size
                        << " elements is larger than the limit of 1 TiB";
   return success();
@@ -177,10 +258,13 @@ LogicalResult SignalType::verify(function_ref<InFlightDiagnostic()> emitError,
 Type SignalType::getTokenType() const {
   if (getSize() == 1)
     return getElementType();
-  return RankedTensorType::get({getSize()}, getElementType());
+  if (getSize().isConstant())
+    return RankedTensorType::get({getSize()}, getElementType());
+  return RankedTensorType::get({ShapedType::kDynamic}, getElementType(),
+                               ExtentAttr::get(getContext(), getSize()));
 }
 
-int64_t SignalType::getTokenBytes() const {
+Extent SignalType::getTokenBytes() const {
   return getSize() * getElementBytes(getElementType());
 }
 
@@ -205,7 +289,10 @@ SmallVector<Number> forsyde::getNumbers(Type element, int64_t count) {
 
 SignalType forsyde::getSignalOfToken(Type token) {
   if (auto tensor = dyn_cast<RankedTensorType>(token))
-    return SignalType::get(tensor.getNumElements(), tensor.getElementType());
+    return SignalType::get(tensor.getEncoding()
+                               ? getExtent(tensor.getEncoding())
+                               : Extent(tensor.getNumElements()),
+                           tensor.getElementType());
   return SignalType::get(1, token);
 }
 
@@ -293,13 +380,13 @@ LogicalResult RecordType::verify(function_ref<InFlightDiagnostic()> emitError,
 //===----------------------------------------------------------------------===//
 
 LogicalResult PortAttr::verify(function_ref<InFlightDiagnostic()> emitError,
-                               StringRef name, ArrayRef<int64_t> shape,
-                               StringAttr cType, int64_t rate) {
+                               StringRef name, ShapeRef shape, StringAttr cType,
+                               int64_t rate) {
   if (name.empty())
     return emitError() << "a port needs a name";
   if (rate < 1)
     return emitError() << "port '" << name << "' needs a positive rate";
-  if (llvm::any_of(shape, [](int64_t extent) { return extent < 0; }))
+  if (llvm::any_of(shape, [](Extent extent) { return extent.getUsual() < 0; }))
     return emitError() << "port '" << name << "' has an axis of negative size";
   // The spelling goes into a C header as it is.
   auto isSpelling = [](char c) {
@@ -325,6 +412,7 @@ int64_t WindowAccessAttr::getNumPoints() const {
 // An attribute packs i1 into bits and f80 into ten bytes; memory pads both.
 
 DenseElementsAttr forsyde::getTokenAttr(SignalType type, ArrayRef<char> bytes) {
+  type = SignalType::get(type.getSize().getDivisor(), type.getElementType());
   assert(static_cast<int64_t>(bytes.size()) <= type.getTokenBytes());
   Type element = type.getElementType();
   auto tensor = RankedTensorType::get({type.getSize()}, element);
@@ -337,7 +425,8 @@ DenseElementsAttr forsyde::getTokenAttr(SignalType type, ArrayRef<char> bytes) {
   int64_t stride = getElementBytes(element);
   bool isZero = llvm::all_of(bytes, [](char byte) { return byte == 0; });
   SmallVector<char> image(bytes);
-  image.resize(isZero && type.getSize() != 0 ? stride : type.getTokenBytes());
+  image.resize(isZero && type.getSize() != 0 ? stride
+                                             : int64_t(type.getTokenBytes()));
 
   if (element.isInteger(1))
     return DenseElementsAttr::get(

@@ -89,9 +89,8 @@ bool forsyde::isDataflow(Operation *root) {
 }
 
 Value forsyde::createRearrangement(OpBuilder &builder, Location loc,
-                                   StringRef id, ArrayRef<int64_t> lanes,
-                                   Value input, Attribute access,
-                                   int64_t piece) {
+                                   StringRef id, ShapeRef lanes, Value input,
+                                   Attribute access, int64_t piece) {
   Type element = getSignalType(input).getElementType();
   auto map = ParallelMapOp::create(
       builder, loc, SignalType::get(llvm::product_of(lanes) * piece, element),
@@ -179,4 +178,4 @@ void CallOp::getEffects(
 // ParallelMapOp
 //===----------------------------------------------------------------------===//
 
-int64_t ParallelMapOp::getNumLanes() { return llvm::product_of(getLanes()); }
+Extent ParallelMapOp::getNumLanes() { return llvm::product_of(getLanes()); }

@@ -48,26 +48,27 @@ static LogicalResult verifyTypes(Operation *op, StringRef noun, TypeRange found,
 
 /// The product of `extents`, or -1 if one is negative. It saturates, so that a
 /// product which overflows equals the size of no token.
-static int64_t countElements(ArrayRef<int64_t> extents) {
+static Extent countElements(ShapeRef extents) {
   int64_t count = 1;
-  for (int64_t extent : extents) {
+  for (int64_t extent : getUsual(extents)) {
     if (extent < 0)
       return -1;
     if (llvm::MulOverflow(count, extent, count))
       return INT64_MAX;
   }
-  return count;
-}
-
-/// Whether `size` elements make `count` equal pieces.
-static bool isDivisible(int64_t size, int64_t count) {
-  return count == 0 ? size == 0 : size % count == 0;
+  return llvm::product_of(extents);
 }
 
 static bool isToken(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);
   if (!tensor)
     return isElementType(type);
+  if (auto size = dyn_cast_if_present<ExtentAttr>(tensor.getEncoding()))
+    return tensor.getShape() == ArrayRef(ShapedType::kDynamic) &&
+           isElementType(tensor.getElementType()) &&
+           !size.getValue().isConstant() && size.getValue().getUsual() >= 1 &&
+           size.getValue().getUsual() <=
+               kMaxTokenBytes / getElementBytes(tensor.getElementType());
   return tensor.getRank() == 1 && tensor.hasStaticShape() &&
          tensor.getDimSize(0) != 1 && !tensor.getEncoding() &&
          isElementType(tensor.getElementType()) &&
@@ -86,7 +87,7 @@ static LogicalResult verifyPort(Operation *op, PortAttr port, SignalType type) {
       (isa<ParameterOp>(op) && port.getRate() != 1))
     return complain(op) << "cannot give port '" << port.getName()
                         << "' the rate " << port.getRate();
-  int64_t size = type.getSize() / port.getRate();
+  Extent size = type.getSize() / port.getRate();
   if (!port.getShape().empty() && countElements(port.getShape()) != size)
     return complain(op) << "gives port '" << port.getName() << "' the shape ["
                         << port.getShape() << "], but its tokens have " << size
@@ -227,7 +228,7 @@ static bool isOneInteger(ValueRange signals, uint64_t index) {
 }
 
 LogicalResult IterateOp::verifyRegions() {
-  if (int64_t count = getCountAttr().getInt(); count < 1 || count > INT32_MAX)
+  if (int64_t count = getCount().getUsual(); count < 1 || count > INT32_MAX)
     return complain(*this) << "needs a count between 1 and " << INT32_MAX;
 
   auto numInputs = static_cast<int64_t>(getNumOperands());
@@ -298,7 +299,7 @@ static bool accepts(Type formal, Type token) {
     return formal == element;
   auto array = dyn_cast<MemRefType>(formal);
   return array && array.getElementType() == element &&
-         countElements(array.getShape()) == signal.getSize() &&
+         countElements(toShape(array.getShape())) == signal.getSize() &&
          array.getLayout().isIdentity() && !array.getMemorySpace();
 }
 
@@ -358,10 +359,10 @@ LogicalResult MapOp::verifyRegions() {
                      getTokenTypes(getOutputs()));
 }
 
-static LogicalResult verifyLanes(Operation *op, ArrayRef<int64_t> lanes) {
+static LogicalResult verifyLanes(Operation *op, ShapeRef lanes) {
   if (lanes.empty() || lanes.size() > 8)
     return complain(op) << "needs one to eight axes of lanes";
-  if (countElements(lanes) < 0)
+  if (countElements(lanes).getUsual() < 0)
     return complain(op) << "has a negative number of lanes";
   if (countElements(lanes) == INT64_MAX)
     return complain(op) << "has more lanes than 64 bits can count";
@@ -370,31 +371,32 @@ static LogicalResult verifyLanes(Operation *op, ArrayRef<int64_t> lanes) {
 
 /// Where there are no lanes, the signals are empty and only the region says how
 /// large a piece would be: this is the size of its token `index`, if valid.
-static int64_t getDeclaredSize(TypeRange tokens, unsigned index) {
+static Extent getDeclaredSize(TypeRange tokens, unsigned index) {
   if (index >= tokens.size() || !isToken(tokens[index]))
     return 1;
   return getSignalOfToken(tokens[index]).getSize();
 }
 
 /// The number of elements that one lane reads through a window.
-static FailureOr<int64_t> verifyWindow(ParallelMapOp op, unsigned index,
-                                       WindowAccessAttr window) {
+static FailureOr<Extent> verifyWindow(ParallelMapOp op, unsigned index,
+                                      WindowAccessAttr window) {
   auto error = [&] { return complain(op) << "reads input " << index << " "; };
-  ArrayRef<int64_t> lanes = op.getLanes(), shape = window.getShape(lanes);
+  ShapeRef lanes = op.getLanes(), shape = window.getShape(lanes);
   if (window.getFirst().size() != lanes.size() ||
       window.getLast().size() != lanes.size() || shape.size() != lanes.size() ||
       window.getStride().size() != window.getShape().size())
     return error() << "through a window that does not have " << lanes.size()
                    << " axes, as the lanes do";
   SignalType type = getSignalType(op.getInputs()[index]);
-  int64_t pieces = countElements(shape);
-  if (pieces < 0 || !isDivisible(type.getSize(), pieces))
+  Extent pieces = countElements(shape);
+  if (pieces.getUsual() < 0 || !type.getSize().isMultipleOf(pieces))
     return error() << "in " << pieces << " lanes, which do not divide its "
                    << type.getSize() << " elements";
-  SmallVector<int64_t> extents;
+  Shape extents;
   for (auto [axis, first, last] :
        llvm::enumerate(window.getFirst(), window.getLast())) {
-    bool isSlice = first == last && first >= 0 && first < shape[axis];
+    bool isSlice =
+        first == last && first >= 0 && first < shape[axis].getUsual();
     if (first > last ||
         !(isSlice || (llvm::isInt<32>(first) && llvm::isInt<32>(last))))
       return error() << "through a window from " << first << " to " << last
@@ -403,7 +405,8 @@ static FailureOr<int64_t> verifyWindow(ParallelMapOp op, unsigned index,
     int64_t stride = window.getStride(axis);
     if (op.getNumLanes() != 0 &&
         (!llvm::isInt<42>(stride) ||
-         countElements({lanes[axis] - 1, std::abs(stride)}) >= shape[axis]))
+         countElements({lanes[axis] - 1, std::abs(stride)}).getUsual() >=
+             shape[axis].getUsual()))
       return error() << "with " << lanes[axis] << " lanes that lie " << stride
                      << " apart, along an axis of " << shape[axis];
   }
@@ -412,11 +415,17 @@ static FailureOr<int64_t> verifyWindow(ParallelMapOp op, unsigned index,
 
   if (window.getBorder() == Border::Past &&
       (window.getStride(0) < 0 ||
-       ((lanes[0] - 1) * window.getStride(0)) + window.getLast()[0] >=
-           shape[0]))
+       !(shape[0] - ((lanes[0] - 1) * window.getStride(0)) -
+         window.getLast()[0])
+            .isAtLeast(1)))
     return error() << "through a window that reaches into later ticks";
-  int64_t piece = type.getSize() / pieces;
-  auto isFillOf = [&](int64_t size) {
+  Extent piece = type.getSize() / pieces;
+  if (!piece.isConstant() ||
+      (window.getBorder() == Border::Past && !pieces.isConstant()))
+    return error() << "through a window over pieces of " << piece
+                   << " elements, in " << pieces
+                   << " lanes, which needs a constant size";
+  auto isFillOf = [&](Extent size) {
     return window.getFill().getType() ==
            getTokenAttr(SignalType::get(size, type.getElementType())).getType();
   };
@@ -430,11 +439,11 @@ static FailureOr<int64_t> verifyWindow(ParallelMapOp op, unsigned index,
 }
 
 /// The number of elements that one lane reads from input `index`.
-static FailureOr<int64_t> verifyAccess(ParallelMapOp op, unsigned index) {
+static FailureOr<Extent> verifyAccess(ParallelMapOp op, unsigned index) {
   auto error = [&] { return complain(op) << "reads input " << index << " "; };
   Attribute access = op.getAccesses()[index];
-  ArrayRef<int64_t> lanes = op.getLanes();
-  int64_t size = getSignalType(op.getInputs()[index]).getSize();
+  ShapeRef lanes = op.getLanes();
+  Extent size = getSignalType(op.getInputs()[index]).getSize();
   if (isa<WholeAccessAttr>(access))
     return size;
   if (auto window = dyn_cast<WindowAccessAttr>(access))
@@ -446,7 +455,7 @@ static FailureOr<int64_t> verifyAccess(ParallelMapOp op, unsigned index) {
       return error() << "with axes [" << map.getAxes() << "] of ["
                      << map.getShape() << "], which do not describe its "
                      << size << " elements";
-    int64_t piece = 1;
+    Extent piece = 1;
     for (auto [axis, extent] : llvm::zip_equal(map.getAxes(), map.getShape())) {
       if (axis == -1)
         piece *= extent;
@@ -460,13 +469,17 @@ static FailureOr<int64_t> verifyAccess(ParallelMapOp op, unsigned index) {
     return piece;
   }
 
-  if (!isDivisible(size, op.getNumLanes()))
+  if (!size.isMultipleOf(op.getNumLanes()))
     return error() << "in " << op.getNumLanes()
                    << " lanes, which do not divide its " << size << " elements";
-  SmallVector<int64_t> extents;
+  Shape extents;
   if (auto history = dyn_cast<HistoryAccessAttr>(access)) {
     if (history.getTicks() < 1)
       return error() << "with a history of less than one tick";
+    if (op.getNumLanes() != 0 && !(size / op.getNumLanes()).isConstant())
+      return error() << "with a history of pieces of "
+                     << size / op.getNumLanes()
+                     << " elements, which needs a constant size";
     extents.push_back(history.getTicks());
   }
   if (op.getNumLanes() == 0)
@@ -484,7 +497,7 @@ LogicalResult ParallelMapOp::verifyRegions() {
 
   SmallVector<Type> arguments;
   for (auto [index, input] : llvm::enumerate(getInputs())) {
-    FailureOr<int64_t> size = verifyAccess(*this, index);
+    FailureOr<Extent> size = verifyAccess(*this, index);
     if (failed(size))
       return failure();
     auto piece = SignalType::getChecked(
@@ -498,19 +511,17 @@ LogicalResult ParallelMapOp::verifyRegions() {
   SmallVector<Type> results;
   for (auto [index, output] : llvm::enumerate(getOutputs())) {
     SignalType type = getSignalType(output);
-    if (!isDivisible(type.getSize(), getNumLanes()))
+    if (!type.getSize().isMultipleOf(getNumLanes()))
       return complain(*this)
              << "writes output " << index << " in " << getNumLanes()
              << " lanes, which do not divide its " << type.getSize()
              << " elements";
-    int64_t size =
-        getNumLanes() == 0
-            ? getDeclaredSize(getRegion().front().back().getOperandTypes(),
-                              index)
-            : type.getSize() / getNumLanes();
+    Extent size = getNumLanes() == 0
+                      ? getDeclaredSize(
+                            getRegion().front().back().getOperandTypes(), index)
+                      : type.getSize() / getNumLanes();
     results.push_back(
-        size == 1 ? type.getElementType()
-                  : RankedTensorType::get({size}, type.getElementType()));
+        SignalType::get(size, type.getElementType()).getTokenType());
   }
   return verifyCalls(*this, arguments, results);
 }
@@ -526,7 +537,8 @@ LogicalResult ActorOp::verifyRegions() {
     for (auto [count, signal] : llvm::zip_equal(counts, signals)) {
       SignalType type = getSignalType(signal);
       if (count < 1 || count > INT32_MAX ||
-          countElements({count, type.getTokenBytes()}) > kMaxTokenBytes)
+          countElements({count, type.getTokenBytes()}).getUsual() >
+              kMaxTokenBytes)
         return complain(*this) << "has " << count << " in '" << name
                                << "', but needs 1 to 2^31 - 1 tokens of at "
                                   "most 1 TiB together";
@@ -552,16 +564,19 @@ static LogicalResult verifyPieces(Operation *op, StringRef noun,
                                   ValueRange pieces, SignalType whole) {
   if (pieces.empty())
     return complain(op) << "needs at least one " << noun;
-  uint64_t size = 0;
+  Extent size;
   for (auto [index, piece] : llvm::enumerate(pieces)) {
     SignalType type = getSignalType(piece);
     if (type.getElementType() != whole.getElementType())
       return complain(op) << "has elements of " << type.getElementType()
                           << " at " << noun << " " << index << ", but needs "
                           << whole.getElementType();
-    size = llvm::SaturatingAdd<uint64_t>(size, type.getSize());
+    if (pieces.size() > 1 && !type.getSize().isConstant())
+      return complain(op) << "has " << type.getSize() << " elements at " << noun
+                          << " " << index << ", but needs a constant size";
+    size += type.getSize();
   }
-  if (size != static_cast<uint64_t>(whole.getSize()))
+  if (size != whole.getSize())
     return complain(op) << "has " << size << " elements in its " << noun
                         << "s, but needs " << whole.getSize();
   return success();
@@ -586,8 +601,8 @@ static LogicalResult verifyToken(Operation *op, DenseElementsAttr value,
 
 LogicalResult DelayOp::verify() {
   if (getCount() > INT32_MAX ||
-      countElements({int64_t(getCount()), getType().getTokenBytes()}) >
-          kMaxTokenBytes)
+      countElements({int64_t(getCount()), getType().getTokenBytes()})
+              .getUsual() > kMaxTokenBytes)
     return complain(*this) << "holds more than 2^31 - 1 tokens or 1 TiB";
   return verifyToken(*this, getInitial(), getOutput().getType());
 }
@@ -605,7 +620,7 @@ LogicalResult ParameterOp::verify() {
 LogicalResult IndexOp::verify() {
   if (failed(verifyLanes(*this, getLanes())))
     return failure();
-  if (*llvm::max_element(getLanes()) - 1 > INT32_MAX)
+  if (*llvm::max_element(getUsual(getLanes())) - 1 > INT32_MAX)
     return complain(*this) << "has coordinates that do not fit in i32";
   Type element = IntegerType::get(getContext(), 32);
   auto type = SignalType::getChecked(
@@ -619,7 +634,9 @@ LogicalResult IndexOp::verify() {
 
 LogicalResult TickOp::verify() {
   return verifyTypes(*this, "output", (*this)->getResultTypes(),
-                     SignalType::get(std::max<int64_t>(getType().getSize(), 1),
+                     SignalType::get(getType().getSize() == 0
+                                         ? Extent(1)
+                                         : getType().getSize(),
                                      IntegerType::get(getContext(), 64)));
 }
 
@@ -630,13 +647,12 @@ LogicalResult TickOp::verify() {
 template <typename FoldOp>
 static LogicalResult verifyRowFold(FoldOp op) {
   SignalType input = op.getInput().getType();
-  int64_t length = op.getLengthAttr().getInt();
+  Extent length = op.getLength();
   constexpr bool kReduces = std::is_same_v<FoldOp, ReduceOp>;
   if (kReduces && length == 0)
     return complain(op) << "has empty rows, which fold to no value";
-  if (length < 0 ||
-      !isDivisible(input.getSize(),
-                   countElements({length, int64_t(op.getInner())})))
+  if (length.getUsual() < 0 ||
+      !input.getSize().isMultipleOf(countElements({length, op.getInner()})))
     return complain(op) << "cannot cut " << input.getSize()
                         << " elements into rows of " << length;
   Type element = input.getElementType();

@@ -59,7 +59,7 @@ static bool isRollable(Operation *process) {
     return !map.getSplit() && getPurity(map) != Purity::Effects;
   // Other accesses would reach into the next copy's lanes.
   if (auto map = dyn_cast_if_present<ParallelMapOp>(process))
-    return !map.getSplit() && map.getNumLanes() <= kMaxTokenBytes &&
+    return !map.getSplit() && map.getNumLanes().getUsual() <= kMaxTokenBytes &&
            getPurity(map) != Purity::Effects &&
            llvm::all_of(map.getAccesses(),
                         llvm::IsaPred<LaneAccessAttr, WholeAccessAttr>);
@@ -162,8 +162,9 @@ SignalType Roller::widen(Type type) const {
 }
 
 bool Roller::canWiden(Type type) const {
-  return cast<SignalType>(type).getTokenBytes() <=
-         kMaxTokenBytes / static_cast<int64_t>(numLanes);
+  Extent bytes = cast<SignalType>(type).getTokenBytes();
+  return bytes.isConstant() &&
+         bytes <= kMaxTokenBytes / static_cast<int64_t>(numLanes);
 }
 
 /// Whether `process` gives its input `index` undivided to each of its lanes.
@@ -317,7 +318,7 @@ void Roller::createWide(Group &group, PatternRewriter &rewriter) const {
     return;
   }
 
-  auto lanes = static_cast<int64_t>(numLanes);
+  Extent lanes = static_cast<int64_t>(numLanes);
   SmallVector<Attribute> accesses;
   if (auto map = dyn_cast<ParallelMapOp>(model)) {
     lanes *= map.getNumLanes();
@@ -347,7 +348,7 @@ Value Roller::join(ArrayRef<Value> leaf, Operation *reader,
     return ZipOp::create(rewriter, loc, type, id, leaf);
 
   Value shared = leaf.front();
-  auto lanes = static_cast<int64_t>(numLanes);
+  Extent lanes = static_cast<int64_t>(numLanes);
   auto copies = ParallelMapOp::create(
       rewriter, loc, TypeRange(type), id, ArrayRef(lanes), shared,
       rewriter.getArrayAttr(rewriter.getAttr<WholeAccessAttr>()));

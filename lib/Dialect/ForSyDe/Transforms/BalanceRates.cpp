@@ -65,6 +65,10 @@ static LogicalResult checkSizes(const dataflow::Graph &graph, Block &body) {
   auto check = [&](unsigned actor, Value signal,
                    int64_t rate) -> LogicalResult {
     const dataflow::Actor &owner = graph.actors[actor];
+    if (Extent size = getSignalType(signal).getSize(); !size.isConstant())
+      return emitError(owner.loc)
+             << "process '" << owner.name << "' has tokens of " << size
+             << " elements, but a network with rates needs constant sizes";
     int64_t bytes = std::max<int64_t>(getSignalType(signal).getTokenBytes(), 1);
     if (owner.firings <= kMaxTokenBytes / bytes / rate)
       return success();

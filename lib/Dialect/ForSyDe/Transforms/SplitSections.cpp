@@ -30,7 +30,7 @@ private:
     Attribute access;
   };
 
-  int64_t getNumLanes() { return parallel ? parallel.getNumLanes() : 1; }
+  Extent getNumLanes() { return parallel ? parallel.getNumLanes() : Extent(1); }
   bool fitsInSignals(Operation &call);
   ResultRange createPart(Location loc, ValueRange tokens, Operation *call);
 
@@ -45,8 +45,8 @@ private:
 
 bool Splitter::fitsInSignals(Operation &call) {
   return llvm::all_of(call.getResultTypes(), [&](Type token) {
-    return getSignalOfToken(token).getTokenBytes() <=
-           kMaxTokenBytes / std::max<int64_t>(getNumLanes(), 1);
+    return getSignalOfToken(token).getTokenBytes().getUsual() <=
+           kMaxTokenBytes / std::max<int64_t>(getNumLanes().getUsual(), 1);
   });
 }
 

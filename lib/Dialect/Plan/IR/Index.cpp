@@ -43,7 +43,13 @@ Index::Index(AffineExpr expr, ArrayRef<Index> dimensions,
   }
 }
 
-int64_t Index::getFactor(Value value) const {
+bool Index::isDynamic() const {
+  return !constant.isConstant() || llvm::any_of(terms, [](const Term &term) {
+    return !term.second.isConstant();
+  });
+}
+
+Extent Index::getFactor(Value value) const {
   for (auto [variable, factor] : terms)
     if (variable == value)
       return factor;
@@ -51,9 +57,9 @@ int64_t Index::getFactor(Value value) const {
 }
 
 int64_t Index::getDivisor() const {
-  int64_t divisor = std::abs(constant);
+  int64_t divisor = constant.getDivisor();
   for (auto [variable, factor] : terms)
-    divisor = std::gcd(divisor, factor);
+    divisor = std::gcd(divisor, factor.getDivisor());
   return divisor;
 }
 
@@ -78,7 +84,7 @@ Index Index::operator+(const Index &other) const {
   return sum;
 }
 
-Index Index::operator*(int64_t factor) const {
+Index Index::operator*(Extent factor) const {
   if (factor == 0)
     return 0;
   Index product = *this;
@@ -107,16 +113,30 @@ unsigned llvm::DenseMapInfo<Index>::getHashValue(const Index &index) {
 // The indices of ops
 //===----------------------------------------------------------------------===//
 
-bool plan::isLinear(AffineMap map) {
+/// Whether the map is linear in its dimensions and, unless they `mayScale`
+/// those, in its symbols.
+static bool isLinear(AffineMap map, bool mayScale) {
   bool result = true;
   for (AffineExpr sum : map.getResults())
     sum.walk([&](AffineExpr expr) {
       auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
       result &= !binary || expr.getKind() == AffineExprKind::Add ||
                 (expr.getKind() == AffineExprKind::Mul &&
-                 isa<AffineConstantExpr>(binary.getRHS()));
+                 (mayScale ? binary.getRHS().isSymbolicOrConstant()
+                           : isa<AffineConstantExpr>(binary.getRHS())));
     });
   return result;
+}
+
+bool plan::isLinear(AffineMap map) {
+  return ::isLinear(map, /*mayScale=*/false);
+}
+
+static ShapeRef getSymbols(Indexed op) {
+  if (op.getMapAttr().getValue().getNumSymbols() == 0)
+    return {};
+  auto symbols = op->getAttrOfType<ShapeAttr>(kSymbolsAttrName);
+  return symbols ? symbols.getValue() : ShapeRef();
 }
 
 Indices plan::getIndices(Indexed op) {
@@ -125,32 +145,48 @@ Indices plan::getIndices(Indexed op) {
   Indices operands;
   for (OpOperand &operand : op.getMapOperandsMutable())
     operands.emplace_back(operand.get());
+  auto symbols = llvm::to_vector_of<Index, 4>(getSymbols(op));
   return llvm::map_to_vector<4>(
       op.getMapAttr().getValue().getResults(),
-      [&](AffineExpr expr) { return Index(expr, operands); });
+      [&](AffineExpr expr) { return Index(expr, operands, symbols); });
 }
 
-std::pair<AffineMap, SmallVector<Value>>
-plan::getMapAndOperands(MLIRContext *context, ArrayRef<Index> indices) {
-  SmallVector<Value> operands;
+IndexMap::IndexMap(MLIRContext *context, ArrayRef<Index> indices) {
+  auto getPosition = [](auto &list, auto item) {
+    size_t position = llvm::find(list, item) - list.begin();
+    if (position == list.size())
+      list.push_back(item);
+    return position;
+  };
+  auto getExpr = [&](Extent extent) {
+    return extent.isConstant()
+               ? getAffineConstantExpr(extent, context)
+               : getAffineSymbolExpr(getPosition(symbols, extent), context);
+  };
   SmallVector<AffineExpr> results;
   for (const Index &index : indices) {
     AffineExpr sum = getAffineConstantExpr(0, context);
-    for (auto [variable, factor] : index.getTerms()) {
-      size_t position = llvm::find(operands, variable) - operands.begin();
-      if (position == operands.size())
-        operands.push_back(variable);
-      sum = sum + getAffineDimExpr(position, context) * factor;
-    }
-    results.push_back(sum + index.getConstant());
+    for (auto [variable, factor] : index.getTerms())
+      sum = sum + getAffineDimExpr(getPosition(operands, variable), context) *
+                      getExpr(factor);
+    results.push_back(sum + getExpr(index.getConstant()));
   }
-  return {AffineMap::get(operands.size(), 0, results, context), operands};
+  map = AffineMap::get(operands.size(), symbols.size(), results, context);
+}
+
+void IndexMap::addSymbols(Operation *op) const {
+  if (symbols.empty())
+    op->removeDiscardableAttr(kSymbolsAttrName);
+  else
+    op->setDiscardableAttr(kSymbolsAttrName,
+                           ShapeAttr::get(op->getContext(), symbols));
 }
 
 void plan::setIndices(Indexed op, ArrayRef<Index> indices) {
-  auto [map, operands] = getMapAndOperands(op.getContext(), indices);
-  op.setMapAttr(AffineMapAttr::get(map));
-  op.getMapOperandsMutable().assign(operands);
+  IndexMap sums(op.getContext(), indices);
+  op.setMapAttr(AffineMapAttr::get(sums.map));
+  op.getMapOperandsMutable().assign(sums.operands);
+  sums.addSymbols(op);
 }
 
 bool plan::holdsForall(Operation *op) {
@@ -164,7 +200,7 @@ Indices plan::getCoordinates(Block &block) {
   return llvm::to_vector_of<Index, 4>(ValueRange(block.getArguments()));
 }
 
-Index plan::linearize(ArrayRef<Index> coordinates, ArrayRef<int64_t> shape) {
+Index plan::linearize(ArrayRef<Index> coordinates, ShapeRef shape) {
   if (coordinates.empty())
     return 0;
   Index number = coordinates.front();
@@ -209,20 +245,32 @@ void Interval::add(Interval other, int64_t factor) {
 
 constexpr Interval kAnything = {-kMaxIndex, kMaxIndex};
 
+static Interval getRange(Extent extent) {
+  if (extent.isConstant())
+    return {extent, extent};
+  return {extent.getLeast().value_or(-kMaxIndex),
+          -(-extent).getLeast().value_or(-kMaxIndex)};
+}
+
+/// The coordinates of an axis.
+static Interval getRangeWithin(Extent extent) {
+  return {0, extent.isConstant() && extent != kTicks ? int64_t(extent) - 1
+                                                     : kMaxIndex};
+}
+
 static Interval getRange(BlockArgument argument) {
   return TypeSwitch<Operation *, Interval>(argument.getOwner()->getParentOp())
       .Case([&](ForallOp op) -> Interval {
-        int64_t extent = op.getShape()[argument.getArgNumber()];
-        return {0, ShapedType::isDynamic(extent) ? kMaxIndex : extent - 1};
+        return getRangeWithin(op.getShape()[argument.getArgNumber()]);
       })
       .Case([&](OperandOp op) -> Interval {
-        int64_t extent = op.getShape()[argument.getArgNumber()];
-        if (!ShapedType::isDynamic(extent))
-          return {0, extent - 1};
+        Extent extent = op.getShape()[argument.getArgNumber()];
+        if (extent != kTicks)
+          return getRangeWithin(extent);
         Interval ticks = getIndices(op)[argument.getArgNumber()].getRange();
         return {op.isStream() ? -op.getDepth() : ticks.low, ticks.high};
       })
-      .Case([](LazyOp op) { return Interval{0, op.getType().getSize() - 1}; })
+      .Case([](LazyOp op) { return getRangeWithin(op.getType().getSize()); })
       .Case([&](ChunksOp op) {
         return Interval{0, argument.getArgNumber() < 2 ? kMaxIndex
                                                        : op.getTiles() - 1};
@@ -249,10 +297,13 @@ static Interval getRange(Value value) {
       })
       .Case([&](DivideOp op) -> Interval {
         Indices operands = getIndices(op);
-        int64_t divisor = operands[1].getConstant();
+        Extent divisor = operands[1].getConstant();
         if (value == op.getRemainder())
-          return {0, divisor - 1};
+          return getRangeWithin(divisor);
         auto [low, high] = operands[0].getRange();
+        if (!divisor.isConstant() ||
+            (high >= kMaxIndex && operands[0].isDynamic()))
+          return {0, high};
         return {std::max<int64_t>(low, 0) / divisor, high / divisor};
       })
       .Case([](BorderOp op) -> Interval {
@@ -265,10 +316,68 @@ static Interval getRange(Value value) {
 }
 
 Interval Index::getRange() const {
-  Interval sum{constant, constant};
-  for (auto [variable, factor] : terms)
-    sum.add(::getRange(variable), factor);
+  Interval sum = ::getRange(constant);
+  for (auto [variable, factor] : terms) {
+    Interval range = ::getRange(variable);
+    if (factor.isConstant())
+      sum.add(range, factor);
+    else if (range.low >= 0 && (factor.isAtLeast(0) || (-factor).isAtLeast(0)))
+      sum.add({0, kMaxIndex}, factor.isAtLeast(0) ? 1 : -1);
+    else
+      sum.add(kAnything);
+  }
   return sum;
+}
+
+static std::optional<Extent> getGreatest(Value value);
+
+std::optional<Extent> Index::getGreatest() const {
+  Extent sum = constant;
+  for (auto [variable, factor] : terms) {
+    std::optional<Extent> end;
+    if (factor.isAtLeast(0))
+      end = ::getGreatest(variable);
+    else if (int64_t low = ::getRange(variable).low;
+             (-factor).isAtLeast(0) && low > -kMaxIndex)
+      end = low;
+    if (!end)
+      return std::nullopt;
+    sum += *end * factor;
+  }
+  return sum;
+}
+
+static std::optional<Extent> getGreatest(Value value) {
+  // Larger numbers only stand for the lack of a bound.
+  constexpr int64_t kMaxBound = int64_t(1) << 41;
+  if (int64_t high = ::getRange(value).high; high < kMaxBound)
+    return high;
+  std::optional<Index> end;
+  Operation *op = value.getDefiningOp();
+  if (auto argument = dyn_cast<BlockArgument>(value)) {
+    Operation *owner = argument.getOwner()->getParentOp();
+    if (auto loop = dyn_cast<scf::ForOp>(owner))
+      end = loop.getUpperBound();
+    else if (auto forall = dyn_cast<ForallOp>(owner);
+             forall && forall.getShape()[argument.getArgNumber()] != kTicks)
+      end = forall.getShape()[argument.getArgNumber()];
+  } else if (isa<BorderOp>(op) ||
+             (isa<DivideOp>(op) && value == op->getResult(1))) {
+    end = getIndices(cast<Indexed>(op))[1];
+  } else if (isa<DivideOp>(op)) {
+    Indices operands = getIndices(cast<Indexed>(op));
+    std::optional<Extent> most = operands[0].getGreatest();
+    if (most && (*most + 1).isMultipleOf(operands[1].getConstant()))
+      end = (*most + 1) / operands[1].getConstant();
+  }
+  return end ? (*end - 1).getGreatest() : std::nullopt;
+}
+
+bool Index::isLessThan(Extent bound) const {
+  if (bound.isConstant() && !isDynamic())
+    return getRange().high < bound;
+  std::optional<Extent> most = getGreatest();
+  return most && (bound - *most).isAtLeast(1);
 }
 
 /// A border moves a coordinate no further from a center that lies between the
@@ -279,6 +388,9 @@ static std::optional<Neighborhood> lookThrough(BorderOp op) {
   auto [center, distance] = getNeighborhood(operands[0]);
   auto [low, high] = center.getRange();
   if (op.getKind() == Border::Wrap || low < 0)
+    return std::nullopt;
+  // Beyond a dynamic end, no number bounds how far the center is moved back.
+  if (operands[1].isDynamic() && !center.isLessThan(operands[1].getConstant()))
     return std::nullopt;
   int64_t excess =
       operands[1].isConstant()
@@ -291,14 +403,17 @@ static std::optional<Neighborhood> lookThrough(BorderOp op) {
 }
 
 Neighborhood plan::getNeighborhood(const Index &index) {
-  Neighborhood sum{0, {index.getConstant(), index.getConstant()}};
-  auto add = [&](const Neighborhood &term, int64_t factor) {
+  Neighborhood sum{0, ::getRange(index.getConstant())};
+  auto add = [&](const Neighborhood &term, Extent factor) {
     sum.center = sum.center + term.center * factor;
-    sum.distance.add(term.distance, factor);
+    if (factor.isConstant())
+      sum.distance.add(term.distance, factor);
+    else if (term.distance.low != 0 || term.distance.high != 0)
+      sum.distance.add(kAnything);
   };
   for (auto [variable, factor] : index.getTerms()) {
     std::optional<Neighborhood> term;
-    int64_t divisor = 1;
+    Extent divisor = 1;
     if (isa<BlockArgument>(variable)) {
       Operation *owner = variable.getParentBlock()->getParentOp();
       if (isa<ForallOp, ChunksOp, OperandOp>(owner))
@@ -310,7 +425,7 @@ Neighborhood plan::getNeighborhood(const Index &index) {
       // The quotient times the divisor is the dividend less the remainder.
       Indices operands = getIndices(division);
       divisor = operands[1].getConstant();
-      if (factor % divisor == 0)
+      if (factor.isMultipleOf(divisor))
         term = getNeighborhood(operands[0] - division.getRemainder());
     }
     if (term)
@@ -322,10 +437,10 @@ Neighborhood plan::getNeighborhood(const Index &index) {
 }
 
 Overrun plan::getOverrun(const Index &coordinate, const Index &extent) {
-  auto [low, high] = coordinate.getRange();
+  int64_t low = coordinate.getRange().low;
   // An extent that varies is the ticks, among which an item's own always is.
-  return {low < 0, extent.isConstant()
-                       ? high >= extent.getConstant()
+  return {low < 0, extent.isExtent()
+                       ? !coordinate.isLessThan(extent.getConstant())
                        : getNeighborhood(coordinate).distance.high > 0};
 }
 
@@ -336,7 +451,8 @@ LogicalResult plan::verifyIndexed(Operation *op) {
   AffineMap map = indexed.getMapAttr().getValue();
   if (map.getNumResults() == 0)
     return op->emitOpError("needs an index");
-  if (!isLinear(map) || map.getNumSymbols() != 0 ||
+  if (!::isLinear(map, /*mayScale=*/true) ||
+      map.getNumSymbols() != getSymbols(indexed).size() ||
       map.getNumDims() != indexed.getMapOperandsMutable().size())
     return op->emitOpError("needs sums of multiples of its operands");
   return success();

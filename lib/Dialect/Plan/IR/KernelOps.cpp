@@ -16,9 +16,9 @@ using namespace forsyde::plan;
 //===----------------------------------------------------------------------===//
 
 void ForallOp::build(OpBuilder &builder, OperationState &state,
-                     ArrayRef<int64_t> shape) {
+                     ShapeRef shape) {
   state.getOrAddProperties<Properties>().setShape(
-      builder.getDenseI64ArrayAttr(shape));
+      builder.getAttr<ShapeAttr>(shape));
   state.addRegion()->emplaceBlock().addArguments(
       SmallVector<Type>(shape.size(), builder.getIndexType()),
       SmallVector<Location>(shape.size(), state.location));
@@ -38,6 +38,7 @@ void ForallOp::dropMain() {
   removeBeforeAttr();
   removeAfterAttr();
   removeGroupAttr();
+  removePitchesAttr();
   setSlack(0);
 }
 
@@ -56,8 +57,8 @@ void ForallOp::getAsmBlockArgumentNames(Region &region,
     setName(argument, name);
 }
 
-static bool arePositive(ArrayRef<int64_t> numbers) {
-  return llvm::all_of(numbers, [](int64_t number) { return number > 0; });
+static bool arePositive(ShapeRef shape) {
+  return llvm::all_of(shape, [](Extent axis) { return axis.getUsual() > 0; });
 }
 
 static bool takesIndices(Region &region, size_t count) {
@@ -113,7 +114,7 @@ LogicalResult ForallOp::verifyRegions() {
 }
 
 LogicalResult ChunksOp::verify() {
-  if (getShape().empty() || !ShapedType::isDynamic(getShape().front()) ||
+  if (getShape().empty() || getShape().front() != kTicks ||
       !arePositive(getShape().drop_front()))
     return emitOpError("needs ticks by lanes, and at least one item a chunk");
   if (cast<KernelOp>((*this)->getParentOp()).getSchedule() !=
@@ -149,7 +150,7 @@ LogicalResult NestOp::verifyRegions() {
 }
 
 bool OperandOp::isStream() {
-  return getShape().size() > 1 && ShapedType::isDynamic(getShape().front()) &&
+  return getShape().size() > 1 && getShape().front() == kTicks &&
          getIndices(*this)[1].getRange().low < 0;
 }
 
@@ -157,7 +158,8 @@ int64_t OperandOp::getDepth() {
   Indices indices = getIndices(*this);
   int64_t first = indices.front().getRange().low;
   if (isStream())
-    first += llvm::divideFloorSigned(indices[1].getRange().low, getShape()[1]);
+    first += llvm::divideFloorSigned(indices[1].getRange().low,
+                                     int64_t(getShape()[1]));
   return std::max<int64_t>(-first, 0);
 }
 
@@ -193,8 +195,9 @@ LogicalResult LazyOp::verify() {
 /// Verifies that an op has an index and then an extent or a divisor.
 static LogicalResult verifyPair(Indexed op, bool mayVary) {
   Indices indices = getIndices(op);
-  if (indices.size() != 2 || indices[1].getRange().low < 1 ||
-      !(mayVary || indices[1].isConstant()))
+  if (indices.size() != 2 ||
+      !(indices[1].isExtent() ? indices[1].getConstant().getUsual() >= 1
+                              : mayVary && indices[1].getRange().low >= 1))
     return op.emitOpError("needs an index and a positive ")
            << (mayVary ? "extent" : "constant");
   return success();
@@ -271,7 +274,7 @@ static LogicalResult verifySlot(Operation *op, TypedValue<RefType> slot,
   if (!kernel || !kernel.getLookBack())
     return op->emitOpError("needs a 'look_back' kernel");
   if (!slot.getType().getElementType().isInteger(64) ||
-      slot.getType().getSize() != llvm::divideCeilSigned(value.getBytes(), 4))
+      slot.getType().getSize() != ceilDiv(value.getBytes(), 4))
     return op->emitOpError("needs an i64 for every four bytes of the value");
   auto view = slot.getDefiningOp<ViewOp>();
   if (!isa<BlockArgument>(view ? view.getSource() : slot))

@@ -10,19 +10,58 @@ using namespace mlir;
 using namespace forsyde;
 using namespace forsyde::plan;
 
-/// Parses `[%i - 1, %j]`.
+/// Parses `[%i - 1, %j]` or, with symbols, `map affine_map<...>(%i, %j)`.
 static ParseResult
 parseIndices(OpAsmParser &parser, AffineMapAttr &map,
              SmallVectorImpl<OpAsmParser::UnresolvedOperand> &operands) {
+  if (succeeded(parser.parseOptionalKeyword("map")))
+    return failure(
+        parser.parseAttribute(map) ||
+        parser.parseOperandList(operands, AsmParser::Delimiter::Paren));
   NamedAttrList unused;
   return parser.parseAffineMapOfSSAIds(operands, map, "map", unused);
 }
 
 static void printIndices(OpAsmPrinter &printer, Operation *, AffineMapAttr map,
                          ValueRange operands) {
+  if (map.getValue().getNumSymbols() != 0) {
+    printer << " map " << map << '(' << operands << ')';
+    return;
+  }
   printer << '[';
   printer.printAffineMapOfSSAIds(map, operands);
   printer << ']';
+}
+
+/// Parses `?x480x640` or, with dynamic extents, `ticks_by [H:480, W:640]`.
+/// Without ticks, those start with `only`.
+static ParseResult parseAxes(OpAsmParser &parser, Attribute &shape) {
+  SmallVector<int64_t> numbers;
+  if (succeeded(parser.parseOptionalKeyword("ticks_by")))
+    numbers.push_back(kTicks);
+  else if (failed(parser.parseOptionalKeyword("only"))) {
+    if (parser.parseDimensionList(numbers, /*allowDynamic=*/true,
+                                  /*withTrailingX=*/false))
+      return failure();
+    shape = ShapeAttr::get(parser.getContext(), toShape(numbers));
+    return success();
+  }
+  if (parseShape(parser, shape))
+    return failure();
+  Shape axes = toShape(numbers);
+  llvm::append_range(axes, getShape(shape));
+  shape = ShapeAttr::get(parser.getContext(), axes);
+  return success();
+}
+
+static void printAxes(OpAsmPrinter &printer, Operation *op, Attribute shape) {
+  ShapeRef axes = getShape(shape);
+  if (isConstant(axes))
+    return printer.printDimensionList(toNumbers(axes));
+  bool hasTicks = axes.front() == kTicks;
+  printer << (hasTicks ? "ticks_by " : "only ");
+  printShape(printer, op,
+             ShapeAttr::get(op->getContext(), axes.drop_front(hasTicks)));
 }
 
 #include "forsyde/Dialect/Plan/IR/PlanDialect.cpp.inc"
@@ -132,7 +171,7 @@ LogicalResult BufferOp::verifySymbolUses(SymbolTableCollection &symbols) {
                       getType());
 }
 
-ArrayRef<int64_t> KernelOp::getShape() {
+ShapeRef KernelOp::getShape() {
   auto chunks = dyn_cast<ChunksOp>(getRoot());
   return (chunks ? chunks.getShape() : cast<ForallOp>(getRoot()).getShape())
       .drop_front();
@@ -143,6 +182,13 @@ bool KernelOp::isTiled() {
       ->getRegion(0)
       .walk([](ForallOp) { return WalkResult::interrupt(); })
       .wasInterrupted();
+}
+
+bool KernelOp::isDynamic() {
+  return !isConstant(getShape()) ||
+         llvm::any_of(getBufferArguments(), [](Value buffer) {
+           return !cast<RefType>(buffer.getType()).getSize().isConstant();
+         });
 }
 
 int64_t KernelOp::getItemsAtOnce() {

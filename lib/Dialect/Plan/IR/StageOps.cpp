@@ -12,7 +12,7 @@ using namespace forsyde::plan;
 // Accesses
 //===----------------------------------------------------------------------===//
 
-AccessAttr AccessAttr::getOwn(MLIRContext *context, ArrayRef<int64_t> lanes) {
+AccessAttr AccessAttr::getOwn(MLIRContext *context, ShapeRef lanes) {
   return get(context,
              AffineMap::getMultiDimIdentityMap(1 + lanes.size(), context),
              lanes, {}, std::nullopt, {});
@@ -27,14 +27,14 @@ bool AccessAttr::keepsToLane() const {
 }
 
 LogicalResult AccessAttr::verify(function_ref<InFlightDiagnostic()> emitError,
-                                 AffineMap map, ArrayRef<int64_t> shape,
+                                 AffineMap map, ShapeRef shape,
                                  ArrayRef<int64_t> window,
                                  std::optional<Border> border,
                                  DenseElementsAttr) {
   if (border == Border::Past && shape.empty())
     return emitError() << "the border 'past' needs an axis";
-  if (llvm::product_of(shape) < 1 || !isLinear(map) || map.getNumDims() == 0 ||
-      map.getNumSymbols() != window.size() ||
+  if (llvm::product_of(shape).getUsual() < 1 || !isLinear(map) ||
+      map.getNumDims() == 0 || map.getNumSymbols() != window.size() ||
       map.getNumResults() != 1 + shape.size())
     return emitError() << "an access needs a linear map from the tick, the "
                           "lane and the window to the tick and the shape";
@@ -51,58 +51,58 @@ LogicalResult AccessAttr::verify(function_ref<InFlightDiagnostic()> emitError,
 
 /// The runs of a reduce or a scan, if those of `batch` rows count as one.
 template <typename Op>
-static int64_t countRuns(Op op, int64_t batch) {
-  int64_t inner = op.getInner();
-  int64_t outer = getSize(op.getInput()) / op.getLength() / inner;
-  int64_t &batched = inner == 1 ? outer : inner;
-  batched = llvm::divideCeilSigned(batched, batch);
-  return outer * llvm::divideCeilSigned(op.getLength(), op.getRun()) * inner;
+static Extent countRuns(Op op, int64_t batch) {
+  Extent inner = op.getInner();
+  Extent outer = getSize(op.getInput()) / op.getLength() / inner;
+  Extent &batched = inner == 1 ? outer : inner;
+  batched = ceilDiv(batched, batch);
+  return outer * ceilDiv(op.getLength(), op.getRun()) * inner;
 }
 
-int64_t MapOp::getNumLanes() { return llvm::product_of(getShape()); }
-int64_t CoordinatesOp::getNumLanes() { return llvm::product_of(getShape()); }
-int64_t GatherOp::getNumLanes() { return getSize(getTable()); }
-int64_t ConcatOp::getNumLanes() { return getType().getSize(); }
-int64_t SplatOp::getNumLanes() { return getType().getSize(); }
-int64_t FeedbackOp::getNumLanes() { return getLanes(); }
-int64_t GuardOp::getNumLanes() { return 1; }
-int64_t TickOp::getNumLanes() { return getType().getSize(); }
-int64_t AccumulateOp::getNumLanes() { return getSize(getInput()); }
+Extent MapOp::getNumLanes() { return llvm::product_of(getShape()); }
+Extent CoordinatesOp::getNumLanes() { return llvm::product_of(getShape()); }
+Extent GatherOp::getNumLanes() { return getSize(getTable()); }
+Extent ConcatOp::getNumLanes() { return getType().getSize(); }
+Extent SplatOp::getNumLanes() { return getType().getSize(); }
+Extent FeedbackOp::getNumLanes() { return getLanes(); }
+Extent GuardOp::getNumLanes() { return 1; }
+Extent TickOp::getNumLanes() { return getType().getSize(); }
+Extent AccumulateOp::getNumLanes() { return getSize(getInput()); }
 
-int64_t ExtractOp::getNumLanes() {
-  int64_t size = getType().getSize();
-  return size / std::gcd(std::gcd(getGrain(getInput()), getOffset()), size);
+Extent ExtractOp::getNumLanes() {
+  Extent size = getType().getSize();
+  return size / std::gcd(std::gcd(getGrain(getInput()), getOffset()),
+                         size.getDivisor());
 }
 
-int64_t DelayLineOp::getNumLanes() {
+Extent DelayLineOp::getNumLanes() {
   return getType().getSize() / getGrain(getInput());
 }
 
-int64_t ReduceOp::getNumLanes() { return countRuns(*this, getBatch()); }
-int64_t ScanOp::getNumLanes() { return countRuns(*this, getBatch()); }
+Extent ReduceOp::getNumLanes() { return countRuns(*this, getBatch()); }
+Extent ScanOp::getNumLanes() { return countRuns(*this, getBatch()); }
 
-int64_t SortOp::getNumLanes() {
-  return llvm::divideCeilSigned(getSize(getIndices()), getRun()) *
-         llvm::divideCeilSigned(getRun(), kStretch);
+Extent SortOp::getNumLanes() {
+  return ceilDiv(getSize(getIndices()), getRun()) * ceilDiv(getRun(), kStretch);
 }
 
-int64_t ScatterOp::getNumRuns() {
-  return llvm::divideCeilSigned(getSize(getValues()), getRun());
+Extent ScatterOp::getNumRuns() {
+  return ceilDiv(getSize(getValues()), getRun());
 }
 
-int64_t ScatterOp::getNumBins() {
-  return getSize(getResult(0)) / (getBase() ? 1 : getNumRuns());
+Extent ScatterOp::getNumBins() {
+  return getSize(getResult(0)) / (getBase() ? Extent(1) : getNumRuns());
 }
 
-int64_t ScatterOp::getNumLanes() {
-  return llvm::divideCeilSigned(getNumRuns(), getBatch()) * getParts();
+Extent ScatterOp::getNumLanes() {
+  return ceilDiv(getNumRuns(), getBatch()) * getParts();
 }
 
-int64_t MergeOp::getNumLanes() {
+Extent MergeOp::getNumLanes() {
   if (getBase())
     return getSize(getBase());
   int64_t sets = getSize(getBins()) / getInner();
-  return llvm::divideCeilSigned(sets, getRun()) * getInner();
+  return ceilDiv(sets, getRun()) * getInner();
 }
 
 //===----------------------------------------------------------------------===//
@@ -121,6 +121,7 @@ LogicalResult PlanDialect::verifyOperationAttribute(Operation *op,
           .Cases({kHostAttrName, kWhyStoredAttrName, kWhyUntiledAttrName},
                  isa<StringAttr>(value))
           .Case(kNestAttrName, isa<FlatSymbolRefAttr>(value))
+          .Case(kSymbolsAttrName, isa<ShapeAttr>(value))
           .Case(kLockstepAttrName, isa<UnitAttr>(value))
           .Case(kTripsAttrName, isa<IntegerAttr>(value))
           .Case(kStepAttrName, isa<StepAttr>(value))
@@ -167,7 +168,7 @@ LogicalResult MapOp::verify() {
   for (auto [number, input] : llvm::enumerate(getInputs())) {
     AccessAttr access = getAccess(number);
     AffineMap map = access.getMap();
-    int64_t token =
+    Extent token =
         getSignalOfToken(body.getArgument(number).getType()).getSize();
     if (map.getNumDims() != 1 + getShape().size() ||
         (access.keepsToLane() && access.getShape() != getShape()) ||
@@ -186,7 +187,7 @@ LogicalResult MapOp::verify() {
         failed(verifyAge(
             *this, input,
             -llvm::divideFloorSigned(std::min<int64_t>(getOldest(1), 0),
-                                     access.getShape()[0]))))
+                                     int64_t(access.getShape()[0])))))
       return failure();
   }
   auto isPiece = [&](Type token, Value output) {
@@ -194,7 +195,7 @@ LogicalResult MapOp::verify() {
   };
   return expect(
       *this,
-      getNumLanes() > 0 && body.mightHaveTerminator() &&
+      getNumLanes() != 0 && body.mightHaveTerminator() &&
           llvm::equal(body.back().getOperandTypes(), getOutputs(), isPiece),
       "an equal piece of each result for each lane");
 }
@@ -225,10 +226,11 @@ LogicalResult GatherOp::verify() {
 LogicalResult ExtractOp::verify() {
   if (getAge() != 0 && failed(verifyAge(*this, getInput(), getAge())))
     return failure();
-  return expect(*this,
+  return expect(
+      *this,
 
-                getOffset() + getType().getSize() <= getSize(getInput()),
-                "elements that lie within its input");
+      (getSize(getInput()) - getType().getSize()).isAtLeast(getOffset()),
+      "elements that lie within its input");
 }
 
 LogicalResult ConcatOp::verify() {
@@ -246,7 +248,9 @@ static bool hasWholeRows(Op op) {
 template <typename Op>
 static LogicalResult verifyTiles(Op op) {
   return expect(op,
-                op.getWorkgroup() || (op.getBatch() == 1 && op.getLeaf() == 0),
+                op.getWorkgroup() ||
+                    (op.getBatch() == 1 &&
+                     (op.getLeaf() == 0 || !op.getRun().isConstant())),
                 "a workgroup for its 'batch' or 'leaf'");
 }
 
@@ -266,7 +270,8 @@ LogicalResult ScanOp::verify() {
     return emitOpError("needs whole rows, and a result like them");
   if (failed(verifyTiles(*this)))
     return failure();
-  return expect(*this, bool(getEarlier()) == (getRun() < getLength()),
+  return expect(*this,
+                bool(getEarlier()) == (ceilDiv(getLength(), getRun()) != 1),
                 "a second input just if its rows have several runs");
 }
 
@@ -295,7 +300,7 @@ LogicalResult ScatterOp::verify() {
 }
 
 LogicalResult MergeOp::verify() {
-  int64_t bins = getBase() ? getNumLanes() : getInner();
+  int64_t bins = getBase() ? int64_t(getNumLanes()) : getInner();
   return expect(*this,
                 bins > 0 && getSize(getBins()) % bins == 0 &&
                     getNumResults() == (getBase() ? 1 : 2) &&

@@ -56,36 +56,54 @@ bool plan::isInvariant(Value signal) {
   return true;
 }
 
+bool plan::isDynamic(Operation *op) {
+  auto check = [](Operation *inner) -> WalkResult {
+    auto isFixed = [](Type type) {
+      auto signal = dyn_cast<SignalType>(type);
+      return !signal || signal.getSize().isConstant();
+    };
+    return success(llvm::all_of(inner->getOperandTypes(), isFixed) &&
+                   llvm::all_of(inner->getResultTypes(), isFixed));
+  };
+  return !getDynamicSizes(op).empty() && op->walk(check).wasInterrupted();
+}
+
 bool plan::isSplit(Operation *stage) {
   auto map = dyn_cast<plan::MapOp>(stage);
   return map && map.getSplit();
 }
 
 bool plan::isFusible(Operation *stage) {
+  // A dynamic row may be too long for its readers to repeat.
+  if (auto fold = dyn_cast<plan::ReduceOp>(stage);
+      fold && !fold.getRun().isConstant())
+    return false;
   return isa<Stage>(stage) &&
          !isa<ScanOp, plan::ScatterOp, SortOp, GuardOp>(stage) &&
          getWorkgroup(stage) == 0 && !isSplit(stage) && !hasEffects(stage);
 }
 
 bool plan::fitsThread(Value result) {
-  int64_t lanes = result.getDefiningOp<Stage>().getNumLanes();
-  return getBytes(result, getSize(result) / lanes) <= kMaxPieceBytes;
+  Extent lanes = result.getDefiningOp<Stage>().getNumLanes();
+  return isSmallPiece(getBytes(result, getSize(result) / lanes));
 }
 
 int64_t plan::getGrain(Value signal) {
   // A delay line in a cycle may lead back to the signal itself.
   constexpr int kMaxWires = 64;
   int64_t grain = 0;
-  for (int count = 0; count < kMaxWires && getSize(signal) > 0; ++count) {
+  for (int count = 0; count < kMaxWires && getSize(signal) != 0; ++count) {
     auto stage = lookThroughCycle(signal).getDefiningOp<Stage>();
     if (!stage || !isFusible(stage))
       break;
     if (!isa<ExtractOp, DelayLineOp>(stage)) {
-      grain = std::gcd(grain, getSize(signal) / stage.getNumLanes());
+      grain =
+          std::gcd(grain, (getSize(signal) / stage.getNumLanes()).getDivisor());
       return getBytes(signal, grain) <= kMaxPieceBytes ? grain : 1;
     }
     if (auto extract = dyn_cast<ExtractOp>(*stage))
-      grain = std::gcd(std::gcd(grain, extract.getOffset()), getSize(signal));
+      grain = std::gcd(std::gcd(grain, extract.getOffset()),
+                       getSize(signal).getDivisor());
     signal = stage->getOperand(0);
   }
   return 1;

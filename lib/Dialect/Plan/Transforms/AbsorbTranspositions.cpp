@@ -109,7 +109,7 @@ bool Transposition::isWhatIsRead() {
   IndexBuilder b(reader.getLoc(), reader.getContext());
   int64_t lanes = producer.getNumLanes();
   OwningOpRef<ForallOp> probe = ForallOp::create(
-      b, ArrayRef<int64_t>{ShapedType::kDynamic, lanes / inner, count, inner});
+      b, Shape{kTicks, lanes / inner, count, inner});
   b.setInsertionPointToEnd(&probe->getMainBlock());
   Indices at = getCoordinates(probe->getMainBlock());
   if (inner == lanes)
@@ -214,8 +214,10 @@ static bool isPlain(KernelOp kernel) {
 std::optional<Transposition> AbsorbTranspositions::match(
     KernelOp producer, KernelOp reader, const SymbolTable &symbols,
     const TileChain::Users &users, const CostModel &costs) const {
+  if (producer.isDynamic() || reader.isDynamic())
+    return std::nullopt;
   int64_t lanes = producer.getNumLanes();
-  int64_t count = lanes ? reader.getNumLanes() / lanes : 0;
+  int64_t count = lanes ? int64_t(reader.getNumLanes() / lanes) : 0;
   if (count < 2 || count > maxElements ||
       count * lanes != reader.getNumLanes() || !Slab::admits(producer, costs) ||
       !Slab::admits(reader, costs) || !Slab::runsAlike(producer, reader) ||

@@ -85,15 +85,16 @@ void AssignBuffers::assign(Block &block, Symbols &symbols) {
     }
     op.setAttr(kHomesAttrName, ArrayAttr::get(&getContext(), homes));
 
-    int64_t offset = 0;
+    Extent offset;
     for (OpOperand &input : op.getOpOperands()) {
       if (Value result = getTiedResult(input))
         destinations[&input] = getHome(result);
-      if (auto concat = dyn_cast<ConcatOp>(op))
+      if (auto concat = dyn_cast<ConcatOp>(op)) {
         destinations[&input] =
             HomeAttr::get(&getContext(), getHome(concat).getBuffer(),
                           getHome(concat).getOffset() + offset);
-      offset += getSize(input.get());
+        offset += getSize(input.get());
+      }
     }
   }
 }

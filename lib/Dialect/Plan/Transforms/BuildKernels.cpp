@@ -19,9 +19,9 @@ using namespace forsyde::plan;
 using Roots = SmallVector<Operation *>;
 
 /// The axes of a stage's lanes, if it tells them apart.
-static ArrayRef<int64_t> getAxes(Operation *stage, bool onlyForWindows) {
+static ShapeRef getAxes(Operation *stage, bool onlyForWindows) {
   if (auto coordinates = dyn_cast<CoordinatesOp>(stage))
-    return onlyForWindows ? ArrayRef<int64_t>() : coordinates.getShape();
+    return onlyForWindows ? ShapeRef() : coordinates.getShape();
   auto map = dyn_cast<MapOp>(stage);
   if (map && llvm::any_of(map.getAccesses().getAsRange<AccessAttr>(),
                           [&](AccessAttr access) {
@@ -35,7 +35,7 @@ static ArrayRef<int64_t> getAxes(Operation *stage, bool onlyForWindows) {
 
 /// Any shape is right for a kernel's lanes. That of a window saves the most
 /// arithmetic, and that of a window which reads the results lets them be tiled.
-static SmallVector<int64_t> chooseShape(const Roots &roots, int64_t lanes) {
+static Shape chooseShape(const Roots &roots, Extent lanes) {
   llvm::SetVector<Operation *> stages(llvm::from_range, llvm::reverse(roots));
   for (size_t next = 0; next < stages.size(); ++next)
     stages[next]->walk([&](Stage stage) {
@@ -51,12 +51,11 @@ static SmallVector<int64_t> chooseShape(const Roots &roots, int64_t lanes) {
         stages.insert(reader);
   for (bool onlyForWindows : {true, false})
     for (Operation *stage : stages)
-      if (ArrayRef<int64_t> axes = getAxes(stage, onlyForWindows);
+      if (ShapeRef axes = getAxes(stage, onlyForWindows);
           !axes.empty() && llvm::product_of(axes) == lanes)
-        return SmallVector<int64_t>(axes);
+        return Shape(axes);
   auto map = dyn_cast<MapOp>(roots.back());
-  return map ? SmallVector<int64_t>(map.getShape())
-             : SmallVector<int64_t>{lanes};
+  return map ? Shape(map.getShape()) : Shape{lanes};
 }
 
 /// Prefers a process's own reason. That of the step may only say that a copy

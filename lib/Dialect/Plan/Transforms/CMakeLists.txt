@@ -23,6 +23,7 @@ forsyde_add_library(ForSyDePlanTransforms
   Items/Segments.cpp
   Items/Sorter.cpp
   Items/TileFolds.cpp
+  Items/TreeLanes.cpp
   Items/Wires.cpp
   JamLanes.cpp
   Launches.cpp

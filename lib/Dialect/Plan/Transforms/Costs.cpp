@@ -48,7 +48,7 @@ Cost CostModel::getCalls(Region &region) const {
 
 int64_t CostModel::getBytes(Region &region) const {
   auto getTokenBytes = [](Value token) {
-    return getSignalOfToken(token.getType()).getTokenBytes();
+    return getSignalOfToken(token.getType()).getTokenBytes().getUsual();
   };
   int64_t bytes = 0;
   for (auto call : region.getOps<forsyde::CallOp>()) {
@@ -98,16 +98,17 @@ Cost CostModel::get(Operation *stage) const {
   if (stage->getNumRegions() == 0 || isa<FeedbackOp>(stage))
     return {};
   Cost cost = getCalls(stage->getRegion(0));
-  cost.work *=
-      double(TypeSwitch<Operation *, int64_t>(stage)
-                 .Case<plan::ReduceOp, ScanOp>([](auto fold) {
-                   return std::min(fold.getRun(), fold.getLength());
-                 })
-                 .Case([](plan::ScatterOp fold) { return fold.getRun(); })
-                 .Case([](MergeOp fold) {
-                   return getSize(fold.getBins()) / fold.getNumLanes();
-                 })
-                 .Default(int64_t{1}));
+  cost.work *= double(
+      TypeSwitch<Operation *, int64_t>(stage)
+          .Case<plan::ReduceOp, ScanOp>([](auto fold) {
+            return std::min(fold.getRun().getUsual(),
+                            fold.getLength().getUsual());
+          })
+          .Case([](plan::ScatterOp fold) { return fold.getRun().getUsual(); })
+          .Case([](MergeOp fold) {
+            return getSize(fold.getBins()) / fold.getNumLanes();
+          })
+          .Default(int64_t{1}));
   if (auto map = dyn_cast<plan::MapOp>(stage))
     for (auto [input, access] : llvm::zip_equal(
              map.getInputs(), map.getAccesses().getAsRange<AccessAttr>())) {
@@ -143,7 +144,7 @@ double CostModel::getWork(Block &block) const {
                  !view.getSource().getDefiningOp<LocalOp>();
         })
         .Case([](CopyOp copy) {
-          return double(copy.getSource().getType().getBytes()) /
+          return double(copy.getSource().getType().getBytes().getUsual()) /
                  double(forsydeGpu.vectorBytes);
         })
         .Case([&](scf::IfOp branch) {
@@ -159,8 +160,7 @@ double CostModel::getWork(Block &block) const {
                  getWork(*loop.getBody());
         })
         .Case([&](ForallOp forall) {
-          ArrayRef<int64_t> box = forall.getBox().value_or(forall.getShape());
-          return double(llvm::product_of(box)) *
+          return double(llvm::product_of(forall.getBoxOrShape())) *
                  getWork(forall.getGeneral().front());
         })
         .Default(0.0);

@@ -78,7 +78,8 @@ static int64_t getWeight(const Cut &cut) {
   for (Operation *stage : cut) {
     bytes += isa<FeedbackOp>(stage);
     for (Value result : stage->getResults())
-      bytes += result.use_empty() ? 0 : getBytes(result, getSize(result));
+      bytes +=
+          result.use_empty() ? 0 : getBytes(result, getSize(result)).getUsual();
   }
   return bytes;
 }

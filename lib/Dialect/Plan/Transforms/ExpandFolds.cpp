@@ -36,7 +36,7 @@ struct Tree : Rows {
   /// The length of the lowest runs, unless each is a single element.
   int64_t getLowestRun() const { return leaf > 1 ? leaf : kRun; }
   int64_t countLeaves(int64_t run) const {
-    return llvm::divideCeilSigned(std::min(run, length), leaf);
+    return llvm::divideCeilSigned(std::min<int64_t>(run, length), leaf);
   }
 
   int64_t leaf;
@@ -44,7 +44,8 @@ struct Tree : Rows {
 
 /// What a lane of a stage takes, as in the attributes of the same names.
 struct Lane {
-  int64_t run, workgroup = 0, batch = 1, leaf = 0;
+  Extent run;
+  int64_t workgroup = 0, batch = 1, leaf = 0;
 };
 
 /// Builds the stages that replace a reduce or a scan.
@@ -92,33 +93,38 @@ static int64_t chooseBatch(int64_t count, int64_t limit, int64_t grain = 1) {
 std::optional<Lane> Expander::chooseTile(const Tree &tree, bool isScan) {
   // A scan keeps the elements too, and the smaller levels add up to a fifth.
   int64_t bytes = getBytes(tree.signal, 1);
-  if (tree.length <= kRun || Tuning(fold).asksFor("global") ||
+  if (tree.length.getUsual() <= kRun || Tuning(fold).asksFor("global") ||
       (isScan ? 2 : 1) * kTileLeaves * bytes * 6 > forsydeGpu.sharedBytes * 5)
     return std::nullopt;
   Lane tile{tree.leaf * kTileLeaves,
             Tuning(fold).getWorkgroup(isScan ? options.scanWorkgroup
                                              : options.workgroup)};
 
-  if (tree.inner > 1) {
-    // Wide accesses count for more than a third level of the tree, except on
+  int64_t busy = options.workgroup * tree.leaf;
+  // A batch has to know which of its rows exist.
+  if (!getSize(tree.signal).isConstant() &&
+      (tree.inner != 1 || 4 * tree.length.getUsual() < busy))
+    return std::nullopt;
+  if (tree.inner != 1) { // Wide accesses count for more than a third level of
+                         // the tree, except on
     // the small upper levels, where that may save a launch.
     int64_t warp = forsydeGpu.warpSize;
     int64_t narrowest = tree.leaf > 1 ? warp : warp / 4;
     if (!isDevice ||
-        tree.countLeaves(tile.run) * std::min(tree.inner, narrowest) >
+        tree.countLeaves(tile.run) * std::min<int64_t>(tree.inner, narrowest) >
             kTileLeaves)
       tile.run = tree.leaf * kRun;
     tile.leaf = tree.leaf;
     tile.workgroup = Tuning(fold).getWorkgroup(options.workgroup);
-    int64_t limit = isDevice ? kTileLeaves / tree.countLeaves(tile.run)
-                             : forsydeCpu.cacheBytes / 2 /
-                                   (bytes * (isScan ? tile.run : kRun));
+    int64_t limit = isDevice
+                        ? kTileLeaves / tree.countLeaves(tile.run)
+                        : forsydeCpu.cacheBytes / 2 /
+                              (bytes * (isScan ? int64_t(tile.run) : kRun));
     tile.batch = chooseBatch(tree.inner, limit, warp);
     return tile;
   }
 
-  int64_t busy = options.workgroup * tree.leaf;
-  if (tree.length >= busy) {
+  if (!getSize(tree.signal).isConstant() || tree.length >= busy) {
     // No grouping shows in an exact result, so a tile may suit the cache.
     if (isScan && isExact && !isDevice)
       tile.run = forsydeCpu.cacheBytes / 2 / bytes;
@@ -135,8 +141,8 @@ std::optional<Lane> Expander::chooseTile(const Tree &tree, bool isScan) {
 /// Tiles for rows that are taken in order, where a thread a row would be slow.
 std::optional<Lane> Expander::chooseOrderedTile(const Rows &rows) {
   int64_t bytes = getBytes(rows.signal, 1);
-  if (rows.length <= kRun || bytes > kMaxOrderedBytes ||
-      Tuning(fold).asksFor("global"))
+  if (!getSize(rows.signal).isConstant() || rows.length <= kRun ||
+      bytes > kMaxOrderedBytes || Tuning(fold).asksFor("global"))
     return std::nullopt;
   // `plan-promote` stages shorter rows whole, and a CPU takes a row of an exact
   // fold in vectors.
@@ -157,10 +163,14 @@ std::optional<Lane> Expander::chooseOrderedTile(const Rows &rows) {
               rows.length};
 }
 
-/// A tile if there is one, or else one run of the lowest level.
+/// A tile if there is one, or else one run of the lowest level. How many levels
+/// a dynamic row has is not known, so there a lane takes all that are left.
 Lane Expander::chooseLane(const Tree &tree, bool isScan) {
-  return chooseTile(tree, isScan)
-      .value_or(Lane{tree.length <= kRun ? tree.length : tree.getLowestRun()});
+  if (std::optional<Lane> tile = chooseTile(tree, isScan))
+    return *tile;
+  if (!tree.length.isConstant())
+    return {tree.length, /*workgroup=*/0, /*batch=*/1, tree.getLowestRun()};
+  return {tree.length <= kRun ? tree.length : Extent(tree.getLowestRun())};
 }
 
 //===----------------------------------------------------------------------===//
@@ -169,7 +179,7 @@ Lane Expander::chooseLane(const Tree &tree, bool isScan) {
 
 /// Folds each run, and returns the tree above.
 Tree Expander::addLevel(const Rows &rows, const Lane &lane) {
-  int64_t runs = llvm::divideCeilSigned(rows.length, lane.run);
+  Extent runs = ceilDiv(rows.length, lane.run);
   auto op = create<ReduceOp>(getTypeOfSize(rows.signal, rows.getCount() * runs),
                              rows.signal, rows.length, lane.run,
                              /*associative=*/false, lane.workgroup, rows.inner,
@@ -195,15 +205,16 @@ Value Expander::addScan(const Rows &rows, const Lane &lane, Value earlier,
 
 Value Expander::addPrefix(const Tree &tree, bool exclusive) {
   Lane lane = chooseLane(tree, /*isScan=*/true);
-  if (lane.run >= tree.length)
+  if (ceilDiv(tree.length, lane.run) == 1)
     return addScan(tree, lane, {}, exclusive);
   // The slots of a tile of columns would be about as large as the tile. So
-  // those go up the tree and down again, with a stage for each step.
-  if (!lane.workgroup || tree.inner > 1)
+  // those go up the tree and down again, with a stage for each step, as do
+  // dynamic rows.
+  if (!lane.workgroup || tree.inner != 1 || !tree.length.isConstant())
     return addScan(tree, lane,
                    addPrefix(addLevel(tree, lane), /*exclusive=*/true),
                    exclusive);
-  Slots slots(tree.signal, llvm::divideCeilSigned(tree.length, lane.run));
+  Slots slots(tree.signal, ceilDiv(tree.length, lane.run));
   auto type = SignalType::get(tree.getCount() * slots.perRow * slots.words,
                               b.getI64Type());
   Value zeros = create<ExtractOp>(
@@ -214,8 +225,8 @@ Value Expander::addPrefix(const Tree &tree, bool exclusive) {
 Value Expander::expand(const Rows &rows, bool isAssociative) {
   bool isScan = isa<ScanOp>(fold);
   // Going in order saves a scan of columns its second reading.
-  bool prefersOrder = isScan && isExact && !isDevice && rows.inner > 1 &&
-                      rows.getCount() >= kManyRows;
+  bool prefersOrder = isScan && isExact && !isDevice && rows.inner != 1 &&
+                      rows.getCount().getUsual() >= kManyRows;
   if (!isAssociative || prefersOrder)
     if (std::optional<Lane> tile = chooseOrderedTile(rows))
       return isScan ? addScan(rows, *tile) : addLevel(rows, *tile).signal;
@@ -241,22 +252,25 @@ struct ExpandFolds : plan::impl::ExpandFoldsBase<ExpandFolds> {
         folds.push_back(fold);
     });
     for (Stage fold : folds) {
-      Value result = expand(fold, costs);
-      if (!result)
+      FailureOr<Value> result = expand(fold, costs);
+      if (failed(result))
+        return signalPassFailure();
+      if (!*result)
         continue;
-      fold->getResult(0).replaceAllUsesWith(result);
+      fold->getResult(0).replaceAllUsesWith(*result);
       fold.erase();
       ++numExpanded;
     }
   }
 
-  Value expand(Stage fold, const CostModel &costs) {
+  FailureOr<Value> expand(Stage fold, const CostModel &costs) {
     ExpandFoldsOptions options = {workgroup, scanWorkgroup};
-    return TypeSwitch<Operation *, Value>(fold)
+    return TypeSwitch<Operation *, FailureOr<Value>>(fold)
         .Case([&](ScatterOp op) { return expandScatter(op, costs, workgroup); })
         .Case<ReduceOp, ScanOp>([&](auto op) -> Value {
           // Such a stage is a step of a tree already.
-          if (op.getRun() < op.getLength() || op->hasAttr("exclusive"))
+          if (ceilDiv(op.getLength(), op.getRun()) != 1 || op.getLeaf() ||
+              op->hasAttr("exclusive"))
             return {};
           absorbTransposition(fold, costs);
           return Expander(fold, costs, options)

@@ -32,8 +32,10 @@ struct Lane {
 class Expander : FoldReplacer {
 public:
   Expander(ScatterOp op, int64_t threads)
-      : FoldReplacer(op), op(op), threads(threads), bins(op.getNumBins()),
-        count(getSize(op.getValues())), bytes(getBytes(op.getValues(), 1)),
+      : FoldReplacer(op), op(op), threads(threads),
+        bins(op.getNumBins().getUsual()),
+        count(getSize(op.getValues()).getUsual()),
+        bytes(getBytes(op.getValues(), 1)),
         mayShare(!Tuning(op).asksFor("global")) {}
 
   Value addUpdates();
@@ -48,6 +50,7 @@ private:
   SmallVector<Type> getTypesOfSets(int64_t sets);
 
   ScatterOp op;
+  /// Only an exact update may have dynamic `bins` or a dynamic `count`.
   int64_t threads, bins, count, bytes;
   bool mayShare;
 };
@@ -119,10 +122,8 @@ std::optional<Lane> Expander::chooseOwnBinsOnHost() {
 Value Expander::addUpdates() {
   constexpr int64_t kUpdatesPerThread = 16;
   std::optional<Lane> own;
-  if (!isOnDevice(op))
-    own = chooseOwnBinsOnHost();
-  else if (mayShare)
-    own = chooseOwnBinsOnDevice();
+  if (op.getNumBins().isConstant() && (mayShare || !isOnDevice(op)))
+    own = isOnDevice(op) ? chooseOwnBinsOnDevice() : chooseOwnBinsOnHost();
   return addInPlace(own.value_or(Lane{kUpdatesPerThread * threads, threads,
                                       /*batch=*/1, /*parts=*/1,
                                       /*direct=*/true}));
@@ -187,11 +188,20 @@ Value Expander::addSets() {
       .getResult(0);
 }
 
-Value plan::expandScatter(ScatterOp op, const CostModel &costs,
-                          int64_t threads) {
-  if (!op.getBase() || getSize(op.getValues()) <= kMaxSerialValues)
-    return {};
+FailureOr<Value> plan::expandScatter(ScatterOp op, const CostModel &costs,
+                                     int64_t threads) {
+  Extent count = getSize(op.getValues());
+  if (!op.getBase() || (count.isConstant() && count <= kMaxSerialValues))
+    return Value();
   Expander expander(op, threads);
-  return costs.getUpdate(op.getRegion()) ? expander.addUpdates()
-                                         : expander.addSets();
+  if (costs.getUpdate(op.getRegion()))
+    return expander.addUpdates();
+  if (!isDynamic(op))
+    return expander.addSets();
+  if (!op.getAssociative())
+    return Value();
+  return emitError(op.getLoc())
+         << "process '" << op.getId() << "' has " << count << " values and "
+         << op.getNumBins() << " bins, but the grouping of an associative "
+         << "scatter needs constants; fix those sizes, or remove 'associative'";
 }

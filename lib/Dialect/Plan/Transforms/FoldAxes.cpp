@@ -74,7 +74,7 @@ public:
   void eraseUnused();
 
 private:
-  bool canJoin(plan::MapOp map, ArrayRef<int64_t> shape);
+  bool canJoin(plan::MapOp map, ShapeRef shape);
 
   Stage fold;
   const CostModel &costs;
@@ -87,7 +87,7 @@ static bool isOwn(plan::MapOp map, size_t input) {
          AccessAttr::getOwn(map.getContext(), map.getShape());
 }
 
-bool Chain::canJoin(plan::MapOp map, ArrayRef<int64_t> shape) {
+bool Chain::canJoin(plan::MapOp map, ShapeRef shape) {
   return map && map->getBlock() == fold->getBlock() &&
          map.getShape() == shape && isFusible(map) && maps.size() < kMaxMaps &&
          (map->hasOneUse() ||
@@ -183,8 +183,7 @@ static bool onlyRearranges(plan::MapOp map) {
 
 /// Gives the readers of a fold its result as an array of `shape` again, now
 /// that the axes of that lie in `order`.
-static void restoreOrder(Stage fold, ArrayRef<int64_t> shape,
-                         ArrayRef<int64_t> order) {
+static void restoreOrder(Stage fold, ShapeRef shape, ArrayRef<int64_t> order) {
   Value result = fold->getResult(0);
   SmallVector<plan::MapOp> undoing;
   for (Operation *user : result.getUsers())
@@ -230,10 +229,10 @@ static void absorb(Op fold, const CostModel &costs) {
   Order order = chain.collect(last);
   if (order.empty())
     return;
-  SmallVector<int64_t> shape(last.getShape());
+  Shape shape(last.getShape());
   auto axis = int64_t(shape.size()) - 1;
   size_t position = llvm::find(order, axis) - order.begin();
-  int64_t inner = llvm::product_of(
+  Extent inner = llvm::product_of(
       llvm::drop_begin(applyPermutation(shape, order), position + 1));
   if (inner == 1)
     return;

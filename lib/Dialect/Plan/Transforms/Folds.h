@@ -35,18 +35,18 @@ struct Rows {
   static Rows get(Op fold) {
     return {fold.getInput(), fold.getLength(), fold.getInner()};
   }
-  int64_t getCount() const { return getSize(signal) / length; }
-  int64_t getOuter() const { return getCount() / inner; }
+  Extent getCount() const { return getSize(signal) / length; }
+  Extent getOuter() const { return getCount() / inner; }
 
   mlir::Value signal;
-  int64_t length, inner;
+  Extent length, inner;
 };
 
 /// Where the tiles of a scan's row publish totals for look-back: a slot for
 /// each value of the tree from the tiles' own level upwards, but for the root.
 struct Slots {
   Slots(mlir::Value rows, int64_t tilesPerRow)
-      : words(llvm::divideCeilSigned(getBytes(rows, 1), 4)) {
+      : words(ceilDiv(getBytes(rows, 1), 4)) {
     for (int64_t count = tilesPerRow; count > 1;
          count = llvm::divideCeilSigned(count, kRun)) {
       levels.push_back(perRow);
@@ -85,8 +85,8 @@ protected:
 void absorbTransposition(Stage fold, const CostModel &costs);
 /// The result of stages that do the scatter in parallel, in tiles of about so
 /// many `threads`. Null if one lane had better do it.
-mlir::Value expandScatter(ScatterOp op, const CostModel &costs,
-                          int64_t threads);
+mlir::FailureOr<mlir::Value> expandScatter(ScatterOp op, const CostModel &costs,
+                                           int64_t threads);
 
 } // namespace forsyde::plan
 

@@ -12,7 +12,7 @@ using namespace mlir;
 using namespace forsyde;
 using namespace forsyde::plan;
 
-int64_t Footprint::getBytes(int64_t count) const {
+Extent Footprint::getBytes(Extent count) const {
   return count *
          getElementBytes(cast<RefType>(buffer.getType()).getElementType());
 }
@@ -35,15 +35,17 @@ SmallVector<Footprint::Span> Footprint::merge(int64_t items) const {
 }
 
 std::optional<Layout> Layout::get(Block &block, const Index &base) {
-  ArrayRef<int64_t> shape = cast<ForallOp>(block.getParentOp()).getShape();
+  ShapeRef shape = cast<ForallOp>(block.getParentOp()).getShape();
   auto getStride = [&](unsigned axis) {
     return base.getFactor(block.getArgument(axis));
   };
   Layout layout{llvm::to_vector(llvm::seq<unsigned>(shape.size())), 0};
   llvm::sort(layout.axes, [&](unsigned lhs, unsigned rhs) {
-    return getStride(lhs) > getStride(rhs);
+    return getStride(lhs).getUsual() > getStride(rhs).getUsual();
   });
-  layout.piece = getStride(layout.axes.back());
+  Extent piece = getStride(layout.axes.back());
+  layout.piece =
+      piece.isConstant() && base.getConstant() == 0 ? int64_t(piece) : 0;
   if (layout.piece <= 0 || layout.axes.front() != 0 ||
       base.getTerms().size() != shape.size())
     return std::nullopt;
@@ -98,15 +100,20 @@ static bool isAtomic(ViewOp view) {
 static std::optional<Footprint> getFootprint(ViewOp view, Block &block,
                                              bool isWritten) {
   Index offset = getOffset(view);
-  Index base = (offset - offset.getConstant()).substitute([&](Value value) {
-    bool isInner = value.getParentBlock() == &block
-                       ? isa<OpResult>(value)
-                       : block.getParent()->isAncestor(value.getParentRegion());
-    return isInner ? Index() : Index(value);
-  });
+  Index base = (offset - offset.getConstant().getConstantTerm())
+                   .substitute([&](Value value) {
+                     bool isInner = value.getParentBlock() == &block
+                                        ? isa<OpResult>(value)
+                                        : block.getParent()->isAncestor(
+                                              value.getParentRegion());
+                     return isInner ? Index() : Index(value);
+                   });
+  Extent step = base.getFactor(block.getArguments().back());
+  if (!step.isConstant() || !view.getType().getSize().isConstant() ||
+      (offset - base).isDynamic())
+    return std::nullopt;
   auto [begin, last] = (offset - base).getRange();
-  Footprint footprint{view.getSource(), base,
-                      base.getFactor(block.getArguments().back()), isWritten};
+  Footprint footprint{view.getSource(), base, step, isWritten};
   int64_t end = last + view.getType().getSize();
   footprint.spans.push_back({begin, end, {view}});
   if (footprint.step <= 0 || isAtomic(view) ||
@@ -174,7 +181,7 @@ Footprints::Footprints(Block &block) {
 }
 
 size_t plan::chooseRowAxis(ForallOp forall,
-                           function_ref<bool(int64_t)> isGoodLength) {
+                           function_ref<bool(Extent)> isGoodLength) {
   Block &block = forall.getMainBlock();
   size_t row = forall.getLastEdgeAxis();
   auto note = [&](const Index &index) {

@@ -74,7 +74,8 @@ struct Draft : Step {
     staysOnDevice |= wantsDevice(stage);
   }
 
-  int64_t lanes = 1, workgroup = 0;
+  Extent lanes = 1;
+  int64_t workgroup = 0;
   Schedule schedule = Schedule::Parallel;
   /// That of all its feedback.
   std::optional<Segmenting> segmenting;
@@ -144,7 +145,7 @@ private:
   const FuseOptions &options;
   std::deque<Draft> drafts;
   /// The kernels that take more roots.
-  std::map<std::tuple<Operation *, int64_t, int64_t, Schedule,
+  std::map<std::tuple<Operation *, int64_t, const void *, Schedule,
                       std::optional<Segmenting>, bool, void *>,
            Draft *>
       openDrafts;
@@ -283,7 +284,7 @@ void Fuser::numberSteps() {
     auto *draft = dyn_cast<Draft *>(step);
     auto attribute = StepAttr::get(program.getContext(), int64_t(number),
                                    draft ? draft->schedule : Schedule::Serial,
-                                   draft ? draft->lanes : 1,
+                                   draft ? draft->lanes : Extent(1),
                                    draft ? draft->whyHost : StringAttr());
     auto *loop = dyn_cast<Operation *>(step);
     for (Operation *op : draft ? ArrayRef(draft->roots) : ArrayRef(loop))
@@ -326,6 +327,8 @@ static Objection getOwnObjection(Stage stage) {
     return "it must run exactly once a lane and tick";
   if (getWorkgroup(stage) != 0)
     return "a workgroup computes each tile of it together";
+  if (isa<ReduceOp>(stage) && !isFusible(stage))
+    return "its rows have a dynamic length";
   if (auto merge = dyn_cast<MergeOp>(*stage); merge && !merge.getBase())
     return "it would run on fewer threads in its reader";
   return isa<ScanOp, ScatterOp>(stage) ? "its elements depend on each other"
@@ -341,7 +344,7 @@ Objection Fuser::checkRead(Stage stage, const Read &read) {
     return "its reader is outside its loop";
   if (!draft.admits(stage))
     return "its reader's kernel has another block or memory";
-  bool isSmall = getBytes(read.signal, read.span.count) <= kMaxPieceBytes;
+  bool isSmall = isSmallPiece(getBytes(read.signal, read.span.count));
   if (isa<ConcatOp>(stage) &&
       !(isSmall && read.span.first.getNumber().isConstant()))
     return "its reader takes it as one array";
@@ -370,15 +373,16 @@ Objection Fuser::checkRead(Stage stage, const Read &read) {
   if (draft.isDevice != isOnDevice(stage) &&
       (draft.isDevice || !isCheap || wantsDevice(stage)))
     return kOtherTarget;
-  bool losesThreads = draft.schedule == Schedule::Serial ||
-                      (draft.lanes * std::max<int64_t>(draft.workgroup, 1) <
-                           options.wideLanes &&
-                       (draft.schedule == Schedule::Lanes ||
-                        draft.lanes < stage.getNumLanes()));
+  bool losesThreads =
+      draft.schedule == Schedule::Serial ||
+      (draft.lanes.getUsual() * std::max<int64_t>(draft.workgroup, 1) <
+           options.wideLanes &&
+       (draft.schedule == Schedule::Lanes ||
+        draft.lanes.getUsual() < stage.getNumLanes().getUsual()));
   // A thread that takes its ticks in order would compute several lanes in each.
   if (draft.schedule == Schedule::Lanes && draft.isDevice)
-    isCheap &= costs.get(stage).work * double(stage.getNumLanes()) <=
-               double(options.cheapWork) * double(draft.lanes);
+    isCheap &= costs.get(stage).work * double(stage.getNumLanes().getUsual()) <=
+               double(options.cheapWork) * double(draft.lanes.getUsual());
   return losesThreads && !isCheap
              ? "it would run on fewer threads in its reader"
              : Objection();
@@ -430,11 +434,12 @@ Objection Fuser::adoptFeedback(Stage stage, const Evaluations &evaluations) {
     return kMayFault;
   // Only a narrow cycle is worth taking its readers to the CPU for.
   bool moves = draft->isDevice != isOnDevice(stage);
-  if (moves && (isOnDevice(stage) || draft->lanes >= options.minLanes ||
-                draft->staysOnDevice))
+  if (moves &&
+      (isOnDevice(stage) || draft->lanes.getUsual() >= options.minLanes ||
+       draft->staysOnDevice))
     return kOtherTarget;
   bool keepsThreads = !moves && (draft->schedule == Schedule::Lanes ||
-                                 draft->lanes >= options.wideLanes);
+                                 draft->lanes.getUsual() >= options.wideLanes);
   if (!keepsThreads &&
       costs.getWork(item.root.getMainBlock()) > double(options.cheapWork))
     return "its reader would have to take its ticks in order too";
@@ -462,7 +467,7 @@ bool Fuser::cutsBest(MapOp map, const Evaluations &evaluations, double repeats,
     if (!isa<FeedbackOp>(stage))
       return waste + (repeats * work) > double(options.maxWaste) ? Fate::Cut
                                                                  : Fate::Fused;
-    bool isAdopted = stage.getNumLanes() >= options.wideLanes ||
+    bool isAdopted = stage.getNumLanes().getUsual() >= options.wideLanes ||
                      work + costs.get(map).work <= double(options.cheapWork);
     return isAdopted ? Fate::Cut : Fate::Stored;
   });
@@ -472,17 +477,17 @@ bool Fuser::cutsBest(MapOp map, const Evaluations &evaluations, double repeats,
 Objection Fuser::bookRepeats(Stage stage, const Evaluations &evaluations,
                              bool isReadByNests, Path &via) {
   Cost cost = costs.get(stage);
-  auto lanes = double(stage.getNumLanes());
+  auto lanes = double(stage.getNumLanes().getUsual());
   double total = 0;
   for (const auto &[draft, sites] : evaluations) {
     if (draft->repeatedCode + (double(sites.size() - 1) * cost.code) >
         double(options.maxRepeatedCode))
       return "its reader would hold too many copies of its code";
-    auto items = double(draft->lanes);
+    auto items = double(draft->lanes.getUsual());
     for (Operation *scope = draft->scope; scope != stage->getParentOp();
          scope = scope->getParentOp())
       if (auto loop = dyn_cast<LoopOp>(scope))
-        items *= double(loop.getCount());
+        items *= double(loop.getCount().getUsual());
     for (auto &[site, frequency] : sites)
       total += items * frequency;
   }
@@ -617,8 +622,9 @@ void Fuser::saveLine(DelayLineOp line, ArrayRef<Read> reads) {
     return addRoot(line, getDraft(line, {program, --ringLevel}, whyHost));
   bool fits = reader && reader->level >= 0 && line->getParentOp() == program &&
               reader->scope == program && !reader->workgroup &&
-              reader->admits(line) && line.getNumLanes() % reader->lanes == 0 &&
-              getBytes(line, getSize(line) / reader->lanes) <= kMaxPieceBytes;
+              reader->admits(line) &&
+              line.getNumLanes().isMultipleOf(reader->lanes) &&
+              isSmallPiece(getBytes(line, getSize(line) / reader->lanes));
   addRoot(line, fits ? *reader : getDraft(line, {program, 0}, whyHost));
 }
 
@@ -632,8 +638,10 @@ Draft &Fuser::getDraft(Stage stage, Step step, StringAttr whyHost) {
   std::optional<Segmenting> segmenting =
       feedback ? feedback.getSegmenting() : std::nullopt;
   Draft *&open =
-      openDrafts[{step.scope, step.level, stage.getNumLanes(), schedule,
-                  segmenting, isDevice, guard.getAsOpaquePointer()}];
+      openDrafts[{step.scope, step.level,
+                  getExtentAttr(stage.getContext(), stage.getNumLanes())
+                      .getAsOpaquePointer(),
+                  schedule, segmenting, isDevice, guard.getAsOpaquePointer()}];
   bool isAlone = isSplit(stage) || getWorkgroup(stage) != 0 ||
                  segmenting == Segmenting::Scan;
   // A kernel that adopted a feedback may differ from its key.

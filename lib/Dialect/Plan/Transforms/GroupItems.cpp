@@ -80,10 +80,10 @@ int64_t Chooser::chooseWidth(int64_t limit) {
   Block &block = forall.getMainBlock();
   auto movable = llvm::filter_to_vector(footprints, [&](const Footprint &one) {
     std::optional<Layout> layout = Layout::get(block, one.base);
-    int64_t drift = one.base.getFactor(block.getArgument(0)) -
-                    (one.step * forall.getStride(0));
+    Extent drift = one.base.getFactor(block.getArgument(0)) -
+                   (one.step * forall.getStride(0));
     return !one.buffer.getDefiningOp<SharedOp>() &&
-           (!forall.isRoot() || drift % 2 == 0) &&
+           (!forall.isRoot() || drift.getConstantTerm() % 2 == 0) &&
            ((layout && !layout->isTransposed()) ||
             one.getBytes(one.step) <= kMaxThreadBytes);
   });
@@ -117,17 +117,19 @@ Group Chooser::chooseForRoot() {
   auto getMargins = [&](size_t axis) {
     return forall.getBefore(axis) + forall.getAfter(axis);
   };
-  if (row > 0 && forall.getStride(row) >= warp)
+  if (row > 0 && forall.getStride(row).getUsual() >= warp)
     ++row;
   int64_t rows = 1;
   auto fits = [&](int64_t count) {
     // The rows that make no whole group are slower, so they must be few. What
     // the rows share shrinks their code, which may thus exceed the usual bound.
     return count <= options.maxRows && !footprints.hasScatteredWrites &&
-           8 * count <= forall.getShape()[row - 1] - getMargins(row - 1) &&
-           (forall.getShape()[row] - getMargins(row)) * forall.getStride(row) >=
-               warp &&
-           kernel.getNumLanes() / (count * width) >= options.minThreads &&
+           8 * count <=
+               forall.getShape()[row - 1].getUsual() - getMargins(row - 1) &&
+           ((forall.getShape()[row] - getMargins(row)) * forall.getStride(row))
+                   .getUsual() >= warp &&
+           kernel.getNumLanes().getUsual() / (count * width) >=
+               options.minThreads &&
            canUnroll(count * width / 2);
   };
   while (row > 1 && getMargins(row - 1) > 0 && fits(2 * rows))
@@ -136,8 +138,8 @@ Group Chooser::chooseForRoot() {
     kernel.setMaxWorkgroup(128);
   } else {
     // Items that straddle rows need their own coordinates.
-    row = chooseRowAxis(forall, [&](int64_t length) {
-      return length % width != 0 && length >= 4 * warp;
+    row = chooseRowAxis(forall, [&](Extent length) {
+      return !length.isMultipleOf(width) && length.getUsual() >= 4 * warp;
     });
   }
   Group group(row + 1, 1);
@@ -192,7 +194,8 @@ int64_t Chooser::chooseTicksOnDevice() {
   int64_t words = 0;
   bool sharesSectors = false;
   for (const Footprint &one : footprints) {
-    int64_t token = one.base.getFactor(forall.getMainBlock().getArgument(0));
+    int64_t token =
+        one.base.getFactor(forall.getMainBlock().getArgument(0)).getUsual();
     sharesSectors |= one.getBytes(token) % forsydeGpu.sectorBytes != 0;
     if (one.isWritten || token == 0 || one.getBytes(one.step) > kMaxThreadBytes)
       continue;
@@ -200,7 +203,7 @@ int64_t Chooser::chooseTicksOnDevice() {
     llvm::SmallDenseSet<int64_t> seen;
     for (const Footprint::Span &span : one.spans)
       if (seen.insert(llvm::mod(span.begin, token)).second)
-        words += llvm::divideCeilSigned(one.getBytes(span.end - span.begin), 4);
+        words += ceilDiv(one.getBytes(span.end - span.begin), 4);
   }
   int64_t ticks = 1;
   while (words != 0 && 2 * ticks * words <= kMaxWords && canUnroll(2 * ticks))
@@ -213,7 +216,7 @@ int64_t Chooser::chooseTicksOnDevice() {
   // step. Only those of one workgroup can, so that grows if enough remain.
   for (int64_t threads : {256, 128})
     if (ticks > 1 && sharesSectors && kernel.getWorkgroup() == 0 &&
-        kernel.getNumLanes() >= forsydeGpu.busyWorkgroups * threads)
+        kernel.getNumLanes().getUsual() >= forsydeGpu.busyWorkgroups * threads)
       kernel.setWorkgroup(threads);
   kernel.setInStep(ticks > 1 && sharesSectors && kernel.getWorkgroup() != 0 &&
                    forall.getLastEdgeAxis() == 0);
@@ -226,8 +229,10 @@ int64_t Chooser::chooseTicksSideBySide() {
   constexpr int64_t kRowBytes = 16, kMaxTicks = 8;
   int64_t ticks = 1;
   for (const Footprint &one : footprints) {
-    int64_t token = one.base.getFactor(forall.getMainBlock().getArgument(0));
-    int64_t needed = kRowBytes / std::gcd(one.getBytes(token), kRowBytes);
+    int64_t token =
+        one.base.getFactor(forall.getMainBlock().getArgument(0)).getUsual();
+    int64_t needed =
+        kRowBytes / std::gcd(int64_t(one.getBytes(token)), kRowBytes);
     if (needed <= kMaxTicks && canUnroll(needed * kernel.getNumLanes()))
       ticks = std::max(ticks, needed);
   }
@@ -244,9 +249,9 @@ int64_t Chooser::chooseTicksOnHost() {
   for (const Footprint &one : footprints)
     if (one.base.getFactor(forall.getMainBlock().getArgument(0)) != 0)
       words += one.getBytes(one.step) / getRefType(one.buffer).getAlignment();
-  return kernel.getNumLanes() > 1 && words <= kMaxWords && work <= kMaxWork &&
-                 !hasOpenLoop &&
-                 chooseRowAxis(forall, [](int64_t) { return true; }) <= 1 &&
+  return kernel.getNumLanes().getUsual() > 1 && words <= kMaxWords &&
+                 work <= kMaxWork && !hasOpenLoop &&
+                 chooseRowAxis(forall, [](Extent) { return true; }) <= 1 &&
                  forall.getLastEdgeAxis() == 0
              ? options.hostTicks
              : 1;

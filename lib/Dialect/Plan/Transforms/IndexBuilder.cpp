@@ -1,6 +1,7 @@
 //===- IndexBuilder.cpp - Building the code of a kernel -------------------===//
 
 #include "IndexBuilder.h"
+#include "forsyde/Dialect/ForSyDe/IR/Limits.h"
 #include "forsyde/Dialect/Plan/IR/LoopHints.h"
 #include "forsyde/Dialect/Plan/IR/Stages.h"
 #include "mlir/IR/Iterators.h"
@@ -41,23 +42,27 @@ bool IndexBuilder::encloses(Block *outer) {
 Value IndexBuilder::getValue(const Index &index) {
   if (index.isConstant())
     return arith::ConstantIndexOp::create(*this, index.getConstant());
-  Value first = index.getTerms().front().first;
-  return index == first ? first
-                        : createIndexed<plan::IndexOp>(index, getIndexType());
+  if (!index.isExtent() && index == index.getTerms().front().first)
+    return index.getTerms().front().first;
+  return createIndexed<plan::IndexOp>(index, getIndexType());
 }
 
 IndexBuilder::Division IndexBuilder::divide(const Index &index,
-                                            int64_t divisor) {
+                                            Extent divisor) {
   Index quotient;
   for (auto [variable, factor] : index.getTerms())
-    if (factor % divisor == 0)
+    if (factor.isMultipleOf(divisor))
       quotient = quotient + Index(variable) * (factor / divisor);
   // What is left must not be negative, since unsigned division is cheaper.
-  quotient =
-      quotient + llvm::divideFloorSigned(
-                     (index - quotient * divisor).getRange().low, divisor);
+  int64_t low = (index - quotient * divisor).getRange().low;
+  if (divisor.isConstant() && (low > -kMaxIndex / 2 || !index.isDynamic()))
+    quotient = quotient + llvm::divideFloorSigned(low, int64_t(divisor));
+  else if (low < 0)
+    quotient = 0;
   Index rest = index - quotient * divisor;
-  if (rest.getRange().high < divisor)
+  if (divisor == 1)
+    return {index, 0};
+  if (rest.isLessThan(divisor))
     return {quotient, rest};
   Division division = memoize(divisions, {rest, divisor}, [&] {
     auto op = createIndexed<DivideOp>({rest, divisor}, getIndexType(),
@@ -67,7 +72,7 @@ IndexBuilder::Division IndexBuilder::divide(const Index &index,
   return {quotient + division.quotient, division.remainder};
 }
 
-Indices IndexBuilder::delinearize(Index index, ArrayRef<int64_t> shape) {
+Indices IndexBuilder::delinearize(Index index, ShapeRef shape) {
   Indices coordinates(shape.size());
   for (size_t axis = shape.size(); axis-- > 0;) {
     if (llvm::product_of(shape.take_front(axis)) == 1) {
@@ -127,7 +132,7 @@ Value IndexBuilder::isLess(const Index &lhs, const Index &rhs) {
                                      getValue(rhs));
 }
 
-Value IndexBuilder::isBelow(const Index &index, int64_t bound) {
+Value IndexBuilder::isBelow(const Index &index, Extent bound) {
   Value value = getValue(index);
   return createOrFold<arith::CmpIOp>(arith::CmpIPredicate::ult, value,
                                      getValue(bound));
@@ -147,15 +152,17 @@ Index IndexBuilder::select(Value condition, const Index &ifTrue,
 // References
 //===----------------------------------------------------------------------===//
 
-ViewOp IndexBuilder::view(Value source, ArrayRef<Index> indices,
-                          ArrayRef<int64_t> shape, int64_t count) {
-  auto [map, operands] = getMapAndOperands(getContext(), indices);
-  return ViewOp::create(
+ViewOp IndexBuilder::view(Value source, ArrayRef<Index> indices, ShapeRef shape,
+                          Extent count) {
+  IndexMap sums(getContext(), indices);
+  auto op = ViewOp::create(
       *this, RefType::get(count, getRefType(source).getElementType()), source,
-      map, operands, shape);
+      sums.map, sums.operands, shape);
+  sums.addSymbols(op);
+  return op;
 }
 
-Value IndexBuilder::slice(Value source, const Index &offset, int64_t count) {
+Value IndexBuilder::slice(Value source, const Index &offset, Extent count) {
   if (offset == 0 && count == getRefType(source).getSize())
     return source;
   return view(source, offset, {}, count);
@@ -187,10 +194,9 @@ void IndexBuilder::ifThen(Value condition, Body thenBody, Body elseBody) {
 
 void IndexBuilder::ifLess(const Index &lhs, const Index &rhs, Body thenBody,
                           Body elseBody) {
-  auto [low, high] = (lhs - rhs).getRange();
-  if (high < 0)
+  if ((lhs - rhs).isLessThan(0))
     thenBody();
-  else if (low < 0)
+  else if ((lhs - rhs).getRange().low < 0)
     ifThen(isLess(lhs, rhs), thenBody, elseBody);
   else if (elseBody)
     elseBody();
@@ -201,8 +207,14 @@ void IndexBuilder::forRange(int64_t begin, const Index &end, LoopBody body,
   int64_t limit = end.getRange().high;
   if (limit <= begin)
     return;
+  std::optional<Extent> dynamic =
+      limit > kMaxTokenBytes ? end.getGreatest() : std::nullopt;
+  if (dynamic)
+    limit = std::max(dynamic->getUsual(), begin + 1);
   Value lower = getValue(begin), upper = getValue(end);
   auto loop = scf::ForOp::create(*this, lower, upper, getValue(1));
+  if (dynamic)
+    loop->setAttr(kTripsAttrName, getI64IntegerAttr(limit - begin));
   if (isRare)
     setLoopHints(loop, isRare, /*parallelAccesses=*/{});
   llvm::SaveAndRestore often(frequency, frequency * double(limit - begin));
@@ -224,7 +236,7 @@ Operation *IndexBuilder::forTrips(int64_t trips, LoopBody body) {
   return loop;
 }
 
-void IndexBuilder::forEach(int64_t end, bool unroll, LoopBody body) {
+void IndexBuilder::forEach(Extent end, bool unroll, LoopBody body) {
   if (!unroll)
     return forRange(0, end, body);
   for (int64_t index = 0; index < end; ++index)

@@ -34,10 +34,11 @@ public:
   using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
 
   Value getValue(const Index &index);
-  /// Rounds down, so the remainder is never negative.
-  Division divide(const Index &index, int64_t divisor);
+  /// Rounds down, so the remainder is never negative. Where a dynamic size is
+  /// involved, the index must not be either.
+  Division divide(const Index &index, Extent divisor);
   /// The row-major coordinates of element `index` in an array of `shape`.
-  Indices delinearize(Index index, llvm::ArrayRef<int64_t> shape);
+  Indices delinearize(Index index, ShapeRef shape);
   Index min(const Index &lhs, const Index &rhs);
 
   /// The coordinate that stands in for one that may lie beyond an edge.
@@ -46,15 +47,15 @@ public:
   Value isInside(const Index &coordinate, const Index &extent);
   Value isLess(const Index &lhs, const Index &rhs);
   /// Whether `0 <= index < bound`, where that is a matter of data.
-  Value isBelow(const Index &index, int64_t bound);
+  Value isBelow(const Index &index, Extent bound);
   Value both(Value lhs, Value rhs);
   Index select(Value condition, const Index &ifTrue, const Index &ifFalse);
   Value getTrue();
 
   /// `count` elements of `source`, which is rows of `shape`.
-  ViewOp view(Value source, llvm::ArrayRef<Index> indices,
-              llvm::ArrayRef<int64_t> shape, int64_t count);
-  Value slice(Value source, const Index &offset, int64_t count);
+  ViewOp view(Value source, llvm::ArrayRef<Index> indices, ShapeRef shape,
+              Extent count);
+  Value slice(Value source, const Index &offset, Extent count);
   Value at(Value array, const Index &index) {
     return view(array, index, {}, 1);
   }
@@ -69,7 +70,7 @@ public:
   void forRange(int64_t begin, const Index &end, LoopBody body,
                 bool isRare = false);
   /// The same from 0, as straight-line code if `unroll`.
-  void forEach(int64_t end, bool unroll, LoopBody body);
+  void forEach(Extent end, bool unroll, LoopBody body);
   /// A loop up to `end` that takes `usual` trips on average.
   void forAbout(int64_t usual, const Index &end, LoopBody body);
   /// A loop from 0 that all items take alike.
@@ -99,11 +100,13 @@ private:
   bool encloses(mlir::Block *outer);
   template <typename Op, typename... Arguments>
   Op createIndexed(llvm::ArrayRef<Index> indices, Arguments... arguments) {
-    auto [map, operands] = getMapAndOperands(getContext(), indices);
-    return Op::create(*this, arguments..., map, operands);
+    IndexMap sums(getContext(), indices);
+    Op op = Op::create(*this, arguments..., sums.map, sums.operands);
+    sums.addSymbols(op);
+    return op;
   }
 
-  Cache<Division, Index, int64_t> divisions;
+  Cache<Division, Index, Extent> divisions;
   Cache<Index, Index, Index> minima;
   Cache<Index, Border, Index, Index> borders;
 };

@@ -35,15 +35,14 @@ static void jam(ForallOp root, int64_t count) {
   Block &body = root.getGeneral().front();
   Block old;
   old.getOperations().splice(old.end(), body.getOperations());
-  SmallVector<int64_t> shape(root.getShape());
+  Shape shape(root.getShape());
   shape.back() /= count;
   root.setShape(shape);
 
   IndexBuilder b(root.getLoc(), root.getContext());
   b.setInsertionPointToEnd(&body);
   Indices item = getCoordinates(body);
-  auto [map, operands] = getMapAndOperands(
-      b.getContext(), linearize(ArrayRef(item).drop_front(), shape));
+  IndexMap own(b.getContext(), linearize(ArrayRef(item).drop_front(), shape));
   // The old lanes share the locals, since each is done before the next begins.
   DenseMap<Operation *, Value> states;
   for (Operation &op : llvm::make_early_inc_range(old)) {
@@ -55,7 +54,7 @@ static void jam(ForallOp root, int64_t count) {
                           RefType::get(count * carry.getType().getSize(),
                                        carry.getType().getElementType()),
                           carry.getState(), carry.getNext(), /*into=*/Value(),
-                          /*from=*/Value(), map, operands);
+                          /*from=*/Value(), own.map, own.operands);
   }
   for (int64_t lane = 0; lane < count; ++lane) {
     IRMapping mapping;
@@ -84,7 +83,7 @@ struct JamLanes : plan::impl::JamLanesBase<JamLanes> {
     CostModel costs(getOperation());
     for (KernelOp kernel : getOperation().getOps<KernelOp>()) {
       if (!kernel.getDevice() || kernel.getSchedule() != Schedule::Lanes ||
-          kernel.isTiled() || kernel.getSegments() ||
+          kernel.isTiled() || kernel.getSegments() || kernel.isDynamic() ||
           kernel.getShape().empty() || !Tuning(kernel).empty() ||
           costs.hasOpenLoop(kernel))
         continue;
@@ -109,8 +108,8 @@ int64_t JamLanes::chooseCount(ForallOp root, const CostModel &costs) {
     state += carry.getType().getBytes();
   for (const Footprint &one : Footprints(body))
     if (one.base.getFactor(body.getArgument(0)) != 0) {
-      widest = std::max(widest, one.getBytes(one.step));
-      word = std::gcd(word, one.getBytes(one.step));
+      widest = std::max<int64_t>(widest, one.getBytes(one.step));
+      word = std::gcd(word, int64_t(one.getBytes(one.step)));
     }
   double work = costs.getWork(body);
   auto fits = [&](int64_t count) {

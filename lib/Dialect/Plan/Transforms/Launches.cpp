@@ -37,7 +37,8 @@ Launches::Launches(ProgramOp program, const SymbolTable &symbols) {
     int64_t count = 1;
     for (auto loop = launch->getParentOfType<RepeatOp>(); loop;
          loop = loop->getParentOfType<RepeatOp>()) {
-      auto most = static_cast<int64_t>(loop.getCount());
+      Extent limit = loop.getCount();
+ int64_t most = std::max<int64_t>(limit.getUsual(), !limit.isConstant());
       count = multiplyCounts(count,
                              loop.getActiveAttr() ? guessRounds(most) : most);
     }

@@ -13,6 +13,9 @@
 // computed twice, and a result that is needed later stays in its buffer. This
 // file chooses the kernels, their cut and the size of a slab.
 //
+// Rows of a dynamic size get the room that they usually need. The old kernels
+// then stay, for the sizes at which a row is longer.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Slabs/SlabBuilder.h"
@@ -94,9 +97,11 @@ int64_t MergeKernels::chooseRows(const Slab &slab,
     return hasWindow(member.kernel);
   });
   constexpr double kMinGain = 1.125;
-  int64_t rows = 1, all = slab.cut.getNumRows(), width = getWidth(slab);
+  if (llvm::any_of(slab.members, [&](Slab::Member member) { return slab.takesInTurn(member.kernel); }))
+    return 1;
+  int64_t rows = 1, all = slab.cut.getNumRows().getUsual(), width = getWidth(slab);
   while (
-      (all == 1 || rows < all) && fits(2 * rows, slab.getCapacity()) &&
+      ((all == 1 && !slab.isDynamic()) || rows < all) && fits(2 * rows, slab.getCapacity()) &&
       (fits(2 * rows, slabBytes) || (readsNeighbours && slab.isOnDevice()) ||
        getWork(slab, rows, width) > kMinGain * getWork(slab, 2 * rows, width)))
     rows *= 2;
@@ -151,7 +156,7 @@ double MergeKernels::estimateSaving(const Slab &slab, int64_t rows) const {
   // `plan-tile` sees to kernels that work lane by lane.
   if (!needsFirst || slab.members.back().phase == 0)
     return 0;
-  return (apart * maxTimeRatio - together) * double(slab.cut.getNumRows());
+  return (apart * maxTimeRatio - together) * double(slab.cut.getNumRows().getUsual());
 }
 
 /// Adds as many of the steps to an empty slab as save the most.
@@ -181,7 +186,8 @@ std::optional<Choice> MergeKernels::choose(LaunchOp first,
                                            const TileChain::Users &users,
                                            const CostModel &costs) const {
   SmallVector<Step> steps;
-  for (LaunchOp launch = first; launch && int64_t(steps.size()) < maxKernels;
+  for (LaunchOp launch = first;
+       launch && int64_t(steps.size()) < maxKernels;
        launch = dyn_cast_if_present<LaunchOp>(launch->getNextNode()))
     steps.emplace_back(launch, symbols.lookup<KernelOp>(launch.getKernel()));
   if (steps.size() < 2 || !Slab::admits(steps.front().second, costs))
@@ -189,9 +195,9 @@ std::optional<Choice> MergeKernels::choose(LaunchOp first,
   std::multimap<int64_t, Cut, std::greater<>> cuts = {{1, Cut()}};
   for (KernelOp kernel : llvm::make_second_range(steps))
     for (Cut cut : suggestCuts(kernel))
-      if (cut.getNumRows() > 1 &&
+      if (cut.getNumRows() != 1 &&
           !llvm::is_contained(llvm::make_second_range(cuts), cut))
-        cuts.emplace(cut.getNumRows(), cut);
+        cuts.emplace(cut.getNumRows().getUsual(), cut);
 
   // Finer rows give more slabs, so coarser ones have to save clearly more. But
   // only a cut into ticks lets several small tokens share a slab.
@@ -216,12 +222,24 @@ LaunchOp MergeKernels::merge(const Choice &choice, SymbolTable &symbols) {
   KernelOp kernel = buildSlabKernel(slab, memory, rows);
   if (kernel.getDevice())
     kernel.setWorkgroup(chooseThreads(slab, memory, rows));
+  numMerged += slab.members.size() - 1;
+  if (Extent fits = slab.getCondition(); fits != 1) {
+    for (Slab::Member member : slab.members)
+      member.kernel.setOnlyIf(1 - fits);
+    kernel.setOnlyIf(fits);
+    kernel.setLabel(kernel.getDisplayName());
+    LaunchOp last = slab.members.back().launch;
+    OpBuilder b(last->getContext());
+    b.setInsertionPointAfter(last);
+    auto launch = cast<LaunchOp>(b.clone(*last));
+    launch.setKernel(symbols.insert(kernel));
+    return launch;
+  }
   for (Slab::Member member : slab.members)
     symbols.erase(member.kernel);
   symbols.insert(kernel);
   for (Slab::Member member : llvm::drop_end(slab.members))
     member.launch.erase();
-  numMerged += slab.members.size() - 1;
   return slab.members.back().launch;
 }
 
@@ -229,6 +247,7 @@ void MergeKernels::runOnOperation() {
   ModuleOp module = getOperation();
   if (failed(checkWorkgroup(module, workgroup)))
     return signalPassFailure();
+  llvm::for_each(module.getOps<KernelOp>(), exposeRows);
   SymbolTable symbols(module);
   CostModel costs(module);
   for (ProgramOp program : module.getOps<ProgramOp>()) {

@@ -322,6 +322,9 @@ struct Partition : plan::impl::PartitionBase<Partition> {
                               [](BufferOp state) { return state.getRing(); })) {
         division.whyNotByTicks = division.whyNotByLanes =
             "the model has a long delay";
+      } else if (!getDynamicSizes(program).empty()) {
+        division.whyNotByTicks = division.whyNotByLanes =
+            "the model has dynamic sizes";
       } else {
         divideByTicks(program, symbols, division);
         if (llvm::any_of(getOperation().getOps<BufferOp>(), hasRate))

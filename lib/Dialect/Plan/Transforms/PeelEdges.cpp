@@ -38,16 +38,30 @@ struct Margins {
 };
 } // namespace
 
+/// A bound on `difference` from above that holds at all sizes. A multiple of a
+/// quotient is at most as large as its dividend makes it.
+static std::optional<int64_t> getGreatest(Extent difference) {
+  for (const auto &[factor, atoms] : difference.getTerms()) {
+    Extent::Atom atom = atoms.front();
+    if (atoms.size() == 1 && !atom.isSize() && atom.getDivisor() == factor)
+      return getGreatest(difference + (atom.getDividend() % factor));
+  }
+  return difference.isConstant() ? std::optional<int64_t>(difference)
+                                 : std::nullopt;
+}
+
 /// Widens the margins so that a coordinate lies between the edges, unless that
 /// would leave no interior.
 bool Margins::keepInside(const Index &coordinate, const Index &extent) {
   auto [center, distance] = getNeighborhood(coordinate);
   BlockArgument own;
+  if (center.isDynamic())
+    return false;
   for (auto [variable, factor] : center.getTerms()) {
     // Only the ticks have an extent that varies.
     if (!own && factor > 0 && isa<BlockArgument>(variable) &&
         variable.getParentBlock() == &forall.getMainBlock() &&
-        (extent.isConstant() ||
+        (extent.isExtent() ||
          cast<BlockArgument>(variable).getArgNumber() == 0))
       own = cast<BlockArgument>(variable);
     else
@@ -56,27 +70,28 @@ bool Margins::keepInside(const Index &coordinate, const Index &extent) {
   if (!own)
     return false;
   size_t axis = own.getArgNumber(), rank = before.size();
-  int64_t length = forall.getShape()[axis], scale = center.getFactor(own);
-  bool isTicks = ShapedType::isDynamic(length);
+  Extent length = forall.getShape()[axis];
+  int64_t scale = center.getFactor(own);
+  bool isTicks = length == kTicks;
   size_t groupRank = forall.getGroup()   ? forall.getGroup()->size()
                      : forall.getPatch() ? forall.getPatch()->size()
                                          : rank;
-  if (isTicks == extent.isConstant() || (isTicks && scale != 1) ||
+  if (isTicks == extent.isExtent() || (isTicks && scale != 1) ||
       axis >= groupRank)
     return false;
 
   int64_t first = llvm::divideCeilSigned(-distance.low, scale);
-  int64_t last = isTicks
-                     ? distance.high
-                     : length - 1 -
-                           llvm::divideFloorSigned(
-                               extent.getConstant() - 1 - distance.high, scale);
+  std::optional<int64_t> excess =
+      isTicks ? 0 : getGreatest((length * scale) - extent.getConstant());
+  if (!excess)
+    return false;
+  int64_t last = llvm::divideCeilSigned(*excess + distance.high + 1, scale) - 1;
   // The margins bound a group's last item, and the coordinate is its first's.
   if (axis + 1 < groupRank || groupRank == rank)
     last -= forall.getGroup(axis) - 1;
   first = std::max(first, before[axis]);
   last = std::max(last, after[axis]);
-  if (first + last >= (isTicks ? kMaxIndex : length))
+  if (first + last >= (isTicks ? kMaxIndex : length.getUsual()))
     return false;
   before[axis] = first;
   after[axis] = last;

@@ -33,7 +33,8 @@ static bool followsData(Operation *op) {
 static bool mayRegroup(Stage stage, const CostModel &costs) {
   auto scatter = dyn_cast<plan::ScatterOp>(*stage);
   return stage->hasAttr("associative") ||
-         (scatter && getSize(scatter.getValues()) > kMaxSerialValues &&
+         (scatter &&
+          getSize(scatter.getValues()).getUsual() > kMaxSerialValues &&
           costs.getUpdate(scatter.getRegion()));
 }
 
@@ -87,6 +88,11 @@ struct Place : plan::impl::PlaceBase<Place> {
 /// Why the stage stays on the CPU; empty if it goes to the GPU.
 StringRef Place::placeAlone(Stage stage, const CostModel &costs) {
   if (followsData(stage)) {
+    // CUDA C++ would take it for a `double`, and so copy half of each token.
+    if (llvm::any_of(stage->getResultTypes(), [](Type type) {
+      return type.walk([](Float80Type) { return WalkResult::interrupt(); }).wasInterrupted();
+    }))
+      return "a GPU has no long double";
     auto isFromHost = [](Value input) {
       Operation *producer = lookThroughCycle(input).getDefiningOp();
       return producer && producer->hasAttr(kHostAttrName);
@@ -104,7 +110,7 @@ StringRef Place::placeAlone(Stage stage, const CostModel &costs) {
   // A fold that regroups becomes a tree, whose narrow end is too short to be
   // worth a round trip.
   if (stage->getNumRegions() == 0 || mayRegroup(stage, costs) ||
-      stage.getNumLanes() >= minLanes || isPlacedOn(stage, "gpu"))
+      stage.getNumLanes().getUsual() >= minLanes || isPlacedOn(stage, "gpu"))
     return {};
   // A filter is there for long streams, whose ticks its tiles take together.
   if (hasNest(stage) && llvm::any_of(stage->getOperands(), [](Value input) {
@@ -124,7 +130,7 @@ StringRef Place::placeAlone(Stage stage, const CostModel &costs) {
 bool Place::isNarrow(Operation *op, const CostModel &costs) {
   if (auto feedback = dyn_cast<FeedbackOp>(op)) {
     // A cycle around it is judged as a whole.
-    bool hasFewLanes = feedback.getLanes() < minLanes &&
+    bool hasFewLanes = feedback.getLanes().getUsual() < minLanes &&
                        !isPlacedOn(op, "gpu") &&
                        isa<ProgramOp>(op->getParentOp());
     feedback.setNarrow(hasFewLanes && feedback.getSegmenting());
@@ -139,11 +145,12 @@ bool Place::isNarrow(Operation *op, const CostModel &costs) {
       return false;
     if (isWire(stage))
       continue;
-    work += double(stage.getNumLanes()) * costs.get(stage).work;
+    work += double(stage.getNumLanes().getUsual()) * costs.get(stage).work;
     // A thread of a tree takes a few elements.
-    width = std::max(
-        {width, stage.getNumLanes(),
-         mayRegroup(stage, costs) ? getSize(stage->getOperand(0)) / 4 : 0});
+    width = std::max({width, stage.getNumLanes().getUsual(),
+                      mayRegroup(stage, costs)
+                          ? getSize(stage->getOperand(0)).getUsual() / 4
+                          : 0});
   }
   auto ticks = double(cast<CycleOp>(op).getStep());
   return ticks * double(width) < double(minLanes) ||

@@ -108,7 +108,8 @@ void Stager::addCopyLoop(Value memory) {
     setInsertionPointAfterValue(memory);
     words = asWords(buffer);
   }
-  SmallVector<int64_t> shape, extents;
+  Shape shape;
+  SmallVector<int64_t> extents;
   Indices lower, upper;
   for (unsigned axis : staging.layout.axes) {
     shape.push_back(forall.getShape()[axis]);
@@ -164,9 +165,9 @@ void Stager::run() {
          llvm::zip_equal(item, forall.getGeneral().getArguments()))
       within = within - coordinate * staging.footprint.base.getFactor(argument);
     for (unsigned axis : staging.layout.axes) {
-      int64_t stride = staging.footprint.base.getFactor(
+      Extent stride = staging.footprint.base.getFactor(
           forall.getGeneral().getArgument(axis));
-      int64_t steps = within.getConstant() / stride;
+      int64_t steps = within.getConstant().getUsual() / stride.getUsual();
       item[axis] = item[axis] + steps;
       within = within - steps * stride;
     }
@@ -239,12 +240,14 @@ struct Alignment {
   /// Whether the buffer has a piece for each item, in their order. Then a
   /// vector that sticks out lies in the pieces of other items.
   bool isDense = false;
+  /// Distances in bytes that are taken to be multiples of the width.
+  Shape pitches;
 };
 } // namespace
 
 /// Whether the groups of a loop's box fill the last axis from end to end.
 static bool hasWholeRows(ForallOp forall) {
-  ArrayRef<int64_t> shape = forall.getShape();
+  ShapeRef shape = forall.getShape();
   return forall.getBox() && forall.getBox()->size() == shape.size() &&
          forall.getBox()->back() == shape.back() &&
          getIndices(forall)[shape.size() - 1] == 0 &&
@@ -254,8 +257,11 @@ static bool hasWholeRows(ForallOp forall) {
 Alignment::Alignment(ForallOp forall, const Footprint &footprint) {
   Block &block = forall.getMainBlock();
   Indices item = getCoordinates(block), bounds = getIndices(forall);
-  auto note = [&](int64_t elements) {
-    width = std::gcd(width, footprint.getBytes(elements));
+  auto note = [&](Extent elements) {
+    Extent bytes = footprint.getBytes(elements);
+    width = std::gcd(width, bytes.getConstantTerm());
+    if (!bytes.isConstant())
+      pitches.push_back(bytes - bytes.getConstantTerm());
   };
   // A root's groups start at multiples of their width through the whole block.
   bool isOrdered =
@@ -273,21 +279,25 @@ Alignment::Alignment(ForallOp forall, const Footprint &footprint) {
                    footprint.step;
   // In a box of whole rows, such a vector lies in the same row.
   isDense = forall.isRoot()
-                ? !isOrdered && rest == 0
+                ? !isOrdered && rest.isExtent()
                 : hasWholeRows(forall) &&
                       isa<BlockArgument>(footprint.buffer) &&
                       footprint.base ==
                           linearize(item, forall.getShape()) * footprint.step;
+  // Rows away by a dynamic distance, no slack keeps such a vector within the
+  // buffer. Tokens of whole vectors do.
+  if (isDense && forall.isRoot() && rest != 0)
+    note(getRefType(footprint.buffer).getSize());
   Index origin = bounds.empty() ? rest : rest + bounds[row] * footprint.step;
   for (size_t axis = 0; axis < item.size(); ++axis) {
-    int64_t factor = rest.getFactor(block.getArgument(axis));
+    Extent factor = rest.getFactor(block.getArgument(axis));
     origin = origin - item[axis] * factor;
     if (axis < row && !bounds.empty())
       origin = origin + bounds[axis] * factor;
     if (axis >= row || bounds.empty() || (*forall.getBox())[axis] > 1)
       note(axis < row ? factor * forall.getGroup(axis) : factor);
   }
-  offset = footprint.getBytes(origin.getConstant());
+  offset = footprint.getBytes(origin.getConstant().getConstantTerm());
 
   // Where the first group of a box lies depends on its tile. Ticks and chunks
   // are left to the test at run time, since most of those will pass. A nest
@@ -330,7 +340,7 @@ static void moveToLocal(Block &block, const Footprint &footprint,
   // The view that starts the span keeps its axes.
   ViewOp lowest = span.views.front();
   Indices indices = {footprint.base + span.begin};
-  ArrayRef<int64_t> shape;
+  Shape shape;
   // The view may stand in a loop of one trip, and use its counter.
   auto isInSight = [&](Value value) {
     return isa<BlockArgument>(value) &&
@@ -339,13 +349,13 @@ static void moveToLocal(Block &block, const Footprint &footprint,
   if (getOffset(lowest) == indices.front() &&
       llvm::all_of(lowest.getMapOperands(), isInSight)) {
     indices = getIndices(lowest);
-    shape = lowest.getShape();
+    shape.assign(lowest.getShape());
   } else if (!lowest.getShape().empty()) {
-    int64_t size = llvm::product_of(lowest.getShape());
+    Extent size = llvm::product_of(lowest.getShape());
     Index token = getIndices(lowest).front().substitute(
         [&](Value value) { return isInSight(value) ? Index(value) : Index(); });
     indices = {token, indices.front() - token * size};
-    shape = b.getDenseI64ArrayAttr(size);
+    shape = {size};
   }
   ViewOp far = b.view(footprint.buffer, indices, shape, span.end - span.begin);
   Value local = LocalOp::create(b, far.getType(), width, phase);
@@ -376,6 +386,9 @@ static unsigned promoteToRegisters(ForallOp forall) {
       loadsEarly || !forall.getGroup() ? 1 : forall.getGroup()->back();
   SmallVector<Move> moves;
   int64_t slack = 0;
+  llvm::SetVector<Extent> pitches;
+  if (ShapeAttr earlier = forall.getPitchesAttr())
+    pitches.insert_range(earlier.getValue());
   for (auto [number, one] :
        llvm::enumerate(Footprints(forall.getMainBlock()))) {
     bool isEarly = loadsEarly && !one.isWritten;
@@ -405,13 +418,17 @@ static unsigned promoteToRegisters(ForallOp forall) {
               }))
         continue;
       moves.push_back({number, position, width, llvm::mod(begin, width)});
+      for (Extent pitch : alignment.pitches)
+        if (!pitch.isMultipleOf(width))
+          pitches.insert(pitch * (forsydeGpu.vectorBytes / width));
       // Of a dense buffer, this counts whole vectors even where only a part is
       // loaded, since LLVM may round such a load up.
       if (int64_t excess = llvm::mod(-(begin + bytes), width);
           excess && !one.isWritten && alignment.isDense)
-        slack = std::max(slack, llvm::divideCeilSigned(begin + bytes + excess,
-                                                       one.getBytes(one.step)) -
-                                    items);
+        slack = std::max(
+            slack, llvm::divideCeilSigned(begin + bytes + excess,
+                                          int64_t(one.getBytes(one.step))) -
+                       items);
     }
   }
   if (moves.empty())
@@ -429,6 +446,9 @@ static unsigned promoteToRegisters(ForallOp forall) {
     moveToLocal(main, one, spans[move.span], move.width, move.phase,
                 one.isWritten ? nullptr : early);
   }
+  if (!pitches.empty())
+    forall.setPitchesAttr(
+        ShapeAttr::get(forall.getContext(), pitches.getArrayRef()));
   forall.setSlack(std::max(forall.getSlack(), slack));
   eraseDeadOps(main);
   return moves.size();
@@ -445,7 +465,8 @@ static unsigned alignLongPieces(ForallOp forall, const CostModel &costs) {
     for (const Footprint &one : Footprints(block)) {
       Alignment alignment(forall, one);
       if (one.getBytes(one.step) % forsydeGpu.vectorBytes != 0 ||
-          alignment.width != forsydeGpu.vectorBytes)
+          alignment.width != forsydeGpu.vectorBytes ||
+          !alignment.pitches.empty())
         continue;
       for (const Footprint::Span &span : one.spans)
         if (ViewOp view = span.views.front();
@@ -529,8 +550,10 @@ struct Promote : plan::impl::PromoteBase<Promote> {
     for (FlatSymbolRefAttr name : kernel.getBuffers()) {
       auto buffer = symbols.lookup<BufferOp>(name.getAttr());
       SignalType type = buffer.getType();
-      auto bytes =
-          int64_t(llvm::alignTo(type.getTokenBytes(), forsydeGpu.vectorBytes));
+      if (!type.getSize().isConstant())
+        continue;
+      auto bytes = int64_t(
+          llvm::alignTo(int64_t(type.getTokenBytes()), forsydeGpu.vectorBytes));
       if (buffer.getKind() == BufferKind::Constant && bytes != 0 &&
           getElementAlignment(type.getElementType()) <=
               forsydeGpu.vectorBytes &&

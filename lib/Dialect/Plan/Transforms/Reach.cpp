@@ -122,7 +122,9 @@ static void addUses(KernelOp kernel, Value ref,
       continue;
     }
     BufferUse use{false, std::nullopt};
-    if (auto view = dyn_cast<ViewOp>(user)) {
+    if (kernel.isDynamic()) {
+      use.isWritten = isWritten(ref, *kernel.getBody());
+    } else if (auto view = dyn_cast<ViewOp>(user)) {
       use = {isWritten(view, *kernel.getBody()), getReach(kernel, view)};
     } else if (auto carry = dyn_cast<CarryOp>(user)) {
       // A tile has the state of several lanes, and the last one may be short.
@@ -158,7 +160,7 @@ TickReach plan::getTickReach(KernelOp kernel) {
   TickReach reach;
   kernel.walk([&](Indexed test) {
     if (!isa<BorderOp, InsideOp>(test) || isInMain(test) ||
-        getIndices(test)[1].isConstant())
+        getIndices(test)[1].isExtent())
       return;
     auto [center, distance] = getNeighborhood(getIndices(test)[0]);
     // A lane's own coordinate may choose the tick too.
@@ -170,8 +172,8 @@ TickReach plan::getTickReach(KernelOp kernel) {
     auto forall = test->getParentOfType<ForallOp>();
     if (isa<ChunksOp>(kernel.getRoot()))
       distance.low += llvm::divideFloorSigned(
-          getIndices(forall)[0].getConstant(),
-          forall.getBox()->size() == 1 ? forall.getStride(0) : 1);
+          int64_t(getIndices(forall)[0].getConstant()),
+          forall.getBox()->size() == 1 ? int64_t(forall.getStride(0)) : 1);
     reach = {std::max(reach.back, -distance.low),
              std::max(reach.saved, distance.high)};
   });

@@ -78,7 +78,7 @@ Indices Replicator::getItem() {
   for (size_t axis = place.size() - 1; carry != 0; --axis) {
     place[axis] = place[axis] + std::exchange(carry, 0);
     if (axis > row &&
-        std::gcd(start, forall.getStride(axis - 1)) % group[row]) {
+        std::gcd(start, forall.getStride(axis - 1).getDivisor()) % group[row]) {
       Division division = divide(place[axis], forall.getShape()[axis]);
       place[axis] = division.remainder;
       carry = division.quotient;

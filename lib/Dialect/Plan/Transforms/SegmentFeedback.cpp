@@ -44,6 +44,8 @@ StringRef SegmentFeedback::findObstacle(FeedbackOp op, const CostModel &costs) {
     bytes += getBytes(state, getSize(state) / op.getLanes());
   if (hasEffects(op))
     return "its function has side effects or static variables";
+  if (!op.getLanes().isConstant())
+    return "the number of its lanes is dynamic";
   if (bytes > maxStateBytes)
     return "its state is large";
   if (isScan(op))
@@ -65,7 +67,7 @@ void SegmentFeedback::runOnOperation() {
   CostModel costs(getOperation());
   for (ProgramOp program : getOperation().getOps<ProgramOp>()) {
     for (FeedbackOp op : program.getOps<FeedbackOp>()) {
-      if (op.getLanes() > maxLanes)
+      if (op.getLanes().getUsual() > maxLanes)
         continue;
       if (StringRef why = findObstacle(op, costs); !why.empty()) {
         op.setWhyInOrder(why);

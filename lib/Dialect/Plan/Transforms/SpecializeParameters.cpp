@@ -33,7 +33,8 @@ struct SpecializeParameters
         continue;
       buffer.setKind(BufferKind::Constant);
       buffer.removePortAttr();
-      if (buffer.getType().getTokenBytes() <= kMaxEmbeddedBytes)
+      if (Extent bytes = buffer.getType().getTokenBytes();
+          bytes.isConstant() && bytes <= kMaxEmbeddedBytes)
         buffer->setAttr(kSpecializedAttrName, UnitAttr::get(&getContext()));
     }
   }

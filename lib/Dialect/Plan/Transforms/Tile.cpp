@@ -60,7 +60,7 @@ private:
   TileChain &chain;
   const Tile &tile;
   KernelOp kernel;
-  SmallVector<int64_t> shape;
+  Shape shape;
   /// The tile's bounds on each of its axes.
   Indices begin, end;
   /// For each buffer that stays in the tile, what stands for it meanwhile.
@@ -107,7 +107,7 @@ void Tiler::confine(TileChain::Member &member) {
   Halo halo = member.halo;
   // Beyond an edge that wraps, the tile holds the items from the other end. So
   // such an axis grows by the halo, and its coordinate wraps before it is used.
-  SmallVector<int64_t> extents = shape;
+  Shape extents = shape;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     int64_t low = halo[axis].low, high = halo[axis].high;
     if (!chain.wraps[axis] || low == high)
@@ -160,7 +160,7 @@ void Tiler::store(Attribute liveOut) {
   fill(loop.getMainBlock(), [&] {
     Indices item = getCoordinates(*getBlock());
     item.emplace_back(0);
-    SmallVector<int64_t> token(ArrayRef(shape).drop_front());
+    Shape token(ArrayRef(shape).drop_front());
     token.push_back(getRefType(source).getSize() / loop.getStride(0));
     ViewOp from = view(source, item, token, token.back());
     ViewOp to = view(target, item, token, token.back());
@@ -186,7 +186,7 @@ void Tiler::redirect(ViewOp view, const TileChain::Member &producer,
   Tile box = tile.grow(producer.halo, shape);
   box.back() *= piece;
   view.getSourceMutable().assign(memory);
-  view.setShape(ArrayRef<int64_t>(box).drop_front());
+  view.setShape(toShape(ArrayRef<int64_t>(box).drop_front()));
   setIndices(view, indices);
 }
 
@@ -233,11 +233,11 @@ void Tiler::run() {
 static std::optional<Tile> chooseSquare(ForallOp forall, unsigned other,
                                         int64_t bytes) {
   constexpr int64_t kSide = 64;
-  ArrayRef<int64_t> shape = forall.getShape();
+  SmallVector<int64_t> shape = getUsual(forall.getShape());
   int64_t items = kSide * kSide;
   while (2 * items * bytes > forsydeGpu.sharedBytes)
     items /= 2;
-  if (items < 4 * kSide || forall.getStride(0) < items)
+  if (items < 4 * kSide || forall.getStride(0).getUsual() < items)
     return std::nullopt;
   Tile tile;
   tile.assign(shape.size(), 1);

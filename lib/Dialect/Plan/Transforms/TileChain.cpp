@@ -75,12 +75,15 @@ static bool mayMerge(KernelOp kernel) {
 bool TileChain::widenHalo(const Member &reader, Attribute buffer, Halo &halo) {
   Value argument = getArgument(reader.kernel, buffer);
   ForallOp forall = reader.forall;
-  ArrayRef<int64_t> lanes = forall.getShape().drop_front();
-  int64_t piece =
+  ShapeRef lanes = forall.getShape().drop_front();
+  Extent piece =
       cast<RefType>(argument.getType()).getSize() / forall.getStride(0);
+  if (!piece.isConstant())
+    return false;
   return llvm::all_of(argument.getUsers(), [&](Operation *user) {
     auto view = dyn_cast<ViewOp>(user);
-    if (!view || view.getShape().take_front(lanes.size()) != lanes)
+    if (!view || !view.getType().getSize().isConstant() ||
+        view.getShape().take_front(lanes.size()) != lanes)
       return false;
     // A group's items touch what each of them would alone.
     if (forall.getMain().isAncestor(view->getParentRegion()))
@@ -127,7 +130,7 @@ bool TileChain::tryToAdd(LaunchOp launch) {
     buffers += member.kernel.getBufferArguments().size();
   if (!mayMerge(kernel) || kernel.getDevice() != consumer.getDevice() ||
       kernel.getGuard() != consumer.getGuard() ||
-      kernel.getWhenStale() != consumer.getWhenStale() ||
+      kernel.getWhenStale() != consumer.getWhenStale() || kernel.getOnlyIfAttr() != consumer.getOnlyIfAttr() ||
       kernel.getShape() != consumer.getShape() || kernel.getWrites().empty() ||
       int64_t(buffers) > forsydeGpu.buffers ||
       llvm::any_of(kernel.getReads(),
@@ -225,8 +228,8 @@ double TileChain::estimateSaving(const Tile &tile, const CostModel &costs,
     double all = 0, remaining = 0;
     for (FlatSymbolRefAttr name : kernel.getBuffers()) {
       auto buffer = symbols.lookup<BufferOp>(name.getAttr());
-      double bytes = double(buffer.getType().getTokenBytes()) /
-                     double(kernel.getNumLanes());
+      double bytes = double(buffer.getType().getTokenBytes().getUsual()) /
+                     double(kernel.getNumLanes().getUsual());
       all += buffer.isPerTick() ? double(options.byteWork) * bytes : 0;
       // In a tile, a GPU's thread moves each piece by itself, and a narrow one
       // takes as long as a word. Outside, it moves several in one access.

@@ -7,15 +7,15 @@ using namespace forsyde;
 using namespace forsyde::plan;
 
 std::pair<Indices, Indices> plan::createTileRoot(IndexBuilder &b,
-                                                 ArrayRef<int64_t> shape,
+                                                 ShapeRef shape,
                                                  const Tile &tile,
                                                  bool overlap) {
-  SmallVector<int64_t> extents(shape.take_front(tile.size()));
-  SmallVector<int64_t> grid = {ShapedType::kDynamic};
+  Shape extents(shape.take_front(tile.size()));
+  Shape grid = {kTicks};
   if (tile.size() > 1)
     extents.back() = llvm::product_of(shape.drop_front(tile.size() - 1));
   for (size_t axis = 1; axis < tile.size(); ++axis)
-    grid.push_back(llvm::divideCeilSigned(extents[axis], tile[axis]));
+    grid.push_back(ceilDiv(extents[axis], tile[axis]));
 
   Indices begin, end;
   if (tile.size() == 1 || tile.front() > 1) {

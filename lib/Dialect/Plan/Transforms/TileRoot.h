@@ -12,8 +12,7 @@ namespace forsyde::plan {
 /// it. Returns a tile's first coordinates and those after its last. With
 /// `overlap`, the last tile of an axis moves back until it is whole, so the
 /// items that it shares with its neighbour are computed twice.
-std::pair<Indices, Indices> createTileRoot(IndexBuilder &b,
-                                           llvm::ArrayRef<int64_t> shape,
+std::pair<Indices, Indices> createTileRoot(IndexBuilder &b, ShapeRef shape,
                                            const Tile &tile,
                                            bool overlap = false);
 

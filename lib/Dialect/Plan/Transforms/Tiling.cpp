@@ -24,19 +24,20 @@ constexpr int64_t kMaxDepth = 4;
 /// Longer chunks than this leave a CPU's first cache for no gain.
 constexpr int64_t kMaxChunk = 4096;
 
-static int64_t getStride(ArrayRef<int64_t> shape, size_t axis) {
+static Extent getStride(ShapeRef shape, size_t axis) {
   return llvm::product_of(shape.drop_front(axis + 1));
 }
 
-Halo Tile::flatten(const Halo &halo, ArrayRef<int64_t> shape) const {
+Halo Tile::flatten(const Halo &halo, ShapeRef shape) const {
   Halo flat(ArrayRef(halo).take_front(size() - 1));
   flat.emplace_back();
   for (size_t axis = size() - 1; axis < shape.size(); ++axis)
-    flat.back().add(halo[axis], getStride(shape, axis));
+    if (halo[axis].low != 0 || halo[axis].high != 0)
+      flat.back().add(halo[axis], getStride(shape, axis));
   return flat;
 }
 
-Tile Tile::grow(const Halo &halo, ArrayRef<int64_t> shape) const {
+Tile Tile::grow(const Halo &halo, ShapeRef shape) const {
   Tile box = *this;
   for (auto [extent, more] : llvm::zip_equal(box, flatten(halo, shape)))
     extent += more.high - more.low;
@@ -45,8 +46,7 @@ Tile Tile::grow(const Halo &halo, ArrayRef<int64_t> shape) const {
 
 /// Finds the last axis with a halo, along which rows run, and gives the tile
 /// with its halo as many columns, and then rows, as the fast memory holds.
-std::optional<Tile> plan::chooseStencilTile(ArrayRef<int64_t> shape,
-                                            const Halo &halo,
+std::optional<Tile> plan::chooseStencilTile(ShapeRef shape, const Halo &halo,
                                             ArrayRef<RefType> pieces,
                                             bool isDevice) {
   auto getWidth = [&](size_t axis) { return halo[axis].high - halo[axis].low; };
@@ -63,11 +63,14 @@ std::optional<Tile> plan::chooseStencilTile(ArrayRef<int64_t> shape,
   size_t row = shape.size() - 1;
   while (row > 0 && getWidth(row) == 0 &&
          (getWidth(0) != 0 || getWidth(row - 1) == 0 ||
-          getStride(shape, row - 1) <= kMaxDepth))
+          getStride(shape, row - 1).getUsual() <= kMaxDepth))
     --row;
   // A tile with a halo of ticks is a chunk, in which a halo of lanes would run
   // on into the next tick.
   if ((getWidth(0) != 0) != (row == 0))
+    return std::nullopt;
+  // A box's last entry counts through the later axes, and so does its halo.
+  if (!getStride(shape, row).isConstant())
     return std::nullopt;
 
   Tile box;
@@ -76,7 +79,7 @@ std::optional<Tile> plan::chooseStencilTile(ArrayRef<int64_t> shape,
   for (size_t axis = 0; axis + 1 < row; ++axis)
     items /= box[axis] = least[axis];
   bool hasRows = row > 1 && getWidth(row - 1) != 0;
-  int64_t depth = row == 0 ? 1 : getStride(shape, row);
+  int64_t depth = row == 0 ? 1 : int64_t(getStride(shape, row));
   if (!hasRows)
     box[row] = std::min(items, isDevice ? kDeviceWidth * kMaxRows : kMaxChunk);
   else if (isDevice)
@@ -87,12 +90,13 @@ std::optional<Tile> plan::chooseStencilTile(ArrayRef<int64_t> shape,
                  kDeviceWidth);
   box[row] -= box[row] % depth;
   // A GPU's threads would idle in a tile that is larger than the array.
+  SmallVector<int64_t> usual = getUsual(shape);
   auto clip = [&](size_t axis, int64_t extent) {
     if (!isDevice)
       box[axis] = std::min(box[axis], extent + least[axis] - 1);
     return !isDevice || box[axis] <= extent;
   };
-  if ((row > 0 && !clip(row, shape[row] * depth)) || box[row] < 1 ||
+  if ((row > 0 && !clip(row, usual[row] * depth)) || box[row] < 1 ||
       box[row] > items)
     return std::nullopt;
   // With a halo of planes too, planes and rows share what is left, each by the
@@ -103,12 +107,12 @@ std::optional<Tile> plan::chooseStencilTile(ArrayRef<int64_t> shape,
     auto planes = int64_t(
         std::sqrt(double(area * getWidth(plane)) / double(getWidth(row - 1))));
     box[plane] =
-        std::max(std::min(planes, shape[plane] + getWidth(plane)), box[plane]);
+        std::max(std::min(planes, usual[plane] + getWidth(plane)), box[plane]);
     items = area / box[plane] * box[row];
   }
   if (hasRows) {
     box[row - 1] = std::min(items / box[row], kMaxRows);
-    if (!clip(row - 1, shape[row - 1]))
+    if (!clip(row - 1, usual[row - 1]))
       return std::nullopt;
   }
   for (auto [extent, minimum] : llvm::zip_equal(box, least))
@@ -116,7 +120,7 @@ std::optional<Tile> plan::chooseStencilTile(ArrayRef<int64_t> shape,
       return std::nullopt;
   // On a CPU, the last tile of an axis should be no sliver.
   for (size_t axis = 1; axis <= row && !isDevice; ++axis) {
-    int64_t extent = shape[axis] * (axis == row ? depth : 1);
+    int64_t extent = usual[axis] * (axis == row ? depth : 1);
     box[axis] = llvm::divideCeilSigned(
         extent, llvm::divideCeilSigned(extent, box[axis]));
   }
@@ -130,9 +134,10 @@ int64_t Staging::getPitch(int64_t items) const {
   int64_t bytes = footprint.getBytes(items * layout.piece);
   if (bytes % (2 * forsydeGpu.vectorBytes) != 0)
     return bytes;
-  return bytes + std::max<int64_t>(std::gcd(footprint.getBytes(layout.piece),
-                                            forsydeGpu.vectorBytes),
-                                   4);
+  return bytes +
+         std::max<int64_t>(std::gcd(int64_t(footprint.getBytes(layout.piece)),
+                                    forsydeGpu.vectorBytes),
+                           4);
 }
 
 /// Whether only the items at an edge touch the span.
@@ -150,7 +155,8 @@ SmallVector<Staging> plan::findStagings(ForallOp forall, double work) {
   Block &block = forall.getGeneral().front();
   SmallVector<Staging> stagings;
   // Under a guard, a tile takes its ticks one by one, so they must be long.
-  if (kernel.getGuard() && forall.getStride(0) < kernel.getMaxWorkgroup())
+  if (kernel.getGuard() &&
+      forall.getStride(0).getUsual() < kernel.getMaxWorkgroup())
     return stagings;
   for (const Footprint &one : Footprints(block)) {
     std::optional<Layout> layout = Layout::get(block, one.base);
@@ -188,7 +194,8 @@ SmallVector<Staging> plan::findStagings(ForallOp forall, double work) {
         (width * bytes > kMaxThreadBytes ||
          (std::gcd(width, forall.getBox()->size() == 1
                               ? 0
-                              : forall.getStride(forall.getBox()->size() - 2)) *
+                              : forall.getStride(forall.getBox()->size() - 2)
+                                    .getDivisor()) *
           bytes) %
                  forsydeGpu.vectorBytes !=
              0);

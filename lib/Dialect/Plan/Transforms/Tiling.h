@@ -18,16 +18,15 @@ using Halo = llvm::SmallVector<Interval, 4>;
 /// last entry counts through all the remaining axes.
 struct Tile : llvm::SmallVector<int64_t, 4> {
   /// A halo in the units of the tile's entries.
-  Halo flatten(const Halo &halo, llvm::ArrayRef<int64_t> shape) const;
+  Halo flatten(const Halo &halo, ShapeRef shape) const;
   /// The items of the tile with a halo around it.
-  Tile grow(const Halo &halo, llvm::ArrayRef<int64_t> shape) const;
+  Tile grow(const Halo &halo, ShapeRef shape) const;
   double getNumItems() const { return double(llvm::product_of(*this)); }
 };
 
 /// The best tile of an array of `shape`, ticks first, that fits a target's fast
 /// memory with its `halo`. That memory holds an array for each of `pieces`.
-std::optional<Tile> chooseStencilTile(llvm::ArrayRef<int64_t> shape,
-                                      const Halo &halo,
+std::optional<Tile> chooseStencilTile(ShapeRef shape, const Halo &halo,
                                       llvm::ArrayRef<RefType> pieces,
                                       bool isDevice);
 

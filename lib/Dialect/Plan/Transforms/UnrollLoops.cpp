@@ -49,7 +49,7 @@ struct Stencil {
   llvm::SetVector<Value> fields = {};
   SmallVector<Value> results = {};
   /// The ticks and the lanes of the windows, and the halo of one iteration.
-  SmallVector<int64_t> shape = {};
+  Shape shape = {};
   Halo halo = {};
   SmallVector<bool> wraps = {};
 };
@@ -61,7 +61,7 @@ static Value lookThroughCopy(Value signal) {
 }
 
 /// Whether each lane's window lies at a fixed distance from its own piece.
-static bool slides(AccessAttr access, ArrayRef<int64_t> lanes) {
+static bool slides(AccessAttr access, ShapeRef lanes) {
   AffineMap map = access.getMap();
   Indices origin(map.getNumDims()), next(map.getNumDims(), 1),
       step(map.getNumSymbols());
@@ -77,9 +77,9 @@ bool Stencil::addMap(MapOp map) {
     AccessAttr access = map.getAccess(number);
     if (!fields.contains(input) || access.keepsToLane())
       continue;
-    SmallVector<int64_t> axes = {ShapedType::kDynamic};
+    Shape axes = {kTicks};
     llvm::copy_if(map.getShape(), std::back_inserter(axes),
-                  [](int64_t extent) { return extent != 1; });
+                  [](Extent extent) { return extent != 1; });
     if (!access.getBorder() || !slides(access, map.getShape()) ||
         (!shape.empty() && shape != axes))
       return false;
@@ -93,8 +93,9 @@ bool Stencil::addMap(MapOp map) {
     Interval *next = reach.begin() + 1;
     for (auto [expr, extent] : llvm::zip_equal(
              access.getMap().getResults().drop_front(), map.getShape())) {
-      int64_t radius = std::max(-Index(expr, origin, first).getConstant(),
-                                Index(expr, origin, last).getConstant());
+      int64_t radius =
+          std::max<int64_t>(-Index(expr, origin, first).getConstant(),
+                            Index(expr, origin, last).getConstant());
       if (extent != 1) {
         *next = next->join({-radius, radius});
         ++next;
@@ -110,8 +111,9 @@ bool Stencil::addMap(MapOp map) {
 }
 
 std::optional<Stencil> Stencil::match(LoopOp loop) {
-  if (loop.getStops() || !loop.getRound().use_empty() ||
-      llvm::is_contained(loop.getFeeds(), -1) || hasEffects(loop))
+  if (loop.getStops() || !loop.getCount().isConstant() ||
+      !loop.getRound().use_empty() || llvm::is_contained(loop.getFeeds(), -1) ||
+      hasEffects(loop))
     return std::nullopt;
   Stencil stencil{loop};
   stencil.fields.insert_range(loop.getCarried());
@@ -134,11 +136,12 @@ std::optional<Stencil> Stencil::match(LoopOp loop) {
   }
   if (stencil.shape.empty() || !llvm::all_equal(stencil.wraps))
     return std::nullopt;
-  int64_t lanes = llvm::product_of(ArrayRef(stencil.shape).drop_front());
+  Extent lanes = llvm::product_of(ArrayRef(stencil.shape).drop_front());
   if (llvm::any_of(stencil.maps,
                    [&](MapOp map) { return map.getNumLanes() != lanes; }) ||
       llvm::any_of(stencil.fields, [&](Value field) {
-        return getSize(field) == 0 || getSize(field) % lanes != 0;
+        return getSize(field) == 0 || !getSize(field).isMultipleOf(lanes) ||
+               !(getSize(field) / lanes).isConstant();
       }))
     return std::nullopt;
   return stencil;
@@ -187,7 +190,7 @@ struct UnrollLoops : plan::impl::UnrollLoopsBase<UnrollLoops> {
 /// halos. Returns 0 if the loop is best left as it is.
 int64_t UnrollLoops::chooseIterations(Stencil &stencil,
                                       const CostModel &costs) {
-  int64_t lanes = stencil.maps.front().getNumLanes();
+  Extent lanes = stencil.maps.front().getNumLanes();
   auto getPiece = [&](Value field) {
     return RefType::get(getSize(field) / lanes,
                         getSignalType(field).getElementType());
@@ -203,7 +206,7 @@ int64_t UnrollLoops::chooseIterations(Stencil &stencil,
   // That shows if it is short, and if its fields do not fit a cache.
   constexpr int64_t kMaxShortCount = 32;
   bool copiesShow = stencil.loop.getCount() <= kMaxShortCount &&
-                    work <= memory && lanes >= forsydeCpu.cacheBytes;
+                    work <= memory && lanes.getUsual() >= forsydeCpu.cacheBytes;
   int64_t best = maxIterations > 1 && copiesShow ? 1 : 0;
   Halo halo(stencil.halo.size());
   for (int64_t iterations = 2;

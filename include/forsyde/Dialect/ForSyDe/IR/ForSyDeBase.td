@@ -23,7 +23,8 @@ def ForSyDeDialect : Dialect {
 
     A module holds one public `forsyde.network`, the private networks that it
     instantiates, and the functions that their processes call. A saved module
-    carries its format version in the attribute `forsyde.version`.
+    carries its format version in the attribute `forsyde.version`, and lists in
+    `forsyde.dynamic` the sizes that stay open until it runs.
   }];
   let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
@@ -31,6 +32,8 @@ def ForSyDeDialect : Dialect {
   let extraClassDeclaration = [{
     static constexpr int64_t kFormatVersion = 1;
     static constexpr ::llvm::StringLiteral kVersionAttrName = "forsyde.version";
+    /// On a module: its dynamic sizes, as a ShapeAttr.
+    static constexpr ::llvm::StringLiteral kDynamicAttrName = "forsyde.dynamic";
     /// On a network's argument or result: its PortAttr.
     static constexpr ::llvm::StringLiteral kPortAttrName = "forsyde.port";
     /// On a process or a port, once rates are balanced: its firings a period.
@@ -61,16 +64,18 @@ def ForSyDe_SignalType : TypeDef<ForSyDeDialect, "Signal"> {
     shapes with equal element counts connect: ports and accesses carry shapes.
 
     Inside a process, a token of one element has the element's type and any
-    other is a one-dimensional tensor.
+    other is a one-dimensional tensor. If its size is dynamic, that is the
+    tensor's encoding.
 
     ```mlir
     !forsyde.signal<f32>
     !forsyde.signal<1024xui8>
+    !forsyde.signal<(3 * N:100)xui8>
     ```
   }];
-  let parameters = (ins "int64_t":$size, "::mlir::Type":$elementType);
+  let parameters = (ins "::forsyde::Extent":$size, "::mlir::Type":$elementType);
   let builders = [
-    TypeBuilderWithInferredContext<(ins "int64_t":$size,
+    TypeBuilderWithInferredContext<(ins "::forsyde::Extent":$size,
                                         "::mlir::Type":$elementType), [{
       return $_get(elementType.getContext(), size, elementType);
     }]>
@@ -80,7 +85,7 @@ def ForSyDe_SignalType : TypeDef<ForSyDeDialect, "Signal"> {
   let extraClassDeclaration = [{
     /// The type of one token inside a process.
     ::mlir::Type getTokenType() const;
-    int64_t getTokenBytes() const;
+    Extent getTokenBytes() const;
   }];
 }
 
@@ -127,6 +132,52 @@ class ForSyDe_Attr<string name, string attrMnemonic>
 
 def ForSyDe_PurityAttr : EnumAttr<ForSyDeDialect, ForSyDe_Purity, "purity">;
 
+def ForSyDe_DynamicExtentAttr : ForSyDe_Attr<"Extent", "extent"> {
+  let summary = "a count that depends on dynamic sizes";
+  let description = [{
+    A *dynamic size* is at least 1, and is known only when the model runs. It is
+    written with its usual value, for which the compiler plans. An extent
+    combines such sizes and numbers by `+`, `-`, `*` and `/`, as C does. One may
+    stand for a token's size, for an axis of lanes or of a shape, for the rows
+    of a fold and for the count of a loop.
+
+    ```mlir
+    #forsyde.extent<H:1080 * ((W:1920 + 1) / 2)>
+    ```
+  }];
+  let parameters = (ins "::forsyde::Extent":$value);
+  let assemblyFormat = "`<` $value `>`";
+}
+
+def ForSyDe_ShapeAttr : ForSyDe_Attr<"Shape", "shape"> {
+  let summary = "a list of extents";
+  let parameters = (ins OptionalArrayRefParameter<"::forsyde::Extent">:$value);
+  let assemblyFormat = "`<` `[` (`]`) : ($value^ `]`)? `>`";
+}
+
+def ForSyDe_ExtentAttr : Attr<Or<[I64Attr.predicate,
+    CPred<"::llvm::isa<::forsyde::ExtentAttr>($_self)">]>, "extent"> {
+  let storageType = "::mlir::Attribute";
+  let returnType = "::forsyde::Extent";
+  let convertFromStorage = "::forsyde::getExtent($_self)";
+  let constBuilderCall = "::forsyde::getExtentAttr($_builder.getContext(), $0)";
+}
+
+// An extent that is 1 unless it is given.
+def ForSyDe_PositiveExtentAttr : DefaultValuedAttr<ConfinedAttr<
+    ForSyDe_ExtentAttr,
+    [AttrConstraint<CPred<"::forsyde::getExtent($_self).getUsual() >= 1">,
+                    "whose minimum value is 1">]>, "1">;
+
+def ForSyDe_ExtentsAttr : Attr<
+    CPred<"::llvm::isa<::forsyde::ShapeAttr, ::mlir::DenseI64ArrayAttr>($_self)">,
+    "list of extents"> {
+  let storageType = "::mlir::Attribute";
+  let returnType = "::forsyde::ShapeRef";
+  let convertFromStorage = "::forsyde::getShape($_self)";
+  let constBuilderCall = "::forsyde::ShapeAttr::get($_builder.getContext(), $0)";
+}
+
 def ForSyDe_FieldAttr : ForSyDe_Attr<"Field", "field"> {
   let summary = "a field of a record";
   let description = [{
@@ -147,11 +198,11 @@ def ForSyDe_PortAttr : ForSyDe_Attr<"Port", "port"> {
     With a `rate`, the signal has so many of the caller's tokens at each tick.
   }];
   let parameters = (ins StringRefParameter<>:$name,
-                        OptionalArrayRefParameter<"int64_t">:$shape,
+                        OptionalArrayRefParameter<"::forsyde::Extent">:$shape,
                         OptionalParameter<"::mlir::StringAttr">:$cType,
                         DefaultValuedParameter<"int64_t", "1">:$rate);
   let builders = [AttrBuilder<(ins "::llvm::StringRef":$name,
-      "::llvm::ArrayRef<int64_t>":$shape, "::mlir::StringAttr":$cType), [{
+      "::forsyde::ShapeRef":$shape, "::mlir::StringAttr":$cType), [{
     return $_get($_ctxt, name, shape, cType, 1);
   }]>];
   let assemblyFormat = [{
@@ -176,7 +227,7 @@ def ForSyDe_AxesAccessAttr : ForSyDe_Attr<"AxesAccess", "axes"> {
     named broadcast. `#forsyde.axes<[1, 0] of [4, 3]>` transposes.
   }];
   let parameters = (ins ArrayRefParameter<"int64_t">:$axes,
-                        ArrayRefParameter<"int64_t">:$shape);
+                        ArrayRefParameter<"::forsyde::Extent">:$shape);
   let assemblyFormat = "`<` `[` $axes `]` `of` ` ` `[` $shape `]` `>`";
 }
 
@@ -208,7 +259,7 @@ def ForSyDe_WindowAccessAttr : ForSyDe_Attr<"WindowAccess", "window"> {
                         ArrayRefParameter<"int64_t">:$last,
                         EnumParameter<ForSyDe_Border>:$border,
                         OptionalArrayRefParameter<"int64_t">:$stride,
-                        OptionalArrayRefParameter<"int64_t">:$shape,
+                        OptionalArrayRefParameter<"::forsyde::Extent">:$shape,
                         OptionalParameter<"::mlir::DenseElementsAttr">:$fill);
   let assemblyFormat = [{
     `<` `[` $first `]` `to` ` ` `[` $last `]` $border
@@ -218,7 +269,7 @@ def ForSyDe_WindowAccessAttr : ForSyDe_Attr<"WindowAccess", "window"> {
     /// The number of lanes in the window.
     int64_t getNumPoints() const;
     /// The array of pieces that `lanes` read through it.
-    ::llvm::ArrayRef<int64_t> getShape(::llvm::ArrayRef<int64_t> lanes) const {
+    ShapeRef getShape(ShapeRef lanes) const {
       return getShape().empty() ? lanes : getShape();
     }
     int64_t getStride(size_t axis) const {
@@ -243,7 +294,7 @@ def ForSyDe_AccessArrayAttr : TypedArrayAttrBase<
                ForSyDe_HistoryAccessAttr]>, "array of accesses">;
 
 // A token's value: a one-dimensional tensor of its elements or, when those are
-// records, of its bytes as i8.
+// records, of its bytes as i8. See `getTokenAttr` for a dynamic token.
 def ForSyDe_TokenAttr : ElementsAttrBase<
     CPred<"::llvm::isa<::mlir::DenseElementsAttr>($_self)">, "token value"> {
   let storageType = "::mlir::DenseElementsAttr";

@@ -39,8 +39,7 @@ bool isDataflow(mlir::Operation *root);
 /// Adds a `parallelmapSY` that only rearranges: each lane hands on what it
 /// reads, which is `piece` elements.
 mlir::Value createRearrangement(mlir::OpBuilder &builder, mlir::Location loc,
-                                llvm::StringRef id,
-                                llvm::ArrayRef<int64_t> lanes,
+                                llvm::StringRef id, ShapeRef lanes,
                                 mlir::Value input, mlir::Attribute access,
                                 int64_t piece);
 

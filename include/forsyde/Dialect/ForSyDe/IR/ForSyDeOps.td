@@ -170,17 +170,18 @@ def ForSyDe_ParallelMapOp : ForSyDe_ComputeOp<"parallelmapSY"> {
     }
     ```
   }];
-  let arguments = (ins StrAttr:$id, DenseI64ArrayAttr:$lanes,
+  let arguments = (ins StrAttr:$id, ForSyDe_ExtentsAttr:$lanes,
                        Variadic<ForSyDe_SignalType>:$inputs,
                        ForSyDe_AccessArrayAttr:$accesses, UnitAttr:$split);
   let results = (outs Variadic<ForSyDe_SignalType>:$outputs);
   let assemblyFormat = [{
-    $id (`split` $split^)? $lanes ` ` `(` $inputs `)` $accesses attr-dict
+    $id (`split` $split^)? custom<Shape>($lanes) ` ` `(` $inputs `)` $accesses
+    attr-dict
     `:` functional-type($inputs, $outputs) $region
   }];
   let hasCanonicalizer = 1;
   let extraClassDeclaration = [{
-    int64_t getNumLanes();
+    Extent getNumLanes();
   }];
 }
 
@@ -334,9 +335,9 @@ def ForSyDe_IndexOp : ForSyDe_ProcessOp<"indexSY", [Pure]> {
         : !forsyde.signal<6xi32>, !forsyde.signal<6xi32>
     ```
   }];
-  let arguments = (ins StrAttr:$id, DenseI64ArrayAttr:$lanes);
+  let arguments = (ins StrAttr:$id, ForSyDe_ExtentsAttr:$lanes);
   let results = (outs Variadic<ForSyDe_SignalType>:$outputs);
-  let assemblyFormat = "$id $lanes attr-dict `:` type($outputs)";
+  let assemblyFormat = "$id custom<Shape>($lanes) attr-dict `:` type($outputs)";
 }
 
 def ForSyDe_TickOp : ForSyDe_ProcessOp<"tickSY", [Pure]> {
@@ -361,12 +362,14 @@ def ForSyDe_TickOp : ForSyDe_ProcessOp<"tickSY", [Pure]> {
 // The region is `T f(T, T)` on elements. The input is an array of the shape
 // [outer, length, inner], whose rows run along the middle axis.
 class ForSyDe_RowFoldOp<string mnemonic> : ForSyDe_ComputeOp<mnemonic> {
-  let arguments = (ins StrAttr:$id, I64Attr:$length, ForSyDe_SignalType:$input,
-                       UnitAttr:$associative, ForSyDe_CountAttr:$inner);
+  let arguments = (ins StrAttr:$id, ForSyDe_ExtentAttr:$length,
+                       ForSyDe_SignalType:$input, UnitAttr:$associative,
+                       ForSyDe_PositiveExtentAttr:$inner);
   let results = (outs ForSyDe_SignalType:$output);
   let assemblyFormat = [{
-    $id (`associative` $associative^)? `rows_of` $length (`inner` $inner^)?
-    ` ` `(` $input `)` attr-dict `:` functional-type($input, $output) $region
+    $id (`associative` $associative^)? `rows_of` custom<Extent>($length)
+    (`inner` custom<Extent>($inner)^)? ` ` `(` $input `)` attr-dict
+    `:` functional-type($input, $output) $region
   }];
 }
 
@@ -494,15 +497,16 @@ def ForSyDe_IterateOp : ForSyDe_ProcessOp<"iterateSY", [
     }
     ```
   }];
-  let arguments = (ins StrAttr:$id, I64Attr:$count,
+  let arguments = (ins StrAttr:$id, ForSyDe_ExtentAttr:$count,
                        Variadic<ForSyDe_SignalType>:$inputs,
                        DenseI64ArrayAttr:$feeds, OptionalAttr<I64Attr>:$stop,
                        OptionalAttr<I64Attr>:$limit);
   let results = (outs Variadic<ForSyDe_SignalType>:$outputs);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    $id `count` $count (`limit` $limit^)? ` ` `(` $inputs `)` `feeds` $feeds
-    (`stop` $stop^)? attr-dict `:` functional-type($inputs, $outputs) $region
+    $id `count` custom<Extent>($count) (`limit` $limit^)? ` ` `(` $inputs `)`
+    `feeds` $feeds (`stop` $stop^)? attr-dict
+    `:` functional-type($inputs, $outputs) $region
   }];
   let hasVerifier = 0;
   let hasRegionVerifier = 1;

@@ -3,6 +3,7 @@
 #ifndef FORSYDE_DIALECT_FORSYDE_IR_FORSYDETYPES_H
 #define FORSYDE_DIALECT_FORSYDE_IR_FORSYDETYPES_H
 
+#include "forsyde/Dialect/ForSyDe/IR/Extent.h"
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/Dialect.h"
@@ -39,17 +40,33 @@ inline SignalType getSignalType(mlir::Value signal) {
 }
 
 /// The value of a token whose image in memory is `bytes`. Missing bytes are
-/// zero, so a large token of zeros needs none.
+/// zero, so a large token of zeros needs none. The value of a dynamic token is
+/// a pattern that repeats, of as many elements as always divide its size.
 mlir::DenseElementsAttr getTokenAttr(SignalType type,
                                      llvm::ArrayRef<char> bytes = {});
 /// The image in memory of a token's value; of a splat, just one element.
 llvm::SmallVector<char> getTokenImage(mlir::DenseElementsAttr value);
 
-/// Parses and prints `f32` or `4xf32`.
-mlir::ParseResult parseSizeAndElement(mlir::AsmParser &parser, int64_t &size,
+/// The dynamic sizes of the module around `op`, in the order of the C API.
+ShapeRef getDynamicSizes(mlir::Operation *op);
+
+/// An op holds a constant extent as an `i64`. A shape may be an array of them.
+mlir::Attribute getExtentAttr(mlir::MLIRContext *context, Extent extent);
+Extent getExtent(mlir::Attribute attribute);
+ShapeRef getShape(mlir::Attribute attribute);
+
+/// Parses and prints `f32`, `4xf32` or `(N:100)xf32`.
+mlir::ParseResult parseSizeAndElement(mlir::AsmParser &parser, Extent &size,
                                       mlir::Type &element);
-void printSizeAndElement(mlir::AsmPrinter &printer, int64_t size,
+void printSizeAndElement(mlir::AsmPrinter &printer, Extent size,
                          mlir::Type element);
+/// The directives `custom<Extent>` and `custom<Shape>`.
+mlir::ParseResult parseExtent(mlir::AsmParser &parser, mlir::Attribute &extent);
+void printExtent(mlir::AsmPrinter &printer, mlir::Operation *,
+                 mlir::Attribute extent);
+mlir::ParseResult parseShape(mlir::AsmParser &parser, mlir::Attribute &shape);
+void printShape(mlir::AsmPrinter &printer, mlir::Operation *,
+                mlir::Attribute shape);
 
 } // namespace forsyde
 

@@ -28,37 +28,48 @@ struct Interval {
   }
 };
 
-/// A constant plus multiples of values.
+/// An extent plus multiples of values. Neither that extent nor a factor varies
+/// within a launch, so it is still called the constant.
 class Index {
 public:
-  using Term = std::pair<mlir::Value, int64_t>;
+  using Term = std::pair<mlir::Value, Extent>;
 
   Index(int64_t constant = 0) : constant(constant) {}
+  Index(Extent constant) : constant(constant) {}
   /// Looks through constants and through `plan.index`.
   Index(mlir::Value value);
   /// Gives the dimensions and then the symbols of `expr`, which must be linear.
   Index(mlir::AffineExpr expr, llvm::ArrayRef<Index> dimensions,
         llvm::ArrayRef<Index> symbols = {});
 
-  bool isConstant() const { return terms.empty(); }
-  int64_t getConstant() const { return constant; }
+  /// Whether it is one number at all items and all sizes.
+  bool isConstant() const { return terms.empty() && constant.isConstant(); }
+  /// Whether it is the same at all items and in all blocks.
+  bool isExtent() const { return terms.empty(); }
+  /// Whether a dynamic size stands in the sum.
+  bool isDynamic() const;
+  Extent getConstant() const { return constant; }
   llvm::ArrayRef<Term> getTerms() const { return terms; }
-  int64_t getFactor(mlir::Value value) const;
+  Extent getFactor(mlir::Value value) const;
   /// The largest number known to divide this index; 0 for zero.
   int64_t getDivisor() const;
   /// What the definitions of its values allow.
   Interval getRange() const;
+  /// Whether those show that it is less than `bound`, whatever the sizes are.
+  bool isLessThan(Extent bound) const;
+  /// A bound from above, if they give one. It may be dynamic.
+  std::optional<Extent> getGreatest() const;
   /// The sum with each value replaced by what `replace` gives for it.
   Index substitute(llvm::function_ref<Index(mlir::Value)> replace) const;
 
   Index operator+(const Index &other) const;
   Index operator-(const Index &other) const { return *this + other * -1; }
-  Index operator*(int64_t factor) const;
+  Index operator*(Extent factor) const;
   bool operator==(const Index &other) const;
   bool operator!=(const Index &other) const { return !(*this == other); }
 
 private:
-  int64_t constant;
+  Extent constant;
   /// No factor is zero. The order is that in which the values came in.
   llvm::SmallVector<Term, 3> terms;
 };
@@ -68,9 +79,16 @@ using Indices = llvm::SmallVector<Index, 4>;
 /// Whether each result is a sum of multiples, with no division.
 bool isLinear(mlir::AffineMap map);
 Indices getIndices(Indexed op);
-/// The map of some indices, and the operands that it then needs.
-std::pair<mlir::AffineMap, llvm::SmallVector<mlir::Value>>
-getMapAndOperands(mlir::MLIRContext *context, llvm::ArrayRef<Index> indices);
+/// The map of some indices, and the operands and symbols that it then needs.
+struct IndexMap {
+  IndexMap(mlir::MLIRContext *context, llvm::ArrayRef<Index> indices);
+  /// Gives the symbols to an op that has the rest.
+  void addSymbols(mlir::Operation *op) const;
+
+  mlir::AffineMap map;
+  llvm::SmallVector<mlir::Value> operands;
+  Shape symbols;
+};
 void setIndices(Indexed op, llvm::ArrayRef<Index> indices);
 /// Whether a `plan.forall` lies within `op`.
 bool holdsForall(mlir::Operation *op);
@@ -80,8 +98,7 @@ Indices getCoordinates(mlir::Block &block);
 
 /// The row-major number of an element. The first extent is not needed, and so
 /// may be left out.
-Index linearize(llvm::ArrayRef<Index> coordinates,
-                llvm::ArrayRef<int64_t> shape);
+Index linearize(llvm::ArrayRef<Index> coordinates, ShapeRef shape);
 /// The elements from the start of a view's source to its own.
 Index getOffset(ViewOp view);
 

@@ -36,9 +36,9 @@ def Plan_RefType : TypeDef<PlanDialect, "Ref"> {
     kernel. Unlike a `memref`, it may hold records and names no memory space:
     the target chooses between registers, shared and global memory.
   }];
-  let parameters = (ins "int64_t":$size, "::mlir::Type":$elementType);
+  let parameters = (ins "::forsyde::Extent":$size, "::mlir::Type":$elementType);
   let builders = [
-    TypeBuilderWithInferredContext<(ins "int64_t":$size,
+    TypeBuilderWithInferredContext<(ins "::forsyde::Extent":$size,
                                         "::mlir::Type":$elementType), [{
       return $_get(elementType.getContext(), size, elementType);
     }]>,
@@ -48,7 +48,7 @@ def Plan_RefType : TypeDef<PlanDialect, "Ref"> {
   ];
   let assemblyFormat = "`<` custom<SizeAndElement>($size, $elementType) `>`";
   let extraClassDeclaration = [{
-    int64_t getBytes() const {
+    Extent getBytes() const {
       return getSize() * getElementBytes(getElementType());
     }
     int64_t getAlignment() const {
@@ -85,7 +85,7 @@ def Plan_AccessAttr : AttrDef<PlanDialect, "Access"> {
     ```
   }];
   let parameters = (ins "::mlir::AffineMap":$map,
-                        OptionalArrayRefParameter<"int64_t">:$shape,
+                        OptionalArrayRefParameter<"::forsyde::Extent">:$shape,
                         OptionalArrayRefParameter<"int64_t">:$window,
                         OptionalParameter<"std::optional<Border>">:$border,
                         OptionalParameter<"::mlir::DenseElementsAttr">:$fill);
@@ -97,7 +97,7 @@ def Plan_AccessAttr : AttrDef<PlanDialect, "Access"> {
   let extraClassDeclaration = [{
     /// The access by which each of `lanes` reads its own piece.
     static AccessAttr getOwn(::mlir::MLIRContext *context,
-                             ::llvm::ArrayRef<int64_t> lanes);
+                             ShapeRef lanes);
     /// Whether each lane reads only its own pieces, at whatever ticks.
     bool keepsToLane() const;
     int64_t getNumPoints() const { return ::llvm::product_of(getWindow()); }
@@ -118,7 +118,7 @@ def Plan_StepAttr : AttrDef<PlanDialect, "Step"> {
   }];
   let parameters = (ins "int64_t":$number,
                         EnumParameter<Plan_Schedule>:$schedule,
-                        "int64_t":$lanes,
+                        "::forsyde::Extent":$lanes,
                         OptionalParameter<"::mlir::StringAttr">:$host);
   let assemblyFormat = "`<` struct(params) `>`";
 }

@@ -14,7 +14,7 @@ def Plan_Stage : OpInterface<"Stage"> {
     InterfaceMethod<"The name of the process that it comes from.",
                     "::llvm::StringRef", "getId">,
     InterfaceMethod<"Its lanes, among which its results are divided equally.",
-                    "int64_t", "getNumLanes">
+                    "::forsyde::Extent", "getNumLanes">
   ];
   let verify = "return ::forsyde::plan::verifyStage($_op);";
 }
@@ -22,8 +22,9 @@ def Plan_Stage : OpInterface<"Stage"> {
 def Plan_Indexed : OpInterface<"Indexed"> {
   let cppNamespace = "::forsyde::plan";
   let description = [{
-    An op of a kernel whose indices are a linear affine map of its operands.
-    Index.h reads and writes them.
+    An op of a kernel whose indices are a linear affine map of its operands. The
+    map's symbols are the dynamic extents in the op's `plan.symbols`. Index.h
+    reads and writes them.
   }];
   let methods = [
     InterfaceMethod<"", "::mlir::AffineMapAttr", "getMapAttr">,

@@ -43,7 +43,8 @@ def Plan_ForallOp : Plan_IndexedOp<"forall", [
     - unless it is a group of one lane's ticks, it starts a multiple of its
       width from the start of the box or the block, in which `slack` more items
       follow;
-    - its `wide` copies are aligned as they say.
+    - its `wide` copies are aligned as they say;
+    - each of the dynamic `pitches` is a multiple of a GPU's vector of bytes.
 
     `box` and `group` may be shorter than `shape`. Their last entry then counts
     through all the remaining axes, row-major. If `group` does not divide `box`,
@@ -65,7 +66,7 @@ def Plan_ForallOp : Plan_IndexedOp<"forall", [
     }
     ```
   }];
-  let arguments = (ins DenseI64ArrayAttr:$shape,
+  let arguments = (ins ForSyDe_ExtentsAttr:$shape,
                        OptionalAttr<Plan_ExtentsAttr>:$box,
                        OptionalAttr<AffineMapAttr>:$map,
                        Variadic<Index>:$mapOperands,
@@ -73,20 +74,21 @@ def Plan_ForallOp : Plan_IndexedOp<"forall", [
                        OptionalAttr<DenseI64ArrayAttr>:$after,
                        OptionalAttr<Plan_ExtentsAttr>:$group,
                        OptionalAttr<Plan_ExtentsAttr>:$patch,
-                       Plan_CountAttr<0>:$slack, UnitAttr:$unroll);
+                       Plan_CountAttr<0>:$slack, UnitAttr:$unroll,
+                       OptionalAttr<ForSyDe_ShapeAttr>:$pitches);
   let regions = (region SizedRegion<1>:$general, MaxSizedRegion<1>:$main);
   let assemblyFormat = [{
-    custom<DimensionList>($shape)
+    custom<Axes>($shape)
     (`box` $box^ `within` custom<Indices>($map, $mapOperands))?
     (`group` $group^)? (`unroll` $unroll^)? attr-dict-with-keyword $general
     (`main` $main^)?
   }];
-  let builders = [OpBuilder<(ins "::llvm::ArrayRef<int64_t>":$shape)>];
+  let builders = [OpBuilder<(ins "::forsyde::ShapeRef":$shape)>];
   let hasVerifier = 0;
   let hasRegionVerifier = 1;
   let extraClassDeclaration = [{
     bool isRoot() { return ::llvm::isa<KernelOp>((*this)->getParentOp()); }
-    bool hasTicks() { return ::mlir::ShapedType::isDynamic(getShape()[0]); }
+    bool hasTicks() { return getShape()[0] == kTicks; }
     bool hasMain() { return !getMain().empty(); }
     /// The block that runs most items: `main` if there is one.
     ::mlir::Block &getMainBlock() {
@@ -95,8 +97,13 @@ def Plan_ForallOp : Plan_IndexedOp<"forall", [
     /// The block of `main`, which starts as a copy of `general`.
     ::mlir::Block &getOrCreateMain();
     void dropMain();
+
+    /// The items of a loop in a tile, whose number is never dynamic.
+    ::llvm::SmallVector<int64_t> getBoxOrShape() {
+      return getBox() ? ::llvm::to_vector(*getBox()) : toNumbers(getShape());
+    }
     /// The items from one step of `axis` to the next.
-    int64_t getStride(size_t axis) {
+    Extent getStride(size_t axis) {
       return ::llvm::product_of(getShape().drop_front(axis + 1));
     }
     /// The entries of `before`, `after` and `group`, present or not.
@@ -130,11 +137,11 @@ def Plan_ChunksOp : Plan_Op<"chunks", [
     On a GPU, `tiles` workgroups may share each part. The region then runs once
     for each of them, and gets its number as a third argument.
   }];
-  let arguments = (ins DenseI64ArrayAttr:$shape, Plan_CountAttr<1>:$size,
+  let arguments = (ins ForSyDe_ExtentsAttr:$shape, Plan_CountAttr<1>:$size,
                        Plan_CountAttr<1>:$tiles);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    custom<DimensionList>($shape) attr-dict-with-keyword $region
+    custom<Axes>($shape) attr-dict-with-keyword $region
   }];
   let hasVerifier = 1;
 }
@@ -202,10 +209,10 @@ def Plan_OperandOp : Plan_IndexedOp<"operand", [
     ```
   }];
   let arguments = !con(Plan_Indices,
-                       (ins DenseI64ArrayAttr:$shape, Plan_RefType:$target));
+                       (ins ForSyDe_ExtentsAttr:$shape, Plan_RefType:$target));
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    custom<Indices>($map, $mapOperands) `of` custom<DimensionList>($shape)
+    custom<Indices>($map, $mapOperands) `of` custom<Axes>($shape)
     `to` $target `:` type($target) attr-dict-with-keyword $region
   }];
   let extraClassDeclaration = [{
@@ -254,7 +261,7 @@ def Plan_IndexOp : Plan_IndexedOp<"index"> {
 }
 
 def Plan_DivideOp : Plan_IndexedOp<"divide"> {
-  let summary = "divide an index that is not negative by a constant";
+  let summary = "divide an index that is not negative by an extent";
   let description = [{
     ```mlir
     %row, %column = plan.divide [%lane, 640]
@@ -310,11 +317,11 @@ def Plan_ViewOp : Plan_IndexedOp<"view", [
     ```
   }];
   let arguments = !con((ins Plan_RefType:$source), Plan_Indices,
-      (ins DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$shape, UnitAttr:$filled,
+      (ins DefaultValuedAttr<ForSyDe_ExtentsAttr, "{}">:$shape, UnitAttr:$filled,
            UnitAttr:$prefetch, UnitAttr:$aligned));
   let results = (outs Plan_RefType:$result);
   let assemblyFormat = [{
-    $source `` custom<Indices>($map, $mapOperands) (`of` $shape^)?
+    $source `` custom<Indices>($map, $mapOperands) (`of` custom<Shape>($shape)^)?
     (`filled` $filled^)? (`prefetch` $prefetch^)? (`aligned` $aligned^)?
     attr-dict `:` type($source) `->` type($result)
   }];

@@ -18,6 +18,11 @@
 #include "forsyde/Dialect/Plan/IR/PlanTypes.h.inc"
 
 namespace forsyde::plan {
+/// In a shape, the axis of the ticks.
+constexpr int64_t kTicks = mlir::ShapedType::kDynamic;
+/// On an op with indices: the extents that the symbols of its map stand for.
+constexpr llvm::StringLiteral kSymbolsAttrName = "plan.symbols";
+
 mlir::LogicalResult verifyStage(mlir::Operation *op);
 mlir::LogicalResult verifyIndexed(mlir::Operation *op);
 } // namespace forsyde::plan

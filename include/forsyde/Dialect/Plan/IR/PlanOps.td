@@ -113,6 +113,7 @@ def Plan_KernelOp : Plan_UserOp<"kernel", [
     | `label` | its name for users, if that is not its symbol |
     | `guard` | one of `reads`, as in `plan.guard`; only running ticks have items |
     | `when_stale` | only the ticks whose guard is stale have items instead |
+    | `only_if` | an extent that is 1 at the dynamic sizes at which it runs, else 0 |
     | `workgroup` | the threads of a workgroup |
     | `max_workgroup` | a bound on those, if the runtime chooses them |
     | `look_back` | tiles wait for earlier ones, so they are started in order |
@@ -147,6 +148,7 @@ def Plan_KernelOp : Plan_UserOp<"kernel", [
                        OptionalAttr<StrAttr>:$label,
                        OptionalAttr<FlatSymbolRefAttr>:$guard,
                        UnitAttr:$when_stale,
+                       OptionalAttr<ForSyDe_ExtentAttr>:$only_if,
                        Plan_CountAttr<0>:$workgroup,
                        Plan_CountAttr<256>:$max_workgroup, UnitAttr:$look_back,
                        UnitAttr:$split, UnitAttr:$in_step,
@@ -172,9 +174,12 @@ def Plan_KernelOp : Plan_UserOp<"kernel", [
     }
     ::mlir::Operation *getRoot() { return &getBody()->back(); }
     /// The axes of the root's lanes.
-    ::llvm::ArrayRef<int64_t> getShape();
-    int64_t getNumLanes() { return ::llvm::product_of(getShape()); }
+    ShapeRef getShape();
+    Extent getNumLanes() { return ::llvm::product_of(getShape()); }
     bool isTiled();
+    /// Whether its lanes or any of its buffers have a dynamic size.
+    bool isDynamic();
+    Extent getCondition() { return getOnlyIf().value_or(1); }
     /// The items that a thread of a GPU takes or, if the kernel is tiled, a
     /// workgroup.
     int64_t getItemsAtOnce();
@@ -199,11 +204,13 @@ def Plan_ProgramOp : Plan_Op<"program", Plan_Steps> {
     `model` is the NAME of the C API. A block has at least one tick. A module
     has a program for the CPU, and one for the GPU unless nothing can run there.
     The latter may launch kernels on the host too. `cpu_only` says that no GPU
-    was planned for.
+    was planned for. `limits` has pairs of a dynamic extent and its greatest
+    value; the least is 1.
   }];
   let arguments = (ins StrAttr:$model, Plan_TargetAttr:$target,
                        UnitAttr:$cpu_only,
-                       OptionalAttr<Plan_DivisionAttr>:$division);
+                       OptionalAttr<Plan_DivisionAttr>:$division,
+                       OptionalAttr<ForSyDe_ShapeAttr>:$limits);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = "$model `on` `` $target attr-dict-with-keyword $region";
 }
@@ -235,12 +242,13 @@ def Plan_RepeatOp : Plan_UserOp<"repeat", Plan_Steps # [Plan_InProgram]> {
     in `plan.guard`. Once none of the present ticks is running, further rounds
     change no result, so the loop may look as seldom as it likes and end early.
   }];
-  let arguments = (ins I64Attr:$count, OptionalAttr<FlatSymbolRefAttr>:$counter,
+  let arguments = (ins ForSyDe_ExtentAttr:$count,
+                       OptionalAttr<FlatSymbolRefAttr>:$counter,
                        OptionalAttr<FlatSymbolRefAttr>:$active);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    $count (`counter` $counter^)? (`while` $active^)? attr-dict-with-keyword
-    $region
+    custom<Extent>($count) (`counter` $counter^)? (`while` $active^)?
+    attr-dict-with-keyword $region
   }];
 }
 

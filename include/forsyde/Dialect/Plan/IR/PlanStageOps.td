@@ -61,15 +61,15 @@ def Plan_MapOp : Plan_StageOp<"map", [
     }
     ```
   }];
-  let arguments = (ins StrAttr:$id, DenseI64ArrayAttr:$shape,
+  let arguments = (ins StrAttr:$id, ForSyDe_ExtentsAttr:$shape,
       Plan_Signals:$inputs,
       TypedArrayAttrBase<Plan_AccessAttr, "array of accesses">:$accesses,
       UnitAttr:$split, UnitAttr:$ends_iteration);
   let results = (outs Plan_Signals:$outputs);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    $id (`split` $split^)? $shape ` ` `(` $inputs `)` $accesses attr-dict
-    `:` functional-type($inputs, $outputs) $region
+    $id (`split` $split^)? custom<Shape>($shape) ` ` `(` $inputs `)` $accesses
+    attr-dict `:` functional-type($inputs, $outputs) $region
   }];
   let extraClassDeclaration = [{
     AccessAttr getAccess(size_t input) {
@@ -80,9 +80,9 @@ def Plan_MapOp : Plan_StageOp<"map", [
 
 def Plan_CoordinatesOp : Plan_StageOp<"coordinates"> {
   let summary = "each lane's coordinates, as `i32`";
-  let arguments = (ins StrAttr:$id, DenseI64ArrayAttr:$shape);
+  let arguments = (ins StrAttr:$id, ForSyDe_ExtentsAttr:$shape);
   let results = (outs Plan_Signals:$outputs);
-  let assemblyFormat = "$id $shape attr-dict `:` type($outputs)";
+  let assemblyFormat = "$id custom<Shape>($shape) attr-dict `:` type($outputs)";
 }
 
 def Plan_TickOp : Plan_StageOp<"tick"> {
@@ -179,10 +179,11 @@ class Plan_FoldOp<string mnemonic, dag inputs, list<Trait> traits = []>
   let regions = (region SizedRegion<1>:$region);
 }
 
-defvar Plan_Runs = (ins Plan_CountAttr<1>:$length, Plan_CountAttr<1>:$run,
+defvar Plan_Runs = (ins ForSyDe_PositiveExtentAttr:$length,
+                        ForSyDe_PositiveExtentAttr:$run,
                         UnitAttr:$associative, Plan_CountAttr<0>:$workgroup);
-defvar Plan_Rows = (ins Plan_CountAttr<1>:$inner, Plan_CountAttr<1>:$batch,
-                        Plan_CountAttr<0>:$leaf);
+defvar Plan_Rows = (ins ForSyDe_PositiveExtentAttr:$inner,
+                        Plan_CountAttr<1>:$batch, Plan_CountAttr<0>:$leaf);
 
 def Plan_ReduceOp : Plan_FoldOp<"reduce", !con(
     (ins ForSyDe_SignalType:$input), Plan_Runs, Plan_Rows)> {
@@ -200,6 +201,9 @@ def Plan_ReduceOp : Plan_FoldOp<"reduce", !con(
     together: the same run of a `batch` of neighbouring rows. Such a run is up
     to three levels of the tree, and the lowest has runs of `leaf` elements, by
     default a 1,024th of it. If `leaf` is the whole row, that is taken in order.
+
+    Without a workgroup, a `leaf` says that a lane takes a row of dynamic length
+    through all the levels of its tree.
 
     ```mlir
     %y = plan.reduce "sums" (%x) {length = 64, run = 32}
@@ -259,8 +263,9 @@ def Plan_SortOp : Plan_StageOp<"sort"> {
 def Plan_ScatterOp : Plan_FoldOp<"scatter", (ins
     ForSyDe_SignalType:$indices, ForSyDe_SignalType:$values,
     Optional<ForSyDe_SignalType>:$base, Optional<ForSyDe_SignalType>:$order,
-    Plan_CountAttr<1>:$run, UnitAttr:$associative, Plan_CountAttr<0>:$workgroup,
-    Plan_CountAttr<1>:$batch, Plan_CountAttr<1>:$parts, UnitAttr:$direct),
+    ForSyDe_PositiveExtentAttr:$run, UnitAttr:$associative,
+    Plan_CountAttr<0>:$workgroup, Plan_CountAttr<1>:$batch,
+    Plan_CountAttr<1>:$parts, UnitAttr:$direct),
     [AttrSizedOperandSegments]> {
   let summary = "fold each value into the bin at its index";
   let description = [{
@@ -280,9 +285,9 @@ def Plan_ScatterOp : Plan_FoldOp<"scatter", (ins
     `:` functional-type(operands, $outputs) $region
   }];
   let extraClassDeclaration = [{
-    int64_t getNumRuns();
+    Extent getNumRuns();
     /// The bins of one set.
-    int64_t getNumBins();
+    Extent getNumBins();
   }];
 }
 
@@ -352,7 +357,7 @@ def Plan_FeedbackOp : Plan_StageOp<"feedback", [
     | `narrow` | The ticks that it takes in order after all are faster on the CPU |
     | `forced` | For tests: a segment's ticks, its warm-up and the most repairs |
   }];
-  let arguments = (ins StrAttr:$id, Plan_CountAttr<1>:$lanes,
+  let arguments = (ins StrAttr:$id, ForSyDe_PositiveExtentAttr:$lanes,
                        FlatSymbolRefArrayAttr:$next,
                        OptionalAttr<FlatSymbolRefArrayAttr>:$combine,
                        OptionalAttr<FlatSymbolRefArrayAttr>:$identities,
@@ -365,7 +370,7 @@ def Plan_FeedbackOp : Plan_StageOp<"feedback", [
     $id `to` $next (`:` type($outputs)^)? attr-dict-with-keyword $region
   }];
   let builders = [OpBuilder<(ins "::mlir::TypeRange":$outputs,
-      "::llvm::StringRef":$id, "int64_t":$lanes, "::mlir::ArrayAttr":$next), [{
+      "::llvm::StringRef":$id, "::forsyde::Extent":$lanes, "::mlir::ArrayAttr":$next), [{
     build($_builder, $_state, outputs, id, lanes, next, {}, {}, {}, {},
           /*narrow=*/false, {});
   }]>];
@@ -422,7 +427,7 @@ def Plan_LoopOp : Plan_Op<"loop", [Plan_InScope, SingleBlock]> {
     have ended. The swaps go on regardless, so after the last round the results
     of a stale tick are fetched from the other buffer.
   }];
-  let arguments = (ins StrAttr:$id, Plan_CountAttr<1>:$count,
+  let arguments = (ins StrAttr:$id, ForSyDe_PositiveExtentAttr:$count,
                        Plan_Signals:$inits, DenseI64ArrayAttr:$feeds,
                        UnitAttr:$stops);
   let results = (outs Plan_Signals:$outputs);

@@ -37,14 +37,18 @@ constexpr llvm::StringRef kFollowsLoop =
 /// The most that one read may hold in an item's private memory.
 constexpr int64_t kMaxPieceBytes = 1024;
 
-inline int64_t getSize(mlir::Value signal) {
+inline bool isSmallPiece(Extent bytes) {
+  return bytes.isConstant() && bytes <= kMaxPieceBytes;
+}
+
+inline Extent getSize(mlir::Value signal) {
   return getSignalType(signal).getSize();
 }
 /// The bytes of `count` of the signal's elements.
-inline int64_t getBytes(mlir::Value signal, int64_t count) {
+inline Extent getBytes(mlir::Value signal, Extent count) {
   return count * getElementBytes(getSignalType(signal).getElementType());
 }
-inline SignalType getTypeOfSize(mlir::Value signal, int64_t size) {
+inline SignalType getTypeOfSize(mlir::Value signal, Extent size) {
   return SignalType::get(size, getSignalType(signal).getElementType());
 }
 
@@ -64,6 +68,9 @@ inline mlir::StringAttr getWhyHost(mlir::Operation *stage) {
 bool hasNest(mlir::Operation *stage);
 /// Whether the signal is known to be the same at all the ticks of a block.
 bool isInvariant(mlir::Value signal);
+/// Whether the size of any signal that `op` reads or writes is dynamic.
+bool isDynamic(mlir::Operation *op);
+
 /// Whether the stage shares its kernel with no other process.
 bool isSplit(mlir::Operation *stage);
 /// Whether the stage is part of a program for the GPU, and runs there.

@@ -21,12 +21,13 @@ struct Footprint {
     llvm::SmallVector<ViewOp, 1> views;
   };
 
-  int64_t getBytes(int64_t count) const;
+  Extent getBytes(Extent count) const;
   /// Joins the spans that touch, as they are for `items` neighbouring items.
   llvm::SmallVector<Span> merge(int64_t items = 1) const;
 
   mlir::Value buffer;
-  /// A sum of coordinates and of values from outside the loop.
+  /// A sum of coordinates, of values from outside the loop and of dynamic
+  /// sizes.
   Index base;
   /// What `base` grows by from one item to the next on the last axis.
   int64_t step;
@@ -63,7 +64,7 @@ bool isWritten(mlir::Value ref, mlir::Block &block);
 /// axes before, and edges lie only at its ends. A row is as long as can be,
 /// unless items need their coordinates and `isGoodLength` takes a shorter one.
 size_t chooseRowAxis(ForallOp forall,
-                     llvm::function_ref<bool(int64_t length)> isGoodLength);
+                     llvm::function_ref<bool(Extent length)> isGoodLength);
 
 } // namespace forsyde::plan
 

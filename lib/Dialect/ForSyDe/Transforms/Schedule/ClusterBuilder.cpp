@@ -6,14 +6,14 @@
 using namespace mlir;
 using namespace forsyde;
 using namespace forsyde::schedule;
-using Shape = PeriodBuilder::Shape;
+using Numbers = PeriodBuilder::Numbers;
 
 /// A function with more local memory than this runs on the CPU.
 constexpr int64_t kMaxDeviceBytes = 32 << 10;
 
 static int64_t countLanes(Operation *process) {
   auto map = dyn_cast<ParallelMapOp>(process);
-  return map ? map.getNumLanes() : 1;
+  return map ? int64_t(map.getNumLanes()) : 1;
 }
 
 /// Finds the cluster's lanes, and checks that its members can be calls.
@@ -108,7 +108,7 @@ static std::pair<Value, Attribute> addInput(PeriodBuilder &b, Cluster &cluster,
   }
   auto [signal, access] = b.liftInput(map, index, firings);
   if (!isa<LaneAccessAttr>(access)) {
-    Shape shape = {firings};
+    Numbers shape = {firings};
     llvm::append_range(shape, map.getLanes());
     signal = b.rearrange(shape, signal, access, piece);
   }
@@ -198,7 +198,7 @@ LogicalResult schedule::buildCluster(PeriodBuilder &b,
   std::string name = getName(cluster);
   Location loc = b.getFusedLoc(llvm::map_to_vector(
       cluster.members, [](Operation *member) { return member->getLoc(); }));
-  auto map = ParallelMapOp::create(b, loc, types, name, ArrayRef(cluster.lanes),
+  auto map = ParallelMapOp::create(b, loc, types, name, ShapeRef{cluster.lanes},
                                    inputs, b.getArrayAttr(accesses));
   for (Operation *member : llvm::reverse(cluster.members)) {
     b.enter(member);

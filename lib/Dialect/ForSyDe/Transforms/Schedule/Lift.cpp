@@ -12,7 +12,7 @@
 using namespace mlir;
 using namespace forsyde;
 using namespace forsyde::schedule;
-using Shape = PeriodBuilder::Shape;
+using Numbers = PeriodBuilder::Numbers;
 
 static constexpr StringLiteral kFirings = ForSyDeDialect::kFiringsAttrName;
 
@@ -46,8 +46,8 @@ bool schedule::isWire(Operation *process) {
           llvm::hasSingleElement(process->getRegion(0).front()));
 }
 
-static Shape prepend(int64_t first, ArrayRef<int64_t> rest) {
-  Shape all = {first};
+static Numbers prepend(int64_t first, ArrayRef<int64_t> rest) {
+  Numbers all = {first};
   llvm::append_range(all, rest);
   return all;
 }
@@ -78,9 +78,8 @@ Value PeriodBuilder::get(Value old) {
 Value PeriodBuilder::get(Value old, int64_t tokens) {
   if (!isConstant(old) || tokens == 1)
     return get(old);
-  return rearrange(
-      {tokens, getSize(old)}, get(old),
-      getAttr<AxesAccessAttr>(ArrayRef<int64_t>{1}, ArrayRef(getSize(old))), 1);
+  return rearrange({tokens, getSize(old)}, get(old),
+                   getAxes(ArrayRef<int64_t>{1}, ArrayRef(getSize(old))), 1);
 }
 
 void PeriodBuilder::define(ValueRange old, ValueRange values) {
@@ -110,7 +109,7 @@ void PeriodBuilder::inheritOverrides(Operation *op) {
 Value PeriodBuilder::rearrange(ArrayRef<int64_t> lanes, Value input,
                                Attribute access, int64_t piece) {
   Value result = createRearrangement(*this, getLoc(), getProcessId(process),
-                                     lanes, input, access, piece);
+                                     toShape(lanes), input, access, piece);
   inheritOverrides(result.getDefiningOp());
   return result;
 }
@@ -119,10 +118,9 @@ Value PeriodBuilder::transpose(Value input, int64_t rows, int64_t columns) {
   if (rows == 1 || columns == 1 || getSize(input) == 0)
     return input;
   int64_t piece = getSize(input) / (rows * columns);
-  return rearrange(
-      {columns, rows}, input,
-      getAttr<AxesAccessAttr>(Shape{1, 0, -1}, Shape{rows, columns, piece}),
-      piece);
+  return rearrange({columns, rows}, input,
+                   getAxes(Numbers{1, 0, -1}, Numbers{rows, columns, piece}),
+                   piece);
 }
 
 //===----------------------------------------------------------------------===//
@@ -149,8 +147,8 @@ std::pair<Value, Attribute>
 PeriodBuilder::liftInput(ParallelMapOp map, size_t input, int64_t firings) {
   Value old = map.getInputs()[input];
   Attribute access = map.getAccesses()[input];
-  ArrayRef<int64_t> lanes = map.getLanes();
-  Shape none(lanes.size(), 0);
+  Numbers lanes = toNumbers(map.getLanes());
+  Numbers none(lanes.size(), 0);
   if (auto history = dyn_cast<HistoryAccessAttr>(access))
     return {get(old, firings), getWindow(prepend(1 - history.getTicks(), none),
                                          prepend(0, none), Border::Past)};
@@ -159,18 +157,19 @@ PeriodBuilder::liftInput(ParallelMapOp map, size_t input, int64_t firings) {
     return {get(old, firings),
             getWindow(prepend(0, window.getFirst()),
                       prepend(0, window.getLast()), window.getBorder(),
-                      isStrided ? prepend(1, window.getStride()) : Shape(),
-                      isStrided ? prepend(firings, window.getShape()) : Shape(),
+                      isStrided ? prepend(1, window.getStride()) : Numbers(),
+                      isStrided ? prepend(firings, toNumbers(window.getShape()))
+                                : Numbers(),
                       window.getFill())};
   }
   bool isWhole = isa<WholeAccessAttr>(access);
   if (isConstant(old) ? isWhole : isa<LaneAccessAttr>(access))
     return {get(old), access};
 
-  Shape axes = {-1}, shape = {getSize(old)};
+  Numbers axes = {-1}, shape = {getSize(old)};
   if (auto own = dyn_cast<AxesAccessAttr>(access)) {
     axes.assign(own.getAxes());
-    shape.assign(own.getShape());
+    shape = toNumbers(own.getShape());
   } else if (!isWhole) {
     axes.insert(axes.begin(), llvm::seq<int64_t>(lanes.size()).begin(),
                 llvm::seq<int64_t>(lanes.size()).end());
@@ -181,9 +180,8 @@ PeriodBuilder::liftInput(ParallelMapOp map, size_t input, int64_t firings) {
   for (int64_t &axis : axes)
     axis += axis >= 0;
   if (isConstant(old))
-    return {get(old), getAttr<AxesAccessAttr>(axes, shape)};
-  return {get(old),
-          getAttr<AxesAccessAttr>(prepend(0, axes), prepend(firings, shape))};
+    return {get(old), getAxes(axes, shape)};
+  return {get(old), getAxes(prepend(0, axes), prepend(firings, shape))};
 }
 
 void PeriodBuilder::liftMap(int64_t firings) {
@@ -198,8 +196,8 @@ void PeriodBuilder::liftMap(int64_t firings) {
                           [](Value old) -> Type { return getPeriodType(old); });
   auto map = ParallelMapOp::create(
       *this, types, getProcessId(process),
-      prepend(firings, wide ? wide.getLanes() : ArrayRef<int64_t>()), inputs,
-      getArrayAttr(accesses), process->hasAttr("split"));
+      toShape(prepend(firings, wide ? toNumbers(wide.getLanes()) : Numbers())),
+      inputs, getArrayAttr(accesses), process->hasAttr("split"));
   inheritOverrides(map);
   map.getRegion().takeBody(process->getRegion(0));
   define(process->getResults(), map.getResults());
@@ -289,7 +287,8 @@ LogicalResult PeriodBuilder::lift(Operation *op) {
     Value whole = getInputs().front();
     int64_t offset = 0;
     for (Value part : op->getResults()) {
-      Shape start = {0, offset}, shape = {firings, getSize(op->getOperand(0))};
+      Numbers start = {0, offset},
+              shape = {firings, getSize(op->getOperand(0))};
       define(part,
              rearrange({firings, getSize(part)}, whole,
                        getWindow(start, start, Border::Clamp, {1, 1}, shape),

@@ -29,7 +29,7 @@ bool isWire(mlir::Operation *process);
 class PeriodBuilder : public mlir::ImplicitLocOpBuilder {
 public:
   using Value = mlir::Value;
-  using Shape = llvm::SmallVector<int64_t>;
+  using Numbers = llvm::SmallVector<int64_t>;
 
   explicit PeriodBuilder(mlir::Block &body);
   PeriodBuilder(const PeriodBuilder &) = delete;
@@ -68,7 +68,12 @@ private:
                             llvm::ArrayRef<int64_t> stride = {},
                             llvm::ArrayRef<int64_t> shape = {},
                             mlir::DenseElementsAttr fill = {}) {
-    return getAttr<WindowAccessAttr>(first, last, border, stride, shape, fill);
+    return getAttr<WindowAccessAttr>(first, last, border, stride,
+                                     toShape(shape), fill);
+  }
+  mlir::Attribute getAxes(llvm::ArrayRef<int64_t> axes,
+                          llvm::ArrayRef<int64_t> shape) {
+    return getAttr<AxesAccessAttr>(axes, toShape(shape));
   }
   mlir::Operation *copy(mlir::ValueRange inputs, int64_t firings);
   void liftMap(int64_t firings);

@@ -64,7 +64,7 @@ SmallVector<Value> PeriodBuilder::splitFirings(OpOperand &use,
   if (readsHistory(use)) {
     auto map = cast<ParallelMapOp>(use.getOwner());
     auto [input, access] = liftInput(map, use.getOperandNumber(), firings);
-    Shape lanes = {firings};
+    Numbers lanes = {firings};
     llvm::append_range(lanes, map.getLanes());
     Type token = map.getRegion().getArgument(use.getOperandNumber()).getType();
     all = rearrange(lanes, input, access, getSignalOfToken(token).getSize());

@@ -40,7 +40,7 @@ Value ScatterTile::readOperand(const Index &position) {
 
 /// Visits the run's values that have a bin. A thread takes `perTurn` at once.
 void ScatterTile::forValues(int64_t perTurn, Visitor visit) {
-  auto take = [&](int64_t first, const Index &turn, int64_t steps) {
+  auto take = [&](const Index &first, const Index &turn, int64_t steps) {
     for (int64_t step = 0; step < steps; ++step) {
       Index position = firstRun * run + first + turn * steps + step;
       Index bin = item.load(read(op.getIndices(), position));
@@ -49,21 +49,20 @@ void ScatterTile::forValues(int64_t perTurn, Visitor visit) {
                   [&] { visit(value, bin, turn, step); });
     }
   };
-  auto build = [&](int64_t size, int64_t howMany) {
-    llvm::SaveAndRestore share(item.frequency, item.frequency *
-                                                   double(howMany) /
-                                                   double(op.getNumRuns()));
-    int64_t rest = size % perTurn;
-    if (size > rest)
-      item.spreadEach(size / perTurn,
-                      [&](const Index &turn) { take(0, turn, perTurn); });
-    if (rest != 0)
-      item.spreadEach(rest,
-                      [&](const Index &turn) { take(size - rest, turn, 1); });
+  auto build = [&](const Index &size, int64_t howMany) {
+    llvm::SaveAndRestore share(item.frequency,
+                               item.frequency * double(howMany) /
+                                   double(op.getNumRuns().getUsual()));
+    IndexBuilder::Division turns = item.divide(size, perTurn);
+    item.spreadEach(turns.quotient,
+                    [&](const Index &turn) { take(0, turn, perTurn); });
+    item.spreadEach(turns.remainder, [&](const Index &turn) {
+      take(turns.quotient * perTurn, turn, 1);
+    });
   };
   item.ifLess(
-      firstRun, count / run, [&] { build(run, count / run); },
-      [&] { build(count % run, 1); });
+      firstRun, count / run, [&] { build(run, (count / run).getUsual()); },
+      [&] { build(item.divide(count, run).remainder, 1); });
 }
 
 void ScatterTile::updateDirectly(Update kind) {
@@ -71,7 +70,8 @@ void ScatterTile::updateDirectly(Update kind) {
   constexpr int64_t kMaxSparseValuesPerBin = 16;
   // Unlike a CPU, a GPU does an atomic update as fast as a load, as long as
   // threads seldom meet at one address.
-  bool isSparse = isOnDevice(op) && count <= kMaxSparseValuesPerBin * bins;
+  bool isSparse = isOnDevice(op) &&
+                  count.getUsual() <= kMaxSparseValuesPerBin * bins.getUsual();
   forValues(1, [&](Value value, const Index &bin, const Index &, int64_t) {
     UpdateOp::create(item, kind, value, getResult(0, bin), isSparse);
   });
@@ -83,7 +83,8 @@ int64_t ScatterTile::countCopies() {
   constexpr int64_t kMaxHostCopies = 4, kMaxBytes = 32768, kValuesPerCopy = 4;
   int64_t copies = isOnDevice(op) ? forsydeGpu.warpSize : kMaxHostCopies;
   while (copies > 1 && (getBytes(output, span * copies) > kMaxBytes ||
-                        span * copies * kValuesPerCopy > std::min(run, count)))
+                        span * copies * kValuesPerCopy >
+                            std::min<int64_t>(run, count.getUsual())))
     copies /= 2;
   return copies;
 }
@@ -103,8 +104,8 @@ void ScatterTile::updateOwnBins(Update kind) {
   if (isDevice)
     perTurn = forsydeGpu.vectorBytes / getBytes(op.getIndices(), 1);
   if (isDevice && !op.getValues().getDefiningOp<SplatOp>())
-    perTurn =
-        std::min(perTurn, 2 * forsydeGpu.vectorBytes / getBytes(output, 1));
+    perTurn = std::min<int64_t>(perTurn, 2 * forsydeGpu.vectorBytes /
+                                             getBytes(output, 1));
   forValues(perTurn, [&](Value value, const Index &bin, const Index &turn,
                          int64_t step) {
     Index local = bin - firstBin;

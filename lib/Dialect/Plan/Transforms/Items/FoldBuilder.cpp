@@ -68,24 +68,27 @@ Value FoldBuilder::scanRun(const Scan &scan) {
   return total;
 }
 
-FoldBuilder::Run FoldBuilder::getRun(int64_t length, int64_t size) {
-  if (length % size == 0)
+FoldBuilder::Run FoldBuilder::getRun(Extent length, Extent size) {
+  if (length.isMultipleOf(size))
     return {lane * size, size};
-  auto [row, run] = item.divide(lane, llvm::divideCeilSigned(length, size));
+  auto [row, run] = item.divide(lane, ceilDiv(length, size));
   return {row * length + run * size,
           item.min(size, Index(length) - run * size)};
 }
 
-FoldBuilder::Places FoldBuilder::locateRun(const Rows &rows, int64_t size) {
+FoldBuilder::Places FoldBuilder::locateRun(const Rows &rows, Extent size) {
   if (rows.inner == 1) {
     Run run = getRun(rows.length, size);
-    return {run, [=](const Index &step) {
+    return {run, [=, row = lane](const Index &step) {
+    // A fused map would have to find a dynamic row again, by division.
+    if (!size.isConstant())
+      return Point({rows.getOuter(), size}, {row, step});
               return Point(getSize(rows.signal), run.start + step);
             }};
   }
   // Without a loop, neighbouring lanes can share vectors.
   maxUnrolledSteps = kRun;
-  int64_t runs = llvm::divideCeilSigned(rows.length, size);
+  Extent runs = ceilDiv(rows.length, size);
   Indices at = item.delinearize(lane, {rows.getOuter(), runs, rows.inner});
   Run run{at[1] * size, item.min(size, Index(rows.length) - at[1] * size)};
   return {run, [=](const Index &step) {
@@ -99,7 +102,10 @@ Refs FoldBuilder::build(ReduceOp op) {
   auto source = [&](const Index &step) {
     return read(op.getInput(), run.locate(step));
   };
-  return item.setResult(op, site, foldRun(run.count, source));
+  return item.setResult(op, site,
+                        op.getLeaf()
+                            ? walkTree(op.getLength(), op.getLeaf(), source)
+                            : foldRun(run.count, source));
 }
 
 Refs FoldBuilder::build(ScanOp op) {
@@ -108,21 +114,27 @@ Refs FoldBuilder::build(ScanOp op) {
   if (op.getInner() == 1)
     piece = item.getResult(output, Span::get(output, run.start, op.getRun()),
                            /*filled=*/run.count == op.getRun());
-  int64_t runs = llvm::divideCeilSigned(op.getLength(), op.getRun());
+  Extent runs = ceilDiv(op.getLength(), op.getRun());
+  auto source = [&](const Index &step) {
+    return read(op.getInput(), run.locate(step));
+  };
+  auto target = [&](const Index &step) {
+    return piece ? item.slice(piece, step, 1)
+                 : item.getResult(output, {0, run.locate(step), 1});
+  };
+  if (op.getLeaf()) {
+    walkTree(op.getLength(), op.getLeaf(), source, target, !op.getExclusive());
+    return {piece};
+  }
   scanRun(
-      {run.count,
-       [&](const Index &step) { return read(op.getInput(), run.locate(step)); },
-       [&](const Index &step) {
-         return piece ? item.slice(piece, step, 1)
-                      : item.getResult(output, {0, run.locate(step), 1});
-       },
+      {run.count, source, target,
        item.divide(item.divide(lane, op.getInner()).quotient, runs).remainder,
        [&] { return read(op.getEarlier(), lane); }, !op.getExclusive()});
   return {piece};
 }
 
 Refs FoldBuilder::build(ScatterOp op) {
-  int64_t bins = op.getNumBins();
+  Extent bins = op.getNumBins();
   Refs results;
   for (Value signal : op.getOutputs())
     results.push_back(item.getResult(
@@ -148,7 +160,7 @@ Refs FoldBuilder::build(ScatterOp op) {
 }
 
 Refs FoldBuilder::build(MergeOp op) {
-  int64_t bins = op.getBase() ? op.getNumLanes() : op.getInner();
+  int64_t bins = op.getBase() ? int64_t(op.getNumLanes()) : op.getInner();
   int64_t sets = getSize(op.getBins()) / bins;
   int64_t size = op.getBase() ? sets : op.getRun();
   IndexBuilder::Division place = item.divide(lane, bins);

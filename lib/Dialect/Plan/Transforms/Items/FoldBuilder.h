@@ -68,12 +68,16 @@ private:
     Index start, count;
   };
   /// The lane's run, in rows of `length` that are cut into runs of `size`.
-  Run getRun(int64_t length, int64_t size);
+  Run getRun(Extent length, Extent size);
   /// The same among any rows, with the place of each of its elements.
   struct Places : Run {
     std::function<Point(const Index &step)> locate;
   };
-  Places locateRun(const Rows &rows, int64_t size);
+  Places locateRun(const Rows &rows, Extent size);
+  /// Folds a dynamic row by its tree, and scans it too if there is a `target`.
+  /// In TreeLanes.cpp.
+  Value walkTree(Extent length, int64_t leaf, Element source,
+                 Element target = nullptr, bool inclusive = false);
   void forLaterSteps(const Index &count, IndexBuilder::LoopBody body);
 };
 

@@ -12,7 +12,7 @@ using namespace forsyde::plan;
 
 constexpr int64_t kMaxUnrolledParts = 8;
 
-Point::Point(ArrayRef<int64_t> axes, ArrayRef<Index> place) {
+Point::Point(ShapeRef axes, ArrayRef<Index> place) {
   for (auto [extent, coordinate] : llvm::zip_equal(axes, place))
     if (extent != 1) {
       shape.push_back(extent);
@@ -20,7 +20,7 @@ Point::Point(ArrayRef<int64_t> axes, ArrayRef<Index> place) {
     }
 }
 
-Point Point::split(int64_t count) const {
+Point Point::split(Extent count) const {
   Point first = *this;
   if (count != 1) {
     first.shape.push_back(count);
@@ -40,18 +40,17 @@ Point Point::operator+(const Index &distance) const {
 // The kernel
 //===----------------------------------------------------------------------===//
 
-ItemBuilder::ItemBuilder(Location loc, ArrayRef<int64_t> shape,
-                         Symbols &symbols, const CostModel &costs,
-                         Observer observer)
+ItemBuilder::ItemBuilder(Location loc, ShapeRef shape, Symbols &symbols,
+                         const CostModel &costs, Observer observer)
     : IndexBuilder(loc, loc.getContext()), costs(costs), symbols(symbols),
       observer(std::move(observer)) {
   kernel = KernelOp::create(*this, TypeRange(), ValueRange(),
                             KernelOp::Properties());
   ticks = createBlock(&kernel->getRegion(), {}, getIndexType(), loc)
               ->getArgument(0);
-  SmallVector<int64_t> axes = {ShapedType::kDynamic};
+  Shape axes = {kTicks};
   llvm::copy_if(shape, std::back_inserter(axes),
-                [](int64_t extent) { return extent != 1; });
+                [](Extent extent) { return extent != 1; });
   root = ForallOp::create(*this, axes);
   setInsertionPointToStart(&root.getMainBlock());
   Indices coordinates = getCoordinates(*getBlock());
@@ -81,13 +80,20 @@ KernelOp ItemBuilder::finish() {
   return kernel.release();
 }
 
-void ItemBuilder::spread(ArrayRef<int64_t> shape, bool unroll,
+void ItemBuilder::spread(ShapeRef shape, bool unroll,
                          function_ref<void(ArrayRef<Index>)> body) {
   auto op = ForallOp::create(*this, shape);
   op.setUnroll(unroll);
   llvm::SaveAndRestore often(frequency,
                              frequency * double(llvm::product_of(shape)));
   fill(op.getMainBlock(), [&] { body(getCoordinates(*getBlock())); });
+}
+
+void ItemBuilder::spreadEach(const Index &count, LoopBody body) {
+  if (Extent most = count.getRange().high; most > 0)
+    spread(most, /*unroll=*/false, [&](ArrayRef<Index> at) {
+      ifLess(at[0], count, [&] { body(at[0]); });
+    });
 }
 
 //===----------------------------------------------------------------------===//
@@ -151,11 +157,12 @@ void ItemBuilder::forEachPart(
     const Span &span, int64_t pieceSize,
     function_ref<void(const Index &, const Point &, const Index &, int64_t)>
         body) {
-  int64_t count = std::gcd(std::gcd(span.count, pieceSize),
+  int64_t count = std::gcd(std::gcd(int64_t(span.count), pieceSize),
                            span.first.getNumber().getDivisor());
-  ArrayRef<int64_t> shape = span.first.shape;
+  ShapeRef shape = span.first.shape;
   size_t rank = shape.size();
-  while (llvm::product_of(shape.drop_front(rank)) < pieceSize)
+  while (isConstant(shape.drop_front(rank)) &&
+         llvm::product_of(shape.drop_front(rank)) < pieceSize)
     --rank;
   int64_t parts = span.count / count;
   forEach(parts, parts <= kMaxUnrolledParts, [&](const Index &part) {
@@ -227,7 +234,7 @@ Value ItemBuilder::getBuffer(Attribute name, bool isWritten) {
 }
 
 ViewOp ItemBuilder::viewBuffer(Value buffer, const Index &row,
-                               const Point &first, int64_t count) {
+                               const Point &first, Extent count) {
   Indices indices = {row};
   indices.append(first.coordinates);
   return view(buffer, indices, first.shape, count);
@@ -236,7 +243,7 @@ ViewOp ItemBuilder::viewBuffer(Value buffer, const Index &row,
 ViewOp ItemBuilder::viewHome(HomeAttr home, Value signal, const Span &span,
                              bool isWritten) {
   BufferOp buffer = symbols.getBuffer(home.getBuffer());
-  int64_t size = buffer.getType().getSize();
+  Extent size = buffer.getType().getSize();
   return viewBuffer(
       getBuffer(home.getBuffer(), isWritten),
       buffer.isPerTick() ? getTick(span.back) : 0,
@@ -255,7 +262,7 @@ Value ItemBuilder::allocate(RefType type) {
   return LocalOp::create(*this, type);
 }
 
-Value ItemBuilder::allocate(Value like, int64_t count) {
+Value ItemBuilder::allocate(Value like, Extent count) {
   return allocate(RefType::get(getTypeOfSize(like, count)));
 }
 

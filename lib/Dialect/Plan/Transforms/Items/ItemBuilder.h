@@ -25,15 +25,15 @@ namespace forsyde::plan {
 /// A place in an array. Axes of one element are left out.
 struct Point {
   Point() = default;
-  Point(llvm::ArrayRef<int64_t> axes, llvm::ArrayRef<Index> place);
+  Point(ShapeRef axes, llvm::ArrayRef<Index> place);
 
   Index getNumber() const { return linearize(coordinates, shape); }
   /// The first of `count` elements that stand in this one's place.
-  Point split(int64_t count) const;
+  Point split(Extent count) const;
   /// The element so many further along the last axis.
   Point operator+(const Index &distance) const;
 
-  llvm::SmallVector<int64_t, 4> shape;
+  Shape shape;
   Indices coordinates;
 };
 
@@ -47,18 +47,18 @@ struct Site {
 struct Span {
   /// The piece of `signal` that belongs to a site.
   static Span getPiece(mlir::Value signal, const Site &site) {
-    int64_t count = getSize(signal) / llvm::product_of(site.lane.shape);
+    Extent count = getSize(signal) / llvm::product_of(site.lane.shape);
     return {site.back, site.lane.split(count), count};
   }
   /// Elements of `signal` from the one numbered `first`.
-  static Span get(mlir::Value signal, const Index &first, int64_t count = 1,
+  static Span get(mlir::Value signal, const Index &first, Extent count = 1,
                   const Index &back = 0) {
     return {back, Point(getSize(signal), first), count};
   }
 
   Index back;
   Point first;
-  int64_t count;
+  Extent count;
 };
 
 using Refs = llvm::SmallVector<mlir::Value, 2>;
@@ -69,9 +69,8 @@ public:
   using Observer = std::function<void(Value signal, const Span &)>;
 
   /// Starts a kernel, outside any module, whose lanes form `shape`.
-  ItemBuilder(mlir::Location loc, llvm::ArrayRef<int64_t> shape,
-              Symbols &symbols, const CostModel &costs,
-              Observer observer = nullptr);
+  ItemBuilder(mlir::Location loc, ShapeRef shape, Symbols &symbols,
+              const CostModel &costs, Observer observer = nullptr);
 
   /// Gives the kernel a loop's `guard`, unless that is null.
   void guard(Value guard);
@@ -106,7 +105,7 @@ public:
 
   /// The kernel's argument for a buffer.
   Value getBuffer(mlir::Attribute name, bool isWritten = false);
-  Value allocate(Value like, int64_t count);
+  Value allocate(Value like, Extent count);
   Value share(Value like, int64_t count);
   Value shareIntegers(unsigned bits, int64_t count);
   Index load(Value source, int64_t limit = 0);
@@ -116,12 +115,10 @@ public:
   void call(mlir::Region &region, mlir::ValueRange arguments,
             mlir::ValueRange results, const Site *site = nullptr);
   /// Builds a loop over `shape` that the threads of a workgroup share.
-  void spread(llvm::ArrayRef<int64_t> shape, bool unroll,
+  void spread(ShapeRef shape, bool unroll,
               llvm::function_ref<void(llvm::ArrayRef<Index>)> body);
-  void spreadEach(int64_t count, LoopBody body) {
-    spread(count, /*unroll=*/false,
-           [&](llvm::ArrayRef<Index> at) { body(at[0]); });
-  }
+  /// The same for one axis. If `count` varies, the threads beyond it idle.
+  void spreadEach(const Index &count, LoopBody body);
 
   const CostModel &costs;
   mlir::OwningOpRef<KernelOp> kernel;
@@ -142,7 +139,7 @@ private:
   Refs evaluateTick(TickOp op, const Site &site);
   Refs evaluateGather(GatherOp op, const Site &site);
   Refs evaluateGuard(GuardOp op);
-  Indices reshape(const Point &point, llvm::ArrayRef<int64_t> shape);
+  Indices reshape(const Point &point, ShapeRef shape);
   Value readInput(MapOp op, size_t number, const Site &site);
   static Indices apply(AccessAttr access, llvm::ArrayRef<Index> own,
                        llvm::ArrayRef<Index> step);
@@ -182,7 +179,7 @@ private:
   Value readLanes(Value signal, const Span &span);
   Value allocate(RefType type);
   ViewOp viewBuffer(Value buffer, const Index &row, const Point &first,
-                    int64_t count);
+                    Extent count);
   ViewOp viewHome(HomeAttr home, Value signal, const Span &span,
                   bool isWritten = false);
   /// The tick `back` before the item's, or the block's first if there is no
@@ -199,7 +196,7 @@ private:
       repeated;
   /// The copies of the states of feedback, as of the start of the tick.
   llvm::DenseMap<Value, Value> states;
-  Cache<Value, Value, Index, Index, int64_t> spans;
+  Cache<Value, Value, Index, Index, Extent> spans;
   Cache<Refs, mlir::Operation *, Index, Index> sites;
 };
 

@@ -9,12 +9,12 @@ using namespace forsyde;
 using namespace forsyde::plan;
 
 /// The coordinates of the same element in an array of another shape.
-Indices ItemBuilder::reshape(const Point &point, ArrayRef<int64_t> shape) {
+Indices ItemBuilder::reshape(const Point &point, ShapeRef shape) {
   if (Point(shape, Indices(shape.size())).shape != point.shape)
     return delinearize(point.getNumber(), shape);
   const Index *next = point.coordinates.begin();
   return llvm::map_to_vector<4>(
-      shape, [&](int64_t extent) { return extent == 1 ? Index() : *next++; });
+      shape, [&](Extent extent) { return extent == 1 ? Index() : *next++; });
 }
 
 /// Applies an access at one `step` of its window. `own` is zero for the tick
@@ -88,7 +88,7 @@ Value ItemBuilder::viewWindow(Value signal, AccessAttr access, const Site &site,
   Indices first = apply(access, own, Index(0));
   Indices last = apply(access, own, Index(points - 1));
   size_t axis = llvm::mismatch(first, last).first - first.begin();
-  ArrayRef<int64_t> shape = access.getShape();
+  ShapeRef shape = access.getShape();
   bool isStream = access.getBorder() == Border::Past;
   bool crossesTicks = axis == 0 || isStream;
   if (last[axis] - first[axis] != points - 1 || (isStream && axis != 1) ||
@@ -106,7 +106,7 @@ Value ItemBuilder::viewWindow(Value signal, AccessAttr access, const Site &site,
     for (auto [coordinate, extent] :
          llvm::zip_equal(llvm::drop_begin(corner), shape))
       isInside = both(isInside, this->isInside(coordinate, extent));
-  int64_t piece = getSize(signal) / llvm::product_of(shape);
+  Extent piece = getSize(signal) / llvm::product_of(shape);
   Point lane(shape, ArrayRef(first).drop_front());
   if (!crossesTicks)
     return viewHome(home, source,
@@ -127,7 +127,7 @@ Value ItemBuilder::readInput(MapOp op, size_t number, const Site &site) {
   if (access.getWindow().empty() && access.getBorder() != Border::Zero)
     return readPoint(signal, access, site, apply(access, own, {}));
 
-  int64_t piece = getSize(signal) / llvm::product_of(access.getShape());
+  Extent piece = getSize(signal) / llvm::product_of(access.getShape());
   bool unroll = access.getNumPoints() <= kMaxUnrolledPoints;
   Value result = allocate(signal, access.getNumPoints() * piece);
   Indices step;
@@ -143,8 +143,8 @@ Value ItemBuilder::readInput(MapOp op, size_t number, const Site &site) {
     Value isInside = getTrue();
     Value source =
         readPoint(signal, access, site, apply(access, own, step), &isInside);
-    Value target =
-        slice(result, linearize(step, access.getWindow()) * piece, piece);
+    Value target = slice(
+        result, linearize(step, toShape(access.getWindow())) * piece, piece);
     copyOrFill(isInside, source, target, access);
   };
 

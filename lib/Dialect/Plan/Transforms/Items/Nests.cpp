@@ -44,15 +44,14 @@ bool ItemBuilder::isReadByElement(BlockArgument token) {
 
 /// How often, for each lane of the map, its tiles will gather an element of the
 /// operand's `shape`.
-static double countGathers(MapOp op, AccessAttr access,
-                           ArrayRef<int64_t> shape) {
+static double countGathers(MapOp op, AccessAttr access, ShapeRef shape) {
   constexpr int64_t kTileSide = 64;
   constexpr double kWithHalo = 1.5;
   double count = double(llvm::product_of(shape.drop_front())) *
                  (access.getWindow().empty() ? 1 : kWithHalo);
   for (auto [axis, extent] : llvm::enumerate(op.getShape()))
     if (!access.getMap().isFunctionOfDim(1 + axis))
-      count *= double(llvm::divideCeilSigned(extent, kTileSide));
+      count *= double(ceilDiv(extent, kTileSide));
   return count / double(op.getNumLanes());
 }
 
@@ -68,7 +67,7 @@ static SmallVector<int64_t> guessShape(const Index &place, int64_t size) {
   llvm::sort(strides, std::greater());
   SmallVector<int64_t> shape = {size};
   for (int64_t stride : strides) {
-    Index rest = llvm::mod(place.getConstant(), stride);
+    Index rest = llvm::mod(int64_t(place.getConstant()), stride);
     for (auto [variable, factor] : place.getTerms())
       if (factor % stride != 0)
         rest = rest + Index(variable) * factor;
@@ -113,19 +112,21 @@ void ItemBuilder::readOperand(MapOp op, size_t number, const Site &site,
     high[1] = access.getShape().front() - 1;
   }
   Division point = divide(element, piece);
-  Indices indices = apply(access, own, delinearize(point.quotient, window));
+  Indices indices =
+      apply(access, own, delinearize(point.quotient, toShape(window)));
   indices.front() = indices.front() + getTick(site.back);
-  SmallVector<int64_t> shape = {ShapedType::kDynamic};
+  Shape shape = {kTicks};
   for (size_t axis = 1; axis < indices.size(); ++axis) {
     indices[axis] = indices[axis] - low[axis];
     shape.push_back((high[axis] - low[axis]).getConstant() + 1);
   }
-  SmallVector<int64_t> inner = guessShape(point.remainder, piece);
+  Shape inner = toShape(guessShape(point.remainder, piece));
   indices.append(delinearize(point.remainder, inner));
   shape.append(inner);
 
-  auto [map, operands] = getMapAndOperands(getContext(), indices);
-  auto operand = OperandOp::create(*this, map, operands, shape, target);
+  IndexMap sums(getContext(), indices);
+  auto operand =
+      OperandOp::create(*this, sums.map, sums.operands, shape, target);
   Block &body = operand.getRegion().emplaceBlock();
   Indices place;
   for (int64_t extent : shape) {

@@ -135,7 +135,7 @@ void ScatterTile::sortByOwner() {
 void ScatterTile::followOrder() {
   constexpr int64_t kStretch = SortOp::kStretch, kJoined = 128, kBatch = 2048;
   constexpr int64_t kAll = kJoined * kStretch;
-  int64_t stretches = llvm::divideCeilSigned(run, kStretch);
+  int64_t stretches = ceilDiv(run, kStretch);
   int64_t pitch = SortOp::getPitch(op.getParts());
   Sorter sorter(item, kBatch, span);
   Value firsts = item.shareIntegers(32, kJoined),

@@ -68,12 +68,14 @@ void OrderedTile::build() {
   int64_t stretch = kHostStretch;
   totals = share(1);
   if (isOnDevice(fold)) {
-    stretch = std::min(kDeviceStretchBytes / getBytes(output, batch), size);
+    stretch =
+        std::min<int64_t>(kDeviceStretchBytes / getBytes(output, batch), size);
     // A thread has no more registers for its loads.
     stretch = std::min(stretch, kRun * getWorkgroup(fold) / batch);
     kept = share(stretch, /*isSkewed=*/true);
   }
-  withCount([&](int64_t count) {
+  withCount([&](const Index &elements) {
+    int64_t count = elements.getConstant();
     // The first stretch stands apart, so that the loop has no test for it.
     stretch = std::min(stretch, count);
     takeStretch(0, stretch);

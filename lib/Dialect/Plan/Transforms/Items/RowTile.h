@@ -23,8 +23,7 @@ public:
   RowTile(ItemBuilder &item, Op op, const Site &site)
       : FoldBuilder(item, op, site), rows(Rows::get(op)), size(op.getRun()),
         leaf(op.getLeaf() ? op.getLeaf() : size / kTileLeaves),
-        batch(op.getBatch()),
-        tilesPerRow(llvm::divideCeilSigned(rows.length, size)) {
+        batch(op.getBatch()), tilesPerRow(ceilDiv(rows.length, size)) {
     findPlace();
   }
 
@@ -37,9 +36,9 @@ protected:
 
   /// Calls `body` for each size that a tile may have, with its count of
   /// elements in a row. The loops below can only be built there.
-  void withCount(llvm::function_ref<void(int64_t)> body);
+  void withCount(llvm::function_ref<void(const Index &)> body);
   /// A loop over `count` places in each row, which the threads share.
-  void spread(int64_t count, bool unroll,
+  void spread(const Index &count, bool unroll,
               llvm::function_ref<void(const Index &row, const Index &at)> body);
   void forRows(IndexBuilder::LoopBody body);
 
@@ -56,13 +55,13 @@ protected:
   Rows rows;
   /// The attributes `run`, `leaf` and `batch`.
   int64_t size, leaf, batch;
-  int64_t tilesPerRow;
+  Extent tilesPerRow;
   /// The tile's number along its rows, and the first row's other coordinates.
   Index number, firstOuter, firstInner;
 
 private:
   void findPlace();
-  Point getPoint(int64_t length, const Index &row, const Index &at);
+  Point getPoint(Extent length, const Index &row, const Index &at);
 
   Index batchNumber;
   /// The rows of the tile whose code is being built.

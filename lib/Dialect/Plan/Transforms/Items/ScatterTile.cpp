@@ -9,7 +9,7 @@ using namespace forsyde::plan;
 ScatterTile::ScatterTile(ItemBuilder &item, ScatterOp op, const Site &site)
     : FoldBuilder(item, op, site), op(op), count(getSize(op.getValues())),
       run(op.getRun()), bins(op.getNumBins()),
-      span(llvm::divideCeilSigned(bins, op.getParts())) {
+      span(ceilDiv(bins, op.getParts())) {
   maxUnrolledSteps = kLeafBytes;
   // The parts of a run are neighbours, and so share its values in the cache.
   IndexBuilder::Division place = item.divide(lane, op.getParts());

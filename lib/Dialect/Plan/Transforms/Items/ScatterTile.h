@@ -41,9 +41,9 @@ private:
                  llvm::function_ref<Index(const Index &place)> getPosition);
 
   ScatterOp op;
-  int64_t count, run, bins;
+  Extent count, run, bins;
   /// The bins of a part.
-  int64_t span;
+  Extent span;
   /// The tile's first run, its part and its first bin.
   Index firstRun, part, firstBin;
 };

@@ -168,7 +168,7 @@ void SegmentBuilder::buildComparison(ItemBuilder &item) {
   }
   item.store(item.select(item.isBelow(differences, 1), 0, 1),
              item.view(item.getBuffer(pending, /*isWritten=*/true),
-                       {item.tick, item.lane.getNumber()}, lanes, 1));
+                       {item.tick, item.lane.getNumber()}, {lanes}, 1));
 }
 
 /// The first entry of `state` is its first exit, and each further one combines

@@ -46,13 +46,20 @@ private:
     item.spreadEach(1, [&](const Index &) { body(); });
   }
   void allocateLevels();
-  void forLeaves(int64_t count,
+  void forLeaves(const Index &count,
                  function_ref<void(const Part &, Value total)> body);
-  void forRuns(int64_t count,
+  void forRuns(const Index &count,
                function_ref<void(const Part &, Element totals)> body);
-  int64_t countRuns(int64_t count) const {
-    return llvm::divideCeilSigned(count, leaf * kRun);
+  Index countParts(const Index &count, int64_t part) {
+    return item.divide(count + (part - 1), part).quotient;
   }
+  Index countRuns(const Index &count) { return countParts(count, leaf * kRun); }
+  /// The most elements of a row.
+  int64_t getCapacity() const {
+    return rows.length.isConstant() ? std::min<int64_t>(size, rows.length)
+                                    : size;
+  }
+  void unlessShort(IndexBuilder::Body body, IndexBuilder::Body straight);
   /// A function that views one element of `array`.
   auto elementsOf(Value array) {
     return
@@ -64,11 +71,11 @@ private:
     };
   }
   Value readElement(const Index &row, const Index &offset);
-  void climb(int64_t count, Total takeTotal);
+  void climb(const Index &count, Total takeTotal);
   bool storesLater();
   void scanElements(const Index &row, const Index &first, const Index &count,
                     const Index &position, function_ref<Value()> before);
-  void descend(int64_t count, Before before);
+  void descend(const Index &count, Before before);
   Value getSlot(const Slots &slots, size_t level, const Index &place);
   void publishRuns(const Slots &slots, Value total, Value earlier);
   Index awaitEarlier(const Slots &slots, Value earlier);
@@ -89,35 +96,51 @@ void TreeTile::allocateLevels() {
       item.costs.getUpdate(fold->getRegion(0)))
     return;
   // Each run of totals starts in another bank of shared memory.
-  int64_t count = std::min(size, rows.length);
-  leaves = share(llvm::divideCeilSigned(count, leaf) + countRuns(count),
+  int64_t count = getCapacity();
+  leaves = share((countParts(count, leaf) + countRuns(count)).getConstant(),
                  /*isSkewed=*/true);
-  runs = share(countRuns(count));
+  runs = share(countRuns(count).getConstant());
+}
+
+/// A dynamic row may turn out to be no longer than a run. It then has no
+/// leaves, and one thread goes `straight` through it.
+void TreeTile::unlessShort(IndexBuilder::Body body,
+                           IndexBuilder::Body straight) {
+  if (rows.length.isConstant() || leaf == 1 || !leaves.memory)
+    return body();
+  item.ifLess(kRun, rows.length, body, [&] {
+    llvm::SaveAndRestore seldom(item.frequency, 0.0);
+    alone(straight);
+  });
 }
 
 /// Gives `body` each leaf and the place for its total.
-void TreeTile::forLeaves(int64_t count,
+void TreeTile::forLeaves(const Index &count,
                          function_ref<void(const Part &, Value)> body) {
   auto visit = [&](const Part &part) {
     auto [run, step] = item.divide(part.number, kRun);
     body(part, view(leaves, part.row, run * (kRun + 1) + step));
   };
-  if (count >= leaf)
-    spread(count / leaf, isShort(), [&](const Index &row, const Index &place) {
-      visit({row, place, leaf});
-    });
+  IndexBuilder::Division whole = item.divide(count, leaf);
+  if (whole.quotient != 0)
+    spread(whole.quotient, isShort(),
+           [&](const Index &row, const Index &place) {
+             visit({row, place, leaf});
+           });
   llvm::SaveAndRestore seldom(item.frequency, 0.0);
-  if (count % leaf != 0)
-    forRows(
-        [&](const Index &row) { visit({row, count / leaf, count % leaf}); });
+  item.ifLess(0, whole.remainder, [&] {
+    forRows([&](const Index &row) {
+      visit({row, whole.quotient, whole.remainder});
+    });
+  });
 }
 
 /// Gives `body` each run and the totals of its leaves.
-void TreeTile::forRuns(int64_t count,
+void TreeTile::forRuns(const Index &count,
                        function_ref<void(const Part &, Element)> body) {
-  int64_t total = llvm::divideCeilSigned(count, leaf);
+  Index total = countParts(count, leaf);
   auto visit = [&](const Index &row, const Index &run) {
-    body({row, run, item.min(kRun, Index(total) - run * kRun)},
+    body({row, run, item.min(kRun, total - run * kRun)},
          [&](const Index &step) {
            return view(leaves, row, run * (kRun + 1) + step);
          });
@@ -136,7 +159,7 @@ Value TreeTile::readElement(const Index &row, const Index &offset) {
 }
 
 /// Reads the tile, and gives each row's total to a thread if that is asked for.
-void TreeTile::climb(int64_t count, Total takeTotal) {
+void TreeTile::climb(const Index &count, Total takeTotal) {
   if (!leaves.memory)
     return forRows([&](const Index &row) {
       Value total = foldRun(
@@ -162,11 +185,16 @@ void TreeTile::climb(int64_t count, Total takeTotal) {
 
 void TreeTile::buildTotal() {
   allocateLevels();
-  withCount([&](int64_t count) {
-    climb(count, [&](const Index &row, Value total) {
-      item.copy(total, item.getResult(output, {0, locateTotal(row), 1}));
-    });
-  });
+  auto store = [&](const Index &row, Value total) {
+    item.copy(total, item.getResult(output, {0, locateTotal(row), 1}));
+  };
+  unlessShort(
+      [&] { withCount([&](const Index &count) { climb(count, store); }); },
+      [&] {
+        store(0, foldRun(item.min(rows.length, kRun), [&](const Index &step) {
+                return readElement(0, step);
+              }));
+      });
 }
 
 /// Where rows start unaligned, a thread cannot store its leaf at once, and a
@@ -174,8 +202,8 @@ void TreeTile::buildTotal() {
 /// first.
 bool TreeTile::storesLater() {
   return isOnDevice(fold) && leaf > 1 && rows.inner == 1 &&
-         rows.getOuter() > 1 &&
-         getBytes(output, rows.length) % forsydeGpu.vectorBytes != 0;
+         rows.getOuter() != 1 &&
+         !getBytes(output, rows.length).isMultipleOf(forsydeGpu.vectorBytes);
 }
 
 /// Writes the results of `count` elements from `first` on.
@@ -192,7 +220,7 @@ void TreeTile::scanElements(const Index &row, const Index &first,
            position, before, !cast<ScanOp>(*fold).getExclusive()});
 }
 
-void TreeTile::descend(int64_t count, Before before) {
+void TreeTile::descend(const Index &count, Before before) {
   if (!leaves.memory)
     return forRows([&](const Index &row) {
       scanElements(row, 0, count, number, [&] { return before(row); });
@@ -287,7 +315,7 @@ void TreeTile::buildLookBack(Value zeros) {
   Slots slots(rows.signal, tilesPerRow);
   Value total = item.share(output, 1);
   Value earlier = item.share(output, int64_t(slots.levels.size()) * kRun);
-  withCount([&](int64_t count) {
+  withCount([&](const Index &count) {
     climb(count, [&](const Index &, Value sum) {
       item.copy(sum, total);
       PublishOp::create(item, sum, getSlot(slots, 0, number));
@@ -295,7 +323,7 @@ void TreeTile::buildLookBack(Value zeros) {
   });
   publishRuns(slots, total, earlier);
   Index subtrees = awaitEarlier(slots, earlier);
-  withCount([&](int64_t count) {
+  withCount([&](const Index &count) {
     descend(count, [&](const Index &) {
       return foldRun(subtrees, elementsOf(earlier));
     });
@@ -303,16 +331,30 @@ void TreeTile::buildLookBack(Value zeros) {
 }
 
 void TreeTile::buildScan(ScanOp op) {
-  elements = share(std::min(size, rows.length));
+  elements = share(getCapacity());
   allocateLevels();
   if (op.getNumResults() == 2)
     return buildLookBack(op.getEarlier());
-  withCount([&](int64_t count) {
-    climb(count, nullptr);
-    descend(count, [&](const Index &row) {
-      return read(op.getEarlier(), locateTotal(row));
-    });
-  });
+  auto getEarlier = [&](const Index &row) {
+    return read(op.getEarlier(), locateTotal(row));
+  };
+  unlessShort(
+      [&] {
+        withCount([&](const Index &count) {
+          climb(count, nullptr);
+          descend(count, getEarlier);
+        });
+      },
+      [&] {
+        scanRun({item.min(rows.length, kRun),
+                 [&](const Index &step) {
+                   return read(rows.signal, locate(0, step));
+                 },
+                 [&](const Index &step) {
+                   return item.getResult(output, {0, locate(0, step), 1});
+                 },
+                 0, nullptr, !op.getExclusive()});
+      });
 }
 
 void plan::buildTreeTile(ItemBuilder &item, Stage fold, const Site &site) {

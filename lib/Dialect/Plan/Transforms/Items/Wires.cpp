@@ -31,7 +31,7 @@ Value ItemBuilder::readConcat(ConcatOp op, const Span &span) {
   Value result;
   for (Value part : op.getInputs()) {
     int64_t from = std::max(begin, offset);
-    int64_t count = std::min(end, offset + getSize(part)) - from;
+    int64_t count = std::min<int64_t>(end, offset + getSize(part)) - from;
     if (count > 0) {
       Value elements =
           read(part, Span::get(part, from - offset, count, span.back));
@@ -97,6 +97,7 @@ Value ItemBuilder::readPast(DelayLineOp line, const Span &span,
   // A choice between addresses would keep a local out of registers.
   auto view = recent.getDefiningOp<ViewOp>();
   if ((view && isa<BlockArgument>(view.getSource())) ||
+      !span.count.isConstant() ||
       getRefType(recent).getBytes() > kMaxRegisterBytes)
     return arith::SelectOp::create(*this, isRecent, recent, old);
   Value result = allocate(getRefType(recent));
@@ -143,11 +144,12 @@ Refs ItemBuilder::evaluateFeedback(FeedbackOp op, const Site &site) {
     Value state = getBuffer(symbols.getBuffer(name).getOfAttr());
     Value old = states[signal] =
         allocate(signal, getSize(signal) / op.getLanes());
-    auto [map, operands] = getMapAndOperands(getContext(), lane.getNumber());
+    IndexMap own(getContext(), lane.getNumber());
     auto carry = CarryOp::create(
         *this, old.getType(), state,
         getBuffer(name, /*isWritten=*/!onlyAdvancesState), /*into=*/Value(),
-        /*from=*/Value(), map, operands);
+        /*from=*/Value(), own.map, own.operands);
+    own.addSymbols(carry);
     carries.emplace_back(name, carry);
     targets.push_back(carry);
     copy(carry, old);

@@ -28,7 +28,7 @@ static SmallVector<unsigned> orderAxes(OperandOp operand) {
   operand.walk([&](ViewOp view) {
     Index center = getNeighborhood(unwrap(getOffset(view))).center;
     for (unsigned axis : order)
-      strides[axis] = std::max(
+      strides[axis] = std::max<int64_t>(
           strides[axis], center.getFactor(operand.getCoordinates()[axis]));
   });
   strides.front() = kMaxIndex;
@@ -123,7 +123,8 @@ std::vector<Panel> Panel::findAll(Block &block, size_t rank, bool isSliced) {
 
 Indices Panel::flatten(ArrayRef<Index> coordinates) const {
   Indices place(coordinates.take_front(axes.size() - 1));
-  place.push_back(linearize(coordinates.drop_front(axes.size() - 1), shape));
+  place.push_back(
+      linearize(coordinates.drop_front(axes.size() - 1), toShape(shape)));
   return place;
 }
 
@@ -306,7 +307,7 @@ void Panel::gather(IndexBuilder &b, const NestTile &cut, ArrayRef<Index> begin,
     Indices bounds(llvm::to_vector(llvm::concat<Index>(lower, upper)));
     for (size_t side : {size_t{0}, axes.size()})
       bounds[side] = bounds[side] + flatten(shift).front();
-    auto forall = ForallOp::create(b, extents);
+    auto forall = ForallOp::create(b, toShape(extents));
     forall.setBox(ArrayRef(box));
     forall.setPatch(SmallVector<int64_t>(box.size(), 1));
     setIndices(forall, bounds);

@@ -38,7 +38,7 @@ TileChoice::TileChoice(ForallOp root, const CostModel &costs,
   root.walk([&](CallOp call) {
     int64_t bytes = 0;
     for (Value variable : call.getOutputs())
-      bytes += std::max(getRefType(variable).getBytes(), kWordBytes);
+      bytes += std::max<int64_t>(getRefType(variable).getBytes(), kWordBytes);
     if (call->getParentOp()->hasAttr(kLockstepAttrName))
       variableBytes = std::max(variableBytes, bytes);
   });

@@ -67,13 +67,13 @@ static bool hasTrees(plan::ReduceOp fold) {
 static bool hasShortRows(plan::ReduceOp fold) {
   int64_t room =
       isOnDevice(fold) ? forsydeGpu.sharedBytes : forsydeCpu.cacheBytes;
-  int64_t bytes = getBytes(fold.getInput(), fold.getLength() * fold.getInner());
-  return (hasTrees(fold) || fold.getRun() <= kRun) && 3 * bytes <= 2 * room;
+  int64_t bytes = getBytes(fold.getInput(), fold.getLength() * fold.getInner()).getUsual();
+  return (hasTrees(fold) || fold.getRun().getUsual() <= kRun) && 3 * bytes <= 2 * room;
 }
 
 /// Whether the fold has tiles that all start equally far apart.
 static bool hasEvenTiles(plan::ReduceOp fold) {
-  return hasTrees(fold) && fold.getInner() == 1 &&
+  return hasTrees(fold) && fold.getInner() == 1 && getSize(fold.getInput()).isConstant() &&
          (fold.getLength() % fold.getRun() == 0 ||
           fold.getLength() == getSize(fold.getInput()) || hasShortRows(fold));
 }
@@ -103,7 +103,7 @@ static bool followsTotals(Stage stage, MapOp reader, unsigned distance) {
     return false;
   if (auto fold = dyn_cast<plan::ReduceOp>(*stage))
     return getSize(fold.getInput()) == reader.getNumLanes() &&
-           fold.getLength() >= kMinLength && hasShortRows(fold);
+           fold.getLength().getUsual() >= kMinLength && hasShortRows(fold);
   return isa<MapOp>(stage) && distance > 0 &&
          llvm::any_of(stage->getOperands(), [&](Value input) {
            auto producer = input.getDefiningOp<Stage>();
@@ -113,9 +113,10 @@ static bool followsTotals(Stage stage, MapOp reader, unsigned distance) {
 }
 
 bool plan::isForSlab(Stage stage, const CostModel &costs) {
+  
   if (llvm::any_of(stage->getUsers(), [&](Operation *user) {
         auto reader = dyn_cast<MapOp>(user);
-        return reader && reader.getNumLanes() > stage.getNumLanes() &&
+        return reader && reader.getNumLanes().getUsual() > stage.getNumLanes().getUsual() &&
                mayJoin(reader, stage) &&
                followsTotals(stage, reader, kMaxDistance);
       }))

@@ -5,6 +5,10 @@
 // becomes a system of integer inequalities, together with the claim that the
 // view leaves its row. The view stays if that system has no solution.
 //
+// With dynamic sizes the system would not be linear, and symmetry takes its
+// place. If all rows have a view at the same offset, that cannot lie before the
+// first row nor after the last, so it lies within each.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Cut.h"
@@ -88,19 +92,52 @@ bool Facts::rulesOut(const Index &index, int64_t factor) const {
   return solutions.isIntegerEmpty();
 }
 
-int64_t Cut::getShare(int64_t count) const {
-  int64_t common = std::gcd(length, total), parts = total / common;
+/// Whether the value is the same in all rows, which the `varying` ones number.
+static bool isAlike(Value value, ValueRange varying) {
+  if (llvm::is_contained(varying, value))
+    return false;
+  Operation *op = value.getDefiningOp();
+  if (!op)
+    return isa<ForallOp, scf::ForOp>(value.getParentBlock()->getParentOp());
+  return op->getNumRegions() == 0 && isMemoryEffectFree(op) &&
+         llvm::all_of(op->getOperands(),
+                      [&](Value one) { return isAlike(one, varying); });
+}
+
+/// Whether all of the `rows` have the view, equally far from their start.
+static bool isInEachRow(ViewOp view, Extent rows, Extent elements) {
+  auto kernel = view->getParentOfType<KernelOp>();
+  ValueRange item = kernel.getRoot()->getRegion(0).getArguments();
+  ShapeRef axes = kernel.getShape();
+  while (!axes.empty() && llvm::product_of(axes) != rows)
+    axes = axes.drop_back();
+  if (llvm::product_of(axes) != rows || getIndices(view).front() != item.front())
+    return false;
+  item = item.take_front(1 + axes.size());
+  Index row = linearize(llvm::to_vector_of<Index>(item.drop_front()), axes);
+  Index offset = getOffset(view) - (Index(item.front()) * rows + row) * elements;
+  SmallVector<Value> inputs(llvm::make_first_range(offset.getTerms()));
+  for (Operation *op = view->getParentOp(); op != kernel.getRoot();
+       op = op->getParentOp())
+    llvm::append_range(inputs, op->getOperands());
+  return llvm::all_of(inputs, [&](Value one) { return isAlike(one, item); });
+}
+
+Extent Cut::getShare(Extent count) const {
+  if (!count.isConstant() || !total.isConstant())
+    return length == 1 && count.isMultipleOf(total) ? count / total : Extent();
+  int64_t common = std::gcd(length, int64_t(total)), parts = total / common;
   if (count % parts == 0)
     return count / parts * (length / common);
-  return count == getNumRows() ? 1 : 0;
+  return int64_t(count == getNumRows());
 }
 
 bool Cut::keepsToRows(Value argument) const {
   auto kernel = cast<KernelOp>(argument.getParentBlock()->getParentOp());
   Indices item = getCoordinates(kernel.getRoot()->getRegion(0).front());
   Index lane = linearize(ArrayRef(item).drop_front(), kernel.getShape());
-  int64_t token = getRefType(argument).getSize();
-  int64_t lanes = getShare(kernel.getNumLanes()), elements = getShare(token);
+  Extent token = getRefType(argument).getSize();
+  Extent lanes = getShare(kernel.getNumLanes()), elements = getShare(token);
   if (lanes == 0 || elements == 0)
     return false;
 
@@ -109,24 +146,58 @@ bool Cut::keepsToRows(Value argument) const {
     if (!view)
       return false;
     Index first = getOffset(view) - item.front() * token;
-    int64_t size = view.getType().getSize();
+    Extent size = view.getType().getSize();
     // Most views keep to their own lane's piece, which is quickly seen.
-    auto [low, high] = (first - lane * (elements / lanes)).getRange();
-    if (elements % lanes == 0 && low >= 0 && high + size <= elements / lanes)
-      return true;
+    if (elements.isMultipleOf(lanes)) {
+      Index within = first - lane * (elements / lanes);
+      if (within.getRange().low >= 0 && within.isLessThan(elements / lanes - size + 1))
+        return true;
+    }
+    if (kernel.isDynamic() || first.isDynamic())
+      return length == 1 && isInEachRow(view, total, elements);
     Facts facts(view);
-    facts.add(lane, -lanes);
+    facts.add(lane, -int64_t(lanes));
     facts.add(Index(lanes - 1) - lane, lanes);
     return facts.rulesOut(first * -1 - 1, elements) &&
            facts.rulesOut(first + (size - 1 - elements), -elements);
   });
 }
 
+void plan::exposeRows(KernelOp kernel) {
+  auto root = dyn_cast<ForallOp>(kernel.getRoot());
+  if (!root || !kernel.isDynamic() || kernel.getShape().size() != 1 ||
+      kernel.getSchedule() != Schedule::Parallel || root.hasMain())
+    return;
+  Block &body = root.getMainBlock();
+  Value lane = body.getArguments().back();
+  for (DivideOp division : body.getOps<DivideOp>()) {
+    Indices operands = getIndices(division);
+    Extent share = operands[1].getConstant(), lanes = kernel.getNumLanes();
+    if (operands[0] != lane || !lanes.isMultipleOf(share))
+      continue;
+    root.setShape(Shape{kTicks, lanes / share, share});
+    Value column = body.addArgument(lane.getType(), lane.getLoc());
+    auto b = IndexBuilder(root.getLoc(), root.getContext());
+    b.setInsertionPointToStart(&body);
+    Value flat = b.getValue(Index(lane) * share + column);
+    lane.replaceAllUsesExcept(flat, flat.getDefiningOp());
+    division->replaceAllUsesWith(ValueRange{lane, column});
+    division.erase();
+    body.walk([](Indexed op) {
+      if (op.getMapAttr())
+        setIndices(op, getIndices(op));
+    });
+    return eraseDeadOps(body);
+  }
+}
+
 SmallVector<Cut> plan::suggestCuts(KernelOp kernel) {
   SmallVector<Cut> cuts;
-  int64_t rows = 1;
-  for (int64_t extent : kernel.getShape())
+  Extent rows = 1;
+  for (Extent extent : kernel.getShape())
     cuts.push_back({1, rows *= extent});
+  if (kernel.isDynamic())
+    return cuts;
 
   // The tiles of a fold need not divide its input.
   Value lane = kernel.getRoot()->getRegion(0).getArguments().back();

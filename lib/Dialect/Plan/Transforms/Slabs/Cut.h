@@ -10,10 +10,10 @@ namespace forsyde::plan {
 /// Cuts tokens and lanes alike into *rows* of `length` in every `total`. The
 /// last row is short unless that divides. By default, a row is a whole tick.
 struct Cut {
-  int64_t getNumRows() const { return llvm::divideCeilSigned(total, length); }
+  Extent getNumRows() const { return ceilDiv(total, length); }
   /// How many of `count` elements or lanes a row has, or 0 if the cut would go
   /// through one. If there are as many as rows, each row has one.
-  int64_t getShare(int64_t count) const;
+  Extent getShare(Extent count) const;
   /// Whether the lanes of each row touch only that row of a kernel's argument,
   /// at their own tick.
   bool keepsToRows(mlir::Value argument) const;
@@ -22,8 +22,12 @@ struct Cut {
     return length == other.length && total == other.total;
   }
 
-  int64_t length = 1, total = 1;
+  int64_t length = 1;
+ Extent total = 1;
 };
+
+/// Gives a dynamic kernel an axis for its rows, if it finds them by division.
+void exposeRows(KernelOp kernel);
 
 /// The cuts that a kernel's lanes and accesses suggest.
 llvm::SmallVector<Cut> suggestCuts(KernelOp kernel);

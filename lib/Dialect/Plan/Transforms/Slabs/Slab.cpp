@@ -12,7 +12,7 @@ using namespace forsyde::plan;
 
 static bool isLaneBorder(Operation *op) {
   return isa_and_present<BorderOp>(op) &&
-         getIndices(cast<BorderOp>(op))[1].isConstant();
+         getIndices(cast<BorderOp>(op))[1].isExtent();
 }
 
 bool plan::hasWindow(Operation *op) {
@@ -54,8 +54,9 @@ static bool canSink(Block &block) {
 
 bool Slab::admits(KernelOp kernel, const CostModel &costs) {
   auto root = dyn_cast<ForallOp>(kernel.getRoot());
-  if (!root || root.hasMain() || kernel.getSchedule() != Schedule::Parallel ||
-      kernel.getSplit() || kernel.getLookBack() || kernel.getIterations() ||
+  if (!root || root.hasMain() || kernel.getOnlyIfAttr() ||
+      kernel.getSchedule() != Schedule::Parallel || kernel.getSplit() ||
+      kernel.getLookBack() || kernel.getIterations() ||
       (kernel.getDevice() && !Tuning(kernel).empty()) ||
       !llvm::all_of(kernel.getBody()->without_terminator(),
                     llvm::IsaPred<SharedOp, ForallOp>))
@@ -70,6 +71,23 @@ bool Slab::admits(KernelOp kernel, const CostModel &costs) {
          (!kernel.isTiled() || canSink(root.getMainBlock()));
 }
 
+bool Slab::isDynamic() const {
+  return llvm::any_of(members, [](Member one) { return one.kernel.isDynamic(); });
+}
+
+Extent Slab::getCondition() const {
+  llvm::SetVector<Extent> shares;
+  for (Member member : members)
+    shares.insert(cut.getShare(member.kernel.getNumLanes()));
+  for (auto [buffer, use] : uses)
+    if (use.keepsToRows)
+      shares.insert(cut.getShare(buffer.getType().getSize()));
+  Extent excess;
+  for (Extent share : shares)
+    excess += share / (share.getUsual() + 1);
+  return 1 / (excess + 1);
+}
+
 int64_t Slab::getCapacity() const {
   return isOnDevice() ? forsydeGpu.sharedBytes : forsydeCpu.cacheBytes;
 }
@@ -77,7 +95,7 @@ int64_t Slab::getCapacity() const {
 double Slab::getRowBytes(BufferOp buffer) const {
   if (!buffer.isPerTick())
     return 0;
-  return double(buffer.getType().getTokenBytes()) / double(cut.getNumRows());
+  return double(buffer.getType().getTokenBytes().getUsual()) / double(cut.getNumRows().getUsual());
 }
 
 bool Slab::isIndependent(KernelOp kernel) const {
@@ -134,8 +152,9 @@ bool Slab::runsAlike(KernelOp lhs, KernelOp rhs) {
 
 bool Slab::tryToAdd(LaunchOp launch) {
   auto kernel = symbols->lookup<KernelOp>(launch.getKernel());
-  int64_t share = cut.getShare(kernel.getNumLanes());
+  int64_t share = cut.getShare(kernel.getNumLanes()).getUsual();
   if (share == 0 || !admits(kernel, *costs) ||
+      (kernel.isDynamic() && (cut.length != 1 || hasWindow(kernel))) ||
       (!members.empty() && !runsAlike(members.front().kernel, kernel)) ||
       (kernel.getDevice() && !fitDevice(members, kernel)))
     return false;

@@ -15,7 +15,7 @@ public:
   struct Member {
     LaunchOp launch;
     KernelOp kernel;
-    /// Its lanes in a row, and the work of each.
+    /// Its usual lanes in a row, and the work of each.
     int64_t share;
     double work;
     /// Counts the barriers between members. Those of one phase pass their
@@ -51,6 +51,15 @@ public:
   bool isOnDevice() const {
     return KernelOp(members.front().kernel).getDevice();
   }
+  /// Whether any member is. The slab then has room for rows of the usual size.
+  bool isDynamic() const;
+  /// Whether a workgroup takes a member's tiles in turn, and not side by side.
+  /// It does where their number is dynamic.
+  bool takesInTurn(KernelOp member) const {
+    return member.isTiled() && !cut.getShare(member.getNumLanes()).isConstant();
+  }
+  /// 1 at the dynamic sizes for which its rows have room, and otherwise 0.
+  Extent getCondition() const;
   /// The fast memory that a slab can count on.
   int64_t getCapacity() const;
   /// The bytes of a row, or 0 for a buffer that all ticks share.

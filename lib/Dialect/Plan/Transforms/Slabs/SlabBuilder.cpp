@@ -9,6 +9,8 @@
 //     forall 1: y[t] = g(s)          forall t in the slab, 1:
 //                                      y[t] = g(s[t])
 //
+// Where a row has a dynamic number of tiles, it takes them in turn instead.
+//
 //===----------------------------------------------------------------------===//
 
 #include "SlabBuilder.h"
@@ -28,23 +30,25 @@ public:
       : IndexBuilder(KernelOp(slab.members.back().kernel).getLoc(),
                      slab.members.back().kernel),
         slab(slab), memory(memory), rows(rows),
-        takesTicks(slab.cut.getNumRows() == 1) {}
+        takesTicks(slab.cut.getNumRows() == 1 && !slab.isDynamic()) {}
   KernelOp build();
 
 private:
   void createKernel();
   void createRoot();
-  ForallOp createLoop(ArrayRef<int64_t> lanes, int64_t share, bool byAxes);
-  Index getPlace(const Index &tick, const Index &number, int64_t count);
+  Indices createLoop(ShapeRef lanes, ShapeRef inner = {}, bool byAxes = false);
+  Indices createLoopByRows(ShapeRef lanes, ShapeRef inner);
+  Index getPlace(const Index &number, Extent count);
 
   void addLoad(BufferOp buffer, const SlabMemory::Home &home);
   void addPhase(ArrayRef<Slab::Member> members);
   void addTiles(KernelOp member);
-  void addPath(Block &block, ForallOp inner, ValueRange item);
+  void addTilesInTurn(KernelOp member);
+ void addPath(Block &block, ForallOp inner, ValueRange item);
   void bind(KernelOp member, ArrayRef<Index> item);
 
-  ViewOp viewHome(const SlabMemory::Home &home, const Index &tick, ViewOp old);
-  void redirect(ForallOp loop);
+  ViewOp viewHome(const SlabMemory::Home &home, ViewOp old);
+ void redirect();
 
   const Slab &slab;
   const SlabMemory &memory;
@@ -53,6 +57,8 @@ private:
   bool takesTicks;
   KernelOp kernel;
   Block *root = nullptr;
+  /// Those of the loop that is being built. Only a dynamic slab knows its row.
+  Index tick, row;
   SmallVector<Value> arrays;
   DenseMap<BufferOp, Value> arguments;
   /// From the values of the members to those of the new kernel.
@@ -99,22 +105,48 @@ void SlabBuilder::createRoot() {
   for (RefType row : memory.arrays)
     arrays.push_back(SharedOp::create(
         *this, RefType::get(rows * row.getSize(), row.getElementType())));
-  SmallVector<int64_t> shape = {ShapedType::kDynamic};
+  Shape shape = {kTicks};
   if (takesTicks) {
     root = createBlock(&ChunksOp::create(*this, shape, rows).getRegion(), {},
                        {getIndexType(), getIndexType()}, {getLoc(), getLoc()});
     return;
   }
-  shape.push_back(llvm::divideCeilSigned(slab.cut.getNumRows(), rows));
+  shape.push_back(ceilDiv(slab.cut.getNumRows(), rows));
   root = &ForallOp::create(*this, shape).getMainBlock();
 }
 
-/// Appends a loop over the slab's part of `lanes`, and goes into it. The box is
-/// a stretch of items, unless it is asked to have their axes and can.
-ForallOp SlabBuilder::createLoop(ArrayRef<int64_t> lanes, int64_t share,
-                                 bool byAxes) {
-  SmallVector<int64_t> shape = {ShapedType::kDynamic}, box;
-  llvm::append_range(shape, lanes);
+/// Rows of a dynamic size get an axis, so that no item has to divide by it.
+Indices SlabBuilder::createLoopByRows(ShapeRef lanes, ShapeRef inner) {
+  Extent share = slab.cut.getShare(llvm::product_of(lanes));
+  Extent items = share * llvm::product_of(inner);
+  Shape shape = {kTicks, slab.cut.getNumRows(), share};
+  llvm::append_range(shape, inner);
+  setInsertionPointToEnd(root);
+  auto loop = ForallOp::create(*this, shape);
+  Indices own = getCoordinates(*root);
+  loop.setBox(ArrayRef<int64_t>{1, rows, items.getUsual()});
+  setIndices(loop, {own[0], own[1] * rows, 0, own[0] + 1, (own[1] + 1) * rows, items});
+  setInsertionPointToEnd(&loop.getMainBlock());
+
+  Indices at = getCoordinates(*getBlock());
+  tick = at[0];
+  row = at[1];
+  Indices item = {tick};
+  item.append(delinearize(row * share + at[2], lanes));
+  item.append(at.begin() + 3, at.end());
+  return item;
+}
+
+/// Appends a loop over the slab's part of `lanes`, each with `inner` items, goes
+/// into it, and returns their coordinates. The box is a stretch of items, unless
+/// it is asked to have their axes and can.
+Indices SlabBuilder::createLoop(ShapeRef lanes, ShapeRef inner, bool byAxes) {
+  if (slab.isDynamic())
+    return createLoopByRows(lanes, inner);
+  int64_t share = slab.cut.getShare(llvm::product_of(lanes)) * llvm::product_of(inner);
+  Shape shape = {kTicks};
+  SmallVector<int64_t> box;
+  llvm::append_range(shape, llvm::concat<const Extent>(lanes, inner));
   setInsertionPointToEnd(root);
   auto loop = ForallOp::create(*this, shape);
   Indices own = getCoordinates(*root), begin, end;
@@ -139,17 +171,20 @@ ForallOp SlabBuilder::createLoop(ArrayRef<int64_t> lanes, int64_t share,
   begin.append(end);
   setIndices(loop, begin);
   setInsertionPointToEnd(&loop.getMainBlock());
-  return loop;
+  tick = getBlock()->getArgument(0);
+  return getCoordinates(*getBlock());
 }
 
 /// The place in the slab of an element or a lane with that number in the block,
 /// of which each tick has `count`.
-Index SlabBuilder::getPlace(const Index &tick, const Index &number,
-                            int64_t count) {
+Index SlabBuilder::getPlace(const Index &number, Extent count) {
   Indices own = getCoordinates(*root);
+  Extent share = slab.cut.getShare(count);
   if (takesTicks)
     return number - own[0] * count;
-  return number - tick * count - own[1] * (rows * slab.cut.getShare(count));
+  // The rows of the arrays have the usual size.
+  return number - tick * count - row * (share - share.getUsual()) -
+         own[1] * (rows * share.getUsual());
 }
 
 //===----------------------------------------------------------------------===//
@@ -157,35 +192,33 @@ Index SlabBuilder::getPlace(const Index &tick, const Index &number,
 //===----------------------------------------------------------------------===//
 
 /// The same elements as a view of a buffer, in the slab's memory.
-ViewOp SlabBuilder::viewHome(const SlabMemory::Home &home, const Index &tick,
-                             ViewOp old) {
+ViewOp SlabBuilder::viewHome(const SlabMemory::Home &home, ViewOp old) {
   Index place =
-      getPlace(tick, getOffset(old), getRefType(old.getSource()).getSize());
-  int64_t size = old.getType().getSize();
+      getPlace(getOffset(old), getRefType(old.getSource()).getSize());
+ Extent size = old.getType().getSize();
   if (home.gap == 0)
     return view(arrays[home.array], place, {}, size);
   auto [line, column] = divide(place, home.period);
-  return view(arrays[home.array], {line, column}, home.period + home.gap, size);
+  return view(arrays[home.array], {line, column}, {home.period + home.gap},
+              size);
 }
 
 void SlabBuilder::addLoad(BufferOp buffer, const SlabMemory::Home &home) {
-  int64_t size = buffer.getType().getSize();
-  SmallVector<int64_t> token = {size};
+  Extent size = buffer.getType().getSize();
+  Shape token = {size};
   if (home.gap != 0)
     token = {size / home.period, home.period};
-  createLoop(token, slab.cut.getShare(size), /*byAxes=*/false);
-  Indices item = getCoordinates(*getBlock());
+  Indices item = createLoop(token);
   ViewOp source = view(arguments[buffer], item, token, 1);
-  ViewOp target = viewHome(home, item.front(), source);
+  ViewOp target = viewHome(home, source);
   target.setFilled(true);
   copy(source, target);
 }
 
-/// Points the views in a loop at the slab's memory, where their buffer is.
-void SlabBuilder::redirect(ForallOp loop) {
-  Value tick = loop.getGeneral().getArgument(0);
+/// Points the last loop's views at the slab's memory, where their buffer is.
+void SlabBuilder::redirect() {
   // A division may be reused only by the views after it, so they go in order.
-  loop.walk([&](ViewOp old) {
+  root->back().walk([&](ViewOp old) {
     const auto *found = llvm::find_if(memory.homes, [&](const auto &entry) {
       return arguments.lookup(dyn_cast<BufferOp>(entry.first)) ==
              old.getSource();
@@ -193,7 +226,7 @@ void SlabBuilder::redirect(ForallOp loop) {
     if (found == memory.homes.end())
       return;
     setInsertionPoint(old);
-    ViewOp moved = viewHome(found->second, tick, old);
+    ViewOp moved = viewHome(found->second, old);
     Value replacement = moved;
     // The results of a call must not overlap its arguments.
     if (found->second.overwrites && old.getFilled()) {
@@ -237,16 +270,18 @@ static void forwardResults(Block &block) {
 
 void SlabBuilder::addPhase(ArrayRef<Slab::Member> members) {
   KernelOp first = members.front().kernel;
+  if (slab.takesInTurn(first))
+    return addTilesInTurn(first);
   if (first.isTiled())
     return addTiles(first);
   // A GPU's threads find the interior of a window only along a box's own axes.
-  ForallOp loop = createLoop(
-      first.getShape(), members.front().share,
+  Indices own = createLoop(
+      first.getShape(), /*inner=*/{},
       slab.isOnDevice() && llvm::any_of(members, [](const Slab::Member &one) {
         return hasWindow(one.kernel);
       }));
   for (Slab::Member member : members) {
-    Indices item = getCoordinates(*getBlock());
+    Indices item = own;
     if (member.kernel.getShape() != first.getShape()) {
       Index lane = linearize(ArrayRef(item).drop_front(), first.getShape());
       item.truncate(1);
@@ -256,8 +291,8 @@ void SlabBuilder::addPhase(ArrayRef<Slab::Member> members) {
     for (Operation &op : member.kernel.getRoot()->getRegion(0).front())
       clone(op, mapping);
   }
-  forwardResults(loop.getMainBlock());
-  redirect(loop);
+  forwardResults(*getBlock());
+  redirect();
 }
 
 /// Repeats what leads to an inner loop of a tile, and then one item of that.
@@ -284,27 +319,37 @@ void SlabBuilder::addTiles(KernelOp member) {
   auto tiles = cast<ForallOp>(member.getRoot());
   size_t rank = tiles.getShape().size();
   tiles.getMainBlock().walk([&](ForallOp inner) {
-    SmallVector<int64_t> lanes(member.getShape());
-    llvm::append_range(lanes, inner.getShape());
-    ForallOp loop = createLoop(lanes,
-                               slab.cut.getShare(member.getNumLanes()) *
-                                   llvm::product_of(inner.getShape()),
-                               /*byAxes=*/false);
-    Indices tile = getCoordinates(*getBlock());
-    tile.truncate(rank);
+    Indices item = createLoop(member.getShape(), inner.getShape());
+    ArrayRef<Index> tile = ArrayRef(item).take_front(rank);
     bind(member, tile);
-    Index place = getPlace(tile.front(), linearize(tile, tiles.getShape()),
-                           member.getNumLanes());
+    Index place = getPlace(linearize(tile, tiles.getShape()), member.getNumLanes());
     for (SharedOp own : member.getOps<SharedOp>()) {
       int64_t size = own.getType().getSize();
       mapping.map(own.getResult(), view(arrays[memory.homes.lookup(own).array],
-                                        {place, 0}, size, size)
+                                        {place, 0}, {size}, size)
                                        .getResult());
     }
     addPath(tiles.getMainBlock(), inner,
-            loop.getGeneral().getArguments().drop_front(rank));
-    redirect(loop);
+            getBlock()->getArguments().take_back(item.size() - rank));
+    redirect();
   });
+}
+
+void SlabBuilder::addTilesInTurn(KernelOp member) {
+  Extent share = slab.cut.getShare(member.getNumLanes());
+  tick = root->getArgument(0);
+  row = root->getArgument(1);
+  for (SharedOp own : member.getOps<SharedOp>())
+    mapping.map(own.getResult(), arrays[memory.homes.lookup(own).array]);
+  setInsertionPointToEnd(root);
+  forRange(0, share, [&](const Index &number) {
+    Indices item = {tick};
+    item.append(delinearize(row * share + number, member.getShape()));
+    bind(member, item);
+    for (Operation &op : member.getRoot()->getRegion(0).front())
+      clone(op, mapping);
+  }, /*isRare=*/true);
+  redirect();
 }
 
 KernelOp SlabBuilder::build() {

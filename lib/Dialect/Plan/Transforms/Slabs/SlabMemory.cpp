@@ -26,7 +26,7 @@ static ValueRange getItem(ViewOp view) {
 
 /// The elements between the views of neighbouring threads.
 static int64_t getStep(ViewOp view) {
-  return getOffset(view).getFactor(getItem(view).back());
+  return getOffset(view).getFactor(getItem(view).back()).getUsual();
 }
 
 /// Whether what follows the view in memory belongs to a distant thread.
@@ -108,11 +108,11 @@ size_t SlabMemory::claim(RefType row, unsigned firstPhase, unsigned lastPhase) {
 void SlabMemory::addBuffer(const Slab &slab, BufferOp buffer,
                            const Slab::Use &use) {
   Type element = buffer.getType().getElementType();
-  int64_t size = slab.cut.getShare(buffer.getType().getSize());
+  int64_t size = slab.cut.getShare(buffer.getType().getSize()).getUsual();
   SmallVector<ViewOp> views = getViews(use.arguments);
   Home home;
   home.isLoaded = !use.isWritten;
-  if (slab.isOnDevice() && !views.empty())
+  if (slab.isOnDevice() && !views.empty() && !slab.isDynamic())
     chooseGap(home, views, RefType::get(size, element));
   if (home.gap != 0)
     size += size / home.period * home.gap;
@@ -159,7 +159,7 @@ void SlabMemory::assign(const Slab &slab, bool loadsInputs) {
     }
     for (SharedOp own : member.kernel.getOps<SharedOp>())
       homes[own].array =
-          claim(RefType::get(own.getType().getSize() * member.share,
+          claim(RefType::get(own.getType().getSize() * (slab.takesInTurn(member.kernel) ? 1 : member.share),
                              own.getType().getElementType()),
                 member.phase, member.phase);
   }
@@ -169,7 +169,7 @@ SlabMemory::SlabMemory(const Slab &slab) {
   for (auto [buffer, use] : slab.uses) {
     auto writer =
         cast<KernelOp>(use.arguments.front().getParentBlock()->getParentOp());
-    int64_t piece = buffer.getType().getTokenBytes() / writer.getNumLanes();
+    int64_t piece = buffer.getType().getTokenBytes().getUsual() / writer.getNumLanes().getUsual();
     auto isPiece = [&](ViewOp view) {
       return getStep(view) * getElementBytes(view.getType().getElementType()) >
              kMaxThreadBytes;
@@ -179,7 +179,7 @@ SlabMemory::SlabMemory(const Slab &slab) {
         piece <= kMaxPieceBytes &&
         (writer.getNumLanes() == 1 ||
          llvm::any_of(getViews(use.arguments.front()), isPiece)))
-      reserved += slab.cut.getShare(writer.getNumLanes()) *
+      reserved += slab.cut.getShare(writer.getNumLanes()).getUsual() *
                   (piece + forsydeGpu.vectorBytes);
   }
   assign(slab, /*loadsInputs=*/slab.isOnDevice());
