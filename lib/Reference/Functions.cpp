@@ -13,6 +13,7 @@
 #include "forsyde/LLVMPasses/Passes.h"
 #include "forsyde/Math/Functions.h"
 #include "forsyde/Math/Link.h"
+#include "forsyde/Support/JIT.h"
 #include "mlir/Conversion/ConvertToLLVM/ToLLVMPass.h"
 #include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVMPass.h"
 #include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
@@ -27,15 +28,12 @@
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
 #include "llvm/ADT/SetVector.h"
 
-#include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Support/DynamicLibrary.h"
-#include "llvm/Support/TargetSelect.h"
-#include "llvm/TargetParser/Host.h"
 
 using namespace mlir;
 using namespace forsyde;
@@ -231,22 +229,6 @@ static void separateFromLibraries(llvm::Module &module) {
   }
 }
 
-static llvm::Expected<std::unique_ptr<orc::LLJIT>> createJIT() {
-  llvm::InitializeNativeTarget();
-  llvm::InitializeNativeTargetAsmPrinter();
-  llvm::InitializeNativeTargetAsmParser();
-  // A statically linked program has not loaded the compiler's helpers.
-  llvm::sys::DynamicLibrary::LoadLibraryPermanently("libgcc_s.so.1");
-  orc::JITTargetMachineBuilder machine{
-      llvm::Triple(llvm::sys::getProcessTriple())};
-  machine.setCodeGenOptLevel(llvm::CodeGenOptLevel::None);
-  machine.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
-  return orc::LLJITBuilder()
-      .setJITTargetMachineBuilder(std::move(machine))
-      .setPlatformSetUp(orc::setUpInactivePlatform)
-      .create();
-}
-
 namespace {
 /// Lets exceptions pass through compiled code. LLVM's own plugin would tell the
 /// unwinder of a statically linked program, not the one that libstdc++ uses.
@@ -373,14 +355,13 @@ reference::compileFunctions(ModuleOp module, Monitor &monitor, bool fastMath) {
                                       << llvm::toString(std::move(error));
   };
   std::shared_ptr<orc::LLJIT> jit;
-  if (llvm::Error error = createJIT().moveInto(jit))
+  bool isCXX = module->hasAttr(kLanguageAttrName);
+  if (llvm::Error error = createJIT(isCXX).moveInto(jit))
     return fail(std::move(error));
 
-  if (module->hasAttr(kLanguageAttrName)) {
-    llvm::sys::DynamicLibrary::LoadLibraryPermanently("libstdc++.so.6");
+  if (isCXX)
     cast<orc::ObjectLinkingLayer>(jit->getObjLinkingLayer())
         .addPlugin(std::make_shared<Unwinding>());
-  }
 
   std::vector<Use> uses = findUses(module);
   DenseSet<Attribute> callees;

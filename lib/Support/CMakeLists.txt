@@ -1,3 +1,4 @@
 forsyde_add_library(ForSyDeSupport
   Installation.cpp
+  JIT.cpp
   Pipeline.cpp)

@@ -99,6 +99,7 @@ public:
   Preprocessor &getPreprocessor() override {
     return compiler->getPreprocessor();
   }
+  Sema &getSema() override { return compiler->getSema(); }
   FailureOr<Decls> parse(const Snippet &snippet) override;
   void generateCode(ArrayRef<Decl *> decls) override;
   FailureOr<Decls> parseInScope(const Snippet &snippet) override;
@@ -188,7 +189,8 @@ static std::vector<std::string> getArguments(const c::FrontendOptions &options,
                       "-fno-threadsafe-statics", "-Xclang",
                       "-mno-constructor-aliases", "-fno-sized-deallocation",
                       // What GCC, which most models were built with, lets pass.
-                      "-Wno-c++11-narrowing", "-Wno-register", "-w"});
+                      "-Wno-c++11-narrowing", "-Wno-register", "-w",
+                      "-fno-strict-return"});
   else
     // No other unit could hold the definition of an `inline` function.
     arguments.insert(arguments.end(), {"-xc", "-std=gnu17", "-fgnu89-inline"});

@@ -10,6 +10,7 @@
 
 namespace clang {
 class Preprocessor;
+class Sema;
 } // namespace clang
 
 namespace llvm {
@@ -71,6 +72,7 @@ public:
 
   virtual clang::ASTContext &getASTContext() = 0;
   virtual clang::Preprocessor &getPreprocessor() = 0;
+  virtual clang::Sema &getSema() = 0;
 
   /// Returns the top-level declarations, for which no code is generated yet.
   virtual mlir::FailureOr<Decls> parse(const Snippet &snippet) = 0;

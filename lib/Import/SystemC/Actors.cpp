@@ -16,12 +16,20 @@ auto unpackToken(const std::tuple<Arrays...> &token) {
   }, token);
 }
 
-template <class Packed> auto unpackTokens(const Packed *tokens, long count) {
-  std::vector<decltype(unpackToken(*tokens))> result(count);
+template <class T, class Packed>
+auto unpackTokens(const Packed *tokens, long count) {
+  std::vector<T> result(count);
   for (long i = 0; i < count; ++i)
     result[i] = unpackToken(tokens[i]);
   return result;
 }
+
+// The 2016 branch of the library wraps the tuple of a zip in a class.
+template <class T> auto getParts(T &token) -> decltype((token.t)) {
+  return token.t;
+}
+template <class T, class = decltype(std::tuple_size<T>::value)>
+T &getParts(T &token) { return token; }
 
 template <class T> std::vector<T> takeTokens(std::deque<T> &queue, long count) {
   std::vector<T> result(count);
@@ -131,8 +139,9 @@ std::string Actors::readVector(const Port &input) {
   Channel::Form form = getChannel(input).form;
   if (form == Channel::Queued)
     return formatv("takeTokens({0}, {1})", queues.at(&input), input.rate);
-  return formatv("{0}(in{1}, {2})",
-                 form == Channel::Plain ? "toVector" : "unpackTokens",
+  if (form == Channel::Plain)
+    return formatv("toVector(in{0}, {1})", input.index, input.rate);
+  return formatv("unpackTokens<{0}>(in{1}, {2})", getChannel(input).type->name,
                  input.index, input.rate);
 }
 
@@ -140,7 +149,9 @@ std::string Actors::readToken(const Port &input) {
   Channel::Form form = getChannel(input).form;
   if (form == Channel::Queued)
     return readVector(input) + "[0]";
-  return formatv(form == Channel::Plain ? "*in{0}" : "unpackToken(*in{0})",
+  if (form == Channel::Plain)
+    return formatv("*in{0}", input.index);
+  return formatv("{0}(unpackToken(*in{1}))", getChannel(input).type->name,
                  input.index);
 }
 
@@ -236,14 +247,15 @@ std::string Actors::writeAction(const Process &process, bool isProbe,
     }
     code = formatv("{0} token;\n", getChannel(*output).type->name);
     for (const Port &port : process.inputs)
-      code += formatv("std::get<{0}>(token) = {1};\n", port.index,
+      code += formatv("std::get<{0}>(getParts(token)) = {1};\n", port.index,
                       readVector(port));
     return code + emitToken(*output, "token");
   case Kind::Unzip:
   case Kind::UnzipN:
     code = "const auto token = " + readToken(*input) + ";\n";
     for (const Port &port : process.outputs)
-      code += emitVector(port, formatv("std::get<{0}>(token)", port.index));
+      code += emitVector(port,
+                         formatv("std::get<{0}>(getParts(token))", port.index));
     return code;
   case Kind::Fanout:
     return "*out0 = *in0;\n";

@@ -1,4 +1,4 @@
-foreach(name ending forsyde support)
+foreach(name ending forsyde permissive support tokens)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
     Headers/${name}.hpp)
   file(READ Headers/${name}.hpp text)
@@ -7,25 +7,36 @@ endforeach()
 
 forsyde_add_library(ForSyDeImportSystemC
   Actors.cpp
+  Arguments.cpp
   Bodies.cpp
   Code.cpp
   Constructors.cpp
   Divisions.cpp
   Ending.cpp
+  Evaluate.cpp
+  Files.cpp
   Frontend.cpp
   Functions.cpp
+  Helpers.cpp
   ImportSystemC.cpp
   Instances.cpp
+  Permissive.cpp
   Reader.cpp
+  Repairs.cpp
+  Report.cpp
+  SDF.cpp
   SY.cpp
   Schedule.cpp
-  SDF.cpp
+  Sites.cpp
+  Slices.cpp
   Steps.cpp
   Types.cpp
+  Unit.cpp
   Unwritten.cpp
   UserHeaders.cpp
   Values.cpp
   Variables.cpp
+  Words.cpp
   Workspace.cpp
   LINK
   ForSyDeDataflow

@@ -10,6 +10,10 @@
 
 namespace forsyde::systemc {
 
+/// From libstdc++ 13 on, <iostream> has this for the sake of static linking.
+constexpr llvm::StringLiteral kStreamsAssembly =
+    ".globl _ZSt21ios_base_library_initv";
+
 /// The symbols that `root` names, directly or not, and itself. It does not look
 /// inside `opaque`.
 llvm::SetVector<llvm::GlobalValue *>

@@ -278,6 +278,17 @@ static const Constructor *findConstructor(Process &process,
   return find(name, Strict);
 }
 
+std::optional<Kind> systemc::findKind(StringRef name) {
+  if (!name.consume_front("make_"))
+    name.consume_front("add_");
+  for (const Constructor &constructor : kConstructors)
+    if (name == constructor.name ||
+        ((constructor.families & Strict) && name.starts_with("s") &&
+         name.drop_front() == constructor.name))
+      return constructor.kind;
+  return std::nullopt;
+}
+
 static LogicalResult checkPorts(const Process &process, StringRef direction,
                                 size_t found, int wanted) {
   if (wanted == kAny || (wanted == kSome ? found > 0 : int(found) == wanted))
@@ -379,6 +390,7 @@ FailureOr<LeafFacts> systemc::readLeaf(const XmlElement &leaf,
     if (failed(readPort(*child, port)))
       return failure();
     isFromSecondEdition |= child->getAttribute("moc") == "ut";
+    facts.isBefore2022 |= !child->getAttribute("moc");
     (port.isInput ? process.inputs : process.outputs).push_back(port);
   }
   if (failed(checkPorts(process, "in", process.inputs.size(),

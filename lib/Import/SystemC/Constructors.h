@@ -16,6 +16,8 @@ struct LeafFacts {
   std::optional<bool> hasSwappedRates;
   /// Whether its rates were taken as written, but would fit swapped too.
   bool hasDoubtfulRates = false;
+  /// See Network::isBefore2022.
+  bool isBefore2022 = false;
 };
 
 /// An attribute that must be there and hold more than white space.
@@ -27,6 +29,10 @@ mlir::LogicalResult readPort(const XmlElement &element, Port &port);
 
 /// Fills a `process` that has its name and place.
 mlir::FailureOr<LeafFacts> readLeaf(const XmlElement &leaf, Process &process);
+
+/// The kind of process that a class or a helper of the library makes, such as
+/// `scomb2`, `make_scomb2` or `add_scomb2`.
+std::optional<Kind> findKind(llvm::StringRef name);
 
 /// The exporter prints a `char` as it is, even one that XML forbids or would
 /// turn into a space. Escapes such bytes in a way that readLeaf undoes.

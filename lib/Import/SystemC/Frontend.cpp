@@ -2,18 +2,16 @@
 
 #include "Frontend.h"
 #include "../C/Lowering.h"
+#include "Arguments.h"
 #include "Code.h"
 #include "Ending.h"
 #include "Types.h"
-#include "Values.h"
-#include "Workspace.h"
 #include "forsyde/Analysis/Associative.h"
 #include "forsyde/Import/C/Words.h"
 #include "forsyde/Math/Functions.h"
 #include "forsyde/Math/Text.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "clang/AST/Decl.h"
-#include "clang/Basic/CharInfo.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -40,28 +38,28 @@ struct Verdict : Adapter {
   const Process *process = nullptr;
 };
 
-struct ConstantEntry : Constant {
-  const TokenType *type = nullptr;
-  const Process *process = nullptr;
-  /// Of a plain one.
-  std::string symbol;
-};
-
-class ClangFrontend final : public Frontend, public Workspace {
+class ClangFrontend final : public Frontend, public Arguments {
 public:
-  ClangFrontend(const Network &network, const SystemCOptions &options)
-      : Workspace(network, options), context(network.loc.getContext()),
+  ClangFrontend(const Network &network, const SystemCOptions &options,
+                Lessons &lessons)
+      : Arguments(network, options, lessons), context(network.loc.getContext()),
         limits(network.processes.size(), kEndless), mayStop(limits.size()) {}
 
   const TokenType *getType(const Port &port) override { return addType(port); }
   const TokenType *getType(const Twine &text, const Process &process) override {
     return addType(text, {process.loc, process.describe(), Scope::Generated});
   }
-  const Callee *getCallee(const Process &process, StringRef key) override;
+  const Callee *getCallee(const Process &process, StringRef key) override {
+    return findCallee(process, key);
+  }
   const Constant *getConstant(const Process &process, StringRef key,
-                              const TokenType *type, bool isList) override;
+                              const TokenType *type, bool isList) override {
+    return findConstant(process, key, type, isList);
+  }
   const Constant *getDefault(const TokenType *type,
-                             const Process &process) override;
+                             const Process &process) override {
+    return findDefault(type, process);
+  }
   void declare(const Twine &code) override {
     parse(code, {network.loc, "", Scope::Generated});
   }
@@ -82,25 +80,14 @@ public:
   mlir::OwningOpRef<mlir::ModuleOp> finish() override;
 
 private:
-  const std::string *findFunctionBinding(const Process &process, StringRef key);
-  const Constant *addConstant(const Value &value, const TokenType *type,
-                              bool isList, const Process &process, Scope scope);
   void giveVerdicts();
   llvm::SetVector<const clang::VarDecl *>
   getUsedVariables(llvm::Module &code, ArrayRef<c::Function *> functions);
-  const llvm::StringSet<> &getRoundedLiterals();
   /// The simplified code of the probes, or of the other adapters.
   std::unique_ptr<llvm::Module>
   compile(bool ofProbes, llvm::SmallVectorImpl<c::Function *> &functions);
 
   mlir::MLIRContext *context;
-  llvm::StringMap<Callee> callees;
-  std::deque<ConstantEntry> constants;
-  llvm::DenseMap<const TokenType *, const Constant *> defaults;
-  std::optional<llvm::StringSet<>> roundedLiterals;
-  /// The arguments that the XML has rounded or lost. Each is reported once, and
-  /// the import goes on, so that the user hears of them all together.
-  llvm::DenseSet<mlir::Attribute> inexactValues;
   std::deque<AdapterEntry> adapters;
   llvm::StringMap<const AdapterEntry *> adapterOfText;
   std::deque<Verdict> verdicts;
@@ -117,152 +104,12 @@ private:
 } // namespace
 
 std::unique_ptr<Frontend> Frontend::create(const Network &network,
-                                           const SystemCOptions &options) {
-  auto frontend = std::make_unique<ClangFrontend>(network, options);
+                                           const SystemCOptions &options,
+                                           Lessons &lessons) {
+  auto frontend = std::make_unique<ClangFrontend>(network, options, lessons);
   if (failed(checkBindings(network, options)) || failed(frontend->start()))
     return nullptr;
   return frontend;
-}
-
-//===----------------------------------------------------------------------===//
-// Functions and values
-//===----------------------------------------------------------------------===//
-
-/// Without `.ns` or `.od`, a binding for a state machine replaces the function
-/// of the same name, or else the one that the XML does not settle.
-const std::string *ClangFrontend::findFunctionBinding(const Process &process,
-                                                      StringRef key) {
-  const std::string *exact =
-      findBinding(options.functions, getBindingName(process.name, key));
-  const std::string *bare = findBinding(options.functions, process.name);
-  if (exact || !bare)
-    return exact;
-  auto getScore = [&](StringRef which) {
-    StringRef name = process.getArgument(which)->value;
-    return std::pair(llvm::is_contained(getWords(*bare), name),
-                     !declarations->isUnique(name, process, which));
-  };
-  auto own = getScore(key),
-       other = getScore(key == "_ns_func" ? "_od_func" : "_ns_func");
-  if (own == other && key == "_ns_func") {
-    process.emitError() << "it has two functions; bind " << process.name
-                        << ".ns or " << process.name << ".od";
-    hasFailed = true;
-  }
-  return own > other ? bare : nullptr;
-}
-
-const Callee *ClangFrontend::getCallee(const Process &process, StringRef key) {
-  const std::string *bound = findFunctionBinding(process, key);
-  if (hasFailed)
-    return nullptr;
-  if (bound && !clang::isValidAsciiIdentifier(*bound)) {
-    auto [entry, isNew] = callees.try_emplace(*bound);
-    if (isNew) {
-      entry->second = {makeName("function"), *bound, process.loc};
-      parse(formatv("static const auto {0} = {1}\n;", entry->second.expression,
-                    *bound),
-            {process.loc, process.describe() + ", --bind",
-             Scope::FileWithMacros});
-    }
-    return hasFailed ? nullptr : &entry->second;
-  }
-  auto names =
-      bound ? llvm::SmallVector<StringRef, 2>{*bound} : getNames(process, key);
-  StringRef name = declarations->isUnique(names.front(), process, key)
-                       ? names.front()
-                       : names.back();
-  mlir::FailureOr<Callee> callee =
-      declarations->findFunction(name, process, key);
-  if (failed(callee))
-    return nullptr;
-  return &callees.try_emplace(callee->expression, *callee).first->second;
-}
-
-const Constant *ClangFrontend::addConstant(const Value &value,
-                                           const TokenType *type, bool isList,
-                                           const Process &process,
-                                           Scope scope) {
-  ConstantEntry &constant = constants.emplace_back();
-  constant.type = type;
-  constant.process = &process;
-  constant.count = static_cast<int64_t>(value.tokens.size());
-  std::string name = makeName("value"), list = llvm::join(value.tokens, ",\n");
-  Place place = {process.loc, process.describe() + ", initial value", scope};
-  if (type->isPlain()) {
-    constant.expression = constant.symbol = name;
-    // C++ has no empty array.
-    parse(isList ? formatv("FORSYDE_ENTRY const {0} {1}[{2}] = {{{3}};",
-                           type->name, name,
-                           std::max<int64_t>(constant.count, 1), list)
-                       .str()
-                 : formatv("FORSYDE_ENTRY const {0} {1} = {2};", type->name,
-                           name, list)
-                       .str(),
-          place);
-  } else {
-    constant.expression = name + "()";
-    parse(formatv("static const auto &{0}() {{\n  static const {1} value{2};\n "
-                  " return value;\n}",
-                  name, isList ? "std::vector<" + type->name + ">" : type->name,
-                  isList ? "{" + list + "}" : " = " + list),
-          place);
-  }
-  return hasFailed ? nullptr : &constant;
-}
-
-/// A module's 0.9999999 reaches the XML as 1, which would seem exact.
-const llvm::StringSet<> &ClangFrontend::getRoundedLiterals() {
-  if (roundedLiterals)
-    return *roundedLiterals;
-  roundedLiterals.emplace();
-  for (const Body &body : headers.getBodies())
-    for (const Word &word : body.words)
-      if (body.isSkipped && word.is(clang::tok::numeric_constant))
-        if (std::optional<std::string> text = getRounding(word.text))
-          roundedLiterals->insert(*text);
-  return *roundedLiterals;
-}
-
-const Constant *ClangFrontend::getConstant(const Process &process,
-                                           StringRef key, const TokenType *type,
-                                           bool isList) {
-  const Argument &argument = *process.getArgument(key);
-  const std::string *given = findBinding(options.initialValues, process.name);
-  StringRef text = given ? *given : argument.value;
-  std::optional<Value> value =
-      readValue(text, *type, isList, given != nullptr, getRoundedLiterals());
-  std::string remedy = "--initial " + process.name + "=VALUE";
-  if (!value) {
-    constexpr size_t kShown = 40;
-    mlir::emitError(argument.loc)
-        << process.describe() << ": '" << text.take_front(kShown)
-        << (text.size() > kShown ? "..." : "") << "' is not "
-        << (isList ? "a list, as [a, b], of" : "a value of") << " type '"
-        << type->spelling << "'" << (given ? "" : "; give it with " + remedy);
-    return nullptr;
-  }
-  if (value->lost && inexactValues.insert(argument.loc).second)
-    mlir::emitError(argument.loc)
-        << process.describe() << ": the XML has lost the value of a '"
-        << value->lost->spelling << "' in " << key << "; give it with "
-        << remedy << (isList ? "" : ", where '{}' is the type's default");
-  if (!value->rounded.empty() && inexactValues.insert(argument.loc).second)
-    mlir::emitError(argument.loc)
-        << process.describe() << ": the XML keeps six digits, so "
-        << value->rounded << " in " << key
-        << " may be rounded; give the exact value with " << remedy;
-  return addConstant(*value, type, isList, process,
-                     given ? Scope::FileWithMacros : Scope::File);
-}
-
-const Constant *ClangFrontend::getDefault(const TokenType *type,
-                                          const Process &process) {
-  const Constant *&constant = defaults[type];
-  if (!constant)
-    constant = addConstant({{type->name + "()"}, "", nullptr}, type,
-                           /*isList=*/false, process, Scope::File);
-  return constant;
 }
 
 //===----------------------------------------------------------------------===//
@@ -352,15 +199,14 @@ const Adapter *ClangFrontend::addAdapter(const Process &process,
 llvm::SetVector<const clang::VarDecl *>
 ClangFrontend::getUsedVariables(llvm::Module &code,
                                 ArrayRef<c::Function *> functions) {
-  const auto &variables = declarations->getVariables();
   llvm::SetVector<const clang::VarDecl *> used;
   for (const c::Function *function : functions)
     for (llvm::GlobalValue *symbol :
          getReached(code.getFunction(function->symbol),
                     code.getFunction("forsyde_construct")))
-      used.insert(variables.lookup(symbol->getName()));
+      used.insert(findVariable(symbol->getName()));
   for (StringRef text : llvm::make_second_range(options.initialValues))
-    for (const auto &entry : variables)
+    for (const auto &entry : unit->declarations->getVariables())
       if (llvm::is_contained(getWords(text), entry.second->getName()))
         used.insert(entry.second);
   used.remove(nullptr);
@@ -395,45 +241,35 @@ ClangFrontend::compile(bool ofProbes,
       roots.push_back(adapter.function.symbol);
     }
   if (ofProbes)
-    for (const ConstantEntry &constant : constants)
-      roots.push_back(constant.symbol);
-  return hasFailed ? nullptr : unit->takeModule([&](llvm::Module &code) {
-    mathFunctions = listMathFunctions(code, context);
-    closeModule(code, roots);
+    llvm::append_range(roots, getConstantSymbols());
+  std::unique_ptr<llvm::Module> code = takeCode(roots, [&](llvm::Module &all) {
+    mathFunctions = listMathFunctions(all, context);
   });
+  return code && succeeded(checkLosses(*code)) ? std::move(code) : nullptr;
 }
 
 LogicalResult ClangFrontend::analyze() {
+  if (failed(compute()))
+    return mlir::failure();
   llvm::SmallVector<c::Function *> probes;
   std::unique_ptr<llvm::Module> code = compile(/*ofProbes=*/true, probes);
-  if (!code || !inexactValues.empty())
+  if (!code || failed(readConstants(*code)))
     return mlir::failure();
-  auto late = getReached(code->getFunction("forsyde_construct"));
-  for (ConstantEntry &constant : constants) {
-    llvm::GlobalVariable *variable =
-        constant.symbol.empty() ? nullptr
-                                : code->getNamedGlobal(constant.symbol);
-    if (!variable)
-      continue;
-    std::optional<std::vector<char>> image = getImage(*variable);
-    if (!image || (!variable->isConstant() && late.contains(variable)))
-      return constant.process->emitError()
-             << "its initial value cannot be computed while compiling";
-    constant.bytes = std::move(*image);
-    constant.bytes.resize(
-        constant.type->getSignal(constant.count).getTokenBytes());
-    variable->setLinkage(llvm::GlobalValue::InternalLinkage);
-  }
 
   auto probed = llvm::make_filter_range(
       adapters, [](const AdapterEntry &it) { return it.isProbe; });
+  auto late = getReached(code->getFunction("forsyde_construct"));
+  auto stops = [](llvm::GlobalValue *symbol) {
+    return isAmong(symbol->getName(), "forsyde_stop forsyde_wait");
+  };
+  // A variable that is constructed at run time may hold a function.
+  bool mayHoldStop = llvm::any_of(late, stops);
   for (AdapterEntry &probe : probed)
-    probe.mayStop =
-        llvm::any_of(getReached(code->getFunction(probe.function.symbol)),
-                     [](llvm::GlobalValue *symbol) {
-                       return llvm::is_contained(
-                           {"forsyde_wait", "forsyde_stop"}, symbol->getName());
-                     });
+    probe.mayStop = llvm::any_of(
+        getReached(code->getFunction(probe.function.symbol)),
+        [&](llvm::GlobalValue *symbol) {
+          return stops(symbol) || (mayHoldStop && late.contains(symbol));
+        });
   // Remarks should name these as the user does.
   for (auto [symbol, name] : {std::pair("forsyde_wait", "sc_core::wait"),
                               std::pair("forsyde_stop", "sc_core::sc_stop")})
@@ -441,8 +277,7 @@ LogicalResult ClangFrontend::analyze() {
       function->deleteBody();
       function->setName(name);
     }
-  auto isUserFile = [&](StringRef file) { return headers.isUserFile(file); };
-  simplify(*code, isUserFile);
+  simplify(*code, [&](StringRef file) { return isUserFile(file); });
   // LLVM turns a loop of two rounds into one on a flag, which hides its index.
   c::runPipeline(*code, "function(loop-unroll<O3;no-partial;no-peeling;no-"
                         "runtime;full-unroll-max=2>,instsimplify)");
@@ -456,7 +291,7 @@ LogicalResult ClangFrontend::analyze() {
                  "function(sroa,instcombine<no-verify-fixpoint>),globalopt");
   if (failed(c::classifyFunctions(
           *code, probes, [&](StringRef file, unsigned line, unsigned column) {
-            return unit->locate(file, line, column);
+            return unit->clang->locate(file, line, column);
           })))
     return mlir::failure();
   for (AdapterEntry &probe : probed) {
@@ -503,19 +338,19 @@ mlir::OwningOpRef<mlir::ModuleOp> ClangFrontend::finish() {
     addEnding(ending.tables);
   llvm::SmallVector<c::Function *> functions;
   std::unique_ptr<llvm::Module> code = compile(/*ofProbes=*/false, functions);
-  if (!code || !inexactValues.empty() ||
+  if (!code ||
       failed(checkVariables(getUsedVariables(*code, functions).getArrayRef())))
     return nullptr;
   bool mayEndSooner =
       code->getFunction("forsyde_wait") || code->getFunction("forsyde_stop");
 
-  simplify(*code, [&](StringRef file) { return headers.isUserFile(file); });
+  simplify(*code, [&](StringRef file) { return isUserFile(file); });
   for (const c::Function *function : functions)
     constructBefore(*code->getFunction(function->symbol));
   mlir::OwningOpRef<mlir::ModuleOp> module = c::lowerFunctions(
       std::move(code), functions, options.name, /*isPlain=*/false,
       [&](StringRef file, unsigned line, unsigned column) {
-        return unit->locate(file, line, column);
+        return unit->clang->locate(file, line, column);
       },
       context);
   if (!module)

@@ -21,6 +21,8 @@
 
 namespace forsyde::systemc {
 
+struct Lessons;
+
 /// A C++ type. Equal types have one address.
 struct TokenType {
   enum Kind : uint8_t {
@@ -114,7 +116,8 @@ class Frontend {
 public:
   /// Finds and parses the headers that `network` needs.
   static std::unique_ptr<Frontend> create(const Network &network,
-                                          const SystemCOptions &options);
+                                          const SystemCOptions &options,
+                                          Lessons &lessons);
   virtual ~Frontend() = default;
 
   /// The payload of the port's tokens.
@@ -123,12 +126,11 @@ public:
   virtual const TokenType *getType(const llvm::Twine &text,
                                    const Process &process) = 0;
 
-  /// The function that the argument `key` names, unless the options bind one.
+  /// The function that is the argument `key`.
   virtual const Callee *getCallee(const Process &process,
                                   llvm::StringRef key = "_func") = 0;
-  /// The value of the argument `key`, unless the options give another. If the
-  /// file has rounded or lost it, `analyze` fails. If `isList`, it is any
-  /// number of tokens.
+  /// The value of the argument `key`. If it is not known exactly, `analyze`
+  /// fails. If `isList`, it is any number of tokens.
   virtual const Constant *getConstant(const Process &process,
                                       llvm::StringRef key,
                                       const TokenType *type,

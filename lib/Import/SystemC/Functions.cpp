@@ -4,6 +4,7 @@
 #include "../C/CodeAnalysis.h"
 #include "Bodies.h"
 #include "clang/AST/ASTContext.h"
+#include "clang/AST/DeclFriend.h"
 #include "clang/AST/DeclTemplate.h"
 #include "clang/AST/Mangle.h"
 #include "clang/Basic/SourceManager.h"
@@ -22,17 +23,41 @@ std::string systemc::getBindingName(StringRef process, StringRef key) {
       .str();
 }
 
+/// In a pattern, `*` stands for any characters of one name, and `?` for one.
+static bool matches(StringRef pattern, StringRef name) {
+  if (pattern.consume_front("*"))
+    for (; !name.empty() && !name.starts_with("."); name = name.drop_front())
+      if (matches(pattern.ltrim('*'), name))
+        return true;
+  if (pattern.empty() || name.empty())
+    return name.empty() && pattern.ltrim('*').empty();
+  if (pattern.starts_with("*"))
+    return matches(pattern, name);
+  return (pattern[0] == name[0] || (pattern[0] == '?' && name[0] != '.')) &&
+         matches(pattern.drop_front(), name.drop_front());
+}
+
 static bool isTail(StringRef tail, StringRef name) {
-  return name.consume_back(tail) && (name.empty() || name.ends_with("."));
+  for (; !name.empty(); name = name.split('.').second)
+    if (matches(tail, name))
+      return true;
+  return false;
 }
 
 const std::string *
 systemc::findBinding(const std::map<std::string, std::string> &bindings,
                      StringRef name) {
-  for (; !name.empty(); name = name.split('.').second)
-    if (auto found = bindings.find(name.str()); found != bindings.end())
+  for (StringRef tail = name; !tail.empty(); tail = tail.split('.').second)
+    if (auto found = bindings.find(tail.str()); found != bindings.end())
       return &found->second;
-  return nullptr;
+  const std::string *best = nullptr;
+  size_t length = 0;
+  for (const auto &[pattern, value] : bindings)
+    if (pattern.size() > length && isTail(pattern, name)) {
+      best = &value;
+      length = pattern.size();
+    }
+  return best;
 }
 
 mlir::LogicalResult systemc::checkBindings(const Network &network,
@@ -69,19 +94,61 @@ Declarations::Declarations(c::TranslationUnit &unit) : unit(unit) {
   read(unit.getASTContext().getTranslationUnitDecl());
 }
 
+const CXXRecordDecl *Declarations::findModule(StringRef name) const {
+  auto named = llvm::filter_to_vector(
+      modules, [&](const CXXRecordDecl *it) { return it->getName() == name; });
+  return named.size() == 1 ? named[0] : nullptr;
+}
+
+void Declarations::addIfMissing(const Decl *decl) {
+  const auto *function = dyn_cast<FunctionDecl>(decl);
+  const auto *variable = dyn_cast<VarDecl>(decl);
+  if (decl->isTemplated() ||
+      (function ? function->isDefined() || function->getBuiltinID() ||
+                      function->isPureVirtual() ||
+                      isa<CXXDeductionGuideDecl>(function)
+                : !variable || !variable->hasGlobalStorage() ||
+                      variable->hasDefinition()) ||
+      llvm::any_of(decl->redecls(), [](const Decl *it) {
+        return it->getASTContext().getSourceManager().isInSystemHeader(
+            it->getLocation());
+      }))
+    return;
+  ASTNameGenerator symbols(decl->getASTContext());
+  if (!isa<CXXConstructorDecl, CXXDestructorDecl>(decl))
+    missing[symbols.getName(decl)] = cast<NamedDecl>(decl);
+  else
+    for (const std::string &symbol : symbols.getAllManglings(decl))
+      missing[symbol] = function;
+}
+
 void Declarations::read(const DeclContext *scope) {
   ASTContext &ast = unit.getASTContext();
   const SourceManager &sources = ast.getSourceManager();
   auto addVariable = [&](const VarDecl *variable) {
     if (variable && variable->hasGlobalStorage() &&
         !variable->getType().isConstant(ast) && !variable->isTemplated() &&
-        variable == variable->getDefinition())
-      variables[ASTNameGenerator(ast).getName(variable)] = variable;
+        (variable == variable->getDefinition() ||
+         variable == variable->getActingDefinition())) {
+      const auto *outer = dyn_cast<FunctionDecl>(variable->getDeclContext());
+      variables[outer && !ast.getLangOpts().CPlusPlus
+                    ? (outer->getName() + "." + variable->getName()).str()
+                    : ASTNameGenerator(ast).getName(variable)] = variable;
+    }
   };
   for (const Decl *decl : scope->decls()) {
-    if (decl->isImplicit() ||
-        sources.isInSystemHeader(sources.getExpansionLoc(decl->getLocation())))
+    if (sources.isInSystemHeader(sources.getExpansionLoc(decl->getLocation())))
       continue;
+    // C declares a function by calling it.
+    if (!decl->isImplicit() || !ast.getLangOpts().CPlusPlus)
+      addIfMissing(decl);
+    if (const auto *pal = dyn_cast<FriendDecl>(decl);
+        pal && pal->getFriendDecl())
+      addIfMissing(pal->getFriendDecl());
+    if (decl->isImplicit())
+      continue;
+    if (const auto *alias = dyn_cast<TypedefNameDecl>(decl))
+      aliases[alias->getName()] = alias->getUnderlyingType();
     if (isa<NamespaceDecl, LinkageSpecDecl, CXXRecordDecl>(decl))
       read(cast<DeclContext>(decl));
     const auto *named = dyn_cast<NamedDecl>(decl);
@@ -94,8 +161,10 @@ void Declarations::read(const DeclContext *scope) {
       modules.push_back(record);
     const FunctionDecl *function = decl->getAsFunction();
     if (function)
-      for (const Decl *local : function->decls())
+      for (const Decl *local : function->decls()) {
         addVariable(dyn_cast<VarDecl>(local));
+        addIfMissing(local);
+      }
     if (const auto *variable = dyn_cast<VarDecl>(decl)) {
       QualType type = variable->getType();
       const CXXRecordDecl *record = type->getAsCXXRecordDecl();

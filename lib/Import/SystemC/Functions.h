@@ -35,21 +35,34 @@ public:
   llvm::ArrayRef<const clang::CXXRecordDecl *> getModules() const {
     return modules;
   }
+  /// Null if there is no module of that name, or more than one.
+  const clang::CXXRecordDecl *findModule(llvm::StringRef name) const;
+  /// What a `typedef` of that name stands for, or null.
+  clang::QualType findAlias(llvm::StringRef name) const {
+    return aliases.lookup(name);
+  }
+  /// The functions and variables that have no definition, by their symbols.
+  const std::map<std::string, const clang::NamedDecl *> &getMissing() const {
+    return missing;
+  }
 
 private:
   void read(const clang::DeclContext *scope);
+  void addIfMissing(const clang::Decl *decl);
   llvm::SmallVector<const clang::NamedDecl *> getMatches(llvm::StringRef name,
                                                          unsigned arity) const;
 
   c::TranslationUnit &unit;
   /// Functions, their templates, and variables that can be called.
   std::vector<const clang::NamedDecl *> functions;
-  llvm::StringMap<clang::QualType> types;
+  llvm::StringMap<clang::QualType> types, aliases;
+  std::map<std::string, const clang::NamedDecl *> missing;
   llvm::StringMap<const clang::VarDecl *> variables;
   std::vector<const clang::CXXRecordDecl *> modules;
 };
 
-/// The entry of `bindings` whose key is the longest tail of the dotted `name`.
+/// The entry of `bindings` whose key is the longest tail of the dotted `name`,
+/// or else the longest pattern for one.
 const std::string *
 findBinding(const std::map<std::string, std::string> &bindings,
             llvm::StringRef name);

@@ -1,6 +1,7 @@
 //===- ImportSystemC.cpp - Read a ForSyDe-SystemC model -------------------===//
 
 #include "forsyde/Import/SystemC/ImportSystemC.h"
+#include "Report.h"
 #include "SDF.h"
 #include "SY.h"
 #include "forsyde/Dialect/ForSyDe/IR/ForSyDeOps.h"
@@ -81,6 +82,24 @@ void systemc::addCall(Operation *process, const Adapter &adapter) {
                       .getResults());
 }
 
+static OwningOpRef<ModuleOp> build(const Network &network,
+                                   const SystemCOptions &options) {
+  Lessons lessons;
+  std::vector<Diagnostic> messages;
+  OwningOpRef<ModuleOp> module;
+  do {
+    messages.clear();
+    ScopedDiagnosticHandler keep(
+        network.loc.getContext(),
+        [&](Diagnostic &message) { messages.push_back(std::move(message)); });
+    if (auto frontend = Frontend::create(network, options, lessons))
+      module = (network.moc == MoC::SY ? buildSY : buildSDF)(network, *frontend,
+                                                             options.name);
+  } while (std::exchange(lessons.mustRetry, false));
+  report(std::move(messages), lessons.log);
+  return module;
+}
+
 OwningOpRef<ModuleOp> forsyde::importSystemC(llvm::SourceMgr &sourceMgr,
                                              MLIRContext *context,
                                              SystemCOptions options) {
@@ -97,10 +116,7 @@ OwningOpRef<ModuleOp> forsyde::importSystemC(llvm::SourceMgr &sourceMgr,
   if (options.filesRead)
     options.filesRead->insert(network.files.begin(), network.files.end());
 
-  std::unique_ptr<Frontend> frontend = Frontend::create(network, options);
-  auto build = network.moc == MoC::SY ? buildSY : buildSDF;
-  OwningOpRef<ModuleOp> module =
-      frontend ? build(network, *frontend, options.name) : nullptr;
+  OwningOpRef<ModuleOp> module = build(network, options);
   if (!module)
     return nullptr;
   (*module)->setLoc(network.loc);

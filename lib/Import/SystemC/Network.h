@@ -146,6 +146,8 @@ struct Network {
   /// Whether the XML is that of f2cc 0.2pa. There, `plus_func` means function
   /// `plus` of `plus_func.hpp`, and a `comb` has any number of inputs.
   bool isF2cc = false;
+  /// Whether the ports of leaves lack a `moc`, as those of the 2016 branch do.
+  bool isBefore2022 = false;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   /// In the order of the files, each composite replaced by its processes.

@@ -257,6 +257,7 @@ LogicalResult Reader::addLeaf(const XmlElement &leaf, const std::string &name,
   if (process.index == 0) {
     network.moc = facts->moc;
     network.isF2cc = facts->isF2cc;
+    network.isBefore2022 = facts->isBefore2022;
   }
   std::string first = network.processes.front().describe();
   if (facts->moc != network.moc)

@@ -14,8 +14,31 @@ using namespace clang;
 using namespace forsyde;
 using namespace forsyde::systemc;
 
+/// Before version 5, GCC opened a pack of arguments with `I`, and not `J`.
+/// Where no template's name precedes it, an `I` can mean nothing else.
+static std::string modernize(StringRef name) {
+  std::string text;
+  for (bool isAfterName = false; !name.empty();) {
+    size_t length = 1, digits = name.take_while(llvm::isDigit).size();
+    if (digits != 0 && !name.take_front(digits).getAsInteger(10, length))
+      length = digits + std::min(length, name.size());
+    else if (name[0] == 'S')
+      length =
+          name.size() > 1 && llvm::isLower(name[1]) ? 2 : name.find('_') + 1;
+    else if (name[0] == 'L' || name[0] == 'A')
+      length = name.find(name[0] == 'L' ? 'E' : '_') + 1;
+    length = std::max<size_t>(length, 1);
+    text += name[0] == 'I' && !isAfterName ? "J" : name.take_front(length);
+    isAfterName = digits != 0 || (name[0] == 'S' && !name.starts_with("Ss"));
+    name = name.substr(length);
+  }
+  return text;
+}
+
 std::string systemc::demangleType(StringRef name) {
   std::unique_ptr<char, llvm::FreeDeleter> text(llvm::itaniumDemangle(name));
+  if (!text)
+    text.reset(llvm::itaniumDemangle(modernize(name)));
   std::string type = text ? text.get() : name.str();
   // The first comes from a model that was built with libc++.
   for (StringRef scope : {"__1::", "(anonymous namespace)::"})

@@ -2,115 +2,12 @@
 
 #include "UserHeaders.h"
 #include "../C/TranslationUnit.h"
-#include "forsyde/Import/C/Words.h"
+#include "Constructors.h"
 #include "clang/AST/DeclCXX.h"
 #include "clang/Lex/Preprocessor.h"
-#include "llvm/ADT/SetVector.h"
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
 
 using namespace clang;
 using namespace forsyde::systemc;
-
-//===----------------------------------------------------------------------===//
-// Choosing
-//===----------------------------------------------------------------------===//
-
-namespace {
-struct Header {
-  llvm::StringSet<> words;
-  std::vector<std::string> includes;
-};
-} // namespace
-
-static void readHeader(StringRef text, Header &header) {
-  header.words.insert_range(forsyde::getWords(text));
-  for (StringRef line : llvm::split(text, '\n')) {
-    line = line.ltrim();
-    if (line.consume_front("#") &&
-        (line = line.ltrim()).consume_front("include"))
-      header.includes.emplace_back(
-          llvm::sys::path::filename(line.ltrim(" \t\"<").take_until(
-              [](char c) { return c == '"' || c == '>'; })));
-  }
-}
-
-/// As for an `#include`, the first folder that has a name wins.
-static std::map<std::string, Header>
-readHeaders(ArrayRef<std::string> folders) {
-  std::map<std::string, Header> headers;
-  for (const std::string &folder : folders) {
-    std::error_code error;
-    for (llvm::sys::fs::directory_iterator file(folder, error), end;
-         file != end && !error; file.increment(error)) {
-      std::string name = llvm::sys::path::filename(file->path()).str();
-      if (!llvm::is_contained({".h", ".hh", ".hpp", ".hxx"},
-                              llvm::sys::path::extension(name).lower()) ||
-          name.front() == '.' || name == "forsyde.hpp" ||
-          name.find_first_of("\"\n") != std::string::npos ||
-          headers.count(name))
-        continue;
-      if (auto text = llvm::MemoryBuffer::getFile(file->path()))
-        readHeader((*text)->getBuffer(), headers[name]);
-    }
-  }
-  return headers;
-}
-
-std::vector<std::string>
-forsyde::systemc::chooseHeaders(ArrayRef<std::string> folders,
-                                const llvm::StringSet<> &functions,
-                                const llvm::StringSet<> &others) {
-  std::map<std::string, Header> headers = readHeaders(folders);
-  std::set<StringRef> wanted;
-  auto want = [&](StringRef word) {
-    bool isFound = false;
-    for (const auto &[name, header] : headers)
-      if (header.words.contains(word)) {
-        wanted.insert(name);
-        isFound = true;
-      }
-    return isFound;
-  };
-  for (StringRef word : others.keys())
-    if (!llvm::isDigit(word.front()))
-      want(word);
-  for (StringRef function : functions.keys())
-    if (!want(function))
-      want("void");
-
-  std::map<StringRef, llvm::SetVector<StringRef>> reaches;
-  for (const auto &entry : headers) {
-    llvm::SetVector<StringRef> &reached = reaches[entry.first];
-    reached.insert(entry.first);
-    for (size_t next = 0; next != reached.size(); ++next)
-      for (const std::string &name : headers[reached[next].str()].includes)
-        if (headers.count(name))
-          reached.insert(name);
-  }
-  // Of two test benches for one network, this takes only one.
-  std::vector<std::string> chosen;
-  while (!wanted.empty()) {
-    auto getGain = [&](const auto &entry) {
-      return std::pair(
-          llvm::count_if(entry.second,
-                         [&](StringRef name) { return wanted.count(name); }),
-          entry.second.size());
-    };
-    auto best = llvm::max_element(reaches, [&](const auto &a, const auto &b) {
-      return getGain(a) < getGain(b);
-    });
-    chosen.emplace_back(best->first);
-    for (StringRef name : best->second)
-      wanted.erase(name);
-  }
-  return chosen;
-}
-
-//===----------------------------------------------------------------------===//
-// Watching
-//===----------------------------------------------------------------------===//
 
 struct UserHeaders::Callbacks : PPCallbacks {
   explicit Callbacks(UserHeaders &headers)
@@ -167,6 +64,11 @@ struct UserHeaders::Callbacks : PPCallbacks {
       headers.edits[file][offset].end = rest.data() - text.data();
   }
 
+  void SourceRangeSkipped(SourceRange range, SourceLocation) override {
+    if (isInUserFile(range.getBegin()))
+      headers.leftOut.push_back(range);
+  }
+
   void MacroDefined(const Token &name, const MacroDirective *) override {
     if (isInUserFile(name.getLocation()))
       headers.macros.emplace(name.getIdentifierInfo()->getName());
@@ -182,6 +84,34 @@ struct UserHeaders::Callbacks : PPCallbacks {
 void UserHeaders::watch(Preprocessor &watched) {
   preprocessor = &watched;
   watched.addPPCallbacks(std::make_unique<Callbacks>(*this));
+}
+
+void UserHeaders::keepCompiled(std::vector<Word> &words) const {
+  if (words.empty())
+    return;
+  SourceLocation first = words.front().loc, last = words.back().loc;
+  auto near = llvm::filter_to_vector(leftOut, [&](SourceRange range) {
+    return range.getBegin() <= last && first <= range.getEnd();
+  });
+  llvm::erase_if(words, [&](const Word &word) {
+    return word.isInDirective || llvm::any_of(near, [&](SourceRange range) {
+             return range.getBegin() <= word.loc && word.loc < range.getEnd();
+           });
+  });
+}
+
+std::vector<Body> UserHeaders::takeBodies() {
+  for (Body &body : bodies)
+    keepCompiled(body.words);
+  return std::move(bodies);
+}
+
+/// Whether `words` call one of the library's helpers, such as `SY::make_comb`.
+static bool makesProcesses(Words words) {
+  return llvm::any_of(llvm::seq(words.size()), [&](size_t at) {
+    return words[at].text.starts_with("make_") && findKind(words[at].text) &&
+           isAmong(words.get(at - 2).text, "SDF SY");
+  });
 }
 
 bool UserHeaders::skipsBody(Decl *decl, SourceLocation start) {
@@ -204,8 +134,9 @@ bool UserHeaders::skipsBody(Decl *decl, SourceLocation start) {
     isAfterName = word.is(tok::raw_identifier, tok::greater);
     return word.is(tok::r_brace, tok::r_paren) && --depth == 0 && isBody;
   };
-  bodies.push_back(
-      {function, readWords(start, decl->getASTContext(), isLast), isSkipped});
+  std::vector<Word> words = readWords(start, sources, isLast);
+  isSkipped |= makesProcesses(words);
+  bodies.push_back({function, std::move(words), isSkipped});
   if (!isSkipped || bodies.back().words.empty())
     return isSkipped;
   auto [file, offset] = sources.getDecomposedLoc(start);

@@ -1,8 +1,6 @@
 //===- UserHeaders.h - The headers of a model -------------------*- C++ -*-===//
 //
-// The XML names functions but no files, and a header may rely on those that
-// were included before it. So each is reached as the user's build reaches it:
-// from an outermost header.
+// The headers are read as Clang reads them, and can be written out as one text.
 //
 //===----------------------------------------------------------------------===//
 
@@ -30,13 +28,6 @@ constexpr llvm::StringLiteral kSystemCHeader =
     "std::hex, std::ifstream, std::ios, std::istream, std::ofstream, "
     "std::ostream;";
 
-/// The names of the headers in `folders` to include, so as to reach those that
-/// mention any of `functions` or `others`. If none mentions some function, all
-/// are reached, since that one has another name.
-std::vector<std::string> chooseHeaders(llvm::ArrayRef<std::string> folders,
-                                       const llvm::StringSet<> &functions,
-                                       const llvm::StringSet<> &others);
-
 /// Watches the user's files being parsed.
 class UserHeaders {
 public:
@@ -46,7 +37,11 @@ public:
   bool skipsBody(clang::Decl *function, clang::SourceLocation start);
 
   bool isUserFile(llvm::StringRef name) const { return files.contains(name); }
-  llvm::ArrayRef<Body> getBodies() const { return bodies; }
+  const llvm::StringSet<> &getFiles() const { return files; }
+  /// Drops directives from `words`, and what `#if` has left out.
+  void keepCompiled(std::vector<Word> &words) const;
+  /// To be called once, after parsing.
+  std::vector<Body> takeBodies();
   const std::set<std::string> &getMacros() const { return macros; }
   /// All that was read as one text, without the skipped bodies.
   std::string flatten() const;
@@ -70,6 +65,7 @@ private:
   llvm::DenseMap<clang::FileID, std::map<unsigned, Edit>> edits;
   llvm::StringSet<> files;
   std::vector<Body> bodies;
+  std::vector<clang::SourceRange> leftOut;
   std::set<std::string> macros;
 };
 

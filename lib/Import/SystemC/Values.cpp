@@ -69,6 +69,7 @@ StringRef Reader::takeItem() {
 }
 
 Reader::Code Reader::readFloat(StringRef text, const TokenType &type) {
+  value.hasReals = true;
   std::string sign = text.consume_front("-") ? "-" : "";
   if (text == "inf" || text == "nan")
     return type.name + "(" + sign +
@@ -203,6 +204,7 @@ Reader::Code Reader::read(const TokenType &type) {
   StringRef code = takeItem().trim();
   if (code.empty())
     return std::nullopt;
+  value.hasCalls |= any_of(code, isAlpha);
   if (code.starts_with("{"))
     return type.name + code.str();
   return ("static_cast<" + type.name + ">(" + code + ")").str();

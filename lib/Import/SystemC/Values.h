@@ -15,6 +15,10 @@ struct Value {
   std::string rounded;
   /// The first type whose value cannot be read back, and is taken as `T()`.
   const TokenType *lost = nullptr;
+  /// Whether it has a real number, of which a stream prints only six digits.
+  bool hasReals = false;
+  /// Whether the user's C++ in it has names, and so may call functions.
+  bool hasCalls = false;
 };
 
 /// Reads what the library prints for a token of `type`, or for a list of them.

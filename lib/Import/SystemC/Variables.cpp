@@ -148,10 +148,34 @@ static void construct(Module &module) {
   evaluateConstructors(*late);
 }
 
+/// A variable of the test bench may be made by a function that was left out.
+static void dropLostConstructors(Module &module, ArrayRef<std::string> roots) {
+  Function *lost = module.getFunction("forsyde_lost");
+  Function *late = module.getFunction("forsyde_construct");
+  if (!lost)
+    return;
+  DenseSet<GlobalValue *> used;
+  for (const std::string &root : roots)
+    if (GlobalValue *symbol = module.getNamedValue(root))
+      used.insert_range(systemc::getReached(symbol, late));
+  for (Instruction &op : make_early_inc_range(reverse(late->front()))) {
+    auto *call = dyn_cast<CallInst>(&op);
+    if (!call)
+      continue;
+    auto reached = systemc::getReached(call->getCalledFunction());
+    if (any_of(reached, [&](GlobalValue *symbol) {
+          auto *variable = dyn_cast<GlobalVariable>(symbol);
+          return variable && !variable->isConstant() &&
+                 !variable->isDeclaration() && used.contains(variable);
+        }))
+      used.insert_range(reached);
+    else if (reached.contains(lost))
+      call->eraseFromParent();
+  }
+}
+
 void systemc::closeModule(Module &module, ArrayRef<std::string> roots) {
-  // From libstdc++ 13 on, <iostream> has this for the sake of static linking.
-  if (StringRef(module.getModuleInlineAsm()).trim() ==
-      ".globl _ZSt21ios_base_library_initv")
+  if (StringRef(module.getModuleInlineAsm()).trim() == kStreamsAssembly)
     module.setModuleInlineAsm("");
   redirectDestructors(module);
   StringSet<> kept(from_range, roots);
@@ -164,6 +188,7 @@ void systemc::closeModule(Module &module, ArrayRef<std::string> roots) {
     symbol.setLinkage(GlobalValue::InternalLinkage);
   }
   construct(module);
+  dropLostConstructors(module, roots);
   c::runPipeline(module, "globaldce");
   module.getComdatSymbolTable().clear();
 }

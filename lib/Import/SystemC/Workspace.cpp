@@ -1,6 +1,8 @@
 //===- Workspace.cpp - The C++ of a model, as it grows --------------------===//
 
 #include "Workspace.h"
+#include "../C/Lowering.h"
+#include "Code.h"
 #include "Divisions.h"
 #include "Instances.h"
 #include "Types.h"
@@ -8,8 +10,12 @@
 #include "forsyde/Support/Installation.h"
 #include "clang/AST/ASTContext.h"
 #include "clang/Basic/SourceManager.h"
+#include "clang/Sema/Sema.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/Regex.h"
 
 using namespace forsyde;
 using namespace forsyde::systemc;
@@ -18,16 +24,6 @@ using llvm::formatv;
 using llvm::StringRef;
 using llvm::Twine;
 using mlir::LogicalResult;
-
-static constexpr llvm::StringLiteral kForSyDeHeader =
-#include "forsyde.inc"
-    ;
-static constexpr llvm::StringLiteral kSupportHeader =
-#include "support.inc"
-    ;
-static constexpr llvm::StringLiteral kEndingHeader =
-#include "ending.inc"
-    ;
 
 /// What a type's name may have without the help of the user's headers.
 static constexpr llvm::StringLiteral kCommonWords =
@@ -48,17 +44,23 @@ clang::Decl *Workspace::parse(const Twine &code, const Place &place,
     text = "namespace forsyde_support {\n" + text + "}\n";
   else if (place.scope == Scope::FileWithMacros)
     text = showMacros + text + hideMacros;
-  auto decls =
-      unit->parse({SourceText(llvm::cast<mlir::FileLineColLoc>(place.loc)),
-                   place.subject, text});
+  SourceText origin(llvm::cast<mlir::FileLineColLoc>(place.loc));
+  auto decls = unit->clang->parse({origin, place.subject, text});
+  // What fails within a template is then known to be the fault of this text.
+  if (succeeded(decls) && place.scope != Scope::Generated) {
+    unit->clang->getSema().PerformPendingInstantiations();
+    if (unit->clang->getSema().getDiagnostics().hasErrorOccurred())
+      decls = unit->clang->parse({origin, place.subject});
+  }
   hasFailed = failed(decls);
   if (hasFailed)
     return nullptr;
-  if (place.scope == Scope::FileWithMacros && !decls->empty()) {
+  if (isKept && place.scope == Scope::FileWithMacros && !decls->empty()) {
     const clang::SourceManager &sources =
-        unit->getASTContext().getSourceManager();
-    guardDivisions(decls->back(), headers);
-    headers.flatten(
+        unit->clang->getASTContext().getSourceManager();
+    for (clang::Decl *decl : *decls)
+      guardDivisions(decl, unit->headers);
+    unit->headers.flatten(
         sources.getDecomposedExpansionLoc(decls->back()->getLocation()).first,
         source);
   } else if (isKept) {
@@ -66,7 +68,7 @@ clang::Decl *Workspace::parse(const Twine &code, const Place &place,
   }
   if (decls->empty())
     return nullptr;
-  unit->generateCode(*decls);
+  unit->clang->generateCode(*decls);
   return decls->back();
 }
 
@@ -78,13 +80,14 @@ llvm::SmallVector<StringRef, 2> Workspace::getNames(const Process &process,
   return {name};
 }
 
-std::vector<std::string>
-Workspace::findHeaders(ArrayRef<std::string> folders) const {
-  llvm::StringSet<> functions, others;
+std::vector<std::string> Workspace::chooseFiles(const Files &files) const {
+  llvm::StringMap<std::string> functions;
+  llvm::StringSet<> others;
   for (const Process &process : network.processes) {
     for (const Argument &argument : process.arguments)
       if (StringRef(argument.name).ends_with("_func"))
-        functions.insert(getNames(process, argument.name).front());
+        functions[getNames(process, argument.name).front()] =
+            process.name.substr(process.name.rfind('.') + 1);
     for (const Port &port :
          llvm::concat<const Port>(process.inputs, process.outputs))
       others.insert_range(getWords(demangleType(port.type)));
@@ -94,7 +97,21 @@ Workspace::findHeaders(ArrayRef<std::string> folders) const {
       others.insert_range(getWords(text));
   for (StringRef word : llvm::split(kCommonWords, ' '))
     others.erase(word);
-  return chooseHeaders(folders, functions, others);
+  // A network of delays has only its module to be found by.
+  if (functions.empty())
+    others.insert(network.name);
+  return systemc::chooseFiles(files, functions, others);
+}
+
+/// Whether any of `files` uses what only the 2016 branch of the library has.
+static bool usesTokenHelpers(const Files &files) {
+  static const llvm::Regex use(
+      "(^|[^[:alnum:]_:]|ForSyDe::)((get|init|token_tuple|tokens)[[:space:]]*<|"
+      "(DEFINE_TYPE_STREAM|STRUCT|TYPEDEF|UNION)[[:space:]]*\\()");
+  return llvm::any_of(llvm::make_second_range(files), [](const File &file) {
+    auto text = llvm::MemoryBuffer::getFile(file.path);
+    return text && use.match((*text)->getBuffer());
+  });
 }
 
 LogicalResult Workspace::start() {
@@ -104,72 +121,197 @@ LogicalResult Workspace::start() {
   std::vector<std::string> folders = {beside.empty() ? "." : beside.str()};
   llvm::append_range(folders, options.includeDirs);
 
-  c::CXXOptions cxx;
-  cxx.headers = {{"forsyde.hpp", kForSyDeHeader},
-                 {"support.hpp", kSupportHeader},
-                 {"ending.hpp", kEndingHeader},
-                 {"systemc", ""},
-                 {"systemc.h", kSystemCHeader}};
-  cxx.skipsBody = [&](clang::Decl *decl, clang::SourceLocation body) {
-    return headers.skipsBody(decl, body);
-  };
-  unit = c::TranslationUnit::create(
+  Files files;
+  for (StringRef folder : folders)
+    addFiles(folder, files);
+  build.emplace(Build{
       {file, getClangResourceDir(), folders, options.macros, options.filesRead},
-      llvmContext, &cxx);
+      llvmContext,
+      network.isBefore2022 && usesTokenHelpers(files),
+      network.isF2cc});
+  // Only the main unit's repairs serve again.
+  while (lessons.log.size() > 1)
+    lessons.log.pop_back();
+  if (lessons.log.empty())
+    lessons.log.emplace_back(/*number=*/0);
+  unit = Unit::parse(*build, Unit::Main, chooseFiles(files), lessons.log[0]);
   if (!unit)
     return mlir::failure();
-  headers.watch(unit->getPreprocessor());
+  const clang::ASTContext &ast = unit->clang->getASTContext();
+  guardDivisions(ast.getTranslationUnitDecl(), unit->headers);
+  bodies = unit->headers.takeBodies();
+  sites.emplace(network, *unit->declarations, bodies, ast);
+  helpers.emplace(*build, *unit, std::move(files), lessons.log);
 
-  Place top = {network.loc, "", Scope::File};
-  for (StringRef macro : options.macros)
-    prologue += formatv("#define {0} {1}\n", macro.split('=').first,
-                        macro.contains('=') ? macro.split('=').second : "1");
-  prologue += (kForSyDeHeader + kSupportHeader).str();
-  parse(formatv("#define FORSYDE_IMPORT\n#include \"{0}/forsyde.hpp\"\n"
-                "#include \"{0}/support.hpp\"",
-                c::CXXOptions::kFolder),
-        top, /*isKept=*/false);
-  // f2cc reads a function's file without compiling it.
-  if (network.isF2cc)
-    parse("using ForSyDe::abst_ext;", top);
-  prologue += std::exchange(source, "");
-  for (const std::string &header : findHeaders(folders))
-    parse("#include \"" + header + "\"", top, /*isKept=*/false);
-  if (hasFailed)
-    return mlir::failure();
-  guardDivisions(unit->getASTContext().getTranslationUnitDecl(), headers);
-
-  for (const std::string &macro : headers.getMacros()) {
+  for (const std::string &macro : unit->headers.getMacros()) {
     showMacros += "#pragma pop_macro(\"" + macro + "\")\n";
     hideMacros += formatv("#pragma push_macro(\"{0}\")\n#undef {0}\n", macro);
   }
-  parse(hideMacros, top);
-  declarations.emplace(*unit);
+  parse(hideMacros, {network.loc, "", Scope::File});
+  return mlir::success(!hasFailed && succeeded(checkInstances(
+                                         network, options, *unit->declarations,
+                                         *sites, bodies, hasOwnArguments)));
+}
+
+void Workspace::addEnding(StringRef tables) {
+  parse(tables, {network.loc, "", Scope::Generated});
+  source += getEndingHeader();
+  parse("#include \"" + c::CXXOptions::kFolder + "/ending.hpp\"",
+        {network.loc, "", Scope::File}, /*isKept=*/false);
+}
+
+std::string Workspace::getSource() const {
+  std::string text;
+  for (const Helper *helper : helpers->getLinked())
+    text += formatv("// Link this file with that of {0}\n",
+                    quote(llvm::sys::path::filename(helper->path)));
+  return text + getPrologue(*build) + unit->headers.flatten() + source;
+}
+
+//===----------------------------------------------------------------------===//
+// Code
+//===----------------------------------------------------------------------===//
+
+/// The names that code which does not run here may call, directly or not.
+static llvm::StringSet<> getEarlyCalls(ArrayRef<Body> bodies) {
+  llvm::StringSet<> names;
+  for (size_t known = -1; std::exchange(known, names.size()) != names.size();)
+    for (const Body &body : bodies)
+      if (body.isSkipped || names.contains(body.function->getNameAsString()))
+        for (auto [word, next] : llvm::zip(
+                 body.words, llvm::drop_begin(body.words, !body.words.empty())))
+          if (next.is(clang::tok::l_paren))
+            names.insert(word.text);
+  return names;
+}
+
+std::unique_ptr<llvm::Module>
+Workspace::takeCode(ArrayRef<std::string> roots,
+                    llvm::function_ref<void(llvm::Module &)> inspect) {
   if (hasFailed)
-    return mlir::failure();
-  return checkInstances(network, options, *declarations, headers.getBodies());
+    return nullptr;
+  std::unique_ptr<llvm::Module> whole =
+      unit->clang->takeModule([&](llvm::Module &code) {
+        hasFailed = failed(helpers->link(code, roots, getEarlyCalls(bodies)));
+        if (hasFailed)
+          return code.dropAllReferences();
+        if (inspect)
+          inspect(code);
+        closeModule(code, roots);
+      });
+  allBodies.clear();
+  return hasFailed ? nullptr : std::move(whole);
+}
+
+LogicalResult Workspace::checkLosses(llvm::Module &code) {
+  llvm::Function *marker = code.getFunction("forsyde_lost");
+  if (!marker)
+    return mlir::success();
+  for (llvm::User *call : marker->users()) {
+    auto getNumber = [&](unsigned at) {
+      return llvm::cast<llvm::ConstantInt>(call->getOperand(at))
+          ->getZExtValue();
+    };
+    Loss &loss = lessons.log[getNumber(0)].losses[getNumber(1)];
+    for (mlir::Diagnostic &error : std::exchange(loss.errors, {})) {
+      error.attachNote(loss.loc) << "the model needs this function";
+      network.loc.getContext()->getDiagEngine().emit(std::move(error));
+    }
+  }
+  return mlir::failure();
+}
+
+bool Workspace::isUserFile(StringRef name) const {
+  return unit->headers.isUserFile(name) ||
+         llvm::any_of(helpers->getLinked(), [&](const Helper *helper) {
+           return helper->unit->headers.isUserFile(name);
+         });
+}
+
+//===----------------------------------------------------------------------===//
+// Variables
+//===----------------------------------------------------------------------===//
+
+const clang::VarDecl *Workspace::findVariable(StringRef symbol) const {
+  const clang::VarDecl *found =
+      unit->declarations->getVariables().lookup(symbol);
+  for (const Helper *helper : helpers->getLinked())
+    found = found ? found : helper->variables.lookup(symbol);
+  return found;
+}
+
+/// `loc` is of the same unit as `near`.
+mlir::Location Workspace::locate(clang::SourceLocation loc,
+                                 const clang::Decl &near) {
+  for (const Helper *helper : helpers->getLinked())
+    if (&helper->unit->clang->getASTContext() == &near.getASTContext())
+      return helper->unit->clang->locate(loc);
+  return unit->clang->locate(loc);
+}
+
+ArrayRef<Body> Workspace::getAllBodies() {
+  if (!allBodies.empty())
+    return allBodies;
+  allBodies = bodies;
+  for (const Helper *helper : helpers->getLinked())
+    llvm::append_range(allBodies, helper->bodies);
+  for (const Loss &loss : lessons.log[0].losses) {
+    lostPlaces[allBodies.size()] = loss.loc;
+    allBodies.push_back({nullptr, readWords(loss.text), /*isSkipped=*/true});
+  }
+  return allBodies;
+}
+
+std::optional<mlir::Location>
+Workspace::findEarlyWrite(const clang::VarDecl &variable) {
+  ArrayRef<Body> all = getAllBodies();
+  // Another unit's `static` variable only has the same name.
+  std::vector<Body> near;
+  if (!variable.isExternallyVisible() && !variable.isStaticLocal() &&
+      !helpers->getLinked().empty()) {
+    near = all.vec();
+    for (Body &body : near)
+      if (&(body.function
+                ? body.function->getASTContext()
+                : unit->clang->getASTContext()) != &variable.getASTContext())
+        for (Word &word : body.words)
+          if (word.text == variable.getName())
+            word.text = "_";
+    all = near;
+  }
+  for (const Body &body : all)
+    if (const Word *write =
+            body.isSkipped ? findWrite(variable, body, all) : nullptr)
+      for (auto [index, holder] : llvm::enumerate(all))
+        if (Words(holder.words).encloses(*write))
+          return holder.function ? locate(write->loc, *holder.function)
+                                 : mlir::Location(lostPlaces[index]);
+  return std::nullopt;
 }
 
 LogicalResult Workspace::checkVariables(ArrayRef<const clang::VarDecl *> used) {
-  ArrayRef<Body> bodies = headers.getBodies();
-  std::string text = headers.flatten();
+  std::string text = unit->headers.flatten();
+  for (const Helper *helper : helpers->getLinked())
+    text += helper->unit->headers.flatten();
   for (StringRef function : llvm::make_second_range(options.functions))
     text += ("\n;" + function).str();
+  // The lambdas of modules are in the code that was added.
+  text += source;
+  std::vector<Word> words = readWords(text);
   bool areKnown = true;
   for (const clang::VarDecl *variable : used) {
-    clang::SourceLocation write;
-    for (const Body &body : bodies)
-      if (body.isSkipped && write.isInvalid())
-        write = findWrite(*variable, body, bodies);
-    if (write.isInvalid() &&
+    std::optional<mlir::Location> write = findEarlyWrite(*variable);
+    if (!write &&
         (!isBlank(*variable) || variable->isStaticLocal() ||
-         mayWrite(*variable, text, bodies)))
+         (&variable->getASTContext() != &unit->clang->getASTContext() &&
+          !variable->isExternallyVisible()) ||
+         mayWrite(*variable, words, getAllBodies())))
       continue;
     areKnown = false;
     mlir::InFlightDiagnostic error =
-        mlir::emitError(unit->locate(variable->getLocation()))
+        mlir::emitError(locate(variable->getLocation(), *variable))
         << "'" << variable->getName() << "' ";
-    if (write.isInvalid()) {
+    if (!write) {
       error << "is used, but no code that runs here sets it; give it an "
                "initialiser, even if that is '{}'";
       continue;
@@ -177,16 +319,9 @@ LogicalResult Workspace::checkVariables(ArrayRef<const clang::VarDecl *> used) {
     error << "may be set while the network is built, and that code does not "
              "run here; move it into the variable's initialiser, or make the "
              "variable 'const' if it does not change";
-    error.attachNote(unit->locate(write)) << "it may be set here";
+    error.attachNote(*write) << "it may be set here";
   }
   return mlir::success(areKnown);
-}
-
-void Workspace::addEnding(StringRef tables) {
-  parse(tables, {network.loc, "", Scope::Generated});
-  source += kEndingHeader;
-  parse("#include \"" + c::CXXOptions::kFolder + "/ending.hpp\"",
-        {network.loc, "", Scope::File}, /*isKept=*/false);
 }
 
 //===----------------------------------------------------------------------===//
@@ -219,7 +354,7 @@ const TokenType *Workspace::addType(const Twine &text, const Place &place) {
     return typeOfText[key] = known;
 
   TokenType &type = types.emplace_back(
-      describeType(canonical, unit->getASTContext(), place.loc));
+      describeType(canonical, unit->clang->getASTContext(), place.loc));
   type.name = name;
   if (type.kind == TokenType::Tuple)
     for (int64_t index : llvm::seq(type.length))
@@ -239,10 +374,10 @@ const TokenType *Workspace::addType(const Twine &text, const Place &place) {
 
 const TokenType *Workspace::addType(const Port &port, StringRef name,
                                     const Place &place) {
-  clang::QualType registered = declarations->findType(name);
+  clang::QualType registered = unit->declarations->findType(name);
   std::string text = demangleType(name);
   if (!registered.isNull())
-    text = spell(registered, unit->getASTContext());
+    text = spell(registered, unit->clang->getASTContext());
   else if (text.empty() || !llvm::all_of(text, [](char c) {
              return llvm::isAlnum(c) || StringRef("_:<>,-() ").contains(c);
            })) {

@@ -8,8 +8,8 @@
 #ifndef FORSYDE_LIB_IMPORT_SYSTEMC_WORKSPACE_H
 #define FORSYDE_LIB_IMPORT_SYSTEMC_WORKSPACE_H
 
-#include "Functions.h"
-#include "UserHeaders.h"
+#include "Report.h"
+#include "Sites.h"
 #include "clang/AST/TypeOrdering.h"
 #include "llvm/IR/LLVMContext.h"
 
@@ -18,8 +18,9 @@ namespace forsyde::systemc {
 /// The translation unit, with the user's headers and the types of tokens.
 class Workspace {
 public:
-  Workspace(const Network &network, const SystemCOptions &options)
-      : network(network), options(options) {}
+  Workspace(const Network &network, const SystemCOptions &options,
+            Lessons &lessons)
+      : network(network), options(options), lessons(lessons) {}
 
   /// Parses the headers.
   mlir::LogicalResult start();
@@ -44,9 +45,19 @@ protected:
   llvm::SmallVector<llvm::StringRef, 2> getNames(const Process &process,
                                                  llvm::StringRef key) const;
   /// All that has been parsed and kept, as one file.
-  std::string getSource() const {
-    return prologue + headers.flatten() + source;
-  }
+  std::string getSource() const;
+  /// The code so far, with that of the helpers, after closeModule. `inspect`
+  /// sees it before.
+  std::unique_ptr<llvm::Module>
+  takeCode(llvm::ArrayRef<std::string> roots,
+           llvm::function_ref<void(llvm::Module &)> inspect = nullptr);
+  /// Refuses `code` that needs a function which Clang has refused.
+  mlir::LogicalResult checkLosses(llvm::Module &code);
+  bool isUserFile(llvm::StringRef name) const;
+  /// Null unless it is the user's and not `const`.
+  const clang::VarDecl *findVariable(llvm::StringRef symbol) const;
+  /// Where code that does not run here may change `variable`.
+  std::optional<mlir::Location> findEarlyWrite(const clang::VarDecl &variable);
   /// Refuses each of the `used` variables that may get its value from code that
   /// does not run here.
   mlir::LogicalResult
@@ -54,23 +65,38 @@ protected:
   std::string makeName(llvm::StringRef kind) {
     return ("forsyde_" + kind + llvm::Twine(numNames++)).str();
   }
+  /// Emitted source takes a variable of such a name for one of the user's.
+  std::string makeStateName() {
+    return ("forsydeState" + llvm::Twine(numNames++)).str();
+  }
 
   const Network &network;
   const SystemCOptions &options;
+  Lessons &lessons;
   llvm::LLVMContext llvmContext;
-  UserHeaders headers;
-  std::unique_ptr<c::TranslationUnit> unit;
-  std::optional<Declarations> declarations;
+  std::unique_ptr<Unit> unit;
+  /// Those of the main unit.
+  std::vector<Body> bodies;
+  std::optional<Sites> sites;
+  /// By process; see checkInstances.
+  std::vector<bool> hasOwnArguments;
   bool hasFailed = false;
 
 private:
-  std::vector<std::string>
-  findHeaders(llvm::ArrayRef<std::string> folders) const;
+  std::vector<std::string> chooseFiles(const Files &files) const;
+  mlir::Location locate(clang::SourceLocation loc, const clang::Decl &near);
+  /// Also those of the helpers, and the code that was left out.
+  llvm::ArrayRef<Body> getAllBodies();
   const TokenType *addType(const Port &port, llvm::StringRef name,
                            const Place &place);
 
-  /// The text before the user's headers, and after them.
-  std::string prologue, source;
+  std::optional<Build> build;
+  std::optional<Helpers> helpers;
+  std::vector<Body> allBodies;
+  /// The place of each body in `allBodies` that is a loss.
+  llvm::DenseMap<size_t, mlir::LocationAttr> lostPlaces;
+  /// The text after the user's headers.
+  std::string source;
   unsigned numNames = 0;
   /// These make the user's macros visible, and hide them again.
   std::string showMacros, hideMacros;

@@ -119,6 +119,9 @@ inline void abandonFiring(int process, int counter, int64_t lag) {
     limits[process] = std::min(limits[process], counters[counter] - 1 + lag);
     drain();
     endFiring(process, counter);
+  } catch (const LostAddress &) {
+    fail("its function makes a pointer of 32 bits, which works only for the "
+         "addresses of static variables");
   } catch (const std::exception &exception) {
     fail(exception.what());
   } catch (...) {

@@ -29,6 +29,7 @@
 #include <iostream>
 #include <map>
 #include <memory>
+#include <numeric>
 #include <set>
 #include <sstream>
 #include <stdexcept>
@@ -63,8 +64,45 @@ FORSYDE_ENTRY void forsyde_stop() { forsyde_support::isStopping = true; }
 namespace sc_core {
 
 enum sc_time_unit { SC_FS, SC_PS, SC_NS, SC_US, SC_MS, SC_SEC };
-struct sc_time {
-  constexpr sc_time(double = 0, sc_time_unit = SC_SEC) {}
+/// It counts picoseconds, as SystemC does by default.
+class sc_time {
+public:
+  constexpr sc_time() = default;
+  constexpr sc_time(double count, sc_time_unit unit) {
+    constexpr double scales[] = {1e-3, 1, 1e3, 1e6, 1e9, 1e12};
+    steps = count * scales[unit] + 0.5;
+  }
+  constexpr unsigned long long value() const { return steps; }
+  constexpr double to_double() const { return steps; }
+  constexpr double to_seconds() const { return to_double() * 1e3 * 1e-15; }
+
+#define FORSYDE_COMPARISON(op)                                                 \
+  constexpr bool operator op(sc_time other) const {                            \
+    return steps op other.steps;                                               \
+  }
+#define FORSYDE_ARITHMETIC(op, Other, result)                                  \
+  constexpr sc_time &operator op##=(Other other) {                             \
+    steps = result;                                                            \
+    return *this;                                                              \
+  }                                                                            \
+  constexpr sc_time operator op(Other other) const {                           \
+    return sc_time(*this) op## = other;                                        \
+  }
+  // clang-format off
+  FORSYDE_COMPARISON(==) FORSYDE_COMPARISON(!=) FORSYDE_COMPARISON(<)
+  FORSYDE_COMPARISON(<=) FORSYDE_COMPARISON(>) FORSYDE_COMPARISON(>=)
+  FORSYDE_ARITHMETIC(+, sc_time, steps + other.steps)
+  FORSYDE_ARITHMETIC(-, sc_time, steps - other.steps)
+  FORSYDE_ARITHMETIC(*, double, to_double() * other + 0.5)
+  FORSYDE_ARITHMETIC(/, double, to_double() / other + 0.5)
+  friend constexpr sc_time operator*(double a, sc_time b) { return b * a; }
+  friend constexpr double operator/(sc_time a, sc_time b) {
+    return a.to_double() / b.to_double();
+  }
+  // clang-format on
+
+private:
+  unsigned long long steps = 0;
 };
 constexpr sc_time SC_ZERO_TIME;
 
@@ -117,10 +155,16 @@ const char *get_type_name();
   inline const char *get_type_name<type>() {                                   \
     return name;                                                               \
   }
-#define DEFINE_TYPE(type) DEFINE_TYPE_NAME(type, #type)
+#define DEFINE_TYPE(...)                                                       \
+  template <>                                                                  \
+  inline const char *get_type_name<__VA_ARGS__>() {                            \
+    return #__VA_ARGS__;                                                       \
+  }
 
 namespace ForSyDe {
 using namespace sc_core;
+
+using CTTYPE = double;
 
 /// A value, or none. The payload of an absent token is always `T()`, so that
 /// making a token absent overwrites all of it.
@@ -237,9 +281,20 @@ ostream &operator<<(ostream &os, const tuple<Ts...> &items) {
 #define FORSYDE_TWINS(name) FORSYDE_PLAIN(name) FORSYDE_PLAIN(s##name)
 
 namespace ForSyDe {
-struct process : sc_module {};
+struct process : sc_module {
+  using sc_module::sc_module;
+};
+
+// The modules of ForSyDe-SystemC II.
+#define FORSYDE_COMPOSITE(name) struct name : public ::ForSyDe::composite
+struct composite : sc_module {
+  using sc_module::sc_module;
+};
 
 namespace SY {
+template <class> struct mn_composite {};
+using sy_process = process;
+struct gaussian : process {};
 FORSYDE_MODEL(SY)
 FORSYDE_CONSTRUCTORS(FORSYDE_TWINS)
 FORSYDE_TWINS(moore) FORSYDE_TWINS(mealy) FORSYDE_TWINS(group)
@@ -257,13 +312,19 @@ FORSYDE_MEMBER(sunzipX, class, std::size_t)
 } // namespace SY
 
 namespace SDF {
+template <class> struct mn_composite {};
+using sdf_process = process;
 FORSYDE_MODEL(SDF)
 FORSYDE_CONSTRUCTORS(FORSYDE_PLAIN)
 FORSYDE_PLAIN(fanout) FORSYDE_PLAIN(file_source) FORSYDE_PLAIN(file_sink)
 } // namespace SDF
 
 // A model may be a part of a system that has others.
-namespace CT {}
+namespace CT {
+struct CT2CT : process { using process::process; };
+using CT_in = CT2CT; using CT_out = CT2CT;
+using signal = CT2CT; using in_port = CT2CT; using out_port = CT2CT;
+} // namespace CT
 namespace DDE { FORSYDE_MODEL(DDE) }
 namespace DT { FORSYDE_MODEL(DT) }
 namespace SADF { FORSYDE_MODEL(SADF) }

@@ -5,6 +5,10 @@ extern "C" void forsyde_unwritten(void *tokens, int64_t mask) noexcept;
 
 namespace forsyde_support {
 
+/// Lets any type stand before a name.
+template <class T>
+using Same = T;
+
 /// The type of parameter `I` of the function or function object `F`.
 template <size_t I, class R, class... Ts>
 std::decay_t<std::tuple_element_t<I, std::tuple<Ts...>>> *
