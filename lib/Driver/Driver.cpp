@@ -117,8 +117,8 @@ Options of all:
   --version         Print the version
 
 Options of all, for a ForSyDe-SystemC model:
-  --bind PROCESS=FUNCTION  Name a process's function, where the XML does not
-  --initial PROCESS=VALUE  Give a process's initial value, as C++
+  --bind PROCESS=FUNCTION  Replace a process's function; PROCESS may have a *
+  --initial PROCESS=VALUE  Replace its initial value, with C++
 )";
 
 Error forsyde::driver::flushStandardOutput() {

@@ -39,7 +39,7 @@ std::optional<Slice> Arguments::getSlice(const Origin &origin, StringRef type) {
   if (lessons.unusable.contains(key))
     return std::nullopt;
   llvm::Expected<Slice> slice =
-      makeSlice(origin, type, makeStateName(), bodies);
+      makeSlice(origin, type, makeStateName(origin.name), bodies);
   if (slice)
     return *slice;
   lessons.unusable[key] = toString(slice.takeError());
@@ -140,8 +140,7 @@ const Callee *Arguments::takeCallee(const Origin &origin,
     return nullptr;
   }
   StringRef first = origin.words.front().text;
-  if (slice->isName &&
-      unit->declarations->isUnique(first, process, key))
+  if (slice->isName && unit->declarations->isUnique(first, process, key))
     return findNamed(first, process, key);
 
   std::string name = makeName("function");
@@ -173,7 +172,7 @@ const Callee *Arguments::takeCallee(const Origin &origin,
         alias->getASTContext().getTypeSizeInChars(type).getQuantity();
     callee.expression = "(*" + addBytes(task, size, name) + ")";
   } else {
-    callee.expression = "::" + makeStateName();
+    callee.expression = "::" + makeStateName(process.name);
     parseSlice(origin,
                formatv("static auto {0} = {1};",
                        StringRef(callee.expression).drop_front(2),
@@ -212,11 +211,22 @@ const Callee *Arguments::findCallee(const Process &process, StringRef key) {
   std::optional<Origin> origin = sites->find(process, key);
   if (!origin)
     return findNamed(names, process, key);
+  if (origin->isDoubtful) {
+    mlir::InFlightDiagnostic error =
+        process.emitError()
+        << "its function may be '" << names.front() << "' or '"
+        << shorten(origin->words.str()) << "'; choose one with --bind "
+        << getBindingName(process.name, key) << "=FUNCTION";
+    error.attachNote(unit->clang->locate(origin->words.front().loc))
+        << "this call computes the name of its process";
+    return nullptr;
+  }
   if (const Callee *callee = takeCallee(*origin, process, key);
       callee || hasFailed)
     return callee;
   // A function that is handed on may well be the one that the XML names.
   if (origin->words.size() == 1 && origin->rival.empty() &&
+      origin->others.empty() &&
       unit->declarations->isUnique(names.front(), process, key))
     return findNamed(names, process, key);
   mlir::InFlightDiagnostic error =
@@ -380,7 +390,7 @@ const Constant *Arguments::findConstant(const Process &process, StringRef key,
   std::optional<Origin> origin;
   if (!given && (value ? value->lost || value->hasReals || isOwn : !isList))
     origin = sites->find(process, key);
-  if (origin && value && origin->rival.empty() &&
+  if (origin && value && origin->rival.empty() && origin->others.empty() &&
       isLiteral(origin->words, text, *type))
     return addConstant(*value, type, isList, process, Scope::File);
   if (origin)

@@ -106,8 +106,7 @@ bool Mentions::isChangedByCall(size_t at, bool isAggregate) const {
       ArrayRef<ParmVarDecl *> parameters =
           body.function->parameters().take_front(position + 1);
       return llvm::any_of(
-          isExact ? parameters.take_back() : parameters,
-          [](ParmVarDecl *it) {
+          isExact ? parameters.take_back() : parameters, [](ParmVarDecl *it) {
             QualType target = it->getType()->getPointeeType();
             return !target.isNull() && !target.isConstQualified();
           });
@@ -161,7 +160,8 @@ bool Mentions::isWritten(size_t at, bool isAggregate, bool isArray) const {
   if (before.is(tok::equal, tok::colon) && !after.is(tok::l_paren))
     return !lead.hasAny("const") &&
            (lead.hasAny("&") || (isWhole && before.is(tok::equal) && isArray));
-  return isAggregate && !before.is(tok::lessless);
+  return isAggregate && !before.is(tok::less, tok::lessless) &&
+         !after.is(tok::greater, tok::greatergreater);
 }
 
 //===----------------------------------------------------------------------===//

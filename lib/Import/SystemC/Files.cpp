@@ -72,14 +72,15 @@ systemc::chooseFiles(const Files &files,
                      const StringMap<std::string> &functions,
                      const StringSet<> &others) {
   std::map<StringRef, SetVector<StringRef>> reaches = findReaches(files);
-  std::set<StringRef> wanted;
+  // By file, the words for which it is wanted.
+  std::map<StringRef, std::set<StringRef>> wanted;
   auto want = [&](StringRef word) {
     auto find = [&](bool amongSources) {
       bool isFound = false;
       for (const auto &[name, file] : files)
         if (file.isSource == amongSources && reaches.count(name) &&
             file.words.contains(word)) {
-          wanted.insert(name);
+          wanted[name].insert(word);
           isFound = true;
         }
       return isFound;
@@ -107,10 +108,18 @@ systemc::chooseFiles(const Files &files,
       return getGain(a) < getGain(b);
     });
     chosen.emplace_back(best->first);
+    std::set<StringRef> found;
     for (StringRef name : best->second) {
-      wanted.erase(name);
       done.insert(name);
+      if (auto entry = wanted.extract(name))
+        found.merge(entry.mapped());
     }
+    // What the simulator's own unit has needs no alternative from elsewhere.
+    if (files.at(chosen.back()).words.contains("sc_main"))
+      for (const auto &[name, words] : make_early_inc_range(wanted))
+        if (std::includes(found.begin(), found.end(), words.begin(),
+                          words.end()))
+          wanted.erase(StringRef(name));
   }
   // A module's constructor may have a file of its own.
   for (const auto &[name, reached] : reaches)

@@ -171,6 +171,7 @@ Patches systemc::permit(const Diagnostic &info, SourceLocation error,
   case diag::warn_int_to_void_pointer_cast:
     return wrap(getOperand(getRange()), "widen");
   case diag::err_found_in_dependent_base:
+    return {{sources.getSpellingLoc(info.getLocation()), 0, "this->"}};
   case diag::err_member_extra_qualification: {
     Patches patches;
     for (const FixItHint &hint : info.getFixItHints())

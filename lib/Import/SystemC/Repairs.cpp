@@ -2,6 +2,7 @@
 
 #include "Repairs.h"
 #include "clang/Basic/SourceManager.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace clang;
@@ -57,8 +58,7 @@ static Extent readExtent(Words words) {
     return {words.take_front(2)};
   // A macro such as DEFINE_TYPE needs no semicolon.
   if (size_t end = words.findClosing(1) + 1;
-      words.get(1).is(tok::l_paren) && words[0].text.upper() == words[0].text &&
-      words.get(end).isName())
+      words.startsWithMacro() && words.get(end).isName())
     return {words.take_front(end)};
   Extent extent;
   size_t at = 0;
@@ -98,6 +98,8 @@ static std::optional<Cut> findCut(Words words, const Word &word, bool isData) {
 
 static std::vector<std::string> getNames(const Cut &cut) {
   std::vector<std::string> names;
+  if (cut.kind != Loss::Declaration)
+    return names;
   for (auto [at, word] : llvm::enumerate(cut.head)) {
     Word next = cut.head.get(at + 1);
     if (word.isName() &&
@@ -107,8 +109,7 @@ static std::vector<std::string> getNames(const Cut &cut) {
       names.push_back(word.text.str());
   }
   // After `typedef struct { ... }`.
-  if (Word last = cut.words.get(cut.words.size() - 2);
-      cut.kind == Loss::Declaration && last.isName())
+  if (Word last = cut.words.get(cut.words.size() - 2); last.isName())
     names.push_back(last.text.str());
   return names;
 }
@@ -134,6 +135,28 @@ static Words findDirective(Words words, SourceLocation loc) {
   while (words.get(end).isInDirective && !words[end].is(tok::hash))
     ++end;
   return words.between(first, end);
+}
+
+/// Whether `directive` includes what only a test bench can use. Another header
+/// that is missing may have macros which change the model.
+static bool includesLibrary(Words directive) {
+  if (directive.get(1).text != "include")
+    return false;
+  StringRef name = directive.get(2).is(tok::less) ? directive.get(3).text
+                                                  : directive.get(2).text;
+  return isAmong(name.ltrim('"').take_while(llvm::isAlpha),
+                 "boost forsyde mpi sysc systemc tlm") &&
+         (directive.get(2).is(tok::less) || name.contains('/'));
+}
+
+/// The name of the function that `cut` declares, if it does.
+static std::string getFunction(const Cut &cut) {
+  Words lead = cut.head.take_until(
+      [](const Word &it) { return it.is(tok::l_paren, tok::equal); });
+  return cut.kind == Loss::Declaration && lead.size() > 1 &&
+                 cut.head.get(lead.size()).is(tok::l_paren)
+             ? lead.back().text.str()
+             : "";
 }
 
 void Repairs::apply(SourceManager &sources) const {
@@ -189,7 +212,7 @@ Repairs::mend(MutableArrayRef<Fault> faults, const UserHeaders &headers,
     auto after = llvm::partition_point(
         file.compiled, [&](const Word &it) { return it.loc <= fault.culprit; });
     if (Words directive = findDirective(file.all, fault.culprit);
-        directive.get(1).text == "include")
+        includesLibrary(directive))
       cut = {Loss::Include, directive, {}};
     else if (directive.empty() && after != file.compiled.begin())
       cut = findCut(file.compiled, after[-1], /*isData=*/false);
@@ -207,6 +230,7 @@ Repairs::mend(MutableArrayRef<Fault> faults, const UserHeaders &headers,
                                        locate(cut->words.front().loc),
                                        cut->words.str(),
                                        getNames(*cut),
+                                       getFunction(*cut),
                                        {}});
     }
     loss->errors.push_back(std::exchange(

@@ -49,8 +49,9 @@ struct Loss {
   enum Kind : uint8_t { Body, Declaration, Include } kind;
   mlir::Location loc;
   std::string text;
-  /// Those that it may have declared. Of a body, its function's.
+  /// Those that it may have declared, and that of a function that it did.
   std::vector<std::string> names;
+  std::string function;
   std::vector<mlir::Diagnostic> errors;
 };
 

@@ -46,21 +46,29 @@ static void addWithCauses(Diagnostic message, RepairLog &log,
                           std::vector<Diagnostic> &messages) {
   std::string text = isError(message) ? message.str() : "";
   llvm::StringSet<> names;
+  message = nameUnsupported(std::move(message));
+  bool lacksName =
+      llvm::Regex("undeclared|unknown type|no (member|template|type) "
+                  "named")
+          .match(message.str());
   bool isQuoted = true;
   for (StringRef piece : llvm::split(text, '\''))
     if ((isQuoted = !isQuoted))
       names.insert_range(getWords(piece));
-  for (Repairs &unit : log)
-    for (Loss &loss : unit.losses)
-      if (loss.kind == Loss::Include
-              ? isError(message)
-              : loss.kind == Loss::Declaration &&
-                    llvm::any_of(loss.names, [&](StringRef name) {
-                      return names.contains(name);
-                    }))
+  bool isExplained = false;
+  for (Loss::Kind kind : {Loss::Declaration, Loss::Include})
+    for (Repairs &unit : log)
+      for (Loss &loss : unit.losses) {
+        bool isNamed = llvm::any_of(
+            loss.names, [&](StringRef name) { return names.contains(name); });
+        if (loss.kind != kind ||
+            !(kind == Loss::Include ? lacksName && !isExplained : isNamed))
+          continue;
+        isExplained |= isNamed;
         for (Diagnostic &cause : std::exchange(loss.errors, {}))
           addWithCauses(std::move(cause), log, messages);
-  messages.push_back(nameUnsupported(std::move(message)));
+      }
+  messages.push_back(std::move(message));
 }
 
 /// `text` with a star for each number.

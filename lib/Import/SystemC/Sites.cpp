@@ -140,7 +140,8 @@ void Sites::read(const Body &body, const CXXRecordDecl *owner) {
     if (!site.arguments.empty() && site.arguments[0].hasAny("this") &&
         site.arguments[0].size() <= 2)
       site.arguments.erase(site.arguments.begin());
-    if (isSite && !site.arguments.empty())
+    if (isSite && !site.arguments.empty() &&
+        llvm::none_of(site.arguments, std::mem_fn(&Words::empty)))
       sites.push_back(std::move(site));
   }
 }
@@ -301,13 +302,24 @@ static unsigned getPosition(Kind kind, StringRef key) {
                                                                           : 1;
 }
 
+/// Whether `part` has a name that the rest of `body` declares.
+static bool namesLocal(Words part, const Body &body, ArrayRef<Body> bodies) {
+  Words words = body.words;
+  Mentions mentions(words, bodies);
+  for (size_t at = 0; at < words.size(); at = words.findLambdaEnd(at) + 1)
+    if (words[at].isName() && part.hasAny(words[at].text) &&
+        mentions.isDeclared(at))
+      return true;
+  return false;
+}
+
 std::optional<Origin> Sites::find(const Process &process, StringRef key) {
   if (network.isF2cc)
     return std::nullopt;
   auto [path, name] = splitPath(process.name);
   const Scope *scope = &getScope(path);
   Part part = {name, process.kind};
-  SmallVector<const Site *> found = match(scope->module, part).first;
+  auto [found, fit] = match(scope->module, part);
   if (scope->rival)
     llvm::append_range(found, match(scope->rival, part).first);
   // A class may derive from a process constructor, and pass it the function.
@@ -319,30 +331,36 @@ std::optional<Origin> Sites::find(const Process &process, StringRef key) {
     found = match(scope->module, part).first;
   }
 
-  Origin origin;
   unsigned position = getPosition(process.kind, key);
-  for (const Site *site : found) {
-    if (!site->kind || position >= site->arguments.size())
-      return std::nullopt;
-    Words words = site->arguments[position];
-    if (!origin.site)
-      origin = {site, scope, name.str(), words, {}};
-    else if (words.str() != origin.words.str())
-      origin.rival = words;
-  }
-  if (!origin.site)
+  // Where the name does not tell calls apart, the exporter's guess may.
+  StringRef guess = process.getArgument(key)->value;
+  auto passesGuess = [&](const Site *site) {
+    return position < site->arguments.size() &&
+           site->arguments[position].back().text == guess;
+  };
+  if (key.ends_with("_func") && (fit < kExactFit || scope->rival) &&
+      llvm::any_of(found, passesGuess))
+    llvm::erase_if(found, std::not_fn(passesGuess));
+
+  if (found.empty() || llvm::any_of(found, [&](const Site *site) {
+        return !site->kind || position >= site->arguments.size();
+      }))
     return std::nullopt;
-  // Equal words in two places mean the same unless they name a local.
-  if (found.size() > 1 && origin.rival.empty())
-    for (const Site *site : found) {
-      Words words = site->body->words;
-      Mentions mentions(words, bodies);
-      for (size_t at : llvm::seq(words.size()))
-        if (words[at].isName() && origin.words.hasAny(words[at].text) &&
-            !site->arguments[position].encloses(words[at]) &&
-            mentions.isDeclared(at))
-          origin.rival = found[1]->arguments[position];
-    }
+  Origin origin = {found[0], scope, name.str(), found[0]->arguments[position]};
+  // A call that fits any name need not be the one: a macro may hide another.
+  origin.isDoubtful = fit == 1 && !passesGuess(origin.site) &&
+                      key.ends_with("_func") &&
+                      declarations.isUnique(guess, process, key);
+  if (found.size() == 1 || llvm::all_of(found, [&](const Site *site) {
+        return site->arguments[position].str() == origin.words.str() &&
+               !namesLocal(site->arguments[position], *site->body, bodies);
+      }))
+    return origin;
+  for (const Site *site : llvm::drop_begin(found))
+    if (site->body == origin.site->body)
+      origin.others.emplace_back(site->arguments[0], site->arguments[position]);
+    else
+      origin.rival = site->arguments[position];
   return origin;
 }
 

@@ -44,8 +44,13 @@ struct Origin {
   const Scope *scope = nullptr;
   std::string name;
   Words words;
-  /// What another call passes that may have made the process too.
-  Words rival;
+  /// The later calls in the same body that may make it instead, each as its
+  /// name and that argument. Running the body tells which does.
+  std::vector<std::pair<Words, Words>> others = {};
+  /// What a call elsewhere passes that may have made the process too.
+  Words rival = {};
+  /// Whether the function that the XML names is just as likely.
+  bool isDoubtful = false;
 };
 
 class Sites {

@@ -39,12 +39,19 @@ public:
   Slicer(Output &output, const Origin &origin, bool isFunction)
       : output(output), origin(origin), site(*origin.site),
         words(site.body->words), mentions(words, output.bodies),
-        isFunction(isFunction) {}
+        isFunction(isFunction), testsName(!origin.others.empty()) {
+    calls.emplace_back(site.arguments[0], origin.words);
+    llvm::append_range(calls, origin.others);
+  }
 
   /// Returns an expression for the argument.
   Expected<std::string> write(StringRef type);
 
 private:
+  using Call = std::pair<Words, Words>;
+
+  /// The first of `calls` within `statement`, or null.
+  const Call *findCall(const Statement &statement) const;
   void need(Words part);
   const FieldDecl *getField(StringRef name) const;
   const ParmVarDecl *getParameter(StringRef name) const;
@@ -69,12 +76,14 @@ private:
   Words words;
   Mentions mentions;
   bool isFunction;
+  /// Whether the code has to run until it comes to the process's name.
+  bool testsName;
+  /// The name and the argument of each call that may make the process.
+  std::vector<Call> calls;
   llvm::StringSet<> needed;
   /// The locals of the body, and whether each may be an array or an object.
   llvm::StringMap<bool> locals;
   std::deque<std::vector<Word>> otherWords;
-  /// Whether a loop that makes several processes has to run.
-  bool testsName = false;
   /// A member function that is needed.
   StringRef method;
 };
@@ -114,6 +123,9 @@ static Statement readStatement(Words words) {
       statement.children.push_back(readStatement(words.drop_front(end + 1)));
       end += statement.children.back().words.size();
     }
+  } else if (words.startsWithMacro() &&
+             words.get(words.findClosing(1) + 1).isName()) {
+    end = words.findClosing(1);
   } else {
     bool endsWithBrace = isAmong(words.get(0).text, "catch switch try");
     while (end < words.size() && !words[end].is(tok::semi) &&
@@ -213,6 +225,8 @@ const Word *Slicer::findChange(Words part, bool makesProcess) const {
     // A process's lambda outlives the locals, so it can only change its copies.
     if (makesProcess && at < lambdaEnd && !getField(word.text))
       continue;
+    if (part.startsWithMacro() && !makesProcess)
+      return &word;
     bool isWhole = !makesProcess && isAggregate(word.text);
     if (mentions.isDeclared(at) ? at >= lambdaEnd
                                 : mentions.isWritten(at, isWhole, isWhole))
@@ -221,14 +235,29 @@ const Word *Slicer::findChange(Words part, bool makesProcess) const {
   return nullptr;
 }
 
+const Slicer::Call *Slicer::findCall(const Statement &statement) const {
+  auto call = llvm::find_if(calls, [&](const Call &it) {
+    return statement.words.encloses(it.second.front());
+  });
+  return call == calls.end() ? nullptr : &*call;
+}
+
 Error Slicer::mark(Statement &statement, bool isInLoop) {
-  const Word &target = origin.words.front();
-  bool hasSite = statement.words.encloses(target);
-  bool isLate = statement.words.begin() > &target && !isInLoop;
+  bool hasSite = findCall(statement);
+  bool isLate =
+      statement.words.begin() > calls.back().second.begin() && !isInLoop;
   if (!statement.isCompound) {
     bool isUsing =
         statement.words.get(0).text == "using" && !statement.words.hasAny("=");
     bool makes = hasSite || (!isUsing && makesProcess(statement.words));
+    if (hasSite && calls.size() > 1 &&
+        (statement.words.startsWithMacro() ||
+         isAmong(statement.words[0].text, "catch do else switch try") ||
+         llvm::count_if(calls, [&](const Call &it) {
+           return statement.words.encloses(it.second.front());
+         }) > 1))
+      return refuse("'{0}' is one of several that may be passed",
+                    findCall(statement)->second.str());
     const Word *change = findChange(statement.words, makes);
     // A function would see what becomes of a member later.
     if (change && (isLate ? isFunction && getField(change->text) &&
@@ -250,19 +279,17 @@ Error Slicer::mark(Statement &statement, bool isInLoop) {
   // Another loop's counter is its own.
   if (const Word *change = isLate ? nullptr : findChange(statement.head, false))
     statement.isKept |= hasSite || !mentions.isDeclared(words.indexOf(*change));
+  statement.isKept |= hasSite && calls.size() > 1;
   if (!statement.isKept)
     return Error::success();
   need(statement.head);
   if (!isLoop(statement))
     return Error::success();
-  if (hasSite) {
-    testsName = true;
-    need(site.arguments[0]);
-  }
+  testsName |= hasSite;
   // Which rounds run, and how far, matters now.
   std::function<void(Statement &)> keepExits = [&](Statement &inner) {
     llvm::for_each(inner.children, keepExits);
-    if (inner.words.hasAny("break continue") || inner.words.encloses(target)) {
+    if (inner.words.hasAny("break continue") || findCall(inner)) {
       inner.isKept = inner.isKept || inner.isCompound ||
                      isAmong(inner.words[0].text, "break continue");
       need(inner.head);
@@ -349,12 +376,12 @@ std::string Slicer::translateType(QualType type) {
 }
 
 void Slicer::writeStatement(const Statement &statement, std::string &code) {
-  bool hasSite = statement.words.encloses(origin.words.front());
-  if (!statement.isCompound && hasSite) {
+  const Call *call = findCall(statement);
+  if (!statement.isCompound && call) {
     if (testsName)
-      code += formatv("if (std::string({0}) == {1})\n",
-                      translate(site.arguments[0]), quote(origin.name));
-    code += "return " + translate(origin.words) + ";\n";
+      code += formatv("if (std::string({0}) == {1})\n", translate(call->first),
+                      quote(origin.name));
+    code += "return " + translate(call->second) + ";\n";
   } else if (!statement.isCompound) {
     code += statement.isKept ? translate(statement.words) + "\n" : "";
   } else if (statement.isKept && !statement.head.empty()) {
@@ -366,7 +393,7 @@ void Slicer::writeStatement(const Statement &statement, std::string &code) {
       writeStatement(statement.children[1].children.front(), code);
       code += "}\n";
     }
-  } else if (statement.isKept || hasSite) {
+  } else if (statement.isKept || call) {
     code += "{\n";
     for (const Statement &child : statement.children)
       writeStatement(child, code);
@@ -523,10 +550,15 @@ Expected<std::string> Slicer::write(StringRef type) {
                                        "size_t unsigned");
   }
 
-  need(origin.words);
-  for (size_t known = 0; std::exchange(known, needed.size()) != needed.size();)
+  for (const Call &call : calls)
+    need(call.second);
+  for (size_t known = -1;
+       std::exchange(known, needed.size()) != needed.size();) {
     if (Error error = mark(root, /*isInLoop=*/false))
       return error;
+    for (const Call &call : calls)
+      need(testsName ? call.first : Words());
+  }
   std::string body, fields, parameters;
   writeStatement(root, body);
   if (Error error = writeFields().moveInto(fields))
@@ -539,12 +571,17 @@ Expected<std::string> Slicer::write(StringRef type) {
   output.slice.isSpecific |= testsName;
 
   std::string name = formatv("{0}_{1}", output.prefix, output.numNames++);
-  bool isClosed = !root.isKept && fields.empty() && parameters.empty();
+  // Anything more than a name or a bare lambda may read a variable.
+  Words given = origin.words;
+  bool isClosed = !root.isKept && fields.empty() && parameters.empty() &&
+                  (given.findLambdaEnd(0) + 1 == given.size()
+                       ? given.findClosing(0) <= 2
+                       : !given.hasAny("( { [ ? . ->"));
   bool isVariable = isClosed && type.empty() && output.numNames == 1;
   output.slice.isClosed = isClosed && output.numNames == 1;
   StringRef first = origin.words.front().text;
   output.slice.isName = origin.words.size() == 1 && !locals.contains(first) &&
-                        fields.empty() && parameters.empty();
+                        fields.empty() && parameters.empty() && !testsName;
   std::string code =
       isVariable
           ? formatv("static auto {0} = {1};\n", name,

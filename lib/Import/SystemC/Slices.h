@@ -19,7 +19,7 @@ struct Slice {
   std::string code;
   /// The argument, in terms of these.
   std::string expression;
-  /// Whether the argument's own words are all that it takes.
+  /// Whether it is a constant that takes only the argument's own words.
   bool isClosed = false;
   /// Whether it is one name, and not that of a local or a parameter.
   bool isName = false;

@@ -66,6 +66,11 @@ bool Words::hasAny(StringRef list) const {
                       [&](const Word &it) { return isAmong(it.text, list); });
 }
 
+bool Words::startsWithMacro() const {
+  return get(1).is(tok::l_paren) && get(0).isName() &&
+         get(0).text.upper() == get(0).text;
+}
+
 size_t Words::findClosing(size_t at) const {
   for (int depth = 0; at < size(); ++at) {
     depth += get(at).is(tok::l_paren, tok::l_square, tok::l_brace) -

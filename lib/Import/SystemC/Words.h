@@ -42,6 +42,8 @@ struct Words : llvm::ArrayRef<Word> {
   }
   /// Whether any is among the words of `list`.
   bool hasAny(llvm::StringRef list) const;
+  /// Whether they start as `NAME(...)` does, and so perhaps with a macro.
+  bool startsWithMacro() const;
   /// The position of the bracket that closes the one at `at`, or else the end.
   size_t findClosing(size_t at) const;
   /// The position of the `<` of the template arguments that end at `at`.

@@ -12,7 +12,7 @@
 #include "clang/Basic/SourceManager.h"
 #include "clang/Sema/Sema.h"
 #include "llvm/IR/Constants.h"
-#include "llvm/IR/Instructions.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Regex.h"
@@ -153,6 +153,11 @@ LogicalResult Workspace::start() {
                                          *sites, bodies, hasOwnArguments)));
 }
 
+std::string Workspace::makeStateName(StringRef process) {
+  return formatv("function{0}_of_{1}", numNames++,
+                 llvm::join(getWords(process), "_"));
+}
+
 void Workspace::addEnding(StringRef tables) {
   parse(tables, {network.loc, "", Scope::Generated});
   source += getEndingHeader();
@@ -204,21 +209,35 @@ Workspace::takeCode(ArrayRef<std::string> roots,
 }
 
 LogicalResult Workspace::checkLosses(llvm::Module &code) {
-  llvm::Function *marker = code.getFunction("forsyde_lost");
-  if (!marker)
-    return mlir::success();
-  for (llvm::User *call : marker->users()) {
-    auto getNumber = [&](unsigned at) {
-      return llvm::cast<llvm::ConstantInt>(call->getOperand(at))
-          ->getZExtValue();
-    };
-    Loss &loss = lessons.log[getNumber(0)].losses[getNumber(1)];
+  bool isWhole = true;
+  auto refuse = [&](Loss &loss, StringRef why) {
+    isWhole = false;
     for (mlir::Diagnostic &error : std::exchange(loss.errors, {})) {
-      error.attachNote(loss.loc) << "the model needs this function";
+      error.attachNote(loss.loc) << why;
       network.loc.getContext()->getDiagEngine().emit(std::move(error));
     }
-  }
-  return mlir::failure();
+  };
+  if (llvm::Function *marker = code.getFunction("forsyde_lost"))
+    for (llvm::User *call : marker->users()) {
+      auto get = [&](unsigned at) {
+        return llvm::cast<llvm::ConstantInt>(call->getOperand(at))
+            ->getZExtValue();
+      };
+      refuse(lessons.log[get(0)].losses[get(1)],
+             "the model needs this function");
+    }
+
+  // Without one overload, a call may have gone to another.
+  llvm::StringSet<> called;
+  for (const llvm::Function &function : code)
+    if (const llvm::DISubprogram *program = function.getSubprogram();
+        program && isUserFile(program->getFilename()))
+      called.insert(program->getName().split('<').first);
+  for (Repairs &repairs : lessons.log)
+    for (Loss &loss : repairs.losses)
+      if (!loss.function.empty() && called.contains(loss.function))
+        refuse(loss, "the model calls a function of this name");
+  return mlir::success(isWhole);
 }
 
 bool Workspace::isUserFile(StringRef name) const {

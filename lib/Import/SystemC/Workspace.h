@@ -65,10 +65,9 @@ protected:
   std::string makeName(llvm::StringRef kind) {
     return ("forsyde_" + kind + llvm::Twine(numNames++)).str();
   }
-  /// Emitted source takes a variable of such a name for one of the user's.
-  std::string makeStateName() {
-    return ("forsydeState" + llvm::Twine(numNames++)).str();
-  }
+  /// For the variable that holds a process's function. Remarks may show it, and
+  /// emitted source takes it for one of the user's.
+  std::string makeStateName(llvm::StringRef process);
 
   const Network &network;
   const SystemCOptions &options;

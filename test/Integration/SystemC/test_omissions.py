@@ -151,7 +151,7 @@ def test_variables_that_other_code_sets(forsyde):
 
 PART = 'SY::make_sdelay("lag1", 7, y, x);'
 PLAIN = f"SC_MODULE(filter) {{ SC_CTOR(filter) {{ {PART} }} }};"
-OPEN = f"SC_MODULE(filter) {{ filter(sc_module_name, int start) {{ {PART} }} }};"
+OPEN = f"SC_MODULE(filter) {{ filter(sc_module_name, int n) {{ if (n) {PART} }} }};"
 BOTH = 'new filter("stage1"), new filter("stage2");'
 COMPUTED = 'for (int i : {1, 2}) { auto n = "stage" + std::to_string(i); f(n); }'
 

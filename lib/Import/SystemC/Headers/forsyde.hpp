@@ -81,7 +81,7 @@ public:
     return steps op other.steps;                                               \
   }
 #define FORSYDE_ARITHMETIC(op, Other, result)                                  \
-  constexpr sc_time &operator op##=(Other other) {                             \
+  constexpr sc_time &operator op## = (Other other) {                           \
     steps = result;                                                            \
     return *this;                                                              \
   }                                                                            \
