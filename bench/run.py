@@ -27,6 +27,7 @@ import chart
 import cpu
 import gpu
 import held_out
+import images
 import natural
 import peers
 import pulse_doppler
@@ -36,8 +37,10 @@ from feedback import feedback
 from functions import functions
 from host import host
 from paper import paper
+from radio import radio
 from ranks import ranks
 from rates import rates
+from signals import signals
 from specialize import specialize
 from startup import startup
 from suite.crew import Crew
@@ -85,6 +88,11 @@ OTHERS = {
     "feedback-cpu": make_part(feedback, on_gpu=False),
     "rates": make_part(rates, on_gpu=True),
     "rates-cpu": make_part(rates, on_gpu=False),
+    "images": make_part(images, on_gpu=True),
+    "images-cpu": make_part(images, on_gpu=False),
+    "radio": Part(radio.build, radio.measure, needs_gpu=False),
+    "dsp": make_part(signals, on_gpu=True),
+    "dsp-cpu": make_part(signals, on_gpu=False),
     "ranks": Part(ranks.build, ranks.measure, needs_gpu=False),
     "startup": Part(
         lambda tools, folder: startup.build(tools.forsyde, folder),
@@ -118,7 +126,8 @@ PARTS = ["gpu", "peers", *VARIATIONS, *OTHERS, *SUITES]
 ON_CPU = [name for name, part in (OTHERS | SUITES).items() if not part.needs_gpu]
 ON_REQUEST = [
     *("source", "ranks", "compile", "natural-cpu", "sweep", "sweep-cpu"),
-    *("feedback", "feedback-cpu", "rates", "rates-cpu"),
+    *("feedback", "feedback-cpu", "rates", "rates-cpu", "dsp", "dsp-cpu"),
+    *("images", "images-cpu", "radio"),
 ]
 USUAL = [part for part in PARTS if part not in ON_REQUEST]
 # Each peer's package, and the processes among which it shares the compiling.

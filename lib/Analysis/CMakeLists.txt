@@ -1,6 +1,9 @@
 forsyde_add_library(ForSyDeAnalysis
   Associative.cpp
+  DropCopies.cpp
+  Evaluator.cpp
   ExposeLoops.cpp
+  FoldConstants.cpp
   Lookups.cpp
   LoopNest.cpp
   Recurrences.cpp

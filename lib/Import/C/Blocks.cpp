@@ -56,13 +56,18 @@ std::string ModelNames::getHead(const Block &block, const SourceText &text,
   std::string code = text.str().str();
   if (block.prelude)
     code += "\n" + block.prelude->str().str();
+  std::string types;
+  for (const auto &[name, type] : block.types)
+    types += formatv("typedef {0} {1};\n", type, name);
+  code += "\n" + types;
   std::set<StringRef> words;
   llvm::copy(getWords(code), std::inserter(words, words.end()));
   Preprocessor &preprocessor = unit.getPreprocessor();
   std::string headers;
   if (mayIncludeUserHeader(code, options.includeDirs)) {
-    llvm::json::Value folder =
-        llvm::json::fixUTF8(getFolder(text, options.file));
+    // The value of an option lies in the file of the node that gives it.
+    llvm::json::Value folder = llvm::json::fixUTF8(
+        getFolder(block.prelude ? *block.prelude : text, options.file));
     headers = formatv("{0}{1}{2}", TranslationUnit::kOwnHeaders, folder,
                       block.hidesModel ? StringRef(TranslationUnit::kHidesModel)
                                        : "\n");
@@ -79,15 +84,17 @@ std::string ModelNames::getHead(const Block &block, const SourceText &text,
     bool isSize = size != block.sizes.end();
     if (isSize)
       constants += formatv("enum {{ {0} = {1} };\n", word, size->second);
-    if (!isSize && !block.hidesModel)
+    bool isOwn = isSize || block.types.contains(word);
+    if (!isOwn && !block.hidesModel)
       continue;
     const MacroInfo *macro =
         preprocessor.getMacroInfo(preprocessor.getIdentifierInfo(word));
     if (macro && word != TranslationUnit::kSeparateHeaders &&
-        isInModel(macro->getDefinitionLoc(), preprocessor.getSourceManager()))
+        (isOwn ||
+         isInModel(macro->getDefinitionLoc(), preprocessor.getSourceManager())))
       macros += formatv("#undef {0}\n", word);
     if (names.count(word.str()))
       macros += formatv("#define {0} {0}{1}\n", word, kOwnSuffix);
   }
-  return headers + macros + constants;
+  return headers + macros + constants + types;
 }

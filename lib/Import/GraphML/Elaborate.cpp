@@ -1,6 +1,6 @@
 //===- Elaborate.cpp - From keys to the processes of the dialect ----------===//
 
-#include "Model.h"
+#include "Blocks.h"
 #include "forsyde/Dialect/ForSyDe/IR/ForSyDeOps.h"
 #include "forsyde/Dialect/ForSyDe/IR/Overrides.h"
 #include "mlir/IR/Builders.h"
@@ -216,6 +216,9 @@ static LogicalResult readPort(Port &port, const Graph &graph,
 static void readLanes(KeyReader &keys, StringRef key, Process &process) {
   if (keys.require(key))
     process.lanes = keys.getShape(key).value_or(Shape());
+  // The axes of an input may be none.
+  if (process.lanes.empty())
+    process.lanes = {1};
   if (process.lanes.size() > 4)
     keys.refuse(key, "takes one to four sizes");
 }
@@ -253,6 +256,18 @@ static void readAxis(KeyReader &keys, const Graph &graph, Process &fold) {
                             "', which runs within one tick");
 }
 
+/// Makes a wire of a node whose condition is 0. Its graph is never entered.
+static void readCondition(KeyReader &keys, Process &node) {
+  if (keys.getText("when") &&
+      (node.inputs.size() != 1 || node.outputs.size() != 1))
+    keys.refuse("when", "is for a node with one input and one output");
+  if (keys.getSize("when") != 0)
+    return;
+  node.kind = Kind::Copy;
+  node.body = nullptr;
+  node.outputs[0]->source = nullptr;
+}
+
 static LogicalResult readProcess(Process &process, const Graph &graph,
                                  const Sizes &sizes) {
   Kind kind = process.kind;
@@ -285,6 +300,7 @@ static LogicalResult readProcess(Process &process, const Graph &graph,
         2;
 
   readAxis(keys, graph, process);
+  readCondition(keys, process);
   if (kind == Kind::Slice)
     process.subscripts = keys.getSlice();
   if (kind == Kind::Repeat && keys.require("repeat"))
@@ -326,7 +342,8 @@ static LogicalResult readProcess(Process &process, const Graph &graph,
   bool isWholeState = !isMachine(kind) || process.lanes.empty();
   if (process.initialText && !process.outputs.empty() && isWholeState &&
       !isOneOf({Kind::Moore, Kind::Mealy}))
-    if (const std::optional<Shape> &shape = process.outputs[0]->shape)
+    if (const std::optional<Shape> &shape = process.outputs[0]->shape;
+        shape && !shape->empty())
       process.rowShape.assign(shape->begin() + 1, shape->end());
   return success();
 }
@@ -469,30 +486,18 @@ static void sortTopologically(std::vector<Process *> &processes) {
   processes = std::move(sorted);
 }
 
-/// Gives the block that `node` holds the values of its sizes, and its prelude.
-static LogicalResult enterBlock(const Process &node, Scope &scope) {
-  const Key *bindings = node.keys.find("sizes");
-  if (failed(scope.sizes.enter(
-          scope.outer->sizes, !scope.isOfFile, scope.keys.lookup("sizes"),
-          bindings && !bindings->isDefault ? bindings->text : nullptr,
-          node.describe())))
-    return failure();
-  const SourceText *prelude = scope.keys.lookup("c_prelude");
-  scope.block = prelude || scope.isOfFile
-                    ? c::Block{{}, prelude, /*hidesModel=*/true}
-                    : scope.outer->block;
-  for (const auto &[name, size] : scope.sizes.getAll())
-    scope.block.sizes[name] = *size.value;
-  return success();
-}
-
 LogicalResult graphml::elaborate(Model &model) {
   int64_t numProcesses = 0;
-  for (const Graph &graph : model.graphs)
+  auto isDue = [](const Graph &graph) {
+    return graph.isEntered && !graph.isElaborated;
+  };
+  for (const Graph &graph : model.graphs) {
+    BlockNotes notes(graph);
     for (Process *process : graph.processes) {
-      Scope *inner = process->body ? process->body->scope : graph.scope;
-      if (failed(readProcess(*process, graph, graph.scope->sizes)) ||
-          (inner != graph.scope && failed(enterBlock(*process, *inner))))
+      if (isDue(graph) &&
+          (failed(readProcess(*process, graph, graph.scope->sizes)) ||
+           (process->body && !waitsForInputs(*process) &&
+            failed(enterBody(*process, Arrivals())))))
         return failure();
       // A short delay will become a chain of single ones.
       bool isChain = process->kind == Kind::Delay &&
@@ -503,8 +508,10 @@ LogicalResult graphml::elaborate(Model &model) {
                << "the model has more than " << kMaxFlatProcesses
                << " processes; write equal ones as a ParallelMapSY";
     }
+  }
 
-  for (Graph &graph : model.graphs) {
+  for (Graph &graph : llvm::make_filter_range(model.graphs, isDue)) {
+    graph.isElaborated = true;
     Expander expander{model, graph};
     for (Process *process : std::exchange(graph.processes, {})) {
       graph.processes.push_back(process);
