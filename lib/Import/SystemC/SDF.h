@@ -1,4 +1,4 @@
-//===- SDF.h - Synchronous dataflow in the synchronous dialect --*- C++ -*-===//
+//===- SDF.h - The actors of a dataflow network as ops ----------*- C++ -*-===//
 
 #ifndef FORSYDE_LIB_IMPORT_SYSTEMC_SDF_H
 #define FORSYDE_LIB_IMPORT_SYSTEMC_SDF_H
@@ -7,10 +7,8 @@
 
 namespace forsyde::systemc {
 
-/// One period of the schedule becomes one tick, in which a signal carries all
-/// the tokens that pass its channel. The firings of an actor that has no state
-/// and is on no cycle become lanes. Any other cluster becomes one map that
-/// loops over its firings, with delays for what it keeps between periods.
+/// Each process becomes an actor or a delay with its rates. A port of the
+/// network has all the tokens of a period as one.
 mlir::OwningOpRef<mlir::ModuleOp>
 buildSDF(const Network &network, Frontend &frontend, llvm::StringRef name);
 

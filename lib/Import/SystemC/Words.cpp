@@ -25,6 +25,11 @@ static std::vector<Word> lex(SourceLocation file, StringRef text, size_t offset,
     lexer.LexFromRawLexer(token);
     if (token.is(tok::eof))
       return words;
+    // Clang takes a non-breaking space for a space.
+    if (token.is(tok::unknown) &&
+        StringRef(lexer.getBufferLocation() - token.getLength(),
+                  token.getLength()) == "\xC2\xA0")
+      continue;
     if (token.isAtStartOfLine())
       isInDirective = token.is(tok::hash);
     words.push_back(

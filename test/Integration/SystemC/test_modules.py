@@ -1,6 +1,6 @@
 """Functions and values come from the constructors of modules.
 
-The expected numbers are those of ForSyDe-SystemC's simulator.
+EXPECTED is what ForSyDe-SystemC's simulator prints.
 """
 
 import re
