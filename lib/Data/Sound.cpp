@@ -7,6 +7,7 @@
 
 #include "Formats.h"
 #include "Samples.h"
+#include "forsyde/Support/SharedLibrary.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/EndianStream.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -14,7 +15,6 @@
 
 #include <cmath>
 #include <cstring>
-#include <dlfcn.h>
 
 using namespace forsyde::data;
 using llvm::Error;
@@ -57,13 +57,8 @@ using Handle = std::unique_ptr<void, int (*)(void *)>;
 static Library sndfile;
 
 bool Library::load() {
-  void *library = dlopen("libsndfile.so.1", RTLD_NOW);
-  auto find = [&](auto &member, const char *name) {
-    member = reinterpret_cast<std::remove_reference_t<decltype(member)>>(
-        dlsym(library, name));
-    return member != nullptr;
-  };
-  return library && find(open, "sf_open_fd") && find(close, "sf_close") &&
+  forsyde::SharedLibrary find("libsndfile.so.1");
+  return find(open, "sf_open_fd") && find(close, "sf_close") &&
          find(read, "sf_read_double") && find(write, "sf_write_int") &&
          find(command, "sf_command") && find(getError, "sf_error") &&
          find(describeError, "sf_strerror");

@@ -4,12 +4,12 @@
 
 #include "forsyde/Data/DataFile.h"
 #include "forsyde/Runtime/Processors.h"
+#include "forsyde/Support/SharedLibrary.h"
 #include "llvm/Support/Signals.h"
 
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
-#include <dlfcn.h>
 #include <linux/magic.h>
 #include <sched.h>
 #include <sys/vfs.h>
@@ -49,14 +49,9 @@ static bool isInJob = false;
 
 bool Library::load() {
   // Its plug-ins look for its symbols.
-  void *library = dlopen(kLibrary, RTLD_NOW | RTLD_GLOBAL);
-  auto find = [&](auto &member, const char *name) {
-    member = reinterpret_cast<std::remove_reference_t<decltype(member)>>(
-        dlsym(library, name));
-    return member != nullptr;
-  };
-  return library && find(world, "ompi_mpi_comm_world") &&
-         find(byte, "ompi_mpi_byte") && find(bitwiseOr, "ompi_mpi_op_bor") &&
+  forsyde::SharedLibrary find(kLibrary, RTLD_GLOBAL);
+  return find(world, "ompi_mpi_comm_world") && find(byte, "ompi_mpi_byte") &&
+         find(bitwiseOr, "ompi_mpi_op_bor") &&
          find(noInfo, "ompi_mpi_info_null") && find(init, "MPI_Init_thread") &&
          find(finalize, "MPI_Finalize") && find(abort, "MPI_Abort") &&
          find(getRank, "MPI_Comm_rank") && find(getSize, "MPI_Comm_size") &&
