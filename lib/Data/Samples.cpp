@@ -89,10 +89,7 @@ static void encode(const double *from, char *to, int64_t count) {
   for (int64_t i = 0; i < count; ++i) {
     double number = from[i];
     if constexpr (std::is_integral_v<T>)
-      number =
-          kZero<T> +
-          std::rint(std::clamp(std::isnan(number) ? 0 : number * kFullScale<T>,
-                               -kFullScale<T>, kFullScale<T> - 1));
+      number = kZero<T> + quantize(number, kFullScale<T>);
     T value = T(number);
     std::memcpy(to + (i * sizeof(T)), &value, sizeof(T));
   }

@@ -11,7 +11,17 @@
 
 #include "ByteStream.h"
 
+#include <algorithm>
+#include <cmath>
+
 namespace forsyde::data {
+
+/// The integer nearest to `number` times `fullScale`, clipped to that scale. A
+/// NaN is silence.
+inline double quantize(double number, double fullScale) {
+  return std::rint(std::clamp(std::isnan(number) ? 0 : number * fullScale,
+                              -fullScale, fullScale - 1));
+}
 
 /// How a file stores a sample.
 struct SampleType {

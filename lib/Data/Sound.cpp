@@ -327,9 +327,7 @@ Error FlacWriter::writeBytes(StringRef bytes) {
   for (auto [i, integer] : llvm::enumerate(integers)) {
     double number = 0;
     std::memcpy(&number, bytes.begin() + (i * sizeof(double)), sizeof(double));
-    number = std::isnan(number) ? 0 : std::rint(number * scale);
-    integer =
-        int32_t(std::clamp(number, -scale, scale - 1)) * (1 << (32 - bits));
+    integer = int32_t(quantize(number, scale)) * (1 << (32 - bits));
   }
   auto count = int64_t(integers.size());
   if (sndfile.write(file.get(), integers.data(), count) == count)
