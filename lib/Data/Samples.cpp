@@ -202,9 +202,7 @@ int64_t forsyde::data::countSamples(const Port &port) {
 
 double forsyde::data::getSampleRate(const Destination &destination,
                                     const Port &port, const SampleType &type) {
-  return destination.sampleRate > 0
-             ? destination.sampleRate
-             : destination.tokenRate * double(getTokenSamples(port, type));
+  return destination.getRate(getTokenSamples(port, type));
 }
 
 Error forsyde::data::refuseNoRate(StringRef path, const Port &port) {

@@ -303,8 +303,7 @@ createY4m(const Destination &destination, const Port &port,
                              "has shape " +
                              toString(port.shape) + " of " +
                              port.element.str());
-  double rate = destination.sampleRate > 0 ? destination.sampleRate
-                                           : destination.tokenRate;
+  double rate = destination.getRate(/*perToken=*/1);
   if (rate == 0)
     return refuseNoRate(destination.path, port);
   Expected<ByteStream> stream =

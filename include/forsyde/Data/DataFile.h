@@ -110,6 +110,11 @@ struct Destination {
   double tokenRate = 0, sampleRate = 0;
   /// The most that an input has.
   int64_t inputChannels = 1;
+
+  /// The samples or frames of a second, or 0 if nothing tells.
+  double getRate(int64_t perToken) const {
+    return sampleRate > 0 ? sampleRate : tokenRate * double(perToken);
+  }
 };
 
 /// Starts a file, which appears when `files` is committed, or a pipe.
