@@ -20,6 +20,8 @@ forsyde_add_library(ForSyDeData
   Samples.cpp
   SigMF.cpp
   Sound.cpp
+  SoundReader.cpp
+  SoundWriter.cpp
   Sources.cpp
   StagedFiles.cpp
   Y4m.cpp
