@@ -1,4 +1,5 @@
 forsyde_add_library(ForSyDeReference
+  Differences.cpp
   ExposeSignals.cpp
   Firings.cpp
   Folds.cpp

@@ -8,12 +8,10 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Differences.h"
 #include "Machine.h"
-#include "forsyde/Data/DataFile.h"
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
-#include <cmath>
 #include <cstring>
 
 using namespace mlir;
@@ -22,88 +20,6 @@ using namespace forsyde::reference;
 
 /// Most differences are explained by the first or second trial.
 static constexpr unsigned kTrials = 256;
-
-//===----------------------------------------------------------------------===//
-// Differences
-//===----------------------------------------------------------------------===//
-
-static bool isSame(const data::Scalar &scalar, const char *a, const char *b) {
-  return std::memcmp(a + scalar.offset, b + scalar.offset,
-                     getValueBytes(scalar)) == 0 ||
-         (std::isnan(readScalar(scalar, a)) &&
-          std::isnan(readScalar(scalar, b)));
-}
-
-static std::string print(const data::Scalar &scalar, const char *element) {
-  std::string text;
-  llvm::raw_string_ostream os(text);
-  data::printToken(os, {"", scalar.element, {}}, element + scalar.offset);
-  return text;
-}
-
-static std::string print(const Layout &layout, const char *element) {
-  auto numbers = llvm::map_range(layout.scalars, [&](const auto &scalar) {
-    return print(scalar, element);
-  });
-  std::string text = llvm::join(llvm::to_vector(numbers), ", ");
-  return layout.scalars.size() == 1 ? text : "{" + text + "}";
-}
-
-namespace {
-
-/// The numbers in which `actual` differs from `expected`, less those that a
-/// trial has explained.
-class Differences {
-public:
-  Differences(const Token &expected, const char *actual);
-
-  bool empty() const { return open.empty(); }
-  void clear() { open.clear(); }
-  void explain(const char *trial);
-  /// Makes the trials that follow count from `actual`.
-  void swapSides() { std::swap(expected, actual); }
-
-  /// Of the first difference.
-  int64_t getElement() const { return open.front().element; }
-  const data::Scalar &getScalar() const { return *open.front().scalar; }
-
-private:
-  struct Number {
-    int64_t element;
-    const data::Scalar *scalar;
-  };
-
-  const Layout *layout;
-  const char *expected, *actual;
-  std::vector<Number> open;
-};
-
-} // namespace
-
-Differences::Differences(const Token &expected, const char *actual)
-    : layout(expected.layout), expected(expected.data), actual(actual) {
-  if (std::memcmp(expected.data, actual, expected.getBytes()) == 0)
-    return;
-  for (int64_t i = 0; i != expected.size; ++i) {
-    int64_t at = i * expected.layout->bytes;
-    for (const data::Scalar &scalar : expected.layout->scalars)
-      if (!isSame(scalar, expected.data + at, actual + at))
-        open.push_back({i, &scalar});
-  }
-}
-
-void Differences::explain(const char *trial) {
-  llvm::erase_if(open, [&](const Number &number) {
-    const data::Scalar &scalar = *number.scalar;
-    int64_t at = number.element * layout->bytes;
-    if (isSame(scalar, expected + at, trial + at))
-      return false;
-    long double centre = readScalar(scalar, expected + at);
-    long double reach = std::abs(readScalar(scalar, trial + at) - centre);
-    return !std::isfinite(reach) ||
-           std::abs(readScalar(scalar, actual + at) - centre) <= 2 * reach;
-  });
-}
 
 /// `count` elements of `token`, from `first`.
 static Token slice(const Token &token, int64_t first, int64_t count) {
