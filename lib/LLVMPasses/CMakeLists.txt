@@ -21,6 +21,7 @@ forsyde_add_library(ForSyDeLLVMPasses
   Tokens.cpp
   UnrollArrays.cpp
   Versions.cpp
+  Widener.cpp
   WidenItems.cpp
   WidenMasks.cpp
   WidenMinMax.cpp
