@@ -10,6 +10,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Instance.h"
+#include "Intake.h"
 #include "Isolation.h"
 #include "Model.h"
 #include "forsyde/Data/DataFile.h"
@@ -132,6 +133,7 @@ public:
 
 private:
   Error prepare();
+  Error readInput(const NamedPort &port, data::Reader &reader);
   Error prepareInputs();
   Error findEnd();
   Expected<Library> build(mlir::OwningOpRef<mlir::ModuleOp> variant,
@@ -183,6 +185,26 @@ Expected<Library> Check::build(mlir::OwningOpRef<mlir::ModuleOp> variant,
   return library;
 }
 
+/// Fills the last of `inputs`. A file that ends too soon shortens the check.
+Error Check::readInput(const NamedPort &port, data::Reader &reader) {
+  int64_t wanted = ticks * port.rate, count = 0, extra = 0;
+  data::Pace pace = reader.getPace();
+  if (options.ticks || !pace.isStream)
+    return reader.read(inputs.back(), wanted);
+  if (Error error = reader.readUpTo(inputs.back(), wanted).moveInto(count))
+    return error;
+  // What is wrong with a stream's end shows only beyond its last token.
+  std::vector<char> spare(port.getTickBytes());
+  if (count == wanted && !pace.isLive)
+    if (Error error = reader.readUpTo(spare.data(), 1).moveInto(extra))
+      return error;
+  warnOfFlaw(port, reader, count + extra);
+  if (count < std::min(wanted, port.rate))
+    return refuse(port.description + " ends before the first tick");
+  ticks = count / port.rate;
+  return Error::success();
+}
+
 Error Check::prepareInputs() {
   Expected<InputFiles> given = openInputs(model, options);
   if (!given)
@@ -202,7 +224,7 @@ Error Check::prepareInputs() {
       return error;
     if (!reader)
       drawTokens(port, ticks * port.rate, random, inputs.back());
-    else if (Error error = reader->read(inputs.back(), ticks * port.rate))
+    else if (Error error = readInput(port, *reader))
       return error;
   }
   if (model.getLength())

@@ -153,13 +153,18 @@ Error Intake::probeEnds(Block &block) {
   return Error::success();
 }
 
+void forsyde::driver::warnOfFlaw(const NamedPort &port,
+                                 const data::Reader &reader,
+                                 int64_t tokensRead) {
+  if (std::string flaw = reader.getFlaw(); !flaw.empty())
+    llvm::WithColor::warning(llvm::errs(), "forsyde")
+        << port.description << " gave " << tokensRead
+        << (tokensRead == 1 ? " token" : " tokens") << ", but " << flaw << '\n';
+}
+
 void Intake::reportEnds(int64_t ticksRun) const {
   for (const auto &[port, reader, tokensRead, hasEnded] : inputs) {
-    if (std::string flaw = reader->getFlaw(); !flaw.empty())
-      llvm::WithColor::warning(llvm::errs(), "forsyde")
-          << port.description << " gave " << tokensRead
-          << (tokensRead == 1 ? " token" : " tokens") << ", but " << flaw
-          << '\n';
+    warnOfFlaw(port, *reader, tokensRead);
     int64_t length = hasEnded ? tokensRead : reader->getNumTicks();
     int64_t left = length - (ticksRun * port.rate);
     if (left == 0 ||

@@ -57,6 +57,10 @@ private:
   std::vector<Input> inputs;
 };
 
+/// Tells the user if `reader` has come to an end that is damaged.
+void warnOfFlaw(const NamedPort &port, const data::Reader &reader,
+                int64_t tokensRead);
+
 } // namespace forsyde::driver
 
 #endif // FORSYDE_LIB_DRIVER_INTAKE_H

@@ -218,7 +218,10 @@ def test_truncated_sound(forsyde, name):
     y = read(forsyde, wire("int16_t", 2), name)
     assert 8000 < len(y) < 12500
     assert_array_equal(y, x[: len(y)])
-    assert f"warning: input 'x' gave {len(y)} tokens, but it is " in forsyde.stderr
+    warning = f"warning: input 'x' gave {len(y)} tokens, but it is "
+    assert warning in forsyde.stderr
+    model = forsyde.write("wire.graphml", wire("int16_t", 2))
+    assert warning in forsyde("check", model, "--target=cpu", "-i", f"x={name}").stderr
 
 
 BAD = {
