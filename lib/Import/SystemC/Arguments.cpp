@@ -447,6 +447,7 @@ LogicalResult Arguments::compute() {
   if (hasInexactValues || tasks.empty())
     return mlir::failure(hasInexactValues);
   std::vector<std::string> roots;
+  roots.reserve(tasks.size());
   for (const Task &task : tasks)
     roots.push_back(task.symbol);
   std::unique_ptr<llvm::Module> code = takeCode(roots);

@@ -56,7 +56,8 @@ bool Mentions::continuesDeclaration(size_t at) const {
     --at;
   if (!words.get(at - 1).is(tok::comma))
     return false;
-  for (int depth = 0; --at < words.size() && !words[at].is(tok::semi);) {
+  for (int depth = 0; at > 0 && !words[at - 1].is(tok::semi);) {
+    --at;
     depth += words[at].is(tok::r_paren, tok::r_square, tok::r_brace) -
              words[at].is(tok::l_paren, tok::l_square, tok::l_brace);
     if (depth < 0)

@@ -200,6 +200,28 @@ void systemc::simplify(Module &module,
   }
 }
 
+bool systemc::writesInput(Function &adapter, size_t numInputs) {
+  SetVector<Value *> pointers;
+  for (size_t index : seq(numInputs))
+    pointers.insert(adapter.getArg(index));
+  for (size_t next = 0; next != pointers.size(); ++next)
+    for (Use &use : pointers[next]->uses()) {
+      User *op = use.getUser();
+      auto *call = dyn_cast<CallBase>(op);
+      Function *callee = call ? call->getCalledFunction() : nullptr;
+      if (isa<GetElementPtrInst, PHINode, SelectInst>(op))
+        pointers.insert(op);
+      else if (callee && !callee->isDeclarationForLinker() &&
+               use.getOperandNo() < callee->arg_size())
+        pointers.insert(callee->getArg(use.getOperandNo()));
+      // A pointer that is stored may be written through later.
+      else if (isa<MemIntrinsic>(op) ? use.getOperandNo() == 0
+                                     : isa<StoreInst>(op) || (call && !callee))
+        return true;
+    }
+  return false;
+}
+
 bool systemc::mayTrap(Function &function) {
   DominatorTree dominators(function);
   LoopInfo loops(dominators);

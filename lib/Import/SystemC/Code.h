@@ -46,6 +46,10 @@ void simplify(llvm::Module &module,
 bool readsUnwritten(llvm::Function &probe,
                     llvm::ArrayRef<llvm::BitVector> masks);
 
+/// Whether `adapter` may write through one of its first `numInputs` arguments.
+/// A library's function is trusted not to.
+bool writesInput(llvm::Function &adapter, size_t numInputs);
+
 /// Whether some tokens could make `function` crash or never return.
 bool mayTrap(llvm::Function &function);
 

@@ -28,6 +28,7 @@ namespace {
 
 struct AdapterEntry : Adapter {
   c::Function function;
+  std::string body;
   bool isProbe = false;
   bool mayTrap = false;
 };
@@ -153,6 +154,13 @@ const Adapter *ClangFrontend::addAdapter(const Process &process,
           formatv("{0}void *__restrict {1}{2}_", qualifier, prefix, index));
       casts += formatv("auto *{0}{1} = static_cast<{2}{3} *>({0}{1}_);\n",
                        prefix, index, qualifier, tokens.type->name);
+      // The simulator gives each function its own copy, which it may spoil.
+      if (!qualifier.empty() && !callee &&
+          lessons.spoilers.contains(body.str()))
+        casts += formatv("alignas({1}) char copy{0}[sizeof({1}) * {2}];\n"
+                         "in{0} = static_cast<const {1} *>(__builtin_memcpy("
+                         "copy{0}, in{0}, sizeof copy{0}));\n",
+                         index, tokens.type->name, tokens.count);
       key += std::to_string(tokens.count) + " ";
     }
   std::string text =
@@ -171,6 +179,7 @@ const Adapter *ClangFrontend::addAdapter(const Process &process,
   adapter.inputs.assign(inputs);
   adapter.outputs.assign(outputs);
   adapter.isProbe = callee != nullptr;
+  adapter.body = body.str();
   c::Function &function = adapter.function;
   function.symbol = makeName("adapter");
   function.name = callee ? callee->name : process.name;
@@ -345,6 +354,13 @@ mlir::OwningOpRef<mlir::ModuleOp> ClangFrontend::finish() {
       code->getFunction("forsyde_wait") || code->getFunction("forsyde_stop");
 
   simplify(*code, [&](StringRef file) { return isUserFile(file); });
+  for (const AdapterEntry &adapter : adapters)
+    if (!adapter.isProbe &&
+        writesInput(*code->getFunction(adapter.function.symbol),
+                    adapter.inputs.size()))
+      lessons.mustRetry |= lessons.spoilers.insert(adapter.body).second;
+  if (lessons.mustRetry)
+    return nullptr;
   for (const c::Function *function : functions)
     constructBefore(*code->getFunction(function->symbol));
   mlir::OwningOpRef<mlir::ModuleOp> module = c::lowerFunctions(

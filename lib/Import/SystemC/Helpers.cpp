@@ -59,7 +59,8 @@ Helper Helpers::compile(const File &file, Unit::Role role) {
           helper.errors.push_back(std::move(report));
       });
   SmallString<128> path(file.path);
-  sys::fs::make_absolute(path);
+  // If this fails, the file is not found below.
+  std::ignore = sys::fs::make_absolute(path);
   sys::path::remove_dots(path);
   unsigned number = log.size();
   helper.unit =

@@ -12,8 +12,10 @@ struct Lessons {
   RepairLog log = RepairLog();
   /// Why an argument in a module's constructor cannot be used, by its place.
   llvm::StringMap<std::string> unusable;
-  /// Whether Clang or the program has seen such an argument, which spoils the
-  /// attempt.
+  /// The bodies of the adapters whose functions cast `const` away from an
+  /// input.
+  llvm::StringSet<> spoilers;
+  /// Whether the attempt has learnt any of that too late.
   bool mustRetry = false;
 };
 

@@ -338,7 +338,7 @@ LogicalResult Workspace::checkVariables(ArrayRef<const clang::VarDecl *> used) {
     error << "may be set while the network is built, and that code does not "
              "run here; move it into the variable's initialiser, or make the "
              "variable 'const' if it does not change";
-    error.attachNote(*write) << "it may be set here";
+    error.attachNote(write) << "it may be set here";
   }
   return mlir::success(areKnown);
 }

@@ -121,6 +121,26 @@ def test_permissive(forsyde):
     ]
 
 
+SPOILER = """
+using Row = std::array<int, 20000>;
+void spoil(int *row) { for (int i = 0; i < 20000; ++i) row[i] *= 10; }
+void fill_func(Row &y, const int &x) { y.fill(x); }
+void spoil_func(Row &y, const Row &x) { spoil((int *)x.data()); y = x; puts(""); }
+void add_func(int &y, const Row &a, const Row &b) { y = a[5] + b[5]; }
+"""
+
+
+def test_input_that_has_lost_its_const(forsyde):
+    command = write(forsyde, {"top.hpp": PROLOGUE + SPOILER})
+    row = "std::array<int, 20000>"
+    m = Export(moc="sy").leaf("fill1", "scomb", 1, [row], _func="fill_func")
+    m.leaf("spoil1", "scomb", [row], [row], _func="spoil_func")
+    m.leaf("add1", "scomb2", [row, row], 1, _func="add_func")
+    m.connect("fill1", "spoil1", "add1").connect("fill1", "add1.in1")
+    forsyde.write("top.xml", m.expose("x", "fill1.in0").expose("y", "add1.out0"))
+    assert get_numbers(forsyde(*command)) == [11, 22]
+
+
 DIGITAL = """
 const sc_time period(20, SC_MS);
 int bias = 5;
