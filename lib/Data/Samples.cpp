@@ -89,10 +89,7 @@ static void encode(const double *from, char *to, int64_t count) {
   for (int64_t i = 0; i < count; ++i) {
     double number = from[i];
     if constexpr (std::is_integral_v<T>)
-      number =
-          kZero<T> +
-          std::rint(std::clamp(std::isnan(number) ? 0 : number * kFullScale<T>,
-                               -kFullScale<T>, kFullScale<T> - 1));
+      number = kZero<T> + quantize(number, kFullScale<T>);
     T value = T(number);
     std::memcpy(to + (i * sizeof(T)), &value, sizeof(T));
   }
@@ -205,9 +202,7 @@ int64_t forsyde::data::countSamples(const Port &port) {
 
 double forsyde::data::getSampleRate(const Destination &destination,
                                     const Port &port, const SampleType &type) {
-  return destination.sampleRate > 0
-             ? destination.sampleRate
-             : destination.tokenRate * double(getTokenSamples(port, type));
+  return destination.getRate(getTokenSamples(port, type));
 }
 
 Error forsyde::data::refuseNoRate(StringRef path, const Port &port) {

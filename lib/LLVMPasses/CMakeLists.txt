@@ -22,6 +22,7 @@ forsyde_add_library(ForSyDeLLVMPasses
   Tokens.cpp
   UnrollArrays.cpp
   Versions.cpp
+  Widener.cpp
   WidenItems.cpp
   WidenMasks.cpp
   WidenMinMax.cpp

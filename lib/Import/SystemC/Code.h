@@ -10,6 +10,10 @@
 
 namespace forsyde::systemc {
 
+/// From libstdc++ 13 on, <iostream> has this for the sake of static linking.
+constexpr llvm::StringLiteral kStreamsAssembly =
+    ".globl _ZSt21ios_base_library_initv";
+
 /// The symbols that `root` names, directly or not, and itself. It does not look
 /// inside `opaque`.
 llvm::SetVector<llvm::GlobalValue *>
@@ -41,6 +45,10 @@ void simplify(llvm::Module &module,
 /// `forsyde_unwritten` has marked with one of `masks`.
 bool readsUnwritten(llvm::Function &probe,
                     llvm::ArrayRef<llvm::BitVector> masks);
+
+/// Whether `adapter` may write through one of its first `numInputs` arguments.
+/// A library's function is trusted not to.
+bool writesInput(llvm::Function &adapter, size_t numInputs);
 
 /// Whether some tokens could make `function` crash or never return.
 bool mayTrap(llvm::Function &function);
