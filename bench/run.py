@@ -25,9 +25,7 @@ from types import ModuleType
 
 import chart
 import cpu
-
 import gpu
-
 import held_out
 import images
 import natural

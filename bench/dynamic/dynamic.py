@@ -96,7 +96,11 @@ def compare(case: Case, models: list[Instance], device: Cpu) -> list[str]:
     static, dynamic = np.min(rounds, axis=0)
     sizes = ", ".join(f"{name} = {size:,}" for name, size in case.sizes.items())
     figures = f"{static:.3f}", f"{dynamic:.3f}", f"{dynamic / static:.2f}"
-    return [f"{case.name}, {sizes}", *figures, f"{time_resizing(models[1], device):.1f}"]
+    return [
+        f"{case.name}, {sizes}",
+        *figures,
+        f"{time_resizing(models[1], device):.1f}",
+    ]
 
 
 def measure(folder: Path, on_gpu: bool) -> str:

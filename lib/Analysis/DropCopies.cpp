@@ -103,7 +103,8 @@ bool DropCopies::drop(plan::MapOp map, const SymbolTable &symbols) {
   bool isOwn = access == AccessAttr::getOwn(map.getContext(), map.getShape()) &&
                !input.getDefiningOp<plan::DelayLineOp>();
   bool isStream = access.getBorder() == Border::Past;
-  if (!token.getSize().isConstant() || !(isOwn ? token.getSize() > 1 || plan::isInvariant(input) : isStream) ||
+  if (!token.getSize().isConstant() ||
+      !(isOwn ? token.getSize() > 1 || plan::isInvariant(input) : isStream) ||
       !isCopy(symbols.lookup<LLVM::LLVMFuncOp>(call.getCallee()),
               token.getTokenBytes()))
     return false;

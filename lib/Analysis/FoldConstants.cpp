@@ -220,7 +220,8 @@ FoldConstants::getWork(Operation *stage, const plan::Symbols &symbols) const {
   if (!isa<plan::SourceOp, plan::SplatOp, plan::CoordinatesOp, plan::MapOp>(
           stage) ||
       llvm::any_of(stage->getResults(), [&](Value result) {
-        return !getSignalType(result).getSize().isConstant() || getTokenBytes(result) == 0 || getTokenBytes(result) > maxBytes;
+        return !getSignalType(result).getSize().isConstant() ||
+               getTokenBytes(result) == 0 || getTokenBytes(result) > maxBytes;
       }))
     return std::nullopt;
   if (auto source = dyn_cast<plan::SourceOp>(stage);

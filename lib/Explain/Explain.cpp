@@ -109,9 +109,9 @@ static void recordKernels(Findings &findings, const Reasons &reasons) {
   findings.program.walk([&](plan::LaunchOp launch) {
     auto op = symbols.lookup<plan::KernelOp>(launch.getKernel());
     if (op.getCondition().getUsual() == 0)
- return;
- plan::SegmentsAttr segments = launch.getSegmentsAttr();
- auto usual =
+      return;
+    plan::SegmentsAttr segments = launch.getSegmentsAttr();
+    auto usual =
         segments ? symbols.lookup<plan::KernelOp>(segments.getRun().getAttr())
                  : op;
     Kernel &kernel = findings.kernels.emplace_back(Kernel{

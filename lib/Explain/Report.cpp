@@ -290,8 +290,10 @@ void Report::writeKernel(Kernel &kernel) {
   if (op.isTiled())
     writeLine("tiles", describeTiles(op));
   if (op.getOnlyIfAttr())
- writeLine("sizes", "for rows up to their usual length; longer ones take several kernels");
- if (!kernel.whyUntiled.empty())
+    writeLine(
+        "sizes",
+        "for rows up to their usual length; longer ones take several kernels");
+  if (!kernel.whyUntiled.empty())
     writeLine("not tiled", kernel.whyUntiled);
   writeLine("time", describeTime(kernel));
   if (!kernel.whyInOrder.empty())
@@ -371,11 +373,12 @@ std::string Report::write() {
      << countOf(findings.kernels.size(), "kernel", "kernels")
      << ". A tick moves up to " << formatBytes(bytes) << ".\n";
   std::vector<std::string> usual;
-for (Extent size : getDynamicSizes(findings.plan))
-  usual.push_back(formatv("{0} = {1}", size.str(), size.getUsual()));
-if (!usual.empty())
-  os << "The sizes are dynamic. Choices and figures are for " << llvm::join(usual, ", ") << ".\n";
-if (!unused.empty())
+  for (Extent size : getDynamicSizes(findings.plan))
+    usual.push_back(formatv("{0} = {1}", size.str(), size.getUsual()));
+  if (!usual.empty())
+    os << "The sizes are dynamic. Choices and figures are for "
+       << llvm::join(usual, ", ") << ".\n";
+  if (!unused.empty())
     os << "No output depends on " << listProcesses(unused, kMaxListed) << ".\n";
   if (findings.period)
     writePeriod();

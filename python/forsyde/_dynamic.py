@@ -51,7 +51,9 @@ def solve(
             unknown = set(_NAME.findall(extent)) - sizes.keys()
             if len(unknown) == 1:
                 name = unknown.pop()
-                sizes[name] = value if extent == name else _search(extent, value, name, sizes)
+                sizes[name] = (
+                    value if extent == name else _search(extent, value, name, sizes)
+                )
     return sizes
 
 

@@ -360,7 +360,11 @@ class Instance:
         return True
 
     def _resize_in_place(
-        self, handle: Handle, settings: Settings, names: Collection[str], shapes: _Shapes
+        self,
+        handle: Handle,
+        settings: Settings,
+        names: Collection[str],
+        shapes: _Shapes,
     ) -> bool:
         """Says whether other dynamic sizes fit the inputs and the new settings."""
         library, values = handle.library, settings.values
@@ -373,7 +377,10 @@ class Instance:
             given.append((port, port._count_elements(port._adopt(values[name]))))
         sizes = solve(
             [pair for port, shape in given for pair in port._match_axes(shape)],
-            {name: operator.index(values[name]) for name in library.sizes.keys() & names},
+            {
+                name: operator.index(values[name])
+                for name in library.sizes.keys() & names
+            },
         )
         resized = library.resize(sizes)
         if not (
@@ -486,7 +493,9 @@ class Instance:
         }
         keeps_sizes = _keeps_sizes(library, shapes, self._shapes)
         handle = self._get_handle()
-        if not keeps_sizes and self._resize_in_place(handle, self._settings, (), shapes):
+        if not keeps_sizes and self._resize_in_place(
+            handle, self._settings, (), shapes
+        ):
             library, keeps_sizes = handle.library, True
         if keeps_sizes or not self._has_open_sizes():
             return library, arrays, _count_ticks(library, shapes)

@@ -106,7 +106,9 @@ class Model:
     ) -> str:
         """Says what is fused, where it runs, and why."""
         with Command("explain", self._get_source()) as command:
-            command.add_settings(Settings.gather(settings, target, specialize, dynamic=dynamic))
+            command.add_settings(
+                Settings.gather(settings, target, specialize, dynamic=dynamic)
+            )
             result = command.run()
         return "\n\n".join(filter(None, [result.stdout, result.stderr]))
 

@@ -38,10 +38,13 @@ void CodeBuilder::store(Value value, Value pointer, int64_t alignment) {
 }
 
 void CodeBuilder::bindSizes(ShapeRef sizes, ValueRange arguments) {
-  
+
   for (auto [size, argument] : llvm::zip_equal(sizes, arguments)) {
+    // A GPU's kernel loses the argument's range. Known to be so small, sizes
+    // are multiplied and divided in 32 bits.
     extents[size] =
-        castIndex(getIndexType(), argument);
+        castIndex(getIndexType(),
+                  both(argument, constant(getI32Type(), kMaxDynamicSize)));
     lastExtent = extents[size].getDefiningOp();
   }
 }
@@ -109,6 +112,19 @@ Value CodeBuilder::div(Value lhs, Value rhs) {
 
 Value CodeBuilder::rem(Value lhs, Value rhs) {
   return createOrFold<arith::RemUIOp>(lhs, rhs);
+}
+
+std::pair<Value, Value> CodeBuilder::split(Value number, Extent divisor) {
+  if (divisor.isConstant())
+    return {div(number, divisor), rem(number, divisor)};
+  auto yield = [&](Value result) { scf::YieldOp::create(*this, result); };
+  Value quotient =
+      scf::IfOp::create(
+          *this, less(number, constant(divisor)),
+          [&](OpBuilder &, Location) { yield(constant(0)); },
+          [&](OpBuilder &, Location) { yield(div(number, divisor)); })
+          .getResult(0);
+  return {quotient, sub(number, mul(quotient, divisor))};
 }
 
 Value CodeBuilder::min(Value lhs, Value rhs) {

@@ -37,6 +37,9 @@ protected:
   Value div(Value lhs, Extent rhs) { return div(lhs, constant(rhs)); }
   Value rem(Value lhs, Value rhs);
   Value rem(Value lhs, Extent rhs) { return rem(lhs, constant(rhs)); }
+  /// The quotient and the remainder of a number that is often less than the
+  /// divisor, as in a first tick. That is spared a dynamic division.
+  std::pair<Value, Value> split(Value number, Extent divisor);
   Value min(Value lhs, Value rhs);
   Value max(Value lhs, Value rhs);
   Value equal(Value lhs, Value rhs);

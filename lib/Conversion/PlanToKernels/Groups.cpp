@@ -63,10 +63,6 @@ private:
     Extent lead, length, count, bands;
   };
 
-  Value divide(Value number, Extent divisor);
-  /// The quotient and the remainder.
-  std::pair<Value, Value> split(Value number, Extent divisor);
-
   ThreadBuilder &b;
   ForallOp op;
   SmallVector<Axis> axes;
@@ -113,30 +109,12 @@ Value ThreadBuilder::Bands::exist() {
   return all;
 }
 
-/// The first ticks, and the start of a launch, are spared a dynamic division.
-Value ThreadBuilder::Bands::divide(Value number, Extent divisor) {
-  if (divisor.isConstant())
-    return b.div(number, divisor);
-  Value value = b.constant(divisor);
-  auto yield = [&](Value result) { scf::YieldOp::create(b, result); };
-  return scf::IfOp::create(
-             b, b.less(number, value),
-             [&](OpBuilder &, Location) { yield(b.constant(0)); },
-             [&](OpBuilder &, Location) { yield(b.div(number, value)); })
-      .getResult(0);
-}
-
-std::pair<Value, Value> ThreadBuilder::Bands::split(Value number, Extent divisor) {
-  Value quotient = divide(number, divisor);
-  return {quotient, divisor.isConstant() ? b.rem(number, divisor) : b.sub(number, b.mul(quotient, divisor))};
-}
-
 Value ThreadBuilder::Bands::getStart(Value band) {
   Value start = b.constant(0);
   for (const Axis &axis : axes) {
-    auto [step, rest] = split(band, axis.bands);
- start = b.add(b.add(start, b.mul(step, axis.length)), axis.lead);
- band = rest;
+    auto [step, rest] = b.split(band, axis.bands);
+    start = b.add(b.add(start, b.mul(step, axis.length)), axis.lead);
+    band = rest;
   }
   return start;
 }
@@ -144,9 +122,10 @@ Value ThreadBuilder::Bands::getStart(Value band) {
 Indices ThreadBuilder::Bands::getCorner(Value band) {
   Indices corner;
   for (auto [number, axis] : llvm::enumerate(axes)) {
-    auto [step, rest] = split(band, axis.bands);
- corner.push_back(Index(step) * op.getGroup(number) + (number > 0 ? op.getBefore(number) : 0));
- band = rest;
+    auto [step, rest] = b.split(band, axis.bands);
+    corner.push_back(Index(step) * op.getGroup(number) +
+                     (number > 0 ? op.getBefore(number) : 0));
+    band = rest;
   }
   return corner;
 }
@@ -158,8 +137,8 @@ Value ThreadBuilder::Bands::countBefore(Value item, size_t number) {
     inside = b.min(b.max(b.add(item, -axis.lead), b.constant(0)),
                    b.constant(axis.count * axis.length));
   if (number + 1 == axes.size())
-    return divide(b.add(inside, axis.length - 1), axis.length);
- auto [step, rest] = split(inside, axis.length);
+    return b.split(b.add(inside, axis.length - 1), axis.length).first;
+  auto [step, rest] = b.split(inside, axis.length);
   return b.add(b.mul(step, axis.bands), countBefore(rest, number + 1));
 }
 
@@ -262,32 +241,32 @@ void ThreadBuilder::emitBands(ForallOp op, Bands &bands, Value number) {
   Value hasGroup = both(
       hasBand, both(atMost(constant(0), group), less(group, constant(groups))));
   auto emitGroup = [&] {
-  if (rows > 1 && grain != width) {
-    // Only the threads that pass the guard may take part in the exchange.
-    if (guard)
-      hasGroup =
-          both(hasGroup, hasItems(min(div(start, numLanes), add(ticks, -1))));
-    Value inWarp = rem(thread, forsydeGpu.warpSize);
-    neighbours = {vote(constant(getI32Type(), -1), hasGroup),
-                  both(less(constant(0), inWarp), less(constant(0), group)),
-                  both(less(inWarp, constant(forsydeGpu.warpSize - 1)),
-                       less(group, constant(groups - 1)))};
-  }
-  emitIf(hasGroup, [&] {
-    if (rows == 1)
-      return emitAt(op.getMainBlock(),
-                    add(add(start, getFirstColumn(start)), mul(group, width)));
-    // Given so, the coordinates show LLVM whether they are even or odd.
-    Indices item = bands.getCorner(band);
-    item.append(delinearize(getFirstColumn(start), Index(group) * width,
-                            op.getShape().drop_front(row)));
-    emitItem(op.getMainBlock(), item);
-  });
-  neighbours.reset();
+    if (rows > 1 && grain != width) {
+      // Only the threads that pass the guard may take part in the exchange.
+      if (guard)
+        hasGroup =
+            both(hasGroup, hasItems(min(div(start, numLanes), add(ticks, -1))));
+      Value inWarp = rem(thread, forsydeGpu.warpSize);
+      neighbours = {vote(constant(getI32Type(), -1), hasGroup),
+                    both(less(constant(0), inWarp), less(constant(0), group)),
+                    both(less(inWarp, constant(forsydeGpu.warpSize - 1)),
+                         less(group, constant(groups - 1)))};
+    }
+    emitIf(hasGroup, [&] {
+      if (rows == 1)
+        return emitAt(op.getMainBlock(), add(add(start, getFirstColumn(start)),
+                                             mul(group, width)));
+      // Given so, the coordinates show LLVM whether they are even or odd.
+      Indices item = bands.getCorner(band);
+      item.append(delinearize(getFirstColumn(start), Index(group) * width,
+                              op.getShape().drop_front(row)));
+      emitItem(op.getMainBlock(), item);
+    });
+    neighbours.reset();
   };
   // What the edges know of dynamic sizes would hold registers during the group.
   if (numLanes.isConstant())
- emitGroup();
+    emitGroup();
 
   if (Extent beside = length - (groups * width); beside != 0)
     emitFor(slot, select(hasBand, constant(rows * beside), constant(0)), slots,
@@ -308,9 +287,12 @@ void ThreadBuilder::emitBands(ForallOp op, Bands &bands, Value number) {
         hasRest);
   // Elsewhere, counting them exactly would cost every thread dynamic divisions.
   else if (!numLanes.isConstant())
-    hasRest = select(aligned,
-       less(number, add(add(reserve, mul(add(sub(tickEnd, tickBegin), 1), bands.getGaps())),
-                        (op.getBefore(0) * numLanes) + (2 * bands.size))), hasRest);
+    hasRest = select(
+        aligned,
+        less(number, add(add(reserve, mul(add(sub(tickEnd, tickBegin), 1),
+                                          bands.getGaps())),
+                         (op.getBefore(0) * numLanes) + (2 * bands.size))),
+        hasRest);
   emitIf(hasRest, [&] {
     Value endBand =
         bands.countBefore(max(add(high, 1 - bands.size), constant(0)));
@@ -326,5 +308,5 @@ void ThreadBuilder::emitBands(ForallOp op, Bands &bands, Value number) {
              });
   });
   if (!numLanes.isConstant())
- emitGroup();
+    emitGroup();
 }

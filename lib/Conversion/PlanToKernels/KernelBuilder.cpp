@@ -46,10 +46,14 @@ ArrayAttr forsyde::getKernelArgumentAttrs(KernelOp kernel) {
   attrs.append(kernel.getWrites().size(), b.getDictionaryAttr(noAlias));
   attrs.append(countStretchWords(kernel), b.getDictionaryAttr({}));
   // With these, LLVM makes one test of a function's `0 <= i && i < N`.
-  NamedAttribute defined(LLVM::LLVMDialect::getNoUndefAttrName(), b.getUnitAttr());
-  NamedAttribute positive(LLVM::LLVMDialect::getRangeAttrName(),
-      LLVM::ConstantRangeAttr::get(b.getContext(), APInt(32, 1), APInt(32, kMaxDynamicSize + 1)));
-  attrs.append(getDynamicSizes(kernel).size(), b.getDictionaryAttr({defined, positive}));
+  NamedAttribute defined(LLVM::LLVMDialect::getNoUndefAttrName(),
+                         b.getUnitAttr());
+  NamedAttribute positive(
+      LLVM::LLVMDialect::getRangeAttrName(),
+      LLVM::ConstantRangeAttr::get(b.getContext(), APInt(32, 1),
+                                   APInt(32, kMaxDynamicSize + 1)));
+  attrs.append(getDynamicSizes(kernel).size(),
+               b.getDictionaryAttr({defined, positive}));
   attrs.append(kNumRangeArguments, b.getDictionaryAttr({}));
   return b.getArrayAttr(attrs);
 }

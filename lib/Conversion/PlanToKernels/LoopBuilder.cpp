@@ -362,8 +362,10 @@ Value LoopBuilder::allocate(int64_t bytes, int64_t alignment) {
 
 Value LoopBuilder::allocateShared(RefType type) {
   // A fold's loops are not marked, so its few totals may pass for locals.
-  auto loops = kernel.getRoot()->getRegion(0).getOps<ForallOp>();
-  if (llvm::none_of(loops, [](ForallOp op) { return op.hasTicks(); }))
+  auto isMarked = [](ForallOp op) {
+    return WalkResult(failure(op.hasTicks()));
+  };
+  if (!kernel.getRoot()->getRegion(0).walk(isMarked).wasInterrupted())
     return allocate(type.getBytes(), type.getAlignment());
   Value array = KernelBuilder::allocate(
       type.getBytes(), std::max(forsydeCpu.lineBytes, type.getAlignment()));

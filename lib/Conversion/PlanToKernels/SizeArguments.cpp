@@ -31,10 +31,12 @@ static void addArguments(LLVM::LLVMFuncOp function,
     LLVM::StoreOp::create(b, function.getArguments().back(), variable);
   }
   // `insertArgument` cannot rebuild the type of a function that returns void.
-function.setFunctionType(LLVM::LLVMFunctionType::get(function.getFunctionType().getReturnType(), llvm::to_vector(function.front().getArgumentTypes())));
-if (ArrayAttr old = function.getArgAttrsAttr())
-  function.setArgAttrsAttr(extend(old, globals.size()));
-function.walk([&](LLVM::AddressOfOp address) {
+  function.setFunctionType(LLVM::LLVMFunctionType::get(
+      function.getFunctionType().getReturnType(),
+      llvm::to_vector(function.front().getArgumentTypes())));
+  if (ArrayAttr old = function.getArgAttrsAttr())
+    function.setArgAttrsAttr(extend(old, globals.size()));
+  function.walk([&](LLVM::AddressOfOp address) {
     if (Value variable = variables.lookup(address.getGlobalName())) {
       address.replaceAllUsesWith(variable);
       address.erase();
@@ -45,7 +47,7 @@ function.walk([&](LLVM::AddressOfOp address) {
 static void appendOperands(LLVM::CallOp call, ValueRange sizes) {
   call.getCalleeOperandsMutable().append(sizes);
   if (ArrayAttr old = call.getArgAttrsAttr())
-call.setArgAttrsAttr(extend(old, sizes.size()));
+    call.setArgAttrsAttr(extend(old, sizes.size()));
 }
 
 LogicalResult forsyde::passSizesAsArguments(ModuleOp module) {

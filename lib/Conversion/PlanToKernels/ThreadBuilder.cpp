@@ -93,8 +93,15 @@ void ThreadBuilder::emitForall(ForallOp op) {
   Value number = add(getBegin(), kernel.isTiled() ? getWorkgroupNumber()
                                                   : getThreadNumber());
   auto emit = [&] {
-    emitSingle(op, delinearize(0, number, op.getShape()),
-               isAligned(op, Indices(op.getShape().size())));
+    Indices item;
+    if (kernel.isTiled() && !numLanes.isConstant()) {
+      auto [tick, lane] = split(number, numLanes);
+      item = delinearize(0, lane, kernel.getShape());
+      item.insert(item.begin(), tick);
+    } else {
+      item = delinearize(0, number, op.getShape());
+    }
+    emitSingle(op, item, isAligned(op, Indices(op.getShape().size())));
   };
   // There are just as many workgroups as tiles.
   if (kernel.isTiled())

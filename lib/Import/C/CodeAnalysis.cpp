@@ -264,7 +264,7 @@ static StringRef findObstacle(QualType type, bool hasComplexStructs) {
     return "vector types";
   if (element->isSpecificBuiltinType(BuiltinType::LongDouble))
     return "long double";
-  if (type->isVariablyModifiedType())
+  if (type.getCanonicalType()->isVariablyModifiedType())
     return "a variable-length array";
   if (const RecordDecl *record = element->getAsRecordDecl())
     for (const FieldDecl *field : record->fields())

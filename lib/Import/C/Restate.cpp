@@ -524,8 +524,12 @@ bool ClangRestatement::editSize(const Decl *decl, const Piece &piece) {
   SourceLocation end = decl->getAttr<AsmLabelAttr>()->getLocation();
   end =
       Lexer::findNextToken(end, sources, rewriter.getLangOpts())->getLocation();
-  tokens->replace({decl->getBeginLoc(), end}, "FORSYDE_SIZE int " + name);
-  sizes.emplace_back(name, *extent);
+  tokens->replace({decl->getBeginLoc(), end}, decl->isUsed()
+                                                  ? "FORSYDE_SIZE int " + name
+                                                  : "extern const int " + name);
+  // On a GPU it takes shared memory, of which a tile may need all.
+  if (decl->isUsed())
+    sizes.emplace_back(name, *extent);
   return true;
 }
 

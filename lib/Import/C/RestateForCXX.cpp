@@ -267,7 +267,9 @@ void CodeEditor::editForCXX(const Decl *decl) {
     for (const ParmVarDecl *parameter : function->parameters()) {
       if (!function->hasWrittenPrototype())
         refuseForCXX(parameter->getLocation(), "old-style parameters");
-      else if (parameter->getType()->isVariablyModifiedType())
+      else if (parameter->getType()
+                   .getCanonicalType()
+                   ->isVariablyModifiedType())
         refuseForCXX(parameter->getLocation(),
                      "parameters with rows of variable length");
       // The first length says nothing to a compiler.

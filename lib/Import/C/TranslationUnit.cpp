@@ -283,7 +283,8 @@ TranslationUnit::create(const c::FrontendOptions &options,
 mlir::LogicalResult ClangUnit::checkDefined(const llvm::GlobalValue &symbol,
                                             CodeGenerator &generator) {
   if (!symbol.isDeclaration() || symbol.use_empty() ||
-      c::isProvidedOnDemand(symbol) || symbol.getName().starts_with(kSizeSymbolPrefix))
+      c::isProvidedOnDemand(symbol) ||
+      symbol.getName().starts_with(kSizeSymbolPrefix))
     return mlir::success();
   const Decl *decl = generator.GetDeclForMangledName(symbol.getName());
   if (const FunctionDecl *wrong = c::findWrongDeclaration(decl))

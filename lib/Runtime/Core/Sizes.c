@@ -136,7 +136,8 @@ FORSYDE_CORE forsyde_status forsydeResize(forsyde_instance *instance,
     if (buffer->info->tokenBytes == oldBytes)
       continue;
     forsydeDiscard(buffer);
-    buffer->awaitsValue = buffer->info->kind == ForSyDeParameter || buffer->info->kind == ForSyDeConstant;
+    buffer->awaitsValue = buffer->info->kind == ForSyDeParameter ||
+                          buffer->info->kind == ForSyDeConstant;
   }
   free(instance->resized);
   instance->model = instance->resized = model;

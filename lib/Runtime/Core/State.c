@@ -28,7 +28,7 @@ static bool forsydeSetParameter(forsyde_instance *instance, int32_t parameter,
     memcpy(token, value, bytes);
   forsydeMarkReplaced(buffer);
   ++buffer->version;
- buffer->awaitsValue = false;
+  buffer->awaitsValue = false;
   return forsydePublish(instance);
 }
 

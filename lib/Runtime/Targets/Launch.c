@@ -159,7 +159,8 @@ void forsydeLaunch(forsyde_instance *core, int32_t kernel, int64_t tickBegin,
   Instance *instance = (Instance *)core;
   const ForSyDeKernel *info = &core->program->kernels[kernel];
   ForSyDeRange range = {core->ticks, tickBegin, tickEnd, 0, info->lanes};
-  if (core->error.status != FORSYDE_OK || info->rounds == 0 || !narrowRange(instance, info, &range))
+  if (core->error.status != FORSYDE_OK || info->rounds == 0 ||
+      !narrowRange(instance, info, &range))
     return;
   ForSyDeSide side = getSide(instance, info);
   // Where segments take some of the ticks, no launch may take the whole block.

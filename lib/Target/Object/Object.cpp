@@ -3,10 +3,10 @@
 #include "forsyde/Target/Object/Object.h"
 #include "forsyde/Dialect/Plan/IR/PlanOps.h"
 #include "forsyde/LLVMPasses/ColdCalls.h"
+#include "forsyde/LLVMPasses/DeclareItems.h"
 #include "forsyde/LLVMPasses/HeapLocals.h"
 #include "forsyde/LLVMPasses/InlineMath.h"
 #include "forsyde/LLVMPasses/NarrowIntegers.h"
-#include "forsyde/LLVMPasses/DeclareItems.h"
 #include "forsyde/LLVMPasses/PairItems.h"
 #include "forsyde/LLVMPasses/Passes.h"
 #include "forsyde/LLVMPasses/PlaceLocals.h"
@@ -114,7 +114,6 @@ static std::unique_ptr<Backend> optimize(ModuleOp module,
     if (!function.isDeclaration())
       function.addFnAttr("prefer-vector-width", "512");
 
-  
   llvm::ModulePassManager first;
   first.addPass(llvm::AlwaysInlinerPass());
   first.addPass(llvm::createModuleToFunctionPassAdaptor(
@@ -139,7 +138,7 @@ static std::unique_ptr<Backend> optimize(ModuleOp module,
         [](llvm::FunctionPassManager &passes, llvm::OptimizationLevel) {
           passes.addPass(PairItemsPass());
           passes.addPass(WidenScansPass());
- passes.addPass(DeclareItemsPass());
+          passes.addPass(DeclareItemsPass());
         });
   };
   if (failed(backend->optimize(std::move(first), std::move(last), extend)))

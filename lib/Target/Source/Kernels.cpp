@@ -217,9 +217,10 @@ LogicalResult KernelPrinter::printKernel(Kernel &kernel, Operation *function) {
   }
   // The model's functions see each size as a variable.
   for (const auto &[name, extent] : file.userCode->getSizes())
-    prologue += formatv(
-        "  {0} = (int)({1});\n", name,
-        extent.str([&](Extent::Atom size) { return "(int64_t)" + sizes[size.getName()]; }));
+    prologue += formatv("  {0} = (int)({1});\n", name,
+                        extent.str([&](Extent::Atom size) {
+                          return "(int64_t)" + sizes[size.getName()];
+                        }));
   FailureOr<std::string> statements = printer.print();
   if (failed(statements))
     return failure();

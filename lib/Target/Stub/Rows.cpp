@@ -17,8 +17,8 @@ static KernelRow describeKernel(plan::KernelOp op) {
   row.extents.lanes = op.getNumLanes();
   row.lanes = row.extents.lanes.getUsual();
   row.extents.rounds = op.getCondition();
- row.rounds = row.extents.rounds.getUsual();
- row.isOnDevice = op.getDevice();
+  row.rounds = row.extents.rounds.getUsual();
+  row.isOnDevice = op.getDevice();
   row.isTiled = op.isTiled();
   row.hasLookBack = op.getLookBack();
   row.items = row.schedule == ForSyDeParallel ? op.getItemsAtOnce() : 1;

@@ -71,7 +71,7 @@ void TablePrinter::printMeasure(Initializer &model) {
          llvm::enumerate(llvm::make_second_range(program.kernels))) {
       assign(table, position, "lanes", row.extents.lanes);
       assign(table, position, "rounds", row.extents.rounds);
- assign(table, position, "tickBytes", row.extents.tickBytes);
+      assign(table, position, "tickBytes", row.extents.tickBytes);
       assign(table, position, "launchBytes", row.extents.launchBytes);
     }
   }

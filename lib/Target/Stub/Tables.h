@@ -65,7 +65,7 @@ private:
                   llvm::StringRef ticks, unsigned indent, bool isLinked);
   // In Sizes.cpp.
   Extent getTokenBytes(plan::BufferOp buffer) const;
- void printMeasure(Initializer &model);
+  void printMeasure(Initializer &model);
   void printResize();
 
   std::string printProgram(const ProgramRows &program, bool isLinked);

@@ -63,7 +63,7 @@ void ProgramRows::addTraffic() {
   for (KernelRow &row : llvm::make_second_range(kernels)) {
     row.cost = costs.getWork(row.op);
     row.extents.rounds *= launches.getRounds(row.op);
- row.rounds = row.extents.rounds.getUsual();
+    row.rounds = row.extents.rounds.getUsual();
     row.step = launches.getStep(row.op);
     wantsGpu |= plan::isPlacedOn(row.op, "gpu");
     for (auto [name, argument] :

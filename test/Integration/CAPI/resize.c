@@ -45,9 +45,9 @@ static void filter(sobel_model *model, int64_t height, int64_t width) {
 
 int main(void) {
   static const int64_t sizes[][2] = {
-      {1, 1},     {1, 2},      {2, 1},       {3, 3},     {1, 5000}, {5000, 1},
-      {17, 33},   {64, 64},    {67, 256},    {480, 640}, {129, 1023},
-      {8192, 8192}, {1081, 1924}, {2, 2},      {31, 16}};
+      {1, 1},      {1, 2},       {2, 1},       {3, 3},    {1, 5000},
+      {5000, 1},   {17, 33},     {64, 64},     {67, 256}, {480, 640},
+      {129, 1023}, {8192, 8192}, {1081, 1924}, {2, 2},    {31, 16}};
   forsyde_options options = getOptions();
   sobel_model *model = NULL;
   EXPECT(sobel_create(&model, &options) == FORSYDE_OK);

@@ -119,7 +119,9 @@ def test_functions_see_the_sizes(compile_once):
     turn = """uint32_t turn(const uint32_t x[H][W], int i, int j) {
       return x[H - 1 - i][W - 1 - j] + LAST;
     }"""
-    net.output("y", net.parallelmapSY(turn, x.whole(), *net.indexSY("H W"), lanes="H W"))
+    net.output(
+        "y", net.parallelmapSY(turn, x.whole(), *net.indexSY("H W"), lanes="H W")
+    )
     model = compile_once(net)
     for shape in SHAPES:
         x = make_noise(shape, "u4")
@@ -145,7 +147,9 @@ def test_histogram(compile_once):
     net, x = start(shape="N", sizes="N BINS")
     find = "int find(uint32_t x) { return x % (BINS + 1); }"
     at = net.parallelmapSY(find, x, lanes="N")
-    net.output("y", net.scatterSY(ADD, at, x, shape="BINS", initial=0, associative=True))
+    net.output(
+        "y", net.scatterSY(ADD, at, x, shape="BINS", initial=0, associative=True)
+    )
     model = compile_once(net, dynamic="N BINS")
     for count, bins in (1, 1), (1000, 7), (70001, 3000), (5, 100):
         x, expected = make_noise(count, "u4"), np.zeros(bins + 1, np.uint32)
@@ -213,7 +217,9 @@ def test_a_refused_size_changes_nothing(compile_once):
 def test_uses_that_need_a_constant(use):
     net, x = start(shape="N", sizes="N=15")
     net.output("y", use(net, x))
-    with pytest.raises(fs.ModelError, match=r"(?s)test_dynamic.py:\d+.*(dynamic|constant) size"):
+    with pytest.raises(
+        fs.ModelError, match=r"(?s)test_dynamic.py:\d+.*(dynamic|constant) size"
+    ):
         net.explain(dynamic="N")
 
 

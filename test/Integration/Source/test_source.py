@@ -210,14 +210,19 @@ def test_long_doubles_are_copied_whole(forsyde, target):
 def test_functions_see_dynamic_sizes(forsyde, target):
     graph = Graph(sizes="H W", dynamic_sizes="H W")
     x = graph.input("x", "int", "H W")
-    turn = "int f(const int x[H * W], int i, int j) { return x[(H - 1 - i) * W + j] + W; }"
+    turn = (
+        "int f(const int x[H * W], int i, int j) { return x[(H - 1 - i) * W + j] + W; }"
+    )
     rows, columns = graph.node("indexSY", shape="H W", outs=[{}, {}])
     graph.output("y", graph.lanes("H W", turn, x.via(access="whole"), rows, columns))
     instance = emitted.Instance(emitted.load(forsyde, graph, target))
     for shape in (3, 5), (1, 1), (70, 33):
         assert instance.call("resize", *shape) == 0
         assert instance.call("resize", 0, 1) != 0 and "'H'" in instance.error
-        x, y = np.arange(np.prod(shape), dtype="i4").reshape(shape), np.ones(shape, "i4")
+        x, y = (
+            np.arange(np.prod(shape), dtype="i4").reshape(shape),
+            np.ones(shape, "i4"),
+        )
         assert instance.call("run", 1, x, y) == 0
         assert_array_equal(y, x[::-1] + shape[1])
     instance.call("destroy")

@@ -108,8 +108,8 @@ struct AbsorbTranspositions
 bool Transposition::isWhatIsRead() {
   IndexBuilder b(reader.getLoc(), reader.getContext());
   int64_t lanes = producer.getNumLanes();
-  OwningOpRef<ForallOp> probe = ForallOp::create(
-      b, Shape{kTicks, lanes / inner, count, inner});
+  OwningOpRef<ForallOp> probe =
+      ForallOp::create(b, Shape{kTicks, lanes / inner, count, inner});
   b.setInsertionPointToEnd(&probe->getMainBlock());
   Indices at = getCoordinates(probe->getMainBlock());
   if (inner == lanes)

@@ -181,8 +181,15 @@ Group Chooser::chooseForTile() {
   } else {
     group[row] = std::gcd(chooseWidth(items / threads), box[row]);
   }
+  // Each row of a dynamic length needs registers for its address. Unrolled,
+  // those pay only if loads from a buffer then overlap.
+  bool hasManyAddresses =
+      isStencil && !forall.getShape().back().isConstant() &&
+      llvm::all_of(footprints, [](const Footprint &one) {
+        return one.isWritten || one.buffer.getDefiningOp<SharedOp>();
+      });
   // The threads that have no item should skip a small loop at once.
-  forall.setUnroll(items >= threads &&
+  forall.setUnroll(items >= threads && !hasManyAddresses &&
                    canUnroll(llvm::divideCeilSigned(items, threads)));
   return group;
 }

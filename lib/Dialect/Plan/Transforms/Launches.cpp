@@ -38,7 +38,7 @@ Launches::Launches(ProgramOp program, const SymbolTable &symbols) {
     for (auto loop = launch->getParentOfType<RepeatOp>(); loop;
          loop = loop->getParentOfType<RepeatOp>()) {
       Extent limit = loop.getCount();
- int64_t most = std::max<int64_t>(limit.getUsual(), !limit.isConstant());
+      int64_t most = std::max<int64_t>(limit.getUsual(), !limit.isConstant());
       count = multiplyCounts(count,
                              loop.getActiveAttr() ? guessRounds(most) : most);
     }

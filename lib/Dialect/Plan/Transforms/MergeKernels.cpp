@@ -97,11 +97,12 @@ int64_t MergeKernels::chooseRows(const Slab &slab,
     return hasWindow(member.kernel);
   });
   constexpr double kMinGain = 1.125;
-  if (llvm::any_of(slab.members, [&](Slab::Member member) { return slab.takesInTurn(member.kernel); }))
-    return 1;
-  int64_t rows = 1, all = slab.cut.getNumRows().getUsual(), width = getWidth(slab);
+
+  int64_t rows = 1, all = slab.cut.getNumRows().getUsual(),
+          width = getWidth(slab);
   while (
-      ((all == 1 && !slab.isDynamic()) || rows < all) && fits(2 * rows, slab.getCapacity()) &&
+      ((all == 1 && !slab.isDynamic()) || rows < all) &&
+      fits(2 * rows, slab.getCapacity()) &&
       (fits(2 * rows, slabBytes) || (readsNeighbours && slab.isOnDevice()) ||
        getWork(slab, rows, width) > kMinGain * getWork(slab, 2 * rows, width)))
     rows *= 2;
@@ -156,7 +157,8 @@ double MergeKernels::estimateSaving(const Slab &slab, int64_t rows) const {
   // `plan-tile` sees to kernels that work lane by lane.
   if (!needsFirst || slab.members.back().phase == 0)
     return 0;
-  return (apart * maxTimeRatio - together) * double(slab.cut.getNumRows().getUsual());
+  return (apart * maxTimeRatio - together) *
+         double(slab.cut.getNumRows().getUsual());
 }
 
 /// Adds as many of the steps to an empty slab as save the most.
@@ -186,8 +188,7 @@ std::optional<Choice> MergeKernels::choose(LaunchOp first,
                                            const TileChain::Users &users,
                                            const CostModel &costs) const {
   SmallVector<Step> steps;
-  for (LaunchOp launch = first;
-       launch && int64_t(steps.size()) < maxKernels;
+  for (LaunchOp launch = first; launch && int64_t(steps.size()) < maxKernels;
        launch = dyn_cast_if_present<LaunchOp>(launch->getNextNode()))
     steps.emplace_back(launch, symbols.lookup<KernelOp>(launch.getKernel()));
   if (steps.size() < 2 || !Slab::admits(steps.front().second, costs))

@@ -90,8 +90,9 @@ StringRef Place::placeAlone(Stage stage, const CostModel &costs) {
   if (followsData(stage)) {
     // CUDA C++ would take it for a `double`, and so copy half of each token.
     if (llvm::any_of(stage->getResultTypes(), [](Type type) {
-      return type.walk([](Float80Type) { return WalkResult::interrupt(); }).wasInterrupted();
-    }))
+          return type.walk([](Float80Type) { return WalkResult::interrupt(); })
+              .wasInterrupted();
+        }))
       return "a GPU has no long double";
     auto isFromHost = [](Value input) {
       Operation *producer = lookThroughCycle(input).getDefiningOp();

@@ -130,7 +130,8 @@ bool TileChain::tryToAdd(LaunchOp launch) {
     buffers += member.kernel.getBufferArguments().size();
   if (!mayMerge(kernel) || kernel.getDevice() != consumer.getDevice() ||
       kernel.getGuard() != consumer.getGuard() ||
-      kernel.getWhenStale() != consumer.getWhenStale() || kernel.getOnlyIfAttr() != consumer.getOnlyIfAttr() ||
+      kernel.getWhenStale() != consumer.getWhenStale() ||
+      kernel.getOnlyIfAttr() != consumer.getOnlyIfAttr() ||
       kernel.getShape() != consumer.getShape() || kernel.getWrites().empty() ||
       int64_t(buffers) > forsydeGpu.buffers ||
       llvm::any_of(kernel.getReads(),

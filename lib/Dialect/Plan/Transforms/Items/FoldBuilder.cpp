@@ -80,9 +80,10 @@ FoldBuilder::Places FoldBuilder::locateRun(const Rows &rows, Extent size) {
   if (rows.inner == 1) {
     Run run = getRun(rows.length, size);
     return {run, [=, row = lane](const Index &step) {
-    // A fused map would have to find a dynamic row again, by division.
-    if (!size.isConstant())
-      return Point({rows.getOuter(), size}, {row, step});
+              // A fused map would have to find a dynamic row again, by
+              // division.
+              if (!size.isConstant())
+                return Point({rows.getOuter(), size}, {row, step});
               return Point(getSize(rows.signal), run.start + step);
             }};
   }

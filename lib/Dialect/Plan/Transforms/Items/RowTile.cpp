@@ -68,7 +68,8 @@ void RowTile::forRows(IndexBuilder::LoopBody body) {
          [&](const Index &row, const Index &) { body(row); });
 }
 
-/// Several rows, or dynamic ones, keep their axes, so that a fused map need not find them again.
+/// Several rows, or dynamic ones, keep their axes, so that a fused map need not
+/// find them again.
 Point RowTile::getPoint(Extent length, const Index &row, const Index &at) {
   Extent outer = rows.getOuter();
   if (rows.inner > 1)

@@ -67,13 +67,16 @@ static bool hasTrees(plan::ReduceOp fold) {
 static bool hasShortRows(plan::ReduceOp fold) {
   int64_t room =
       isOnDevice(fold) ? forsydeGpu.sharedBytes : forsydeCpu.cacheBytes;
-  int64_t bytes = getBytes(fold.getInput(), fold.getLength() * fold.getInner()).getUsual();
-  return (hasTrees(fold) || fold.getRun().getUsual() <= kRun) && 3 * bytes <= 2 * room;
+  int64_t bytes =
+      getBytes(fold.getInput(), fold.getLength() * fold.getInner()).getUsual();
+  return (hasTrees(fold) || fold.getRun().getUsual() <= kRun) &&
+         3 * bytes <= 2 * room;
 }
 
 /// Whether the fold has tiles that all start equally far apart.
 static bool hasEvenTiles(plan::ReduceOp fold) {
-  return hasTrees(fold) && fold.getInner() == 1 && getSize(fold.getInput()).isConstant() &&
+  return hasTrees(fold) && fold.getInner() == 1 &&
+         getSize(fold.getInput()).isConstant() &&
          (fold.getLength() % fold.getRun() == 0 ||
           fold.getLength() == getSize(fold.getInput()) || hasShortRows(fold));
 }
@@ -113,10 +116,12 @@ static bool followsTotals(Stage stage, MapOp reader, unsigned distance) {
 }
 
 bool plan::isForSlab(Stage stage, const CostModel &costs) {
-  
+
   if (llvm::any_of(stage->getUsers(), [&](Operation *user) {
         auto reader = dyn_cast<MapOp>(user);
-        return reader && reader.getNumLanes().getUsual() > stage.getNumLanes().getUsual() &&
+        return reader &&
+               reader.getNumLanes().getUsual() >
+                   stage.getNumLanes().getUsual() &&
                mayJoin(reader, stage) &&
                followsTotals(stage, reader, kMaxDistance);
       }))

@@ -111,11 +111,13 @@ static bool isInEachRow(ViewOp view, Extent rows, Extent elements) {
   ShapeRef axes = kernel.getShape();
   while (!axes.empty() && llvm::product_of(axes) != rows)
     axes = axes.drop_back();
-  if (llvm::product_of(axes) != rows || getIndices(view).front() != item.front())
+  if (llvm::product_of(axes) != rows ||
+      getIndices(view).front() != item.front())
     return false;
   item = item.take_front(1 + axes.size());
   Index row = linearize(llvm::to_vector_of<Index>(item.drop_front()), axes);
-  Index offset = getOffset(view) - (Index(item.front()) * rows + row) * elements;
+  Index offset =
+      getOffset(view) - (Index(item.front()) * rows + row) * elements;
   SmallVector<Value> inputs(llvm::make_first_range(offset.getTerms()));
   for (Operation *op = view->getParentOp(); op != kernel.getRoot();
        op = op->getParentOp())
@@ -150,7 +152,8 @@ bool Cut::keepsToRows(Value argument) const {
     // Most views keep to their own lane's piece, which is quickly seen.
     if (elements.isMultipleOf(lanes)) {
       Index within = first - lane * (elements / lanes);
-      if (within.getRange().low >= 0 && within.isLessThan(elements / lanes - size + 1))
+      if (within.getRange().low >= 0 &&
+          within.isLessThan(elements / lanes - size + 1))
         return true;
     }
     if (kernel.isDynamic() || first.isDynamic())

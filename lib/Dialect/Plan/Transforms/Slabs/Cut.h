@@ -23,7 +23,7 @@ struct Cut {
   }
 
   int64_t length = 1;
- Extent total = 1;
+  Extent total = 1;
 };
 
 /// Gives a dynamic kernel an axis for its rows, if it finds them by division.

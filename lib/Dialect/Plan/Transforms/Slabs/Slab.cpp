@@ -72,7 +72,8 @@ bool Slab::admits(KernelOp kernel, const CostModel &costs) {
 }
 
 bool Slab::isDynamic() const {
-  return llvm::any_of(members, [](Member one) { return one.kernel.isDynamic(); });
+  return llvm::any_of(members,
+                      [](Member one) { return one.kernel.isDynamic(); });
 }
 
 Extent Slab::getCondition() const {
@@ -95,7 +96,8 @@ int64_t Slab::getCapacity() const {
 double Slab::getRowBytes(BufferOp buffer) const {
   if (!buffer.isPerTick())
     return 0;
-  return double(buffer.getType().getTokenBytes().getUsual()) / double(cut.getNumRows().getUsual());
+  return double(buffer.getType().getTokenBytes().getUsual()) /
+         double(cut.getNumRows().getUsual());
 }
 
 bool Slab::isIndependent(KernelOp kernel) const {

@@ -53,11 +53,7 @@ public:
   }
   /// Whether any member is. The slab then has room for rows of the usual size.
   bool isDynamic() const;
-  /// Whether a workgroup takes a member's tiles in turn, and not side by side.
-  /// It does where their number is dynamic.
-  bool takesInTurn(KernelOp member) const {
-    return member.isTiled() && !cut.getShare(member.getNumLanes()).isConstant();
-  }
+
   /// 1 at the dynamic sizes for which its rows have room, and otherwise 0.
   Extent getCondition() const;
   /// The fast memory that a slab can count on.

@@ -9,7 +9,8 @@
 //     forall 1: y[t] = g(s)          forall t in the slab, 1:
 //                                      y[t] = g(s[t])
 //
-// Where a row has a dynamic number of tiles, it takes them in turn instead.
+// The tiles of a dynamic fold branch on the row's length, and on whether they
+// are whole. Those tests are made once, around the loop and in its bounds.
 //
 //===----------------------------------------------------------------------===//
 
@@ -43,12 +44,13 @@ private:
   void addLoad(BufferOp buffer, const SlabMemory::Home &home);
   void addPhase(ArrayRef<Slab::Member> members);
   void addTiles(KernelOp member);
-  void addTilesInTurn(KernelOp member);
- void addPath(Block &block, ForallOp inner, ValueRange item);
+  Value cloneUniform(Value value);
+  void hoistBranches(KernelOp member, Operation *op);
+  void addPath(Block &block, ForallOp inner, ValueRange item);
   void bind(KernelOp member, ArrayRef<Index> item);
 
   ViewOp viewHome(const SlabMemory::Home &home, ViewOp old);
- void redirect();
+  void redirect();
 
   const Slab &slab;
   const SlabMemory &memory;
@@ -59,6 +61,10 @@ private:
   Block *root = nullptr;
   /// Those of the loop that is being built. Only a dynamic slab knows its row.
   Index tick, row;
+  /// The branches of a member that the loop keeps to, and the lanes of each row
+  /// that they leave.
+  DenseSet<Operation *> hoisted;
+  std::optional<Index> firstLane, endLane;
   SmallVector<Value> arrays;
   DenseMap<BufferOp, Value> arguments;
   /// From the values of the members to those of the new kernel.
@@ -118,14 +124,16 @@ void SlabBuilder::createRoot() {
 /// Rows of a dynamic size get an axis, so that no item has to divide by it.
 Indices SlabBuilder::createLoopByRows(ShapeRef lanes, ShapeRef inner) {
   Extent share = slab.cut.getShare(llvm::product_of(lanes));
-  Extent items = share * llvm::product_of(inner);
+  int64_t items = llvm::product_of(inner);
   Shape shape = {kTicks, slab.cut.getNumRows(), share};
   llvm::append_range(shape, inner);
-  setInsertionPointToEnd(root);
   auto loop = ForallOp::create(*this, shape);
   Indices own = getCoordinates(*root);
-  loop.setBox(ArrayRef<int64_t>{1, rows, items.getUsual()});
-  setIndices(loop, {own[0], own[1] * rows, 0, own[0] + 1, (own[1] + 1) * rows, items});
+  loop.setBox(ArrayRef<int64_t>{1, rows, share.getUsual() * items});
+  setIndices(loop,
+             {own[0], own[1] * rows, firstLane.value_or(0) * items, own[0] + 1,
+              (own[1] + 1) * rows, endLane.value_or(share) * items});
+  firstLane = endLane = std::nullopt;
   setInsertionPointToEnd(&loop.getMainBlock());
 
   Indices at = getCoordinates(*getBlock());
@@ -137,17 +145,17 @@ Indices SlabBuilder::createLoopByRows(ShapeRef lanes, ShapeRef inner) {
   return item;
 }
 
-/// Appends a loop over the slab's part of `lanes`, each with `inner` items, goes
-/// into it, and returns their coordinates. The box is a stretch of items, unless
-/// it is asked to have their axes and can.
+/// Appends a loop over the slab's part of `lanes`, each with `inner` items,
+/// goes into it, and returns their coordinates. The box is a stretch of items,
+/// unless it is asked to have their axes and can.
 Indices SlabBuilder::createLoop(ShapeRef lanes, ShapeRef inner, bool byAxes) {
   if (slab.isDynamic())
     return createLoopByRows(lanes, inner);
-  int64_t share = slab.cut.getShare(llvm::product_of(lanes)) * llvm::product_of(inner);
+  int64_t share =
+      slab.cut.getShare(llvm::product_of(lanes)) * llvm::product_of(inner);
   Shape shape = {kTicks};
   SmallVector<int64_t> box;
   llvm::append_range(shape, llvm::concat<const Extent>(lanes, inner));
-  setInsertionPointToEnd(root);
   auto loop = ForallOp::create(*this, shape);
   Indices own = getCoordinates(*root), begin, end;
   auto addAxis = [&](int64_t extent, const Index &first, const Index &last) {
@@ -193,9 +201,8 @@ Index SlabBuilder::getPlace(const Index &number, Extent count) {
 
 /// The same elements as a view of a buffer, in the slab's memory.
 ViewOp SlabBuilder::viewHome(const SlabMemory::Home &home, ViewOp old) {
-  Index place =
-      getPlace(getOffset(old), getRefType(old.getSource()).getSize());
- Extent size = old.getType().getSize();
+  Index place = getPlace(getOffset(old), getRefType(old.getSource()).getSize());
+  Extent size = old.getType().getSize();
   if (home.gap == 0)
     return view(arrays[home.array], place, {}, size);
   auto [line, column] = divide(place, home.period);
@@ -208,6 +215,7 @@ void SlabBuilder::addLoad(BufferOp buffer, const SlabMemory::Home &home) {
   Shape token = {size};
   if (home.gap != 0)
     token = {size / home.period, home.period};
+  setInsertionPointToEnd(root);
   Indices item = createLoop(token);
   ViewOp source = view(arguments[buffer], item, token, 1);
   ViewOp target = viewHome(home, source);
@@ -270,10 +278,10 @@ static void forwardResults(Block &block) {
 
 void SlabBuilder::addPhase(ArrayRef<Slab::Member> members) {
   KernelOp first = members.front().kernel;
-  if (slab.takesInTurn(first))
-    return addTilesInTurn(first);
+
   if (first.isTiled())
     return addTiles(first);
+  setInsertionPointToEnd(root);
   // A GPU's threads find the interior of a window only along a box's own axes.
   Indices own = createLoop(
       first.getShape(), /*inner=*/{},
@@ -295,6 +303,52 @@ void SlabBuilder::addPhase(ArrayRef<Slab::Member> members) {
   redirect();
 }
 
+static bool isInThen(scf::IfOp branch, Operation *op) {
+  return branch.getThenRegion().isAncestor(op->getParentRegion());
+}
+
+/// Repeats a value that depends only on sizes, or else returns null.
+Value SlabBuilder::cloneUniform(Value value) {
+  Operation *op = value.getDefiningOp();
+  if (!op || op->getNumRegions() != 0 || !isMemoryEffectFree(op))
+    return {};
+  IRMapping operands;
+  for (Value operand : op->getOperands()) {
+    Value copy = cloneUniform(operand);
+    if (!copy)
+      return {};
+    operands.map(operand, copy);
+  }
+  clone(*op, operands);
+  return operands.lookup(value);
+}
+
+/// Goes into those branches around `op` that whole stretches of lanes take.
+void SlabBuilder::hoistBranches(KernelOp member, Operation *op) {
+  auto branch = op->getParentOfType<scf::IfOp>();
+  if (!branch)
+    return hoisted.clear();
+  hoistBranches(member, branch);
+  bool isThen = isInThen(branch, op);
+  Value condition = cloneUniform(branch.getCondition());
+  auto test = branch.getCondition().getDefiningOp<arith::CmpIOp>();
+  Extent share = slab.cut.getShare(member.getNumLanes());
+  if (!condition && test && test.getPredicate() == arith::CmpIPredicate::slt &&
+      test.getLhs() == member.getRoot()->getRegion(0).getArguments().back() &&
+      member.getShape().back() == share && !firstLane && !endLane) {
+    if (Value bound = cloneUniform(test.getRhs())) {
+      (isThen ? endLane : firstLane) = min(bound, share);
+      condition = isLess(firstLane.value_or(0), endLane.value_or(share));
+      isThen = true;
+    }
+  }
+  if (!condition)
+    return;
+  hoisted.insert(branch);
+  auto copy = scf::IfOp::create(*this, condition, /*withElseRegion=*/!isThen);
+  setInsertionPointToStart(isThen ? copy.thenBlock() : copy.elseBlock());
+}
+
 /// Repeats what leads to an inner loop of a tile, and then one item of that.
 void SlabBuilder::addPath(Block &block, ForallOp inner, ValueRange item) {
   Operation *holder = block.findAncestorOpInBlock(*inner);
@@ -308,8 +362,12 @@ void SlabBuilder::addPath(Block &block, ForallOp inner, ValueRange item) {
     return;
   }
   auto branch = cast<scf::IfOp>(holder);
+  if (hoisted.contains(branch))
+    return addPath(isInThen(branch, inner) ? *branch.thenBlock()
+                                           : *branch.elseBlock(),
+                   inner, item);
   Value condition = mapping.lookup(branch.getCondition());
-  if (branch.getThenRegion().isAncestor(inner->getParentRegion()))
+  if (isInThen(branch, inner))
     return ifThen(condition,
                   [&] { addPath(*branch.thenBlock(), inner, item); });
   ifThen(condition, [] {}, [&] { addPath(*branch.elseBlock(), inner, item); });
@@ -319,10 +377,14 @@ void SlabBuilder::addTiles(KernelOp member) {
   auto tiles = cast<ForallOp>(member.getRoot());
   size_t rank = tiles.getShape().size();
   tiles.getMainBlock().walk([&](ForallOp inner) {
+    setInsertionPointToEnd(root);
+    if (slab.isDynamic())
+      hoistBranches(member, inner);
     Indices item = createLoop(member.getShape(), inner.getShape());
     ArrayRef<Index> tile = ArrayRef(item).take_front(rank);
     bind(member, tile);
-    Index place = getPlace(linearize(tile, tiles.getShape()), member.getNumLanes());
+    Index place =
+        getPlace(linearize(tile, tiles.getShape()), member.getNumLanes());
     for (SharedOp own : member.getOps<SharedOp>()) {
       int64_t size = own.getType().getSize();
       mapping.map(own.getResult(), view(arrays[memory.homes.lookup(own).array],
@@ -333,23 +395,6 @@ void SlabBuilder::addTiles(KernelOp member) {
             getBlock()->getArguments().take_back(item.size() - rank));
     redirect();
   });
-}
-
-void SlabBuilder::addTilesInTurn(KernelOp member) {
-  Extent share = slab.cut.getShare(member.getNumLanes());
-  tick = root->getArgument(0);
-  row = root->getArgument(1);
-  for (SharedOp own : member.getOps<SharedOp>())
-    mapping.map(own.getResult(), arrays[memory.homes.lookup(own).array]);
-  setInsertionPointToEnd(root);
-  forRange(0, share, [&](const Index &number) {
-    Indices item = {tick};
-    item.append(delinearize(row * share + number, member.getShape()));
-    bind(member, item);
-    for (Operation &op : member.getRoot()->getRegion(0).front())
-      clone(op, mapping);
-  }, /*isRare=*/true);
-  redirect();
 }
 
 KernelOp SlabBuilder::build() {

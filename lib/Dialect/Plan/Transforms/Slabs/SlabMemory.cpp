@@ -159,7 +159,7 @@ void SlabMemory::assign(const Slab &slab, bool loadsInputs) {
     }
     for (SharedOp own : member.kernel.getOps<SharedOp>())
       homes[own].array =
-          claim(RefType::get(own.getType().getSize() * (slab.takesInTurn(member.kernel) ? 1 : member.share),
+          claim(RefType::get(own.getType().getSize() * member.share,
                              own.getType().getElementType()),
                 member.phase, member.phase);
   }
@@ -169,7 +169,8 @@ SlabMemory::SlabMemory(const Slab &slab) {
   for (auto [buffer, use] : slab.uses) {
     auto writer =
         cast<KernelOp>(use.arguments.front().getParentBlock()->getParentOp());
-    int64_t piece = buffer.getType().getTokenBytes().getUsual() / writer.getNumLanes().getUsual();
+    int64_t piece = buffer.getType().getTokenBytes().getUsual() /
+                    writer.getNumLanes().getUsual();
     auto isPiece = [&](ViewOp view) {
       return getStep(view) * getElementBytes(view.getType().getElementType()) >
              kMaxThreadBytes;
