@@ -3,12 +3,10 @@
 #include "Evaluator.h"
 #include "Translate.h"
 #include "forsyde/Math/Link.h"
-#include "llvm/ExecutionEngine/Orc/LLJIT.h"
+#include "forsyde/Support/JIT.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
-#include "llvm/Support/TargetSelect.h"
-#include "llvm/TargetParser/Host.h"
 
 using namespace llvm;
 using forsyde::analysis::Evaluator;
@@ -45,25 +43,13 @@ static void addEntry(Function &function) {
   b.CreateRetVoid();
 }
 
-static Expected<std::unique_ptr<orc::LLJIT>> createJit() {
-  InitializeNativeTarget();
-  InitializeNativeTargetAsmPrinter();
-  orc::JITTargetMachineBuilder machine{Triple(sys::getProcessTriple())};
-  machine.setCodeGenOptLevel(CodeGenOptLevel::None);
-  machine.getOptions().AllowFPOpFusion = FPOpFusion::Strict;
-  return orc::LLJITBuilder()
-      .setJITTargetMachineBuilder(std::move(machine))
-      .setPlatformSetUp(orc::setUpInactivePlatform)
-      .create();
-}
-
 Evaluator::Evaluator(ArrayRef<mlir::Operation *> functions,
                      mlir::SymbolTable &symbols) {
   auto context = std::make_unique<LLVMContext>();
   std::unique_ptr<Module> code =
       translateCopy(functions, symbols, *context, /*withTables=*/true);
   if (!code || !all_of(*code, fitsStack) ||
-      errorToBool(createJit().moveInto(jit)))
+      errorToBool(forsyde::createJIT(/*withCXX=*/false).moveInto(jit)))
     return;
   jit->getExecutionSession().setErrorReporter(consumeError);
   StripDebugInfo(*code);

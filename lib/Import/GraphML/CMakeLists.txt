@@ -9,6 +9,8 @@ forsyde_add_library(ForSyDeImportGraphML
   ImportGraphML.cpp
   InferSizes.cpp
   InferTypes.cpp
+  ListParser.cpp
+  Model.cpp
   Reader.cpp
   Shapes.cpp
   Sizes.cpp

@@ -1,6 +1,7 @@
 //===- Sizes.cpp - Named sizes and their expressions ----------------------===//
 
 #include "Sizes.h"
+#include "ListParser.h"
 #include "forsyde/Data/DataFile.h"
 #include "forsyde/Import/C/Words.h"
 #include "forsyde/Import/GraphML/ImportGraphML.h"
@@ -28,229 +29,6 @@ Extent graphml::getNumElements(ShapeRef shape) {
 
 constexpr StringLiteral kNeedsConstant =
     "needs a constant here, and not a dynamic size";
-
-static bool isWordCharacter(char c) { return llvm::isAlnum(c) || c == '_'; }
-
-static bool isName(StringRef word) {
-  return !word.empty() && (llvm::isAlpha(word[0]) || word[0] == '_');
-}
-
-//===----------------------------------------------------------------------===//
-// Parsing
-//===----------------------------------------------------------------------===//
-
-namespace {
-
-/// Reads a list of expressions. A name must be among `sizes`.
-class ListParser {
-public:
-  ListParser(const SourceText &text, StringRef subject, const Sizes &sizes)
-      : text(text), subject(subject), sizes(sizes), rest(text.trimmed()) {}
-
-  /// Moves to the next item, if there is one.
-  bool hasItem() {
-    consume(',');
-    rest = rest.ltrim();
-    return !rest.empty();
-  }
-  bool consume(StringRef word) {
-    rest = rest.ltrim();
-    return rest.consume_front(word);
-  }
-  bool isAt(StringRef characters) const {
-    return rest.ltrim().empty() || characters.contains(rest.ltrim().front());
-  }
-  bool consume(char c) {
-    if (!rest.ltrim().starts_with(c))
-      return false;
-    rest = rest.ltrim().drop_front();
-    return true;
-  }
-  StringRef consumeWord() {
-    StringRef word = rest.ltrim().take_while(isWordCharacter);
-    rest = rest.ltrim().drop_front(word.size());
-    return word;
-  }
-  FailureOr<Expression> parseExpression();
-  FailureOr<SmallVector<Expression, 1>> parseAll();
-
-  InFlightDiagnostic emitError(StringRef at) const {
-    return mlir::emitError(text.locate(at)) << subject.str() << ": ";
-  }
-
-private:
-  static constexpr unsigned kMaxDepth = 64;
-
-  LogicalResult parseSum(unsigned depth);
-  LogicalResult parseProduct(unsigned depth);
-  LogicalResult parseFactor(unsigned depth);
-  /// Each reads what follows `name` and its opening bracket.
-  LogicalResult parseCall(StringRef name, unsigned depth);
-  LogicalResult parseAxes(StringRef name, unsigned depth);
-  LogicalResult expect(char c) {
-    if (consume(c))
-      return success();
-    return emitError(rest) << "expected '" << c << "'";
-  }
-  /// Returns the operator, or nothing if none of `operators` comes next.
-  StringRef consumeOperator(StringRef operators);
-
-  const SourceText &text;
-  StringRef subject;
-  const Sizes &sizes;
-  StringRef rest;
-  Expression current;
-};
-
-} // namespace
-
-StringRef ListParser::consumeOperator(StringRef operators) {
-  StringRef next = rest.ltrim().take_front();
-  if (next.empty() || !operators.contains(next))
-    return {};
-  consume(next[0]);
-  return next;
-}
-
-LogicalResult ListParser::parseCall(StringRef name, unsigned depth) {
-  if (name == "rank") {
-    current.terms.push_back({"#", 0, consumeWord()});
-    return expect(')');
-  }
-  if (!llvm::is_contained({"min", "max", "gcd", "divisor"}, name))
-    return emitError(name) << "unknown function '" << name.str()
-                           << "'; sizes have min, max, gcd, divisor and rank";
-  if (failed(parseSum(depth)) || failed(expect(',')) || failed(parseSum(depth)))
-    return failure();
-  current.terms.push_back({"(", 0, name});
-  return expect(')');
-}
-
-LogicalResult ListParser::parseAxes(StringRef name, unsigned depth) {
-  auto parseBound = [&](StringRef ends, int64_t byDefault) {
-    if (!isAt(ends))
-      return parseSum(depth);
-    current.terms.push_back({"0", byDefault});
-    return success();
-  };
-  if (failed(parseBound(":", 0)))
-    return failure();
-  bool isSlice = consume(':');
-  if (isSlice && failed(parseBound("]", INT64_MAX)))
-    return failure();
-  current.terms.push_back({isSlice ? ":" : "[", 0, name});
-  return expect(']');
-}
-
-LogicalResult ListParser::parseFactor(unsigned depth) {
-  if (depth > kMaxDepth)
-    return emitError(rest) << "the expression is nested too deeply";
-  if (StringRef sign = consumeOperator("+-"); !sign.empty()) {
-    current.terms.push_back({"0", 0});
-    if (failed(parseFactor(depth + 1)))
-      return failure();
-    current.terms.push_back({sign});
-    return success();
-  }
-  if (consume('('))
-    return success(succeeded(parseSum(depth + 1)) && succeeded(expect(')')));
-
-  Expression::Term term{consumeWord()};
-  if (isName(term.spelling)) {
-    if (rest.consume_front("["))
-      return parseAxes(term.spelling, depth + 1);
-    if (!sizes.getAll().contains(term.spelling)) {
-      if (rest.consume_front("("))
-        return parseCall(term.spelling, depth + 1);
-      return emitError(term.spelling)
-             << "unknown size '" << term.spelling.str()
-             << "'; the graph's 'sizes' must declare it first";
-    }
-  } else if (rest.starts_with('.') ||
-             term.spelling.getAsInteger(10, term.number)) {
-    return emitError(term.spelling)
-           << "expected a decimal integer of at most 63 bits or a named size "
-           << "in '" << text.trimmed().str() << "'";
-  }
-  current.terms.push_back(term);
-  return success();
-}
-
-LogicalResult ListParser::parseProduct(unsigned depth) {
-  if (failed(parseFactor(depth)))
-    return failure();
-  for (StringRef op; !(op = consumeOperator("*/%")).empty();) {
-    if (failed(parseFactor(depth)))
-      return failure();
-    current.terms.push_back({op});
-  }
-  return success();
-}
-
-LogicalResult ListParser::parseSum(unsigned depth) {
-  if (failed(parseProduct(depth)))
-    return failure();
-  // `-1:1 -1:1` is two items, while `N-1` and `N - 1` are one.
-  auto startsItem = [&] {
-    StringRef next = rest.ltrim();
-    return depth == 0 && next.size() < rest.size() && next.size() > 1 &&
-           next[0] == '-' && !llvm::isSpace(next[1]);
-  };
-  for (StringRef op; !startsItem() && !(op = consumeOperator("+-")).empty();) {
-    if (failed(parseProduct(depth)))
-      return failure();
-    current.terms.push_back({op});
-  }
-  return success();
-}
-
-FailureOr<Expression> ListParser::parseExpression() {
-  StringRef start = rest.ltrim();
-  current = {};
-  if (failed(parseSum(0)))
-    return failure();
-  current.spelling = start.drop_back(rest.size()).str();
-  current.loc = text.locate(start);
-  // `65,536` must not pass for a list of two sizes.
-  StringRef group = rest.substr(1).take_while(isWordCharacter);
-  if (rest.starts_with(',') && llvm::isDigit(current.spelling.back()) &&
-      group.size() == 3 && llvm::all_of(group, llvm::isDigit))
-    return emitError(start) << "'" << current.spelling << "," << group
-                            << "' could be one number or two; remove the "
-                               "comma, or put a space after it";
-  return current;
-}
-
-FailureOr<SmallVector<Expression, 1>> ListParser::parseAll() {
-  SmallVector<Expression, 1> items;
-  do {
-    FailureOr<Expression> item = parseExpression();
-    if (failed(item))
-      return failure();
-    items.push_back(*item);
-  } while (hasItem());
-  return items;
-}
-
-LogicalResult Sizes::declare(const SourceText &text) {
-  ListParser parser(text, "'sizes'", *this);
-  while (parser.hasItem()) {
-    StringRef name = parser.consumeWord();
-    if (!isName(name))
-      return parser.emitError(name) << "expected a name, as in 'H W N=100'";
-    if (sizes.contains(name))
-      return parser.emitError(name) << "'" << name << "' is declared twice";
-    Size size;
-    size.loc = cast<FileLineColLoc>(text.locate(name));
-    if (parser.consume('=')) {
-      size.byDefault = parser.parseExpression();
-      if (!size.byDefault)
-        return failure();
-    }
-    sizes[name] = size;
-  }
-  return success();
-}
 
 //===----------------------------------------------------------------------===//
 // Evaluation
@@ -509,6 +287,16 @@ Sizes::evaluateSlice(const SourceText &text, StringRef subject) const {
 // Binding
 //===----------------------------------------------------------------------===//
 
+LogicalResult Sizes::declare(const SourceText &text) {
+  ListParser parser(text, "'sizes'", *this);
+  return parser.parseDeclarations(
+      [&](StringRef name, Size size) -> LogicalResult {
+        if (!sizes.insert({name, std::move(size)}).second)
+          return parser.emitError(name) << "'" << name << "' is declared twice";
+        return success();
+      });
+}
+
 SmallVector<StringRef> Sizes::findInputs(StringRef text) {
   SmallVector<StringRef> names;
   StringRef previous;
@@ -527,23 +315,9 @@ LogicalResult Sizes::enter(const Sizes &outer, bool inherits,
                            const SourceText *declared,
                            const SourceText *bindings, StringRef subject) {
   llvm::MapVector<StringRef, Size> given;
-  // Calls `add` for each item of a list such as `H W=2*H`.
-  auto parse = [&](const SourceText *text, const Sizes &scope,
-                   function_ref<LogicalResult(StringRef, Size)> add) {
-    if (!text)
-      return success();
-    for (ListParser parser(*text, subject, scope); parser.hasItem();) {
-      StringRef name = parser.consumeWord();
-      if (!isName(name))
-        return LogicalResult(parser.emitError(name)
-                             << "expected a name, as in 'H=H/2'");
-      Size size{cast<FileLineColLoc>(text->locate(name)), {}, {}};
-      if ((parser.consume('=') &&
-           !(size.byDefault = parser.parseExpression())) ||
-          failed(add(name, size)))
-        return failure();
-    }
-    return success();
+  auto parse = [&](const SourceText *text, const Sizes &scope, auto add) {
+    return text ? ListParser(*text, subject, scope).parseDeclarations(add)
+                : success();
   };
   auto settle = [&](StringRef name, Size &size, const Sizes &scope) {
     if (size.byDefault)
