@@ -210,8 +210,8 @@ static bool isShared(OpOperand &input) {
   if (!map)
     return false;
   AccessAttr access = map.getAccess(input.getOperandNumber());
-  return map.getNumLanes() * access.getNumPoints() >
-         llvm::product_of(access.getShape());
+  return map.getNumLanes().getUsual() * access.getNumPoints() >
+         llvm::product_of(access.getShape()).getUsual();
 }
 
 /// The work of a stage whose inputs are constant, if it can be done here.
@@ -219,9 +219,9 @@ std::optional<double>
 FoldConstants::getWork(Operation *stage, const plan::Symbols &symbols) const {
   if (!isa<plan::SourceOp, plan::SplatOp, plan::CoordinatesOp, plan::MapOp>(
           stage) ||
+      plan::isDynamic(stage) ||
       llvm::any_of(stage->getResults(), [&](Value result) {
-        return !getSignalType(result).getSize().isConstant() ||
-               getTokenBytes(result) == 0 || getTokenBytes(result) > maxBytes;
+        return getTokenBytes(result) == 0 || getTokenBytes(result) > maxBytes;
       }))
     return std::nullopt;
   if (auto source = dyn_cast<plan::SourceOp>(stage);

@@ -143,6 +143,24 @@ def test_strides_slices_and_transposes(compile_once):
         assert_array_equal(y["turned"], x.T)
 
 
+def test_blocks(compile_once):
+    net, x = start(np.complex64, "H 16", sizes="H")
+    net.output("y", fs.dsp.fft(x))
+    model = compile_once(net, dynamic="H")
+    for rows in 1, 9, 1000:
+        x = make_noise((rows, 32)).view(np.complex64)
+        np.testing.assert_allclose(model(x), np.fft.fft(x), atol=1e-4)
+
+
+def test_halving_twice_is_taking_a_quarter(compile_once):
+    net, x = start(shape="N", sizes="N")
+    net.output("y", net.parallelmapSY(ADD, x[::2][::2], x[::4], lanes="(N+3)/4"))
+    model = compile_once(net, dynamic="N")
+    for count in range(1, 10):
+        x = make_noise(count, "u4")
+        assert_array_equal(model(x), 2 * x[::4])
+
+
 def test_histogram(compile_once):
     net, x = start(shape="N", sizes="N BINS")
     find = "int find(uint32_t x) { return x % (BINS + 1); }"

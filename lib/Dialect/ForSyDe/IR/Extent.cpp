@@ -134,6 +134,13 @@ std::optional<Extent> Extent::divideExactly(Extent lhs, Extent rhs) {
 Extent Extent::divide(Extent lhs, Extent rhs) {
   if (std::optional<Extent> exact = divideExactly(lhs, rhs))
     return *exact;
+  // Halving twice, as a pyramid does, is taking a quarter.
+  if (std::vector<Term> terms = lhs.getTerms();
+      rhs.isConstant() && terms.size() == 1 && terms[0].factor == 1 &&
+      terms[0].atoms.size() == 1 && lhs.number >= 0)
+    if (Atom inner = terms[0].atoms[0]; !inner.isSize())
+      return (inner.getDividend() + (lhs.number * inner.getDivisor())) /
+             (inner.getDivisor() * rhs);
   Builder b((lhs.terms ? lhs : rhs).terms.getContext());
   auto pack = [&](Extent operand) {
     SmallVector<Attribute> pair = {b.getI64IntegerAttr(operand.number)};
