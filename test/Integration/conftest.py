@@ -46,6 +46,12 @@ QUICK_TO_EMULATE = [
     "test_tiles.py",
     "test_transformations.py",
 ]
+# The few among those that would each take it more than ten seconds.
+SLOW_TO_EMULATE = [
+    r"Random/.*gpu-(divided-ticks-7|dynamic-9|reference-3|producers)]",
+    "test_inner_loops.py::test_sorts.*too_long",
+    "test_tiles.py::test_grouping.*4198401",
+]
 # Those that it cannot take. They need nvcc, more of CUDA than the runtime does, a
 # GPU in pytest's own process, or a GPU's speed.
 NEED_A_REAL_GPU = [
@@ -166,7 +172,10 @@ def is_emulated(item):
         return False
     option = item.config.option
     return option.emulate or (
-        is_among(QUICK_TO_EMULATE) and not option.target and not has_gpu()
+        is_among(QUICK_TO_EMULATE)
+        and not is_among(SLOW_TO_EMULATE)
+        and not option.target
+        and not has_gpu()
     )
 
 
