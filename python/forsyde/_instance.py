@@ -491,14 +491,14 @@ class Instance:
             name: (port._count_elements(arrays[name]), port.dtype.kind in "Vc")
             for name, port in ports.items()
         }
-        keeps_sizes = _keeps_sizes(library, shapes, self._shapes)
-        handle = self._get_handle()
-        if not keeps_sizes and self._resize_in_place(
-            handle, self._settings, (), shapes
+        is_open = self._has_open_sizes()
+        if not (is_open or library.sizes) or _keeps_sizes(
+            library, shapes, self._shapes
         ):
-            library, keeps_sizes = handle.library, True
-        if keeps_sizes or not self._has_open_sizes():
             return library, arrays, _count_ticks(library, shapes)
+        handle = self._get_handle()
+        if self._resize_in_place(handle, self._settings, (), shapes) or not is_open:
+            return handle.library, arrays, _count_ticks(handle.library, shapes)
         known = (old[:2] for old in self._earlier if self._serves(old, shapes))
         resized, imported = next(known, None) or _build(
             self._source, self._settings, shapes
