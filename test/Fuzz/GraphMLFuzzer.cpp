@@ -17,7 +17,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
   Model model;
   model.file = StringAttr::get(&context, "model.graphml");
   if (succeeded(readModel({data, size}, model)) &&
-      succeeded(model.getSizes().solve()))
+      succeeded(model.getSizes().solve(/*dynamic=*/{})))
     (void)elaborate(model);
   return 0;
 }

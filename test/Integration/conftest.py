@@ -46,9 +46,10 @@ QUICK_TO_EMULATE = [
     "test_tiles.py",
     "test_transformations.py",
 ]
-# The few among those that would each take it more than ten seconds.
+# The slowest of those, which it takes only with --emulate.
 SLOW_TO_EMULATE = [
     r"Random/.*gpu-(divided-ticks-7|dynamic-9|reference-3|producers)]",
+    r"Random/.*gpu-(solvers-.*|scatters|reference-26|forced_divided-lanes-6)]",
     "test_inner_loops.py::test_sorts.*too_long",
     "test_tiles.py::test_grouping.*4198401",
 ]
