@@ -1,18 +1,15 @@
 """The blocks of forsyde.image beside a 5 x 5 mean, and on the CPU beside OpenCV."""
 
-import os
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from pathlib import Path
 
 import numpy as np
-from common import Tools, format_table
+from common import format_table
 from forsyde import Network, Signal, image
 from suite.devices import Array, Cpu, Gpu
-from suite.timing import time_call
+from suite.timing import time_in_turns
 
-ROUNDS = 3
 MEAN = """
 uint8_t mean(const uint8_t pixels[25]) {
   int sum = 0;
@@ -64,10 +61,6 @@ def list_workloads(net: Network, height: int, width: int) -> Workloads:
     }
 
 
-def build(tools: Tools, folder: Path, on_gpu: bool) -> None:
-    (folder / "forsyde").symlink_to(tools.forsyde)
-
-
 def time_workload(name: str, picture: Array, device: Cpu) -> list[float]:
     """Our milliseconds, and on the CPU those of OpenCV."""
     net = Network()
@@ -81,12 +74,10 @@ def time_workload(name: str, picture: Array, device: Cpu) -> list[float]:
     calls: list[Callable[[], Array]] = [partial(model.run, inputs, out=outputs)]
     if device.target == "cpu":
         calls.append(partial(rival, picture))
-    rounds = [[time_call(call, device) for call in calls] for _ in range(ROUNDS)]
-    return list(np.min(rounds, axis=0))
+    return time_in_turns(calls, device)
 
 
-def measure(folder: Path, on_gpu: bool) -> str:
-    os.environ["FORSYDE_COMPILER"] = str(folder / "forsyde")
+def measure(on_gpu: bool) -> str:
     device, shape = (Gpu(), (4320, 7680)) if on_gpu else (Cpu(), (2160, 3840))
     picture = np.random.default_rng(0).integers(96, 160, shape, np.uint8)
     names = list_workloads(Network(), *shape)

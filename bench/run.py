@@ -77,6 +77,20 @@ def make_part(module: ModuleType, on_gpu: bool) -> Part:
     )
 
 
+def make_python_part(module: ModuleType, on_gpu: bool) -> Part:
+    """For one that has the Python package compile its models as it measures."""
+
+    def measure(folder: Path) -> str:
+        os.environ["FORSYDE_COMPILER"] = str(folder / "forsyde")
+        return str(module.measure(on_gpu))
+
+    return Part(
+        lambda tools, folder: (folder / "forsyde").symlink_to(tools.forsyde),
+        measure,
+        needs_gpu=on_gpu,
+    )
+
+
 OTHERS = {
     "host": Part(host.build, host.measure),
     "paper": Part(paper.build, paper.measure),
@@ -87,15 +101,15 @@ OTHERS = {
     "math-cpu": make_part(functions, on_gpu=False),
     "feedback": make_part(feedback, on_gpu=True),
     "feedback-cpu": make_part(feedback, on_gpu=False),
-    "rates": make_part(rates, on_gpu=True),
-    "rates-cpu": make_part(rates, on_gpu=False),
-    "dynamic": make_part(dynamic, on_gpu=True),
-    "dynamic-cpu": make_part(dynamic, on_gpu=False),
-    "images": make_part(images, on_gpu=True),
-    "images-cpu": make_part(images, on_gpu=False),
+    "rates": make_python_part(rates, on_gpu=True),
+    "rates-cpu": make_python_part(rates, on_gpu=False),
+    "dynamic": make_python_part(dynamic, on_gpu=True),
+    "dynamic-cpu": make_python_part(dynamic, on_gpu=False),
+    "images": make_python_part(images, on_gpu=True),
+    "images-cpu": make_python_part(images, on_gpu=False),
     "radio": Part(radio.build, radio.measure, needs_gpu=False),
-    "dsp": make_part(signals, on_gpu=True),
-    "dsp-cpu": make_part(signals, on_gpu=False),
+    "dsp": make_python_part(signals, on_gpu=True),
+    "dsp-cpu": make_python_part(signals, on_gpu=False),
     "ranks": Part(ranks.build, ranks.measure, needs_gpu=False),
     "startup": Part(
         lambda tools, folder: startup.build(tools.forsyde, folder),

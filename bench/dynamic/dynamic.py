@@ -1,25 +1,21 @@
 """Times models with dynamic sizes beside the same models with constant ones."""
 
 import ctypes
-import os
 import statistics
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import BENCH, Tools, format_table
+from common import BENCH, format_table
 from forsyde import Instance, Model, load
 from natural import filters, folds
 from numpy.typing import NDArray
 from suite.devices import Cpu, Gpu
-from suite.timing import time_call
-
-ROUNDS = 3
+from suite.timing import time_in_turns
 
 
 @dataclass
@@ -29,10 +25,6 @@ class Case:
     sizes: dict[str, int]
     inputs: dict[str, NDArray[Any]]
     parameters: dict[str, NDArray[Any]] = field(default_factory=dict)
-
-
-def build(tools: Tools, folder: Path, on_gpu: bool) -> None:
-    (folder / "forsyde").symlink_to(tools.forsyde)
 
 
 def make_cases(side: int) -> Iterator[Case]:
@@ -92,8 +84,7 @@ def compare(case: Case, models: list[Instance], device: Cpu) -> list[str]:
         calls.append(partial(model.run, arrays, out=outputs))
     if results[0] != results[1]:
         raise RuntimeError(f"{case.name}: the outputs differ")
-    rounds = [[time_call(call, device) for call in calls] for _ in range(ROUNDS)]
-    static, dynamic = np.min(rounds, axis=0)
+    static, dynamic = time_in_turns(calls, device)
     sizes = ", ".join(f"{name} = {size:,}" for name, size in case.sizes.items())
     figures = f"{static:.3f}", f"{dynamic:.3f}", f"{dynamic / static:.2f}"
     return [
@@ -103,8 +94,7 @@ def compare(case: Case, models: list[Instance], device: Cpu) -> list[str]:
     ]
 
 
-def measure(folder: Path, on_gpu: bool) -> str:
-    os.environ["FORSYDE_COMPILER"] = str(folder / "forsyde")
+def measure(on_gpu: bool) -> str:
     device = Gpu() if on_gpu else Cpu()
     cases = list(make_cases(8192 if on_gpu else 4096))
     with ThreadPoolExecutor() as pool:

@@ -1,30 +1,23 @@
 """Times the models with rates and strides beside their hand-indexed forms."""
 
-import os
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import Tools, format_table
+from common import format_table
 from feedback import receiver
 from forsyde import Network
 from natural import pyramid
 from suite.data import make_picture
 from suite.devices import Array, Cpu, Gpu
-from suite.timing import time_call
+from suite.timing import time_in_turns
 from suite.workload import Check
 
 from . import models
 
-ROUNDS = 3
 Call = Callable[[], Array]
-
-
-def build(tools: Tools, folder: Path, on_gpu: bool) -> None:
-    (folder / "forsyde").symlink_to(tools.forsyde)
 
 
 def start(net: Network, device: Cpu, inputs: dict[str, Any]) -> tuple[Array, Call]:
@@ -37,8 +30,7 @@ def start(net: Network, device: Cpu, inputs: dict[str, Any]) -> tuple[Array, Cal
 
 
 def compare(name: str, ours: Call, rival: str, theirs: Call, device: Cpu) -> list[str]:
-    rounds = [[time_call(f, device) for f in (ours, theirs)] for _ in range(ROUNDS)]
-    ms, other = np.min(rounds, axis=0)
+    ms, other = time_in_turns([ours, theirs], device)
     return [name, f"{ms:.3f}", rival, f"{other:.3f}", f"{ms / other:.2f}"]
 
 
@@ -72,8 +64,7 @@ def measure_resampler(device: Cpu, periods: int) -> list[str]:
     return compare(f"resampler, {x.size:,} samples", ours, rival, theirs, device)
 
 
-def measure(folder: Path, on_gpu: bool) -> str:
-    os.environ["FORSYDE_COMPILER"] = str(folder / "forsyde")
+def measure(on_gpu: bool) -> str:
     device, scale = (Gpu(), 2) if on_gpu else (Cpu(), 1)
     rows = [
         measure_receiver(device, scale**2 * 40 * 2**17),

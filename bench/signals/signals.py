@@ -1,20 +1,16 @@
 """Times models of forsyde.dsp beside cuFFT, CuPy and SciPy."""
 
-import os
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 from common import format_table
 from feedback import receiver
 from forsyde import Network
-from rates.rates import build, compare, start
+from rates.rates import compare, start
 from suite.devices import Array, Cpu, Gpu
 from suite.workload import Check
 
 from . import models, rivals
-
-__all__ = ["build", "measure"]
 
 
 def make_noise(samples: int) -> Array:
@@ -93,8 +89,7 @@ def measure_radio(gpu: Gpu, x: Array) -> list[list[str]]:
     )
 
 
-def measure(folder: Path, on_gpu: bool) -> str:
-    os.environ["FORSYDE_COMPILER"] = str(folder / "forsyde")
+def measure(on_gpu: bool) -> str:
     device = Gpu() if on_gpu else Cpu()
     x, rows = make_noise(2**25 if on_gpu else 2**22), []
     if isinstance(device, Gpu):

@@ -4,6 +4,7 @@ import ctypes
 import re
 import statistics
 import time
+from collections.abc import Sequence
 from ctypes import CFUNCTYPE, POINTER, c_char_p, c_double, c_int32, c_int64, c_void_p
 
 from forsyde import Instance
@@ -12,7 +13,7 @@ from forsyde._library import _COptions
 from .devices import Array, Cpu
 from .rivals import Call
 
-BATCH_SECONDS, MAX_BATCH = 0.01, 20
+BATCH_SECONDS, MAX_BATCH, ROUNDS = 0.01, 20, 3
 MILLISECONDS = {"us": 1e-3, "ms": 1.0, "s": 1e3}
 TARGETS = {"cpu": 1, "gpu": 2}
 
@@ -34,6 +35,12 @@ def time_call(call: Call, device: Cpu) -> float:
     count = max(1, min(MAX_BATCH, int(BATCH_SECONDS / once)))
     batches = max(3, min(7, int(budget / (once * count))))
     return statistics.median(time_batch(count) for _ in range(batches)) * 1e3
+
+
+def time_in_turns(calls: Sequence[Call], device: Cpu) -> list[float]:
+    """Each call's best time, in ms. They alternate, so that all meet the same noise."""
+    rounds = [[time_call(call, device) for call in calls] for _ in range(ROUNDS)]
+    return [min(times) for times in zip(*rounds, strict=True)]
 
 
 def read_estimate(explanation: str, ticks: int, on_gpu: bool) -> float:

@@ -26,7 +26,7 @@ class DynamicGenerator(Generator):
 
     def __init__(self, seed, sizes):
         super().__init__(seed, "small")
-        self.shape, self.sizes = tuple(sizes.values()), sizes
+        self.shape = tuple(sizes.values())
         self.lanes = math.prod(self.shape)
 
     def pick_initial_value(self, element, size):
