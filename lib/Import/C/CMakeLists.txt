@@ -8,6 +8,7 @@ forsyde_add_library(ForSyDeImportC
   Lowering.cpp
   MathDeclarations.cpp
   Operations.cpp
+  Overflows.cpp
   Purity.cpp
   Restate.cpp
   RestateCode.cpp
@@ -17,6 +18,7 @@ forsyde_add_library(ForSyDeImportC
   RestateHelpers.cpp
   RestateMath.cpp
   RestateTokens.cpp
+  Scope.cpp
   TranslationUnit.cpp
   UnsetValues.cpp
   LINK

@@ -17,6 +17,9 @@ void walk(const clang::Stmt *root,
 /// The body of a function or the initialiser of a variable, if it has one.
 const clang::Stmt *getCode(const clang::Decl *decl);
 
+/// The variable that `expr` names, or null.
+const clang::VarDecl *getVariable(const clang::Expr *expr);
+
 /// The definition that a reference leads to, or null for one of a library.
 const clang::Decl *getDefinition(const clang::Decl *decl);
 void forEachReference(const clang::Decl *decl,
@@ -48,12 +51,6 @@ bool dependOnOrder(const clang::Expr *first, const clang::Expr *second);
 
 /// The bytes of all the local variables and arguments in `decls`.
 uint64_t countStackBytes(llvm::ArrayRef<const clang::Decl *> decls);
-
-/// The signed operations of `decls` that may overflow. None if the code only
-/// adds and multiplies their results and `isObserved` is false: a compiler then
-/// has nothing to conclude from assuming that they do not.
-llvm::DenseSet<const clang::Stmt *>
-findOverflows(llvm::ArrayRef<const clang::Decl *> decls, bool isObserved);
 
 } // namespace forsyde::c
 

@@ -9,6 +9,7 @@
 #include "forsyde/Import/C/Restate.h"
 #include "Elements.h"
 #include "MathDeclarations.h"
+#include "Overflows.h"
 #include "RestateCode.h"
 #include "RestateForCXX.h"
 #include "RestatePiece.h"

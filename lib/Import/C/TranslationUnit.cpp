@@ -4,9 +4,6 @@
 // parsed up to the main file's end, so that an unclosed brace or comment cannot
 // spill into the next one.
 //
-// C has one file scope. To give each function's text its own, its declarations
-// are taken out of name lookup once it is parsed, as clang-repl's undo does.
-//
 //===----------------------------------------------------------------------===//
 
 #include "TranslationUnit.h"
@@ -14,13 +11,12 @@
 #include "CodeRecorder.h"
 #include "ConstantDivisions.h"
 #include "MathDeclarations.h"
-#include "ScopeRecorder.h"
+#include "Scope.h"
 #include "forsyde/Dialect/ForSyDe/IR/SizeSymbols.h"
 #include "forsyde/Import/C/Words.h"
 #include "mlir/IR/Diagnostics.h"
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"
-#include "clang/AST/DeclContextInternals.h"
 #include "clang/Basic/DiagnosticLex.h"
 #include "clang/Basic/DiagnosticSema.h"
 #include "clang/CodeGen/ModuleBuilder.h"
@@ -104,8 +100,10 @@ public:
   FailureOr<Decls> parse(const Snippet &snippet) override;
   void generateCode(ArrayRef<Decl *> decls) override;
   FailureOr<Decls> parseInScope(const Snippet &snippet) override;
-  bool isInSnippet(const Decl *decl) override;
-  void closeScope() override;
+  bool isInSnippet(const Decl *decl) override {
+    return scope->contains(decl->getLocation());
+  }
+  void closeScope() override { scope->close(buffers.size()); }
   NamedDecl *lookup(StringRef name) override;
   bool isList(StringRef text) override;
   StringRef getTypeName(QualType type) override;
@@ -127,10 +125,6 @@ private:
   /// Emits the pending message, and says whether all is well so far.
   mlir::LogicalResult flushDiagnostics();
   FileID createFile(StringRef code, SourceLocation includeLoc);
-  bool isInScope(SourceLocation loc);
-  void reopenHeaders();
-  void restoreMacros();
-  void hide(NamedDecl *decl);
   mlir::LogicalResult checkDefined(const llvm::GlobalValue &symbol,
                                    CodeGenerator &generator);
 
@@ -139,6 +133,7 @@ private:
   /// The model's folder, and those of -I.
   SmallVector<SmallString<128>, 1> roots;
   SetUpAction action;
+  std::optional<c::Scope> scope;
   std::unique_ptr<CompilerInstance> compiler;
   std::unique_ptr<Parser> parser;
 
@@ -149,13 +144,6 @@ private:
   /// The message to which Clang may yet add notes.
   std::optional<mlir::InFlightDiagnostic> pending;
 
-  FileID scopeFile;
-  bool hasOwnHeaders = false;
-  /// Those with `#pragma once` that the open scope may read again.
-  SmallVector<FileEntryRef> reopened;
-  /// The last declaration before the open scope.
-  Decl *scopeStart = nullptr;
-  ScopeChanges changes;
   llvm::DenseMap<QualType, TypedefDecl *> typedefs;
 };
 
@@ -248,8 +236,8 @@ mlir::LogicalResult ClangUnit::start(const c::FrontendOptions &options,
 
   Preprocessor &preprocessor = compiler->getPreprocessor();
   preprocessor.addPPCallbacks(std::make_unique<MainFileKeeper>(preprocessor));
-  preprocessor.addPPCallbacks(std::make_unique<ScopeRecorder>(changes));
   compiler->createSema(TU_Complete, nullptr);
+  scope.emplace(compiler->getSema());
   if (!cxx)
     declareMathOnDemand(compiler->getSema());
   parser = std::make_unique<Parser>(preprocessor, compiler->getSema(),
@@ -539,139 +527,15 @@ StringRef ClangUnit::getTypeName(QualType type) {
   return decl->getName();
 }
 
-//===----------------------------------------------------------------------===//
-// Scopes
-//===----------------------------------------------------------------------===//
-
-void ClangUnit::reopenHeaders() {
-  HeaderSearch &headers = getPreprocessor().getHeaderSearchInfo();
-  const SourceManager &sources = compiler->getSourceManager();
-  for (auto file = sources.fileinfo_begin(); file != sources.fileinfo_end();
-       ++file)
-    if (HeaderFileInfo &info = headers.getFileInfo(file->first);
-        info.isPragmaOnce && info.DirInfo == SrcMgr::C_User) {
-      info.isPragmaOnce = false;
-      reopened.push_back(file->first);
-    }
-}
-
 FailureOr<TranslationUnit::Decls>
 ClangUnit::parseInScope(const Snippet &snippet) {
-  if (!scopeStart)
-    scopeStart = *getASTContext().getTranslationUnitDecl()->decls_begin();
-  while (Decl *next = scopeStart->getNextDeclInContext())
-    scopeStart = next;
-  changes = {};
   std::string code = snippet.prefix + snippet.text.str().str();
-  hasOwnHeaders = getOwnFolder(code).has_value();
-  if (StringRef(code).contains(kHidesModel))
-    reopenHeaders();
-
+  scope->open(getOwnFolder(code).has_value(),
+              StringRef(code).contains(kHidesModel));
   Sema &sema = compiler->getSema();
   Sema::FPFeaturesStateRAII keepFloatPragmas(sema);
   llvm::SaveAndRestore keepPacking(sema.AlignPackStack.CurrentValue);
   FailureOr<Decls> decls = parse(snippet);
-  scopeFile = lastFile;
-  restoreMacros();
+  scope->endText(lastFile);
   return decls;
-}
-
-/// A header that will not be read again has to stay visible.
-bool ClangUnit::isInScope(SourceLocation loc) {
-  SourceManager &sources = compiler->getSourceManager();
-  HeaderSearch &headers = compiler->getPreprocessor().getHeaderSearchInfo();
-  bool sharesHeaders =
-      !hasOwnHeaders && !getPreprocessor().isMacroDefined(kSeparateHeaders);
-  loc = sources.getExpansionLoc(loc);
-  while (loc.isValid() && !sources.isInSystemHeader(loc)) {
-    FileID file = sources.getFileID(loc);
-    if (file == scopeFile)
-      return true;
-    OptionalFileEntryRef header = getHeader(sources, file);
-    if (!header ||
-        (sharesHeaders && headers.isFileMultipleIncludeGuarded(*header)))
-      return false;
-    loc = sources.getIncludeLoc(file);
-  }
-  return false;
-}
-
-bool ClangUnit::isInSnippet(const Decl *decl) {
-  return isInScope(decl->getLocation());
-}
-
-void ClangUnit::restoreMacros() {
-  Preprocessor &preprocessor = compiler->getPreprocessor();
-  for (auto [name, loc, previous] : llvm::reverse(changes.macros)) {
-    if (!isInScope(loc))
-      continue;
-    if (previous)
-      preprocessor.appendDefMacroDirective(name, previous, loc);
-    else
-      preprocessor.appendMacroDirective(
-          name, new (preprocessor.getPreprocessorAllocator())
-                    UndefMacroDirective(loc));
-  }
-}
-
-void ClangUnit::hide(NamedDecl *decl) {
-  Sema &sema = compiler->getSema();
-  if (decl->getIdentifier() && sema.TUScope->isDeclScope(decl)) {
-    sema.TUScope->RemoveDecl(decl);
-    sema.IdResolver.RemoveDecl(decl);
-  }
-  // Enumerators and nested tags have file scope too.
-  if (auto *tag = dyn_cast<TagDecl>(decl))
-    for (Decl *member : tag->decls())
-      if (auto *named = dyn_cast<NamedDecl>(member))
-        hide(named);
-}
-
-static bool definesSymbol(const Decl *decl) {
-  if (const auto *function = dyn_cast<FunctionDecl>(decl))
-    return function->doesThisDeclarationHaveABody();
-  const auto *variable = dyn_cast<VarDecl>(decl);
-  return variable &&
-         variable->isThisDeclarationADefinition() != VarDecl::DeclarationOnly;
-}
-
-void ClangUnit::closeScope() {
-  SmallVector<NamedDecl *> definitions;
-  for (Decl *decl = scopeStart->getNextDeclInContext(); decl;
-       decl = decl->getNextDeclInContext()) {
-    auto *named = dyn_cast<NamedDecl>(decl);
-    // What a header or the prelude declares too stays shared.
-    if (!named || !llvm::all_of(decl->redecls(), [&](const Decl *other) {
-          return isInScope(other->getLocation());
-        }))
-      continue;
-    hide(named);
-    if (definesSymbol(named))
-      definitions.push_back(named);
-  }
-  // Include guards have ended with the other macros.
-  SourceManager &sources = compiler->getSourceManager();
-  for (FileID file : changes.files)
-    if (OptionalFileEntryRef header = getHeader(sources, file);
-        header && isInScope(sources.getLocForStartOfFile(file)))
-      getPreprocessor()
-          .getHeaderSearchInfo()
-          .getFileInfo(*header)
-          .isPragmaOnce = false;
-  for (FileEntryRef header : std::exchange(reopened, {}))
-    getPreprocessor().getHeaderSearchInfo().MarkFileIncludeOnce(header);
-  // Declarations inside function bodies are remembered apart.
-  ASTContext &context = getASTContext();
-  if (StoredDeclsMap *map = context.getExternCContextDecl()->getLookupPtr())
-    map->clear();
-
-  for (NamedDecl *definition : definitions) {
-    IdentifierInfo &symbol = context.Idents.get(
-        (definition->getName().split('.').first + "." + Twine(buffers.size()))
-            .str());
-    for (Decl *decl : definition->redecls()) {
-      cast<NamedDecl>(decl)->setDeclName(&symbol);
-      decl->dropAttr<BuiltinAttr>();
-    }
-  }
 }
