@@ -35,6 +35,8 @@ forsyde_add_library(ForSyDePlanTransforms
   PeelEdges.cpp
   Place.cpp
   Promote.cpp
+  PromoteToRegisters.cpp
+  PromoteToShared.cpp
   Reach.cpp
   Replicate.cpp
   ReportDecisions.cpp
