@@ -4,7 +4,6 @@
 #include "Translate.h"
 #include "forsyde/Math/Link.h"
 #include "forsyde/Support/JIT.h"
-#include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 
@@ -52,7 +51,6 @@ Evaluator::Evaluator(ArrayRef<mlir::Operation *> functions,
       errorToBool(forsyde::createJIT(/*withCXX=*/false).moveInto(jit)))
     return;
   jit->getExecutionSession().setErrorReporter(consumeError);
-  StripDebugInfo(*code);
   code->setTargetTriple(jit->getTargetTriple());
   code->setDataLayout(jit->getDataLayout());
   protectMathCalls(*code);

@@ -12,7 +12,6 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 
@@ -304,7 +303,6 @@ Attribute ExposeLoops::expose(CallOp call, plan::SummaryAttr summary,
       code ? code->getFunction(call.getCallee()) : nullptr;
   if (!function || function->isDeclaration())
     return {};
-  llvm::StripDebugInfo(*code);
   for (auto [number, token] : llvm::enumerate(call.getOperands()))
     if (int64_t extent = getExtent(token); extent && function->use_empty())
       LoopNest::markCoordinate(*function->getArg(number), extent);

@@ -6,7 +6,6 @@
 #include "Translate.h"
 #include "forsyde/Dialect/ForSyDe/IR/ForSyDeOps.h"
 #include "forsyde/Dialect/Plan/IR/Stages.h"
-#include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Utils/Cloning.h"
@@ -120,7 +119,6 @@ std::unique_ptr<TickFunction> TickFunction::create(plan::FeedbackOp feedback,
   tick->code = translateCopy(callees.getArrayRef(), symbols, tick->context);
   if (!tick->code)
     return nullptr;
-  llvm::StripDebugInfo(*tick->code);
   tick->build();
   simplify(*tick->code);
 

@@ -10,6 +10,7 @@
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMIRToLLVMTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "mlir/Target/LLVMIR/Import.h"
+#include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Verifier.h"
 
@@ -109,6 +110,7 @@ analysis::translateCopy(ArrayRef<Operation *> functions, SymbolTable &symbols,
       *module, context, "summary", /*disableVerification=*/true);
   if (!code || llvm::verifyModule(*code))
     return nullptr;
+  llvm::StripDebugInfo(*code);
   return code;
 }
 

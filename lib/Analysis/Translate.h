@@ -17,7 +17,8 @@ namespace forsyde::analysis {
 void getTranslationDialects(mlir::DialectRegistry &registry);
 
 /// Translates `functions` and all that they use, and leaves the originals as
-/// they are. Large tables become declarations, unless it is `withTables`.
+/// they are. The copy has no debug information. Large tables become
+/// declarations, unless it is `withTables`.
 /// Returns null if the code is invalid, and reports nothing, since lowering it
 /// for a target will.
 std::unique_ptr<llvm::Module>

@@ -124,7 +124,8 @@ FORSYDE_CORE bool forsydeBindArguments(forsyde_instance *instance,
 /// Starts a call of `run`. Returns whether it has ticks to run.
 FORSYDE_CORE bool forsydeBeginRun(forsyde_instance *instance, int64_t ticks,
                                   void *const *arguments) {
-  for (int32_t i = 0; instance && i < instance->model->numBuffers; ++i)
+  for (int32_t i = 0;
+       instance && instance->resized && i < instance->model->numBuffers; ++i)
     if (instance->buffers[i].awaitsValue)
       forsydeInitialize(&instance->buffers[i]);
   if (!forsydeBeginCall(instance) || !forsydeCheckUsable(instance))

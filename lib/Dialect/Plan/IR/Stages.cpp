@@ -26,6 +26,14 @@ bool plan::isOnDevice(Operation *stage) {
          !stage->hasAttr(kHostAttrName);
 }
 
+Operation *plan::getOnlyCall(plan::MapOp map) {
+  Block &body = map.getRegion().front();
+  Operation &call = body.front();
+  bool isAll = call.getNextNode() == body.getTerminator() &&
+               llvm::equal(call.getResults(), body.back().getOperands());
+  return isAll ? &call : nullptr;
+}
+
 bool plan::hasNest(Operation *stage) {
   auto map = dyn_cast_if_present<plan::MapOp>(stage);
   return map && llvm::any_of(map.getOps(), [](Operation &op) {

@@ -157,11 +157,9 @@ void Chain::eraseUnused() {
 /// model's plain transposition does.
 static bool onlyRearranges(plan::MapOp map) {
   Block &body = map.getRegion().front();
-  auto call = dyn_cast<forsyde::CallOp>(body.front());
-  if (!call || call->getNextNode() != body.getTerminator() ||
-      body.getNumArguments() != 1 ||
+  auto call = cast_if_present<forsyde::CallOp>(getOnlyCall(map));
+  if (!call || body.getNumArguments() != 1 ||
       !llvm::equal(call.getArguments(), body.getArguments()) ||
-      !llvm::equal(call.getResults(), body.getTerminator()->getOperands()) ||
       !llvm::equal(map.getResultTypes(), map.getOperandTypes()))
     return false;
   auto function = SymbolTable::lookupNearestSymbolFrom<LLVM::LLVMFuncOp>(

@@ -86,6 +86,12 @@ Indices IndexBuilder::delinearize(Index index, ShapeRef shape) {
   return coordinates;
 }
 
+void IndexBuilder::carryToTicks(Indices &place, Extent length) {
+  auto [ticks, within] = divide(place[1], length);
+  place[0] = place[0] + ticks;
+  place[1] = within;
+}
+
 Index IndexBuilder::min(const Index &lhs, const Index &rhs) {
   auto [low, high] = (lhs - rhs).getRange();
   if (high <= 0 || low >= 0)

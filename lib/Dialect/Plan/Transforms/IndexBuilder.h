@@ -39,6 +39,9 @@ public:
   Division divide(const Index &index, Extent divisor);
   /// The row-major coordinates of element `index` in an array of `shape`.
   Indices delinearize(Index index, ShapeRef shape);
+  /// Moves whole tokens of `length` from the second index of a place in a
+  /// stream to its first, which is the tick.
+  void carryToTicks(Indices &place, Extent length);
   Index min(const Index &lhs, const Index &rhs);
 
   /// The coordinate that stands in for one that may lie beyond an edge.

@@ -64,6 +64,8 @@ bool hasEffects(mlir::Operation *op);
 inline mlir::StringAttr getWhyHost(mlir::Operation *stage) {
   return stage->getAttrOfType<mlir::StringAttr>(kHostAttrName);
 }
+/// The `forsyde.call` that is all of a map's body, or null.
+mlir::Operation *getOnlyCall(MapOp map);
 /// Whether the stage calls a function whose loops are exposed.
 bool hasNest(mlir::Operation *stage);
 /// Whether the signal is known to be the same at all the ticks of a block.

@@ -28,11 +28,8 @@ Indices ItemBuilder::apply(AccessAttr access, ArrayRef<Index> own,
 
 /// Under the border `past`, a place before the token is one at an earlier tick.
 Indices ItemBuilder::carry(AccessAttr access, Indices place) {
-  if (access.getBorder() != Border::Past)
-    return place;
-  auto [ticks, within] = divide(place[1], access.getShape().front());
-  place[0] = place[0] + ticks;
-  place[1] = within;
+  if (access.getBorder() == Border::Past)
+    carryToTicks(place, access.getShape().front());
   return place;
 }
 
