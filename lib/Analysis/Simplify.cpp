@@ -110,6 +110,10 @@ private:
 };
 } // namespace
 
+void analysis::hoistInvariants(Function &function) {
+  Pipeline("loop-mssa(licm),loop(indvars)").run(function);
+}
+
 void analysis::removeDeadCode(Function &function) {
   Pipeline("dse,adce,loop(loop-deletion),adce,simplifycfg").run(function);
 }

@@ -23,6 +23,10 @@ std::vector<llvm::Function *> simplify(llvm::Module &module,
 /// are not used.
 void removeDeadCode(llvm::Function &function);
 
+/// Moves what a loop does not change before it, and its counters' last values
+/// after it.
+void hoistInvariants(llvm::Function &function);
+
 } // namespace forsyde::analysis
 
 #endif // FORSYDE_LIB_ANALYSIS_SIMPLIFY_H

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from compiled import Case
 from graphs import Graph
 from harness import make_noise
 from windows import look_back
@@ -19,6 +20,12 @@ BODIES = {
         "for (int j = 0, k = 7; j < 40; j++, k += 3) y[j] = x[k % 40];",
         40,
         lambda x: x[..., (7 + 3 * J) % 40],
+        True,
+    ),
+    "counters from the input": (
+        "unsigned k = x[0]; " + EACH + "{ y[j] = k; k += x[1]; }",
+        40,
+        lambda x: x[..., :1] + x[..., 1:2] * J,
         True,
     ),
     "shares": (
@@ -65,6 +72,25 @@ def test_bodies(build_graph, name):
     x = make_noise((5, 3, 40), np.uint32)
     library = build_graph(g, {"x": x}, compute(x))
     assert ("@f_trip" in "".join(library.get_kernels())) == is_spread
+    library.run(2, 3)
+
+
+def test_a_result_after_the_loop(build):
+    g = Graph()
+    function = """void f(const unsigned x[40], unsigned *z, unsigned y[40]) {
+      unsigned k = 1;
+      for (int j = 0; j < 40; j++, k += x[0]) y[j] = x[j] * k;
+      *z = k;
+    }"""
+    x = g.input("x", "unsigned", 40)
+    z, y = g.node("mapSY", x, procfun_arg=function, outs=[{}, {}])
+    g.output("y", y)
+    g.output("z", z)
+    x = make_noise((5, 40), np.uint32)
+    outputs = {"y": x * (1 + x[:, :1] * J), "z": 1 + 40 * x[:, 0]}
+    library = build(Case(g, {"x": x}, outputs))
+    library.expect("@f_trip", ["y"])
+    library.expect("@f_rest", ["z"])
     library.run(2, 3)
 
 

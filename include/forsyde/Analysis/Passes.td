@@ -135,10 +135,14 @@ def FoldConstantsPass : Pass<"forsyde-fold-constants", "::mlir::ModuleOp"> {
 def SpreadLoopsPass : Pass<"forsyde-spread-loops", "::mlir::ModuleOp"> {
   let summary = "Turn the independent trips of a function's loop into lanes";
   let description = [{
-    In a GPU's program, a map gets one more axis of lanes if its function is one
-    loop with a constant trip count, whose trips share no variable and each fill
-    their own equal share of each output. Neighbouring threads then write
-    neighbouring elements. No result changes.
+    A map gets one more axis of lanes if its function is one loop with a constant
+    trip count, whose trips share only counters and each fill their own equal
+    share of the outputs. An output that is set outside the loop gets a map of
+    its own. No result changes.
+
+    On a GPU, neighbouring threads then write neighbouring elements. For a CPU it
+    is done only where a cheap function makes a long token from scalars, which
+    its readers can then compute for themselves.
 
     See `test/Analysis/spread-loops.mlir`.
   }];

@@ -78,6 +78,17 @@ static void findBuffers(Cluster &cluster, ArrayRef<Operation *> processes) {
     }
 }
 
+static int64_t chooseRounds(const Cluster &cluster) {
+  constexpr int64_t kMaxMovesPerToken = 4;
+  auto isShort = [&](Value signal) {
+    return cluster.buffers.find(signal)->second.getState() <=
+           kMaxMovesPerToken * getTokens(signal) / cluster.periods;
+  };
+  return cluster.isSinglePass && llvm::all_of(cluster.states, isShort)
+             ? cluster.periods
+             : 1;
+}
+
 /// How each lane reads a member's input of all the firings.
 static std::pair<Value, Attribute> addInput(PeriodBuilder &b, Cluster &cluster,
                                             OpOperand &use) {
@@ -146,7 +157,7 @@ static std::string getName(const Cluster &cluster) {
 static Purity findPurity(const Cluster &cluster) {
   int64_t bytes = 0;
   for (const auto &[signal, buffer] : cluster.buffers)
-    bytes += (buffer.getState() + getTokens(signal)) *
+    bytes += (buffer.getState() + cluster.getRoundTokens(signal)) *
              cluster.getPiece(signal).getTokenBytes();
   Purity purity = bytes > kMaxDeviceBytes ? Purity::Host : Purity::Portable;
   for (Operation *member : cluster.members)
@@ -164,6 +175,7 @@ LogicalResult schedule::buildCluster(PeriodBuilder &b,
   cluster.periods = periods;
   cluster.isSinglePass = isSinglePass;
   findBuffers(cluster, processes);
+  cluster.rounds = chooseRounds(cluster);
   auto isInside = [&](Value signal) {
     return cluster.buffers.contains(signal);
   };

@@ -41,16 +41,20 @@ private:
     return cluster.buffers.find(signal)->second;
   }
   void forRange(Value begin, Value end, function_ref<void(Value)> build);
+  void repeat(int64_t count, function_ref<void(Value)> build);
 
   Value locateInput(OpOperand &use, Value firing);
   void callRegion(Block &region, ValueRange inputs, ValueRange outputs);
   void fire(Operation *member, Value firing);
   void buildSinglePass();
   void buildTurns();
+  void buildRound(ValueRange outputs);
 
   const Cluster &cluster;
   Block &body;
   DenseMap<Value, Value> memory;
+  /// The present one. Firings count from its start.
+  Value round;
 };
 } // namespace
 
@@ -64,11 +68,13 @@ Value FunctionBuilder::scale(Value counter, int64_t factor, int64_t offset) {
 Value FunctionBuilder::allocate(SignalType type, int64_t count) {
   InsertionGuard guard(*this);
   setInsertionPointToStart(&body);
-  Value bytes = LLVM::ConstantOp::create(*this, getI64Type(),
-                                         count * type.getTokenBytes());
-  return LLVM::AllocaOp::create(*this, getType<LLVM::LLVMPointerType>(),
-                                getI8Type(), bytes,
-                                getElementAlignment(type.getElementType()));
+  // LLVM takes an array apart, but not an allocation of several elements.
+  Type array =
+      LLVM::LLVMArrayType::get(getI8Type(), count * type.getTokenBytes());
+  return LLVM::AllocaOp::create(
+      *this, getType<LLVM::LLVMPointerType>(), array,
+      LLVM::ConstantOp::create(*this, getI64Type(), 1),
+      getElementAlignment(type.getElementType()));
 }
 
 void FunctionBuilder::copy(Value source, Value target, int64_t bytes) {
@@ -92,16 +98,26 @@ void FunctionBuilder::forRange(Value begin, Value end,
   build(loop.getInductionVar());
 }
 
+void FunctionBuilder::repeat(int64_t count, function_ref<void(Value)> build) {
+  Value zero = getNumber(0);
+  if (count == 1)
+    build(zero);
+  else
+    forRange(zero, getNumber(count), build);
+}
+
 Value FunctionBuilder::locateInput(OpOperand &use, Value firing) {
+  Operation *member = use.getOwner();
   for (auto [input, argument] : llvm::zip(cluster.inputs, body.getArguments()))
-    if (input.use == &use)
+    if (input.use == &use) {
+      Value before = scale(round, getFirings(member) / cluster.rounds);
       return advance(
           argument,
-          scale(firing,
+          scale(createOrFold<arith::AddIOp>(firing, before),
                 input.step * getElementBytes(input.type.getElementType())));
+    }
 
   // What the firing sees ends with the last token that it takes.
-  Operation *member = use.getOwner();
   int64_t taken = getConsumed(member, use.getOperandNumber()), seen = 1;
   if (member->getNumRegions() != 0 && getSize(use.get()) != 0)
     seen =
@@ -177,17 +193,12 @@ void FunctionBuilder::fire(Operation *member, Value firing) {
 }
 
 void FunctionBuilder::buildSinglePass() {
-  Value zero = getNumber(0);
-  forRange(zero, getNumber(cluster.periods), [&](Value period) {
+  repeat(cluster.periods / cluster.rounds, [&](Value period) {
     for (Operation *member : cluster.members) {
       int64_t turns = getFirings(member) / cluster.periods;
-      if (turns == 1)
-        fire(member, period);
-      else
-        forRange(zero, getNumber(turns), [&](Value turn) {
-          fire(member,
-               arith::AddIOp::create(*this, scale(period, turns), turn));
-        });
+      repeat(turns, [&](Value turn) {
+        fire(member, createOrFold<arith::AddIOp>(scale(period, turns), turn));
+      });
     }
   });
 }
@@ -240,24 +251,48 @@ void FunctionBuilder::buildTurns() {
                        takeTurns);
 }
 
-void FunctionBuilder::build() {
-  for (const auto &[signal, buffer] : cluster.buffers)
-    memory[signal] = allocate(cluster.getPiece(signal),
-                              buffer.getState() + getTokens(signal));
-  const BlockArgument *next = body.args_begin() + cluster.inputs.size();
-  for (Value signal : cluster.states)
-    copy(*next++, memory[signal],
-         getBuffer(signal).getState() * getBytes(signal));
+void FunctionBuilder::buildRound(ValueRange outputs) {
   if (cluster.isSinglePass)
     buildSinglePass();
   else
     buildTurns();
-  for (Value signal : cluster.outputs)
-    copy(locate(signal, {}, 0, getBuffer(signal).history), *next++,
-         getTokens(signal) * getBytes(signal));
-  for (Value signal : cluster.states)
-    copy(locate(signal, {}, 0, getTokens(signal)), *next++,
+  for (auto [signal, output] : llvm::zip_equal(cluster.outputs, outputs)) {
+    int64_t bytes = cluster.getRoundTokens(signal) * getBytes(signal);
+    copy(locate(signal, {}, 0, getBuffer(signal).history),
+         advance(output, scale(round, bytes)), bytes);
+  }
+  if (cluster.rounds == 1)
+    return;
+  // The state moves to the front in parts that do not overlap their places.
+  for (Value signal : cluster.states) {
+    int64_t state = getBuffer(signal).getState();
+    int64_t tokens = cluster.getRoundTokens(signal);
+    for (int64_t first = 0; first < state; first += tokens)
+      copy(locate(signal, {}, 0, first + tokens), locate(signal, {}, 0, first),
+           std::min(tokens, state - first) * getBytes(signal));
+  }
+}
+
+void FunctionBuilder::build() {
+  for (const auto &[signal, buffer] : cluster.buffers)
+    memory[signal] =
+        allocate(cluster.getPiece(signal),
+                 buffer.getState() + cluster.getRoundTokens(signal));
+  ValueRange results = body.getArguments().drop_front(cluster.inputs.size() +
+                                                      cluster.states.size());
+  for (auto [signal, state] :
+       llvm::zip(cluster.states,
+                 body.getArguments().drop_front(cluster.inputs.size())))
+    copy(state, memory[signal],
          getBuffer(signal).getState() * getBytes(signal));
+  repeat(cluster.rounds, [&](Value number) {
+    round = number;
+    buildRound(results.take_front(cluster.outputs.size()));
+  });
+  for (auto [signal, next] : llvm::zip_equal(
+           cluster.states, results.take_back(cluster.states.size())))
+    copy(locate(signal, {}, 0, cluster.rounds == 1 ? getTokens(signal) : 0),
+         next, getBuffer(signal).getState() * getBytes(signal));
   LLVM::ReturnOp::create(*this, ValueRange());
 }
 
