@@ -97,11 +97,13 @@ unsigned LaneCosts::chooseVectorsPerValue() const {
 SmallVector<LaneCosts::Shape, 2> LaneCosts::chooseShapes() const {
   unsigned vectors = chooseVectorsPerValue();
   unsigned width = vectors * getLanesPerVector();
+  bool takesMasks =
+      all_of(make_second_range(runs), std::mem_fn(&Run::takesMask));
   // Masks cost little, unless they are on the accesses of an inner loop.
-  if (vectors <= kVectorsPerValue && runs.empty() &&
+  if (vectors <= kVectorsPerValue && takesMasks &&
       none_of(getInnerVectorOps(), IsaPred<LoadInst, StoreInst>))
     return {{width, /*isMasked=*/true}};
-  if (!hasRegularSteps() || !runs.empty())
+  if (!hasRegularSteps() || !takesMasks)
     return {{width, /*isMasked=*/false}};
   unsigned tail = std::clamp(vectors / 2, 1u, kVectorsPerValue);
   return {{width, /*isMasked=*/false},

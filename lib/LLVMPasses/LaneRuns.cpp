@@ -22,8 +22,8 @@ constexpr int64_t kPairBytes = kRunBytes / 2;
 bool Run::isPair() const {
   const auto *bytes = dyn_cast<SCEVConstant>(stride);
   return bytes && bytes->getAPInt() == kPairBytes && accesses.size() == 2 &&
-         !stores() &&
-         accesses[0]->getType()->getScalarSizeInBits() / 8 == kPairBytes / 2;
+         getLoadStoreType(accesses[0])->getScalarSizeInBits() / 8 ==
+             kPairBytes / 2;
 }
 
 static const Argument *getBuffer(Instruction &op) {
@@ -33,13 +33,23 @@ static const Argument *getBuffer(Instruction &op) {
   return buffer && buffer->hasNoAliasAttr() ? buffer : nullptr;
 }
 
+/// Whether `op` may use memory of `buffer`.
+static bool mayTouch(Instruction &op, const Argument *buffer) {
+  Value *pointer = getLoadStorePointerOperand(&op);
+  return pointer ? getBuffer(op) == buffer ||
+                       !isIdentifiedObject(getUnderlyingObject(pointer))
+                 : op.mayReadOrWriteMemory() && !LaneAnalysis::isHint(op);
+}
+
 /// The bytes that `op` accesses, or 0 if it cannot be part of a run. The loads
 /// of a run read what no store of their block changes, so they may move.
 static int64_t getElementBytes(Instruction &op) {
   const Argument *buffer = getBuffer(op);
+  auto mayChange = [&](Instruction &other) {
+    return other.mayWriteToMemory() && mayTouch(other, buffer);
+  };
   if (!buffer || (isa<LoadInst>(op) && !buffer->onlyReadsMemory() &&
-                  any_of(reverse(*op.getParent()),
-                         std::mem_fn(&Instruction::mayWriteToMemory))))
+                  any_of(reverse(*op.getParent()), mayChange)))
     return 0;
   int64_t bytes = getLoadStoreType(&op)->getScalarSizeInBits() / 8;
   return bytes == 2 || bytes == 4 || bytes == 8 ? bytes : 0;
@@ -141,13 +151,8 @@ static bool canPostpone(const Row &row, BasicBlock &block) {
   for (auto [offset, op] : row.accesses)
     if (offset < std::exchange(end, offset + getElementBytes(*op)))
       return false;
-  auto mayTouch = [&](Instruction &op) {
-    Value *pointer = getLoadStorePointerOperand(&op);
-    return pointer && (getBuffer(op) == getBuffer(first) ||
-                       !isIdentifiedObject(getUnderlyingObject(pointer)));
-  };
-  return count_if(block, mayTouch) ==
-         static_cast<ptrdiff_t>(row.accesses.size());
+  auto isNear = [&](Instruction &op) { return mayTouch(op, getBuffer(first)); };
+  return count_if(block, isNear) == static_cast<ptrdiff_t>(row.accesses.size());
 }
 
 /// The stride of an access that may be part of a run, or else null.
@@ -158,8 +163,8 @@ static const SCEV *getRowStride(const LaneAnalysis &lanes, Instruction &op,
     return nullptr;
   Value *pointer = getLoadStorePointerOperand(&op);
   if (LaneAnalysis::Stride stride = lanes.getStride(pointer))
-    return (*stride >= kRunBytes || (*stride == kPairBytes && bytes == 4)) &&
-                   bytes >= 4 && isa<LoadInst>(op)
+    return (*stride >= kRunBytes && bytes >= 4 && isa<LoadInst>(op)) ||
+                   (*stride == kPairBytes && bytes == 4)
                ? evolution.getConstant(APInt(64, *stride))
                : nullptr;
   // Rows whose distance is known only at run time are the segments of a stream.
@@ -272,7 +277,16 @@ SmallVector<Value *> forsyde::loadRun(IRBuilderBase &b, const Run &run,
 }
 
 void forsyde::storeRun(IRBuilderBase &b, const Run &run, ArrayRef<Value *> rows,
-                       SmallVector<Value *> vectors) {
+                       SmallVector<Value *> vectors, Value *mask) {
+  if (run.isPair()) {
+    auto width = static_cast<unsigned>(rows.size());
+    b.CreateMaskedStore(
+        b.CreateShuffleVector(vectors[0], vectors[1],
+                              createInterleaveMask(width, 2)),
+        rows.front(), getAlignment(run),
+        b.CreateShuffleVector(mask, createReplicatedMask(2, width)));
+    return;
+  }
   size_t length = run.accesses.size();
   vectors = transpose(b, std::move(vectors), rows.size());
   for (auto [lane, row] : enumerate(rows))

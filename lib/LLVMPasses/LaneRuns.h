@@ -9,7 +9,7 @@
 //   lane 2: a2 b2 c2 d2            c0 c1 c2 c3
 //   lane 3: a3 b3 c3 d3            d0 d1 d2 d3
 //
-// A run of stores in an inner loop goes the other way. Where the lanes read
+// A run of stores in an inner loop goes the other way. Where the lanes access
 // consecutive pairs of 4-byte elements, 16 bytes serve two lanes.
 //
 //===----------------------------------------------------------------------===//
@@ -28,8 +28,10 @@ namespace forsyde {
 
 struct Run {
   bool stores() const { return llvm::isa<llvm::StoreInst>(accesses.front()); }
-  /// Whether its lanes load consecutive pairs of 4-byte elements.
+  /// Whether its lanes access consecutive pairs of 4-byte elements.
   bool isPair() const;
+  /// Whether it also works where some lanes are masked off.
+  bool takesMask() const { return stores() && isPair(); }
 
   /// Loads or stores of one block, in the order of their addresses.
   llvm::SmallVector<llvm::Instruction *, 4> accesses;
@@ -51,7 +53,7 @@ llvm::SmallVector<llvm::Value *> loadRun(llvm::IRBuilderBase &b, const Run &run,
 /// Stores a vector for each store of `run`.
 void storeRun(llvm::IRBuilderBase &b, const Run &run,
               llvm::ArrayRef<llvm::Value *> rows,
-              llvm::SmallVector<llvm::Value *> vectors);
+              llvm::SmallVector<llvm::Value *> vectors, llvm::Value *mask);
 
 } // namespace forsyde
 

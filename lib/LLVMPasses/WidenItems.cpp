@@ -12,7 +12,7 @@ using namespace llvm;
 using namespace forsyde;
 
 /// LLVM's vectoriser transposes records of up to this many elements itself.
-constexpr uint64_t kMaxInterleaved = 8;
+constexpr uint64_t kMaxInterleaved = 7;
 
 static SmallVector<Loop *> findItemLoops(const LoopInfo &loops) {
   return filter_to_vector(loops.getLoopsInPreorder(), [](Loop *loop) {

@@ -90,7 +90,7 @@ private:
   Value *emitVector(Instruction &op, Value *mask);
   Value *emitDivision(Instruction &op, Value *mask);
   Value *emitAccess(Instruction &op, Value *mask);
-  void emitRun(const Run &run, Instruction &own);
+  void emitRun(const Run &run, Instruction &own, Value *mask);
   Value *getLocalAddress(Value *address, bool isVector);
 
   const LaneAnalysis &lanes;
@@ -228,7 +228,7 @@ Value *Widener::emitAccess(Instruction &op, Value *mask) {
 }
 
 /// Emits all accesses of `run`, at the place of `own`.
-void Widener::emitRun(const Run &run, Instruction &own) {
+void Widener::emitRun(const Run &run, Instruction &own, Value *mask) {
   // A lane costs an access and a shuffle. LLVM's tables put it far higher.
   vectorCost += 2 * frequency * width;
   SaveAndRestore free(frequency, 0.0);
@@ -245,9 +245,11 @@ void Widener::emitRun(const Run &run, Instruction &own) {
         b.CreatePtrAdd(first, b.CreateMul(stride, b.getInt64(lane))));
   if (run.stores())
     return storeRun(b, run, rows,
-                    map_to_vector(run.accesses, [&](Instruction *store) {
-                      return getVector(store->getOperand(0));
-                    }));
+                    map_to_vector(run.accesses,
+                                  [&](Instruction *store) {
+                                    return getVector(store->getOperand(0));
+                                  }),
+                    mask);
   for (auto [load, vector] : zip_equal(run.accesses, loadRun(b, run, rows)))
     values[load] = vector;
 }
@@ -419,14 +421,14 @@ void Widener::emitBlock(BasicBlock *block) {
   SmallDenseMap<Instruction *, const Run *> runOf;
   for (Instruction &op : ops)
     if (auto run = costs.runs.find(&op);
-        run != costs.runs.end() && isFull(mask) &&
+        run != costs.runs.end() && (isFull(mask) || run->second.takesMask()) &&
         width % run->second.accesses.size() == 0)
       for (Instruction *access : run->second.accesses)
         runOf[access] = &run->second;
   for (Instruction &op : ops) {
     if (const Run *run = runOf.lookup(&op)) {
       if (costs.runs.contains(&op))
-        emitRun(*run, op);
+        emitRun(*run, op, mask);
       continue;
     }
     Value *value = lanes.getStride(&op) ? emitScalar(op) : emitVector(op, mask);

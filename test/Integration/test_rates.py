@@ -47,6 +47,68 @@ def test_histories_are_tiled(build_graph, factor, taps, firings):
     library.run_in_every_way(1, 2, periods - 3)
 
 
+@pytest.mark.parametrize(
+    ("element", "dtype", "factor"),
+    [("float", "f4", 12), ("float", "f4", 21), ("double", "f8", 3), ("short", "i2", 9)],
+)
+def test_records_are_taken_apart(build_graph, element, dtype, factor):
+    """A CPU's panel has a row for each field and phase."""
+    g = Graph(c_prelude=f"typedef struct {{ {element} a, b, c; }} R;")
+    fir = """float fir(const R x[45]) {
+      float s = 0;
+      for (int k = 0; k < 45; k++) s += (x[44 - k].a - x[44 - k].c) * (k % 7 + 1);
+      return s;
+    }"""
+    x = g.input("x", "R").via(consumes=factor, history=45)
+    g.output("y", g.apply("actorSDF", fir, x))
+    x = make_whole(701, factor, 3).astype(dtype)
+    y = filter_and_keep((x[..., 0] - x[..., 2]).ravel(), factor, 45)
+    library = build_graph(g, {"x": x}, y)
+    library.expect("plan.shared")
+    library.run_in_every_way(1, 700)
+
+
+def add_periods(g, x, firings):
+    body = f"unsigned s = 0; {EACH.format(firings).replace('+=', '= 3 * s +')}"
+    function = f"unsigned add(const unsigned x[{firings}]) {{ {body} return s; }}"
+    g.output("y", g.apply("actorSDF", function, x.via(consumes=firings)))
+
+
+def weigh_periods(x, firings):
+    weights = np.uint32([3**k % 2**32 for k in reversed(range(firings))])
+    return x.reshape(-1, firings) @ weights
+
+
+def test_a_phase_needs_no_order(build_graph):
+    g = Graph()
+    step = g.node("Parameter", initial_value=123456789, outs=[{"type": "unsigned"}])
+    count = "unsigned count(unsigned phase, unsigned step) { return phase + step; }"
+    phase = g.apply("scanldSY", count, step, initial_value=5)
+    mix = "unsigned mix(unsigned x, unsigned phase) { return x ^ phase; }"
+    add_periods(g, g.map(mix, g.input("x"), phase), 40)
+    x = make_noise((300, 40), np.uint32)
+    phases = 5 + 123456789 * np.arange(x.size, dtype=np.uint32)
+    library = build_graph(g, {"x": x}, weigh_periods(x.ravel() ^ phases, 40))
+    kernels = "".join(library.get_kernels())
+    assert "_trip" in kernels and "plan.carry" not in kernels
+    library.run_in_every_way(1, 2, 297)
+
+
+@pytest.mark.parametrize("count", [3, 5])
+def test_short_and_long_states_of_a_cycle(build_graph, count):
+    """Only a short state moves along after each firing."""
+    g = Graph()
+    late = g.node("delaySDF", g.later("mix"), count=count, initial_value=7)
+    mix = "unsigned mix(unsigned x, unsigned late) { return x + 3 * late; }"
+    add_periods(g, g.map(mix, g.input("x"), late, name="mix"), 12)
+    x = make_noise((30, 12), np.uint32)
+    z = [7] * count
+    for sample in x.ravel().tolist():
+        z.append((sample + 3 * z[-count]) % 2**32)
+    y = weigh_periods(np.uint32(z[count:]), 12)
+    build_graph(g, {"x": x}, y).run_in_every_way(1, 29)
+
+
 def make_decimator():
     g = Graph()
     g.output("y", decimate(g, g.input("x", "float"), 4, 6))

@@ -24,6 +24,8 @@ using namespace forsyde::plan;
 
 /// Shorter rows are not worth a loop of their own.
 constexpr int64_t kMinRowLength = 16;
+/// In rows up to this length, what the widest vectors leave over counts.
+constexpr int64_t kMaxShortRow = 128;
 /// The lanes that go through the ticks together: enough to stream from memory,
 /// and few enough for their state to stay in the cache.
 constexpr int64_t kLanesAtOnce = 1024;
@@ -66,6 +68,7 @@ private:
   void emitAxes(Band band, const Bounds &bounds);
   Value countRows(Band &band, size_t axis, Value fits);
   void emitRow(const Band &band, Value begin, Value end);
+  void emitShortRow(const Band &band, Value begin, Value end);
   void emitItems(const Band &band, Block &block, Value begin, Value end);
   Indices getItem(const Band &band, Value column);
 
@@ -111,7 +114,8 @@ void LoopBuilder::emitItems(const Band &band, Block &block, Value begin,
     bool isOrdered =
         kernel.getSchedule() == Schedule::Serial ||
         (kernel.getSchedule() == Schedule::Lanes && band.rowAxis == 0);
-    if (!isOrdered && op.hasTicks() && !(op.isRoot() && kernel.isTiled()))
+    if (!isOrdered && (op.hasTicks() || op.getPatch()) &&
+        !(op.isRoot() && kernel.isTiled()))
       setLoopHints(&*std::prev(getInsertionPoint()),
                    !isMain && areEdgesRare(op),
                    LLVM::AccessGroupAttr::get(context));
@@ -189,6 +193,34 @@ void LoopBuilder::emitRow(const Band &band, Value begin, Value end) {
   setLoopHints(&*std::prev(getInsertionPoint()), /*isRare=*/true, {});
 }
 
+/// Whether a tile has many rows of a few vectors each, which `main` takes
+/// whole.
+static bool hasShortRows(ForallOp op, size_t axis) {
+  constexpr int64_t kMinRows = 16;
+  Extent length = op.getStride(axis - 1);
+  return op.getBox() && !op.getGroup() && op.getLastEdgeAxis() < axis &&
+         length.isConstant() && length <= kMaxShortRow &&
+         op.getBox()->back() >= kMinRows * length;
+}
+
+/// Given constant bounds, LLVM takes such a row in straight code, and its rest
+/// in the widest vectors that fit.
+void LoopBuilder::emitShortRow(const Band &band, Value begin, Value end) {
+  ForallOp op = band.op;
+  int64_t length = op.getStride(band.rowAxis - 1);
+  int64_t whole = length - (length % kMinRowLength);
+  emitIf(
+      both(isInterior(op, band.outer),
+           equal(sub(end, begin), constant(length))),
+      [&] {
+        for (auto [first, last] :
+             {std::pair(int64_t{0}, whole), {whole, length}})
+          if (first < last)
+            emitItems(band, op.getMainBlock(), constant(first), constant(last));
+      },
+      [&] { emitItems(band, op.getGeneral().front(), begin, end); });
+}
+
 //===----------------------------------------------------------------------===//
 // Boxes
 //===----------------------------------------------------------------------===//
@@ -237,7 +269,11 @@ void LoopBuilder::emitAxes(Band band, const Bounds &bounds) {
                                   both(equal(first, start),
                                        atMost(add(start, rows * length), end)))
                       : constant(1);
-    emitRow(band, sub(first, start), min(sub(end, start), constant(length)));
+    Value from = sub(first, start), to = min(sub(end, start), constant(length));
+    if (hasShortRows(op, band.rowAxis))
+      emitShortRow(band, from, to);
+    else
+      emitRow(band, from, to);
     return mul(add(row, taken), length);
   });
 }

@@ -380,7 +380,7 @@ Objection Fuser::checkRead(Stage stage, const Read &read) {
        (draft.schedule == Schedule::Lanes ||
         draft.lanes.getUsual() < stage.getNumLanes().getUsual()));
   // A thread that takes its ticks in order would compute several lanes in each.
-  if (draft.schedule == Schedule::Lanes && draft.isDevice)
+  if (draft.schedule == Schedule::Lanes)
     isCheap &= costs.get(stage).work * double(stage.getNumLanes().getUsual()) <=
                double(options.cheapWork) * double(draft.lanes.getUsual());
   return losesThreads && !isCheap

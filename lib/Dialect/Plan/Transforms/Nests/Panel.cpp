@@ -186,17 +186,25 @@ int64_t Panel::getPhases() const {
 }
 
 /// The row's axis comes last, so that neighbouring items read neighbouring
-/// elements. Rows start aligned for the loads of a patch, and on a GPU each in
-/// another bank of shared memory.
-SmallVector<int64_t> Panel::getStrides(const NestTile &cut,
-                                       int64_t &size) const {
+/// elements. Rows start aligned for the loads of a patch, and each in another
+/// bank of a GPU's shared memory. A CPU's vectors hold the same word of
+/// neighbouring items, so there a record or a complex number is taken apart.
+Panel::Layout Panel::getLayout(const NestTile &cut, int64_t phases) const {
   SmallVector<int64_t> box = getBox(cut);
   size_t row = getRowAxis();
-  if (int64_t phases = getPhases(); phases > 1)
+  if (phases > 1)
     box = {llvm::divideCeilSigned(box.front(), phases), phases};
-  SmallVector<int64_t> strides(box.size(), 1);
-  int64_t bytes = getElementBytes();
-  bool isScalar = cut.patch.back() == 1 && follows(cut.tile.size() - 1);
+  RefType type = OperandOp(operands.front()).getTarget().getType();
+  Layout layout{type.getElementType(), 1, phases,
+                SmallVector<int64_t>(box.size(), 1)};
+  int64_t bytes = getElementBytes(), &size = layout.size;
+  bool followsRow = follows(cut.tile.size() - 1);
+  if (int64_t word = type.getAlignment();
+      cut.threads == 0 && followsRow && word < bytes && word <= 8) {
+    layout.word = IntegerType::get(type.getContext(), 8 * word);
+    layout.planes = std::exchange(bytes, word) / word;
+  }
+  bool isScalar = cut.patch.back() == 1 && followsRow;
   int64_t unit = cut.threads == 0 ? forsydeCpu.lineBytes
                  : isScalar       ? int64_t(sizeof(float))
                                   : forsydeGpu.vectorBytes;
@@ -206,24 +214,42 @@ SmallVector<int64_t> Panel::getStrides(const NestTile &cut,
     if (axis == row || box[axis] == 1)
       continue;
     if (size == box[row])
-      size = (llvm::divideCeilSigned(size, count) | (cut.threads != 0)) * count;
-    strides[axis] = size;
+      size = (llvm::divideCeilSigned(size, count) |
+              (cut.threads != 0 || phases > 1)) *
+             count;
+    layout.strides[axis] = size;
     size = multiplyCounts(size, box[axis]);
   }
   // LLVM may round the last load up to a whole vector.
-  size = int64_t(
-      llvm::alignTo(size, std::lcm(forsydeGpu.vectorBytes, bytes) / bytes));
-  return strides;
+  size = int64_t(llvm::alignTo(
+      size, layout.planes > 1
+                ? count
+                : std::lcm(forsydeGpu.vectorBytes, bytes) / bytes));
+  return layout;
+}
+
+/// The items read the last of these. A CPU could not fill phases in vectors, so
+/// it first gathers the elements in their order, and then deals them out.
+SmallVector<Panel::Layout, 2> Panel::getLayouts(const NestTile &cut) const {
+  Layout last = getLayout(cut, getPhases());
+  if (cut.threads != 0 || last.phases == 1)
+    return {last};
+  Layout first = getLayout(cut, 1);
+  // Dealing out reads whole columns.
+  first.size =
+      int64_t(llvm::alignTo(first.size + last.phases, forsydeCpu.lineBytes));
+  return {first, last};
 }
 
 int64_t Panel::getBytes(const NestTile &cut) const {
-  int64_t size = 0;
-  getStrides(cut, size);
-  // Each panel is a variable of its own, with padding up to the next.
+  // Each is a variable of its own, with padding up to the next.
+  int64_t bytes = 0;
   RefType type = OperandOp(operands.front()).getTarget().getType();
-  return int64_t(
-      llvm::alignTo(multiplyCounts(size, type.getBytes()),
-                    std::max(forsydeGpu.vectorBytes, type.getAlignment())));
+  for (const Layout &layout : getLayouts(cut))
+    bytes += int64_t(
+        llvm::alignTo(multiplyCounts(layout.size, type.getBytes()),
+                      std::max(forsydeGpu.vectorBytes, type.getAlignment())));
+  return bytes;
 }
 
 //===----------------------------------------------------------------------===//
@@ -254,13 +280,140 @@ static void buildElement(IndexBuilder &b, OperandOp operand,
 void plan::dissolve(OperandOp operand) {
   IndexBuilder b(operand.getLoc(), operand);
   Indices indices = getIndices(operand);
-  if (operand.isStream()) {
-    auto [ticks, within] = b.divide(indices[1], operand.getShape()[1]);
-    indices[0] = indices[0] + ticks;
-    indices[1] = within;
-  }
+  if (operand.isStream())
+    b.carryToTicks(indices, operand.getShape()[1]);
   buildElement(b, operand, indices, operand.getTarget());
   operand.erase();
+}
+
+/// The memory of a layout, for the tile whose panel starts at `lower`.
+class Panel::Memory : public Layout {
+public:
+  Memory(IndexBuilder &b, const Layout &layout, ArrayRef<Index> lower)
+      : Layout(layout), b(b), lower(lower) {
+    auto kernel = b.getBlock()->getParent()->getParentOfType<KernelOp>();
+    auto top = OpBuilder::atBlockBegin(kernel.getBody());
+    words =
+        SharedOp::create(top, b.getLoc(), RefType::get(planes * size, word));
+  }
+
+  void load(const Indices &place, Value element) const;
+  /// Has `build` fill a reference with the element at `place`.
+  void store(const Indices &place, RefType type,
+             function_ref<void(Value)> build) const;
+  /// Fills the phases with the first `count` elements of a plain layout.
+  void dealOut(const Memory &plain, const Index &count) const;
+
+private:
+  Index getOffset(Indices place) const;
+  ViewOp getWord(const Index &plane, const Index &offset, bool isFilled) const {
+    ViewOp view = b.view(words, plane * size + offset, {}, 1);
+    view.setFilled(isFilled);
+    return view;
+  }
+  Value asWords(Value element) const {
+    return CastOp::create(b, RefType::get(planes, word), element);
+  }
+
+  IndexBuilder &b;
+  Indices lower;
+  Value words;
+};
+
+Index Panel::Memory::getOffset(Indices place) const {
+  for (auto [index, first] : llvm::zip_equal(place, lower))
+    index = index - first;
+  if (phases > 1) {
+    auto [column, phase] = b.divide(place.front(), phases);
+    place = {column, phase};
+  }
+  Index offset;
+  for (auto [index, stride] : llvm::zip_equal(place, strides))
+    offset = offset + index * stride;
+  return offset;
+}
+
+void Panel::Memory::load(const Indices &place, Value element) const {
+  Index offset = getOffset(place);
+  if (planes > 1)
+    element = asWords(element);
+  for (int64_t plane = 0; plane < planes; ++plane)
+    b.copy(getWord(plane, offset, /*isFilled=*/false),
+           b.slice(element, plane, 1));
+}
+
+void Panel::Memory::store(const Indices &place, RefType type,
+                          function_ref<void(Value)> build) const {
+  Index offset = getOffset(place);
+  if (planes == 1)
+    return build(getWord(0, offset, /*isFilled=*/true));
+  Value element = LocalOp::create(b, type);
+  build(element);
+  element = asWords(element);
+  for (int64_t plane = 0; plane < planes; ++plane)
+    b.copy(b.slice(element, plane, 1),
+           getWord(plane, offset, /*isFilled=*/true));
+}
+
+/// An item moves neighbouring words, so that a vector's items can transpose
+/// theirs in registers. Where `phases` does not divide, the last ones overlap.
+void Panel::Memory::dealOut(const Memory &plain, const Index &count) const {
+  constexpr int64_t kMaxWords = 16, kRunWords = 4;
+  int64_t step = phases <= 2 * kRunWords ||
+                         (phases <= kMaxWords && phases % kRunWords == 0)
+                     ? phases
+                     : kRunWords;
+  SmallVector<int64_t> box = {planes, llvm::divideCeilSigned(phases, step),
+                              strides.back()};
+  auto forall = ForallOp::create(b, toShape(box));
+  forall.setBox(ArrayRef(box));
+  forall.setPatch(SmallVector<int64_t>(box.size(), 1));
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPoint(forall);
+  setIndices(forall, {0, 0, 0, box[0], box[1],
+                      b.divide(count + (phases - 1), phases).quotient});
+  b.fill(forall.getMainBlock(), [&] {
+    Indices own = getCoordinates(*b.getBlock());
+    Index first = b.min(own[1] * step, phases - step);
+    for (int64_t next = 0; next < step; ++next)
+      b.copy(plain.getWord(own[0], own[2] * phases + first + next,
+                           /*isFilled=*/false),
+             getWord(own[0], own[2] + (first + next) * strides.back(),
+                     /*isFilled=*/true));
+  });
+}
+
+/// Adds a loop that takes the ticks of the block, or else the `depth` ticks
+/// before it.
+void Panel::addFill(IndexBuilder &b, const NestTile &cut, const Memory &memory,
+                    ArrayRef<Index> within, int64_t depth) {
+  OperandOp model = operands.front();
+  SmallVector<int64_t> extents = shape, box = getBox(cut);
+  Indices shift(shape.size()), bounds(within);
+  if (depth != 0)
+    shift.front() = extents.front() = depth;
+  for (size_t side : {size_t{0}, axes.size()})
+    bounds[side] = bounds[side] + flatten(shift).front();
+  auto forall = ForallOp::create(b, toShape(extents));
+  forall.setBox(ArrayRef(box));
+  forall.setPatch(SmallVector<int64_t>(box.size(), 1));
+  setIndices(forall, bounds);
+  b.fill(forall.getMainBlock(), [&] {
+    Indices own = getCoordinates(*b.getBlock());
+    own.front() = own.front() - depth;
+    Indices all(model.getShape().size());
+    for (auto [axis, coordinate] : llvm::zip_equal(order, own))
+      all[axis] = coordinate;
+    memory.store(flatten(own), model.getTarget().getType(),
+                 [&](Value target) { buildElement(b, model, all, target); });
+  });
+  // A thread should have many loads in flight.
+  constexpr int64_t kMaxLoads = 64;
+  if (cut.threads != 0 && depth == 0 && model.getOps<CallOp>().empty() &&
+      llvm::product_of(box) <= kMaxLoads * cut.threads) {
+    forall.setUnroll(true);
+    forall.getOrCreateMain();
+  }
 }
 
 void Panel::gather(IndexBuilder &b, const NestTile &cut, ArrayRef<Index> begin,
@@ -276,73 +429,28 @@ void Panel::gather(IndexBuilder &b, const NestTile &cut, ArrayRef<Index> begin,
       upper.back() = upper.back() + (after - 1) * factor;
     }
   }
-  int64_t size = 0;
-  SmallVector<int64_t> strides = getStrides(cut, size), box = getBox(cut);
-  OperandOp model = operands.front();
-  auto top =
-      OpBuilder::atBlockBegin(model->getParentOfType<KernelOp>().getBody());
-  Value memory = SharedOp::create(
-      top, b.getLoc(),
-      RefType::get(size, model.getTarget().getType().getElementType()));
-  int64_t phases = getPhases();
-  auto getElement = [&](Indices place) {
-    for (auto [index, first] : llvm::zip_equal(place, lower))
-      index = index - first;
-    if (phases > 1) {
-      auto [column, phase] = b.divide(place.front(), phases);
-      place = {column, phase};
-    }
-    Index offset;
-    for (auto [index, stride] : llvm::zip_equal(place, strides))
-      offset = offset + index * stride;
-    return b.view(memory, offset, {}, 1);
-  };
+  SmallVector<Memory, 2> memories;
+  for (const Layout &layout : getLayouts(cut))
+    memories.emplace_back(b, layout, lower);
 
-  // A loop takes the ticks of the block, or else the `depth` ticks before it.
-  auto addLoop = [&](int64_t depth) {
-    SmallVector<int64_t> extents = shape;
-    Indices shift(shape.size());
-    if (depth != 0)
-      shift.front() = extents.front() = depth;
-    Indices bounds(llvm::to_vector(llvm::concat<Index>(lower, upper)));
-    for (size_t side : {size_t{0}, axes.size()})
-      bounds[side] = bounds[side] + flatten(shift).front();
-    auto forall = ForallOp::create(b, toShape(extents));
-    forall.setBox(ArrayRef(box));
-    forall.setPatch(SmallVector<int64_t>(box.size(), 1));
-    setIndices(forall, bounds);
-    b.fill(forall.getMainBlock(), [&] {
-      Indices own = getCoordinates(*b.getBlock());
-      own.front() = own.front() - depth;
-      Indices all(model.getShape().size());
-      for (auto [axis, coordinate] : llvm::zip_equal(order, own))
-        all[axis] = coordinate;
-      ViewOp target = getElement(flatten(own));
-      target.setFilled(true);
-      buildElement(b, model, all, target);
-    });
-    // A thread should have many loads in flight.
-    constexpr int64_t kMaxLoads = 64;
-    if (cut.threads != 0 && depth == 0 && model.getOps<CallOp>().empty() &&
-        llvm::product_of(box) <= kMaxLoads * cut.threads) {
-      forall.setUnroll(true);
-      forall.getOrCreateMain();
-    }
-  };
-  addLoop(0);
+  Indices bounds(llvm::to_vector(llvm::concat<Index>(lower, upper)));
+  addFill(b, cut, memories.front(), bounds, /*depth=*/0);
   int64_t depth = 0;
   for (OperandOp operand : operands)
     depth = std::max(depth, operand.getDepth());
   if (order.front() == 0 && depth > 0) {
     auto branch = scf::IfOp::create(b, b.isLess(lower.front(), 0));
     branch->setAttr(kLockstepAttrName, b.getUnitAttr());
-    b.fill(*branch.thenBlock(), [&] { addLoop(depth); });
+    b.fill(*branch.thenBlock(),
+           [&] { addFill(b, cut, memories.front(), bounds, depth); });
   }
+  if (memories.size() > 1)
+    memories.back().dealOut(memories.front(), upper.front() - lower.front());
 
   OpBuilder::InsertionGuard guard(b);
   for (OperandOp operand : operands) {
     b.setInsertionPoint(operand);
-    b.copy(getElement(getPlace(operand)), operand.getTarget());
+    memories.back().load(getPlace(operand), operand.getTarget());
     operand.erase();
   }
 }

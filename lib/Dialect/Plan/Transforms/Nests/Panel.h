@@ -86,8 +86,22 @@ private:
   Interval getReach(const Axis &axis, const NestTile &cut) const;
   size_t getRowAxis() const;
   int64_t getPhases() const;
-  llvm::SmallVector<int64_t> getStrides(const NestTile &cut,
-                                        int64_t &size) const;
+
+  /// Where the elements lie. Each word of an element may have its own *plane*.
+  struct Layout {
+    /// In the place of an element, each plane has one `word`.
+    mlir::Type word;
+    int64_t planes = 1, phases = 1;
+    /// In words: those between neighbours on each axis, and those of a plane.
+    /// With phases, the axes are the column and the phase.
+    llvm::SmallVector<int64_t> strides;
+    int64_t size = 0;
+  };
+  class Memory;
+  Layout getLayout(const NestTile &cut, int64_t phases) const;
+  llvm::SmallVector<Layout, 2> getLayouts(const NestTile &cut) const;
+  void addFill(IndexBuilder &b, const NestTile &cut, const Memory &memory,
+               llvm::ArrayRef<Index> bounds, int64_t depth);
 
   /// The operands' axes that matter, the one with the longest stride in memory
   /// first, and their extents. The panel's last axis runs through all the last.
