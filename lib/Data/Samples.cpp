@@ -72,15 +72,14 @@ constexpr double kFullScale = double(uint64_t{1} << ((8 * sizeof(T)) - 1));
 template <typename T>
 constexpr double kZero = std::is_unsigned_v<T> ? kFullScale<T> : 0;
 
-template <typename T, typename Real>
-static void decode(const char *from, char *to, int64_t count) {
+template <typename T>
+static void decode(const char *from, double *to, int64_t count) {
   for (int64_t i = 0; i < count; ++i) {
     T value;
     std::memcpy(&value, from + (i * sizeof(T)), sizeof(T));
-    auto number = Real(value);
+    to[i] = double(value);
     if constexpr (std::is_integral_v<T>)
-      number = (number - Real(kZero<T>)) * Real(1 / kFullScale<T>);
-    std::memcpy(to + (i * sizeof(Real)), &number, sizeof(Real));
+      to[i] = (to[i] - kZero<T>) / kFullScale<T>;
   }
 }
 
@@ -121,21 +120,12 @@ static void convertNumbers(const char *from, const Element &fromType, char *to,
     std::copy_n(from, count * toType.bytes, to);
     return;
   }
-  // A float holds these exactly, so a radio's samples need only one pass.
-  if (fromType.bytes <= 2 && toType.kind == Element::Float &&
-      toType.bytes == sizeof(float)) {
-    dispatch(fromType, [&](auto value) {
-      decode<decltype(value), float>(from, to, count);
-    });
-    return;
-  }
   std::array<double, 1024> numbers{};
   for (int64_t done = 0; done < count; done += numbers.size()) {
     int64_t size = std::min<int64_t>(count - done, numbers.size());
     dispatch(fromType, [&](auto value) {
-      decode<decltype(value), double>(from + (done * sizeof(value)),
-                                      reinterpret_cast<char *>(numbers.data()),
-                                      size);
+      decode<decltype(value)>(from + (done * sizeof(value)), numbers.data(),
+                              size);
     });
     dispatch(toType, [&](auto value) {
       encode<decltype(value)>(numbers.data(), to + (done * sizeof(value)),
@@ -265,21 +255,31 @@ int64_t SampleReader::getNumReady() const {
              : kUnknownLength;
 }
 
+std::optional<Element> SampleReader::leaveUnscaled() {
+  if (type.number.bytes > 2 ||
+      !portNumber.isSameScalar({Element::Float, sizeof(float), {}}))
+    return std::nullopt;
+  return portNumber = type.number;
+}
+
 Expected<int64_t> SampleReader::readUpTo(char *tokens, int64_t ticks) {
   int64_t size = type.number.bytes, wanted = ticks * tokenNumbers;
   int64_t batch = getBatch(type);
   for (int64_t done = 0; done < wanted; done += batch) {
-    scratch.resize(std::min(wanted - done, batch) * size);
-    Expected<int64_t> bytes =
-        readBytes(scratch.data(), int64_t(scratch.size()));
+    int64_t count = std::min(wanted - done, batch) * size;
+    char *to = tokens + (done * portNumber.bytes), *from = to;
+    if (!type.number.isSameScalar(portNumber)) {
+      scratch.resize(count);
+      from = scratch.data();
+    }
+    Expected<int64_t> bytes = readBytes(from, count);
     if (!bytes)
       return bytes;
     if (type.isBigEndian)
-      swapBytes(scratch, size);
-    convertNumbers(scratch.data(), type.number,
-                   tokens + (done * portNumber.bytes), portNumber,
-                   *bytes / size);
-    if (*bytes == int64_t(scratch.size()))
+      swapBytes({from, size_t(count)}, size);
+    if (from != to)
+      convertNumbers(from, type.number, to, portNumber, *bytes / size);
+    if (*bytes == count)
       continue;
     int64_t all = (done * size) + *bytes, rest = all % (tokenNumbers * size);
     if (rest != 0 && flaw.empty())

@@ -18,6 +18,7 @@ forsyde_add_library(ForSyDeDriver
   Model.cpp
   Mpi.cpp
   Run.cpp
+  Scaling.cpp
   Streams.cpp
   Tracer.cpp
   LINK

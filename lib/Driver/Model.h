@@ -51,6 +51,11 @@ public:
     return *sources.at(input);
   }
 
+  /// Has the model itself scale the samples of those readers that are narrower
+  /// than its inputs. That changes the inputs' elements.
+  llvm::Error
+  scaleSamples(llvm::ArrayRef<std::unique_ptr<data::Reader>> readers);
+
   /// Loads the model again, with its C as written rather than simplified.
   llvm::Error reloadPlain();
 

@@ -144,6 +144,8 @@ Error Streams::openReaders() {
   Expected<InputFiles> given = openInputs(model, options);
   if (!given)
     return given.takeError();
+  if (Error error = model.scaleSamples(given->readers))
+    return error;
   intake = std::make_shared<Intake>(inputs, std::move(given->readers));
   if (options.mpi && (intake->isLive() || given->ticks == kEndless))
     return refuse("--mpi needs files that state their length, and no pipes");
@@ -259,7 +261,7 @@ Error Streams::finishWriters() {
 //===----------------------------------------------------------------------===//
 
 int64_t Streams::getBlockTicks() const {
-  constexpr int64_t kBlockBytes = 8 << 20;
+  constexpr int64_t kBlockBytes = 4 << 20;
   int64_t tickBytes = 1;
   for (const NamedPort &port : llvm::concat<const NamedPort>(inputs, outputs))
     tickBytes += port.getTickBytes();

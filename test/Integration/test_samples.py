@@ -124,6 +124,23 @@ def test_iq(forsyde, name, dtype, zero, scale):
     assert back.read_bytes() == x.tobytes()
 
 
+def test_the_model_scales_narrow_samples(forsyde):
+    g = Graph()
+    a, b = g.input("a", COMPLEX, "5 2"), g.input("b", "float", 1)
+    add = f"{COMPLEX} add({COMPLEX} a, float b) {{ return a + b; }}"
+    g.output("y", g.lanes("5 2", add, a, b))
+    a, b = make_noise((900, 5, 2, 2), np.uint8), make_noise(900, np.int16)
+    forsyde.write("a.cu8", a.tobytes())
+    forsyde.write("b", b.byteswap().tobytes())
+    files = "-i", "a=a.cu8", "-i", "b=b", "--format=b=ri16_be", "-o", "y=y.npy"
+    model = forsyde.write("m.graphml", g)
+    report = forsyde("run", model, "--target=cpu", "--profile", *files).stderr
+    y = (a / 128 - 1) @ [1, 1j] + (b / 32768)[:, None, None]
+    assert_array_equal(np.load(forsyde.folder / "y.npy"), y)
+    # A tick reads the 22 bytes of its files, and writes 80.
+    assert f" {900 * (22 + 80) / 1e6:.3f} " in report
+
+
 def test_raw_tokens(forsyde):
     x = make_noise((5, 3), np.int64)
     source = forsyde.write("x.bin", x.tobytes() + b"12")

@@ -85,6 +85,9 @@ public:
   virtual llvm::Error skip(int64_t ticks) = 0;
   /// Lets later reads leave out whatever lies outside the band.
   virtual void narrow(const Band &) {}
+  /// If it makes floats of integers that they hold exactly, has later reads
+  /// give those integers instead, and returns their type.
+  virtual std::optional<Element> leaveUnscaled() { return std::nullopt; }
 };
 
 class Writer {
