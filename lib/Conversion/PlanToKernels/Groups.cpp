@@ -264,8 +264,10 @@ void ThreadBuilder::emitBands(ForallOp op, Bands &bands, Value number) {
     });
     neighbours.reset();
   };
-  // What the edges know of dynamic sizes would hold registers during the group.
-  if (numLanes.isConstant())
+  // What the edges need would hold registers that a group of several rows
+  // lacks. A single row is so short that the test for edges would hold up its
+  // loads.
+  if (rows == 1)
     emitGroup();
 
   if (Extent beside = length - (groups * width); beside != 0)
@@ -307,6 +309,6 @@ void ThreadBuilder::emitBands(ForallOp op, Bands &bands, Value number) {
                                            bands.size)));
              });
   });
-  if (!numLanes.isConstant())
+  if (rows > 1)
     emitGroup();
 }

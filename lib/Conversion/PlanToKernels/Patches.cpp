@@ -117,6 +117,27 @@ Value ThreadBuilder::holds(const Bounds &bounds, size_t axis, Value at) {
   return both(atMost(bounds.begin[axis], at), less(at, bounds.end[axis]));
 }
 
+/// What `find` gives, or all of the box without calling it if `isWhole`.
+ThreadBuilder::Bounds ThreadBuilder::unlessWhole(Value isWhole,
+                                                 ArrayRef<int64_t> box,
+                                                 function_ref<Bounds()> find) {
+  auto test = scf::IfOp::create(
+      *this, isWhole,
+      [&](OpBuilder &, Location) {
+        SmallVector<Value> all(box.size(), constant(0));
+        for (int64_t extent : box)
+          all.push_back(constant(extent));
+        scf::YieldOp::create(*this, all);
+      },
+      [&](OpBuilder &, Location) {
+        Bounds part = find();
+        part.begin.append(part.end);
+        scf::YieldOp::create(*this, part.begin);
+      });
+  return {test.getResults().take_front(box.size()),
+          test.getResults().drop_front(box.size())};
+}
+
 /// Whether, on one axis, the box lies in the loop's interior in every tile.
 static bool isAlwaysWhole(ForallOp op, size_t axis) {
   Indices bounds = getIndices(op);
@@ -167,15 +188,13 @@ void ThreadBuilder::emitInTile(ForallOp op) {
   };
   Value aligned = isAligned(op, getItem(Indices(box.size())));
 
-  // The places of the box that have an item, and those that `main` may take.
-  // LLVM moves all but `isWhole` to the edges, since only they use it.
-  Bounds bounds = getBounds(op), outer, inner;
+  // The items of each axis that `main` may take.
+  Bounds bounds = getBounds(op), interior = bounds;
   Value isWhole = aligned;
   for (auto [axis, extent] : llvm::enumerate(box)) {
     Extent step = axis == row ? op.getStride(row) : Extent(1);
-    int64_t patch = op.getGroup(axis);
-    Value first = evaluate(corner[axis]), size = constant(extent);
-    Value low = bounds.begin[axis], high = bounds.end[axis];
+    Value first = evaluate(corner[axis]);
+    Value &low = interior.begin[axis], &high = interior.end[axis];
     if (int64_t before = op.getBefore(axis))
       low = max(low, constant(before * step));
     if (int64_t after = op.getAfter(axis))
@@ -183,18 +202,30 @@ void ThreadBuilder::emitInTile(ForallOp op) {
     if (!isAlwaysWhole(op, axis))
       isWhole = both(
           isWhole, both(atMost(low, first), atMost(add(first, extent), high)));
-    auto getPlace = [&](Value at) {
-      return min(max(sub(at, first), constant(0)), size);
-    };
-    outer.begin.push_back(getPlace(bounds.begin[axis]));
-    outer.end.push_back(max(getPlace(bounds.end[axis]), outer.begin[axis]));
-    low = min(mul(div(add(getPlace(low), patch - 1), patch), patch),
-              outer.end[axis]);
-    high = getPlace(high);
-    high = select(equal(high, size), size, mul(div(high, patch), patch));
-    inner.begin.push_back(low);
-    inner.end.push_back(select(aligned, max(high, low), low));
   }
+  // The places of the box that have an item, and those in whole patches of the
+  // interior. They take long to work out, so each branch that needs them does.
+  auto findPlaces = [&] {
+    Bounds outer, inner;
+    for (auto [axis, extent] : llvm::enumerate(box)) {
+      int64_t patch = op.getGroup(axis);
+      Value first = evaluate(corner[axis]), size = constant(extent);
+      auto getPlace = [&](Value at) {
+        return min(max(sub(at, first), constant(0)), size);
+      };
+      outer.begin.push_back(getPlace(bounds.begin[axis]));
+      outer.end.push_back(max(getPlace(bounds.end[axis]), outer.begin[axis]));
+      Value low =
+          min(mul(div(add(getPlace(interior.begin[axis]), patch - 1), patch),
+                  patch),
+              outer.end[axis]);
+      Value high = getPlace(interior.end[axis]);
+      high = select(equal(high, size), size, mul(div(high, patch), patch));
+      inner.begin.push_back(low);
+      inner.end.push_back(select(aligned, max(high, low), low));
+    }
+    return std::pair(outer, inner);
+  };
   auto isIn = [&](const Bounds &part, ArrayRef<Index> place) {
     Value all = constant(getI1Type(), 1);
     for (auto [axis, at] : llvm::enumerate(place))
@@ -207,6 +238,7 @@ void ThreadBuilder::emitInTile(ForallOp op) {
     emitItem(op.getMainBlock(), getItem(place));
   };
   auto emitEdge = [&] {
+    auto [outer, inner] = findPlaces();
     emitFrame(box, outer, inner, [&](ArrayRef<Index> place) {
       emitItem(op.getGeneral().front(), getItem(place));
     });
@@ -216,8 +248,16 @@ void ThreadBuilder::emitInTile(ForallOp op) {
       op == *op->getBlock()->getOps<ForallOp>().begin() &&
       op->getParentOfType<ForallOp>() != kernel.getRoot())
     gpu::BarrierOp::create(*this);
+  auto emitBarrier = [&] {
+    // After a tile's last loop, no thread has anything left to wait for.
+    if (!precedesOtherPanel(op) &&
+        (op->getNextNode() || op->getParentOp() != kernel.getRoot() ||
+         kernel.getSchedule() != Schedule::Parallel))
+      gpu::BarrierOp::create(*this);
+  };
   bool hasCarries = !op.getGeneral().getOps<CarryOp>().empty();
   if (holdsForall(op)) {
+    Bounds inner = findPlaces().second;
     SmallVector<int64_t> grid;
     for (auto [axis, extent] : llvm::enumerate(box))
       grid.push_back(llvm::divideCeilSigned(extent, op.getGroup(axis)));
@@ -235,23 +275,36 @@ void ThreadBuilder::emitInTile(ForallOp op) {
   } else if (!op.hasMain() || op.getLastEdgeAxis() > (hasCarries ? 0 : row)) {
     // Edges that cross the last axis of the box need a test for each item. So
     // does a lane with a carry, which has to stay with its thread.
+    Bounds outer = findPlaces().first;
     emitPatches(op, {}, op.getUnroll(), [&](ArrayRef<Index> place) {
       emitIf(op.getBox() ? isIn(outer, place) : constant(getI1Type(), 1),
              [&] { emitSingle(op, getItem(place), aligned); });
     });
   } else if (op.getUnroll() && llvm::product_of(box) >
                                    kernel.getWorkgroup() * op.getGroupSize()) {
-    // Tests between a thread's patches would keep their loads apart.
-    emitIf(
-        isWhole, [&] { emitPatches(op, patch, /*unroll=*/true, emitMain); },
+    // Tests between a thread's patches would keep their loads apart. Even the
+    // test of its last one would, unless that branch has a barrier of its own.
+    return emitIf(
+        isWhole,
         [&] {
+          emitPatches(op, patch, /*unroll=*/true, emitMain);
+          emitBarrier();
+        },
+        [&] {
+          Bounds inner = findPlaces().second;
           emitPatches(op, patch, /*unroll=*/false, [&](ArrayRef<Index> place) {
             emitIf(isIn(inner, place), [&] { emitMain(place); });
           });
           keepLastLoopRolled();
           emitEdge();
+          emitBarrier();
         });
   } else {
+    // With dynamic sizes, even once for a tile is too often.
+    Bounds inner =
+        isConstant(op.getShape())
+            ? findPlaces().second
+            : unlessWhole(isWhole, box, [&] { return findPlaces().second; });
     emitPatches(op, patch, op.getUnroll(), [&](ArrayRef<Index> place) {
       auto test = scf::IfOp::create(
           *this, isWhole,
@@ -265,10 +318,5 @@ void ThreadBuilder::emitInTile(ForallOp op) {
     });
     emitIf(equal(isWhole, constant(getI1Type(), 0)), emitEdge);
   }
-  if (precedesOtherPanel(op))
-    return;
-  // After a tile's last loop, no thread has anything left to wait for.
-  if (op->getNextNode() || op->getParentOp() != kernel.getRoot() ||
-      kernel.getSchedule() != Schedule::Parallel)
-    gpu::BarrierOp::create(*this);
+  emitBarrier();
 }

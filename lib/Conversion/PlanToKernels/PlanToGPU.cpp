@@ -53,6 +53,15 @@ static bool needsCompany(KernelOp kernel, const CostModel &costs) {
   return kernel.walk(check).wasInterrupted();
 }
 
+/// Whether each thread takes several rows of an image. Its loads then have to
+/// be in flight together, for which ptxas would spare no registers. Over
+/// planes, more warps gain more, since they share their rows in the cache.
+static bool takesRows(KernelOp kernel) {
+  auto root = dyn_cast<ForallOp>(kernel.getRoot());
+  return root && root.getGroup() && root.getGroup()->size() == 3 &&
+         root.getGroup(1) > 1;
+}
+
 static void convertKernel(KernelOp kernel, StringRef model,
                           gpu::GPUModuleOp module, const CostModel &costs,
                           bool splitVectors) {
@@ -76,7 +85,7 @@ static void convertKernel(KernelOp kernel, StringRef model,
   if ((chunks && chunks.getTiles() == 1) ||
       kernel.getSchedule() == Schedule::Lanes)
     function->setAttr("nvvm.minctasm", b.getI32IntegerAttr(1));
-  else if (needsCompany(kernel, costs))
+  else if (needsCompany(kernel, costs) || takesRows(kernel))
     function->setAttr("nvvm.minctasm",
                       b.getI32IntegerAttr(int32_t(
                           std::max<int64_t>(kCompanyThreads / threads, 1))));

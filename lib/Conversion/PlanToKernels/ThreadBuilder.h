@@ -50,6 +50,8 @@ private:
                  const Bounds &inner, Body body);
   void keepLastLoopRolled();
   Value holds(const Bounds &bounds, size_t axis, Value at);
+  Bounds unlessWhole(Value isWhole, llvm::ArrayRef<int64_t> box,
+                     llvm::function_ref<Bounds()> find);
 
   // The groups of a parallel root; in Groups.cpp.
   class Bands;

@@ -91,6 +91,7 @@ plan.kernel @window device parallel reads [@x] writes [@y] {
 // The second row of a group starts one float into a vector, so its last float
 // goes to the next thread.
 // CHECK-LABEL: gpu.func @forsyde_1m_kernel_rows(
+// CHECK-SAME: nvvm.minctasm
 // CHECK: "llvm.nvvm.vote.ballot.sync"
 // CHECK: "llvm.nvvm.shfl.sync.up.i32"
 // CHECK-NOT: shfl
