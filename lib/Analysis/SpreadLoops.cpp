@@ -9,7 +9,8 @@
 //       y[j] = g(x, j);                     *y = g(x, j);
 //
 // A counter that the trips pass on gets its closed form. So the phases of an
-// oscillator's period can be computed where they are read, on a CPU too.
+// oscillator's period can be computed where they are read, on a CPU too. What
+// the function sets outside its loop comes from a map with the old lanes.
 //
 //===----------------------------------------------------------------------===//
 
@@ -64,7 +65,7 @@ public:
   llvm::LoadInst *keepOneTrip();
 
   /// Whether the loop fills each output. Any other is only set outside it.
-  llvm::SmallBitVector isShared;
+  llvm::SmallBitVector hasShares;
 
 private:
   bool addCounter(llvm::PHINode &phi);
@@ -158,12 +159,12 @@ int64_t OuterLoop::match(ArrayRef<Type> outputs) {
   for (auto [number, token] : llvm::enumerate(outputs)) {
     llvm::Argument &output = *function.getArg(numInputs + number);
     SmallVector<llvm::Use *> uses = getFinalUses(output);
-    isShared.push_back(llvm::any_of(uses, [&](llvm::Use *use) {
+    hasShares.push_back(llvm::any_of(uses, [&](llvm::Use *use) {
       return !isStoredTo(use) ||
              loop->contains(cast<llvm::Instruction>(use->getUser()));
     }));
     SignalType type = getSignalOfToken(token);
-    if (!isShared.back())
+    if (!hasShares.back())
       for (llvm::Use *use : uses)
         outerStores.insert(use->getUser());
     else if (type.getSize() % trips != 0 ||
@@ -180,7 +181,7 @@ int64_t OuterLoop::match(ArrayRef<Type> outputs) {
   bool readsShares = llvm::any_of(places, [](const auto &place) {
     return !isStoredTo(std::get<llvm::Use *>(place));
   });
-  return isShared.all() || (isShared.any() && !readsShares) ? trips : 0;
+  return hasShares.all() || (hasShares.any() && !readsShares) ? trips : 0;
 }
 
 llvm::LoadInst *OuterLoop::keepOneTrip() {
@@ -251,7 +252,7 @@ struct Trip {
   StringAttr callee;
   int64_t count = 0;
   /// Whether it gives a share of each result. `rest` gives the others.
-  llvm::SmallBitVector isShared;
+  llvm::SmallBitVector hasShares;
   StringAttr rest;
 };
 } // namespace
@@ -373,17 +374,17 @@ Trip SpreadLoops::extractTrip(CallOp call, plan::Symbols &symbols) {
     names.insert(name);
     return name;
   };
-  Trip trip{claim("_trip"), count, loop->isShared, {}};
-  if (!trip.isShared.all()) {
+  Trip trip{claim("_trip"), count, loop->hasShares, {}};
+  if (!trip.hasShares.all()) {
     llvm::ValueToValueMapTy values;
     trip.rest = claim("_rest");
     analysis::removeDeadCode(*keepOutputs(
-        *llvm::CloneFunction(function, values), ~trip.isShared, 0, trip.rest));
+        *llvm::CloneFunction(function, values), ~trip.hasShares, 0, trip.rest));
   }
   llvm::LoadInst *number = loop->keepOneTrip();
   // Its analyses must not outlive the code.
   loop.reset();
-  llvm::Function *one = keepOutputs(*function, trip.isShared, 1, trip.callee);
+  llvm::Function *one = keepOutputs(*function, trip.hasShares, 1, trip.callee);
   number->setOperand(0, one->getArg(call.getNumOperands()));
   analysis::removeDeadCode(*one);
   if (failed(analysis::importFunctions(std::move(code), names, symbols,
@@ -417,9 +418,9 @@ void SpreadLoops::runOnOperation() {
       const Trip &one = trip->second;
       if (!one.callee || map.getNumLanes() > INT32_MAX / one.count)
         continue;
-      addAxis(copyMap(map, one.isShared, one.callee), one.count);
+      addAxis(copyMap(map, one.hasShares, one.callee), one.count);
       if (one.rest)
-        copyMap(map, ~one.isShared, one.rest);
+        copyMap(map, ~one.hasShares, one.rest);
       map.erase();
       ++numSpread;
     }

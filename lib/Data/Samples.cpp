@@ -255,7 +255,7 @@ int64_t SampleReader::getNumReady() const {
              : kUnknownLength;
 }
 
-std::optional<Element> SampleReader::leaveUnscaled() {
+std::optional<Element> SampleReader::stopScaling() {
   if (type.number.bytes > 2 ||
       !portNumber.isSameScalar({Element::Float, sizeof(float), {}}))
     return std::nullopt;

@@ -57,7 +57,7 @@ public:
   Pace getPace() const override;
   int64_t getNumReady() const override;
   llvm::Expected<int64_t> readUpTo(char *tokens, int64_t ticks) override;
-  std::optional<Element> leaveUnscaled() override;
+  std::optional<Element> stopScaling() override;
   llvm::Error skip(int64_t ticks) override;
 
 protected:

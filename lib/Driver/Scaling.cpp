@@ -71,6 +71,7 @@ static void narrowInput(NetworkOp network, BlockArgument input,
                           .insert(buildScaling(b.getLoc(), number, count));
 
   PortAttr port = network.getInputPort(input.getArgNumber());
+  // Samples by channels keep their axes, as their readers are likely to.
   Shape lanes(port.getShape());
   if (lanes.size() != 2 || port.getRate() != 1)
     lanes = {wide.getSize()};
@@ -102,7 +103,7 @@ Model::scaleSamples(ArrayRef<std::unique_ptr<data::Reader>> readers) {
        llvm::zip_equal(readers, inputs, network.getArguments())) {
     std::optional<data::Element> number;
     if (reader && port.element.bytes <= kMaxElementBytes)
-      number = reader->leaveUnscaled();
+      number = reader->stopScaling();
     if (!number)
       continue;
     narrowInput(network, input,

@@ -50,7 +50,8 @@ Runs findRuns(const LaneAnalysis &lanes, llvm::ScalarEvolution &evolution);
 /// Returns a vector for each load of `run`, given the start of each lane's row.
 llvm::SmallVector<llvm::Value *> loadRun(llvm::IRBuilderBase &b, const Run &run,
                                          llvm::ArrayRef<llvm::Value *> rows);
-/// Stores a vector for each store of `run`.
+/// Stores a vector for each store of `run`. All of `mask` must be set, unless
+/// the run takes one.
 void storeRun(llvm::IRBuilderBase &b, const Run &run,
               llvm::ArrayRef<llvm::Value *> rows,
               llvm::SmallVector<llvm::Value *> vectors, llvm::Value *mask);

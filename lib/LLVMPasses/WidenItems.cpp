@@ -11,7 +11,8 @@
 using namespace llvm;
 using namespace forsyde;
 
-/// LLVM's vectoriser transposes records of up to this many elements itself.
+/// LLVM's vectoriser transposes records of up to this many elements itself. It
+/// takes those of eight too, but only four to a vector.
 constexpr uint64_t kMaxInterleaved = 7;
 
 static SmallVector<Loop *> findItemLoops(const LoopInfo &loops) {

@@ -87,7 +87,7 @@ public:
   virtual void narrow(const Band &) {}
   /// If it makes floats of integers that they hold exactly, has later reads
   /// give those integers instead, and returns their type.
-  virtual std::optional<Element> leaveUnscaled() { return std::nullopt; }
+  virtual std::optional<Element> stopScaling() { return std::nullopt; }
 };
 
 class Writer {

@@ -24,8 +24,8 @@ using namespace forsyde::plan;
 
 /// Shorter rows are not worth a loop of their own.
 constexpr int64_t kMinRowLength = 16;
-/// In rows up to this length, what the widest vectors leave over counts.
-constexpr int64_t kMaxShortRow = 128;
+/// The most floats in a vector. In short rows, what those leave over counts.
+constexpr int64_t kWidestVector = 16, kMaxShortRow = 128;
 /// The lanes that go through the ticks together: enough to stream from memory,
 /// and few enough for their state to stay in the cache.
 constexpr int64_t kLanesAtOnce = 1024;
@@ -208,7 +208,7 @@ static bool hasShortRows(ForallOp op, size_t axis) {
 void LoopBuilder::emitShortRow(const Band &band, Value begin, Value end) {
   ForallOp op = band.op;
   int64_t length = op.getStride(band.rowAxis - 1);
-  int64_t whole = length - (length % kMinRowLength);
+  int64_t whole = length - (length % kWidestVector);
   emitIf(
       both(isInterior(op, band.outer),
            equal(sub(end, begin), constant(length))),

@@ -198,12 +198,16 @@ Group Chooser::chooseForTile() {
 /// memory. It takes as many ticks as those have room in its registers.
 int64_t Chooser::chooseTicksOnDevice() {
   constexpr int64_t kMaxWords = 32;
-  int64_t words = 0;
+  // A tick that stores much outlasts its loads, and its code is long.
+  constexpr int64_t kMaxStoredBytes = 512;
+  int64_t words = 0, storedBytes = 0;
   bool sharesSectors = false;
   for (const Footprint &one : footprints) {
     int64_t token =
         one.base.getFactor(forall.getMainBlock().getArgument(0)).getUsual();
     sharesSectors |= one.getBytes(token) % forsydeGpu.sectorBytes != 0;
+    if (one.isWritten && token != 0)
+      storedBytes += one.getBytes(one.step);
     if (one.isWritten || token == 0 || one.getBytes(one.step) > kMaxThreadBytes)
       continue;
     // Pieces that are whole ticks apart are loaded once.
@@ -213,7 +217,8 @@ int64_t Chooser::chooseTicksOnDevice() {
         words += ceilDiv(one.getBytes(span.end - span.begin), 4);
   }
   int64_t ticks = 1;
-  while (words != 0 && 2 * ticks * words <= kMaxWords && canUnroll(2 * ticks))
+  while (words != 0 && 2 * ticks * words <= kMaxWords &&
+         2 * ticks * storedBytes <= kMaxStoredBytes && canUnroll(2 * ticks))
     ticks *= 2;
 
   // The threads of a warp have different segments, and so never keep in step.

@@ -1,15 +1,15 @@
 //===- Cluster.h - A cycle whose firings take turns -------------*- C++ -*-===//
 //
-// Such a cycle becomes one map, whose function runs a period in *rounds*. Each
-// signal inside has a buffer for a round, with the tokens from before it in
+// Such a cycle becomes one map, whose function runs a period in *laps*. Each
+// signal inside has a buffer for a lap, with the tokens from before it in
 // front. Those are the map's state. For a state machine that fires 3 times:
 //
-//   old:  [s] a      3 rounds k:  next(&old[0], &x[k], &new[0])
+//   old:  [s] a      3 laps k:    next(&old[0], &x[k], &new[0])
 //   new:      a                   old[1] = y[k] = new[0]
 //                                 old[0] = old[1]
 //
-// Short rounds leave the buffers in registers, where the analyses can follow
-// them. A long state is not worth moving so often, and gets a single round.
+// Short laps leave the buffers in registers, where the analyses can follow
+// them. A long state is not worth moving so often, and gets a single lap.
 //
 //===----------------------------------------------------------------------===//
 
@@ -41,9 +41,9 @@ struct Cluster {
                            getSignalType(signal).getElementType());
   }
 
-  /// A signal's tokens in a round.
-  int64_t getRoundTokens(mlir::Value signal) const {
-    return getTokens(signal) / rounds;
+  /// A signal's tokens in a lap.
+  int64_t getLapTokens(mlir::Value signal) const {
+    return getTokens(signal) / laps;
   }
 
   /// All but the delays, in the order of their first firings.
@@ -52,7 +52,7 @@ struct Cluster {
   int64_t periods = 1;
   bool isSinglePass = true;
   /// Either 1 or `periods`.
-  int64_t rounds = 1;
+  int64_t laps = 1;
   /// They run side by side, if each member's lanes keep to themselves.
   int64_t lanes = 1;
   llvm::MapVector<mlir::Value, Buffer> buffers;

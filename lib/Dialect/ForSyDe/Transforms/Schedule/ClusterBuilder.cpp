@@ -78,7 +78,7 @@ static void findBuffers(Cluster &cluster, ArrayRef<Operation *> processes) {
     }
 }
 
-static int64_t chooseRounds(const Cluster &cluster) {
+static int64_t chooseLaps(const Cluster &cluster) {
   constexpr int64_t kMaxMovesPerToken = 4;
   auto isShort = [&](Value signal) {
     return cluster.buffers.find(signal)->second.getState() <=
@@ -157,7 +157,7 @@ static std::string getName(const Cluster &cluster) {
 static Purity findPurity(const Cluster &cluster) {
   int64_t bytes = 0;
   for (const auto &[signal, buffer] : cluster.buffers)
-    bytes += (buffer.getState() + cluster.getRoundTokens(signal)) *
+    bytes += (buffer.getState() + cluster.getLapTokens(signal)) *
              cluster.getPiece(signal).getTokenBytes();
   Purity purity = bytes > kMaxDeviceBytes ? Purity::Host : Purity::Portable;
   for (Operation *member : cluster.members)
@@ -175,7 +175,7 @@ LogicalResult schedule::buildCluster(PeriodBuilder &b,
   cluster.periods = periods;
   cluster.isSinglePass = isSinglePass;
   findBuffers(cluster, processes);
-  cluster.rounds = chooseRounds(cluster);
+  cluster.laps = chooseLaps(cluster);
   auto isInside = [&](Value signal) {
     return cluster.buffers.contains(signal);
   };

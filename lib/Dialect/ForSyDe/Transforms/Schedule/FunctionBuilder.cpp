@@ -48,13 +48,13 @@ private:
   void fire(Operation *member, Value firing);
   void buildSinglePass();
   void buildTurns();
-  void buildRound(ValueRange outputs);
+  void buildLap(ValueRange outputs);
 
   const Cluster &cluster;
   Block &body;
   DenseMap<Value, Value> memory;
   /// The present one. Firings count from its start.
-  Value round;
+  Value lap;
 };
 } // namespace
 
@@ -110,7 +110,7 @@ Value FunctionBuilder::locateInput(OpOperand &use, Value firing) {
   Operation *member = use.getOwner();
   for (auto [input, argument] : llvm::zip(cluster.inputs, body.getArguments()))
     if (input.use == &use) {
-      Value before = scale(round, getFirings(member) / cluster.rounds);
+      Value before = scale(lap, getFirings(member) / cluster.laps);
       return advance(
           argument,
           scale(createOrFold<arith::AddIOp>(firing, before),
@@ -193,7 +193,7 @@ void FunctionBuilder::fire(Operation *member, Value firing) {
 }
 
 void FunctionBuilder::buildSinglePass() {
-  repeat(cluster.periods / cluster.rounds, [&](Value period) {
+  repeat(cluster.periods / cluster.laps, [&](Value period) {
     for (Operation *member : cluster.members) {
       int64_t turns = getFirings(member) / cluster.periods;
       repeat(turns, [&](Value turn) {
@@ -251,22 +251,22 @@ void FunctionBuilder::buildTurns() {
                        takeTurns);
 }
 
-void FunctionBuilder::buildRound(ValueRange outputs) {
+void FunctionBuilder::buildLap(ValueRange outputs) {
   if (cluster.isSinglePass)
     buildSinglePass();
   else
     buildTurns();
   for (auto [signal, output] : llvm::zip_equal(cluster.outputs, outputs)) {
-    int64_t bytes = cluster.getRoundTokens(signal) * getBytes(signal);
+    int64_t bytes = cluster.getLapTokens(signal) * getBytes(signal);
     copy(locate(signal, {}, 0, getBuffer(signal).history),
-         advance(output, scale(round, bytes)), bytes);
+         advance(output, scale(lap, bytes)), bytes);
   }
-  if (cluster.rounds == 1)
+  if (cluster.laps == 1)
     return;
   // The state moves to the front in parts that do not overlap their places.
   for (Value signal : cluster.states) {
     int64_t state = getBuffer(signal).getState();
-    int64_t tokens = cluster.getRoundTokens(signal);
+    int64_t tokens = cluster.getLapTokens(signal);
     for (int64_t first = 0; first < state; first += tokens)
       copy(locate(signal, {}, 0, first + tokens), locate(signal, {}, 0, first),
            std::min(tokens, state - first) * getBytes(signal));
@@ -275,9 +275,8 @@ void FunctionBuilder::buildRound(ValueRange outputs) {
 
 void FunctionBuilder::build() {
   for (const auto &[signal, buffer] : cluster.buffers)
-    memory[signal] =
-        allocate(cluster.getPiece(signal),
-                 buffer.getState() + cluster.getRoundTokens(signal));
+    memory[signal] = allocate(cluster.getPiece(signal),
+                              buffer.getState() + cluster.getLapTokens(signal));
   ValueRange results = body.getArguments().drop_front(cluster.inputs.size() +
                                                       cluster.states.size());
   for (auto [signal, state] :
@@ -285,14 +284,14 @@ void FunctionBuilder::build() {
                  body.getArguments().drop_front(cluster.inputs.size())))
     copy(state, memory[signal],
          getBuffer(signal).getState() * getBytes(signal));
-  repeat(cluster.rounds, [&](Value number) {
-    round = number;
-    buildRound(results.take_front(cluster.outputs.size()));
+  repeat(cluster.laps, [&](Value number) {
+    lap = number;
+    buildLap(results.take_front(cluster.outputs.size()));
   });
   for (auto [signal, next] : llvm::zip_equal(
            cluster.states, results.take_back(cluster.states.size())))
-    copy(locate(signal, {}, 0, cluster.rounds == 1 ? getTokens(signal) : 0),
-         next, getBuffer(signal).getState() * getBytes(signal));
+    copy(locate(signal, {}, 0, cluster.laps == 1 ? getTokens(signal) : 0), next,
+         getBuffer(signal).getState() * getBytes(signal));
   LLVM::ReturnOp::create(*this, ValueRange());
 }
 
