@@ -13,7 +13,8 @@ from forsyde._library import _COptions
 from .devices import Array, Cpu
 from .rivals import Call
 
-BATCH_SECONDS, MAX_BATCH, ROUNDS = 0.01, 20, 3
+BATCH_SECONDS, MAX_BATCH, ROUNDS = 0.01, 20, 7
+MAX_REPEATED_SECONDS = 1
 MILLISECONDS = {"us": 1e-3, "ms": 1.0, "s": 1e3}
 TARGETS = {"cpu": 1, "gpu": 2}
 
@@ -30,6 +31,10 @@ def time_call(call: Call, device: Cpu) -> float:
 
     budget = 0.05 if device.target == "gpu" else 0.4
     once = time_batch(1)
+    # A virtual machine may stall on pages that it touches for the first time.
+    for _ in range(2):
+        if budget < once < MAX_REPEATED_SECONDS:
+            once = min(once, time_batch(1))
     if once > budget:
         return once * 1e3
     count = max(1, min(MAX_BATCH, int(BATCH_SECONDS / once)))
