@@ -29,6 +29,7 @@ forsyde_add_library(ForSyDeImportSystemC
   Schedule.cpp
   Sites.cpp
   Slices.cpp
+  Statements.cpp
   Steps.cpp
   Types.cpp
   Unit.cpp
