@@ -290,6 +290,21 @@ plan.kernel @neighbours device lanes reads [@x] writes [@y] {
   }
 }
 
+// A lane stores at most 512 bytes at once: here eight ticks of 64.
+// CHECK-LABEL: plan.kernel @wide_results
+// CHECK: group [8, 1]
+plan.buffer @sixteens scratch : !forsyde.signal<1024xf32>
+plan.kernel @wide_results device lanes reads [@x] writes [@sixteens] {
+^bb0(%ticks: index, %x: !plan.ref<64xf32>, %y: !plan.ref<1024xf32>):
+  plan.forall ?x64 {
+  ^bb0(%tick: index, %i: index):
+    %from = plan.view %x[%tick, %i] of [64] : <64xf32> -> <f32>
+    %to = plan.view %y[%tick, %i, 0] of [64, 16] filled
+        : <1024xf32> -> <16xf32>
+    plan.call @f(%from) -> (%to) : (!plan.ref<f32>) -> !plan.ref<16xf32>
+  }
+}
+
 // Warps whose ticks start within a sector keep in step, in large workgroups.
 // CHECK-LABEL: plan.kernel @odd_lanes
 // CHECK-SAME: in_step, {{.*}} workgroup = 128
